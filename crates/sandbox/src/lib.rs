@@ -1,1 +1,47 @@
+//! A real Kubernetes control plane on loopback, for Tollgate's tests, benchmarks and demo.
+//!
+//! A [`Sandbox`] runs etcd, the API server, the controller manager and the scheduler, with RBAC on.
+//! There is no kubelet: [`Nodes`], [`KubeVirt`] and [`Cdi`] make the API calls that the real components
+//! make. [`Tollgate`] runs the product as a black box, and [`Balancer`], [`FaultProxy`] and [`Webhook`]
+//! stand in for the network around it.
+//!
+//! ```ignore
+//! let sandbox = Sandbox::start().await?;
+//! let _tollgate = Tollgate::start(&sandbox, binary, TollgateOptions::default()).await?;
+//! let team = sandbox.gated_namespace("team").await?;
+//! let quota = team.quota("compute", &[("requests.cpu", "1")]).await?;
+//! quota.wait_status().await?;
+//!
+//! let pod = team.create(PodBuilder::named("big").cpu("2")).await?;
+//! team.wait_held(&pod).await?;
+//! quota.set_hard(&[("requests.cpu", "2")]).await?;
+//! team.wait_released(&pod).await?;
+//! ```
 
+mod actors;
+mod background;
+mod binaries;
+mod cluster;
+mod net;
+mod replica;
+mod vocabulary;
+
+pub use actors::cdi::{Cdi, Import};
+pub use actors::kubevirt::{KubeVirt, Migration, VmBuilder, Vmi, launcher_for};
+pub use actors::node::{GPU, Nodes};
+pub use background::Background;
+pub use binaries::{Binaries, KUBERNETES_VERSION, Releases, Source};
+pub use cluster::{Identity, Output, Port, Sandbox, SandboxOptions};
+pub use net::balancer::Balancer;
+pub use net::faults::{Fault, Requests, Rule, Seen};
+pub use net::proxy::FaultProxy;
+pub use net::webhook::{Registration, Verdict, Webhook};
+pub use replica::{Tollgate, TollgateOptions};
+pub use vocabulary::map;
+pub use vocabulary::metrics::Metrics;
+pub use vocabulary::namespace::{GATING_LABEL, Namespace};
+pub use vocabulary::objects::{Kind, Objects, controlled_by, refusal};
+pub use vocabulary::pod::{GATE, Named, PodBuilder, gates, is_finished, is_gated, node_of, phase};
+pub use vocabulary::quantity::{UNIT, nanos};
+pub use vocabulary::quota::{Amounts, Quota, amounts};
+pub use vocabulary::wait::{PATIENCE, eventually, holds_for, wait_for};

@@ -1,0 +1,141 @@
+//! A live migration, one step at a time.
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+
+use super::Vmi;
+use super::pods::{MIGRATION_UID, attachment_for, claims, part_of, target_for};
+use crate::actors::now;
+use crate::vocabulary::text;
+use crate::{Kind, Named, eventually, gates, node_of};
+
+/// The steps are [`create_target`](Self::create_target), [`run_target`](Self::run_target),
+/// [`hand_over`](Self::hand_over) and [`remove_source`](Self::remove_source), or at any point before the
+/// handover [`fail`](Self::fail).
+#[derive(Clone)]
+pub struct Migration {
+    vmi: Vmi,
+    object: Value,
+    source: Pod,
+}
+
+impl Named for Migration {
+    fn object_name(&self) -> &str {
+        self.object.object_name()
+    }
+}
+
+impl Migration {
+    pub(super) fn new(vmi: &Vmi, object: Value, source: Pod) -> Self {
+        Self { vmi: vmi.clone(), object, source }
+    }
+
+    /// The launcher that the guest is leaving.
+    pub fn source(&self) -> &Pod {
+        &self.source
+    }
+
+    pub async fn target(&self) -> Result<Pod> {
+        self.find("virt-launcher").await?.context("the migration has no target yet")
+    }
+
+    /// The target's attachment pod, once [`Migration::run_target`] has made one.
+    pub async fn attachment(&self) -> Result<Option<Pod>> {
+        self.find("hotplug-disk").await
+    }
+
+    /// Creates the target launcher, sized by the VMI's spec as it is now.
+    pub async fn create_target(&self) -> Result<Pod> {
+        let target = self.vmi.create_pod(target_for(&self.vmi.get().await?, &self.object)?).await?;
+        self.set_phase("Scheduling").await?;
+        Ok(target)
+    }
+
+    /// Waits until the target is scheduled, and runs it. If the guest has hotplugged disks, also creates
+    /// their second attachment pod and waits for its release.
+    pub async fn run_target(&self) -> Result<Pod> {
+        let target = self.vmi.kubevirt.nodes.run(&self.target().await?).await?;
+        let vmi = self.vmi.get().await?;
+        if claims(&vmi, true).next().is_some() {
+            self.vmi.create_pod(part_of(attachment_for(&vmi, &target)?, &self.object)).await?;
+            eventually("the target's attachment pod to be released", || async {
+                let attachment = self.attachment().await?.context("it has gone")?;
+                ensure!(gates(&attachment).is_empty(), "gates {:?}", gates(&attachment));
+                Ok(())
+            })
+            .await?;
+        }
+        let state = json!({
+            "migrationUid": self.object["metadata"]["uid"],
+            "sourceNode": node_of(&self.source),
+            "sourcePod": self.source.object_name(),
+            "targetNode": node_of(&target),
+            "targetPod": target.object_name(),
+            "startTimestamp": now(),
+            // An earlier migration may have left these.
+            "endTimestamp": null, "completed": null, "failed": null,
+        });
+        let active = json!({target.metadata.uid.clone().unwrap_or_default(): node_of(&target)});
+        self.vmi.patch(json!({"status": {"migrationState": state, "activePods": active}})).await?;
+        self.set_phase("Running").await?;
+        Ok(target)
+    }
+
+    /// The first moment of the handover alone: the VMI names the target's node, but keeps its old size.
+    pub async fn switch_node(&self) -> Result<()> {
+        self.vmi.report_node(&self.target().await?).await
+    }
+
+    /// Moves the VMI to the target's node, lets any hotplug take effect, and reports success. The old
+    /// source still runs.
+    pub async fn hand_over(&self) -> Result<()> {
+        self.switch_node().await?;
+        self.report_end(false).await?;
+        self.vmi.report_size().await?;
+        self.set_phase("Succeeded").await
+    }
+
+    /// The old source exits, and stays as a finished pod.
+    pub async fn finish_source(&self) -> Result<()> {
+        self.vmi.kubevirt.nodes.finish(&self.source).await?;
+        self.vmi.remove_attachments(&self.source).await
+    }
+
+    /// The old source exits and is deleted.
+    pub async fn remove_source(&self) -> Result<()> {
+        self.finish_source().await?;
+        self.vmi.remove_launcher(&self.source).await
+    }
+
+    /// Reports failure. The target lingers until [`Migration::remove_target`].
+    pub async fn fail(&self) -> Result<()> {
+        if self.vmi.get().await?["status"]["migrationState"]["migrationUid"] == self.object["metadata"]["uid"] {
+            self.report_end(true).await?;
+        }
+        self.set_phase("Failed").await
+    }
+
+    pub async fn remove_target(&self) -> Result<()> {
+        self.vmi.remove_launcher(&self.target().await?).await
+    }
+
+    /// Deletes the migration object, and leaves its pods.
+    pub async fn delete(&self) -> Result<()> {
+        self.vmi.objects(Kind::MIGRATION).delete(self.object_name()).await
+    }
+
+    async fn report_end(&self, failed: bool) -> Result<()> {
+        let state = json!({"completed": true, "failed": failed.then_some(true), "endTimestamp": now()});
+        self.vmi.patch(json!({"status": {"migrationState": state}})).await.map(drop)
+    }
+
+    async fn set_phase(&self, phase: &str) -> Result<()> {
+        self.vmi.objects(Kind::MIGRATION).patch_status(self.object_name(), json!({"phase": phase})).await.map(drop)
+    }
+
+    async fn find(&self, role: &str) -> Result<Option<Pod>> {
+        let labels = format!("kubevirt.io={role},{MIGRATION_UID}={}", text(&self.object["metadata"]["uid"]));
+        Ok(self.vmi.pods(&labels).await?.pop())
+    }
+}

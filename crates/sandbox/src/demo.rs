@@ -1,0 +1,165 @@
+//! The narrated demo. Every figure in it is read from the cluster, and a step that does not happen fails it.
+
+use std::env;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+use tollgate_sandbox::{
+    GATING_LABEL, Identity, KubeVirt, Named, Namespace, Nodes, Quota, Sandbox, Tollgate, TollgateOptions, UNIT,
+    VmBuilder, holds_for, nanos, node_of,
+};
+
+const CPU: &str = "requests.cpu/vmi";
+const MEMORY: &str = "requests.memory/vmi";
+const FULL: &[(&str, &str)] = &[(CPU, "4"), (MEMORY, "8Gi")];
+
+/// Builds the product in the profile that this program was built in, and returns its path.
+pub fn build_tollgate() -> Result<PathBuf> {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo
+        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
+        .args(["build", "--bin", "tollgate", "--message-format=json-render-diagnostics"])
+        .args((!cfg!(debug_assertions)).then_some("--release"))
+        .stderr(Stdio::inherit());
+    // `cargo run` sets these, and ring's build script starts again whenever they change.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    let output = cargo.output().context("cannot run cargo")?;
+    ensure!(output.status.success(), "Tollgate did not build");
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("cargo built no executable")
+}
+
+pub async fn run(binary: &Path, keep: bool) -> Result<()> {
+    heading("Starting a Kubernetes control plane, and Tollgate");
+    let sandbox = Sandbox::start().await?;
+    let nodes = Nodes::register(&sandbox, 2).await?;
+    let kubevirt = KubeVirt::install(&sandbox, &nodes).await?;
+    let tollgate = Tollgate::start(&sandbox, binary, TollgateOptions::default()).await?;
+    let version = sandbox.admin().apiserver_version().await?.git_version;
+    say(&format!("Kubernetes {version} is at {}. Actors play two nodes and KubeVirt.", sandbox.url()));
+
+    let team = sandbox.namespace_named("team", &[(GATING_LABEL, "true")]).await?;
+    if let Err(error) = story(&sandbox, &kubevirt, &team).await {
+        eprintln!("\n{}\n", tollgate.log_tail());
+        return Err(error);
+    }
+    if !keep {
+        println!("\nTo try your own manifests: cargo demo --keep");
+        return Ok(());
+    }
+
+    let _actors = (nodes.run_all(), kubevirt.run_all());
+    heading("Your turn, in another terminal");
+    crate::print_access(&sandbox);
+    println!("    kubectl -n team get arq,vmi,pods\n");
+    say("Pods, VMs and migrations that you create are reported as running; no container or guest really does.");
+    say(&format!("A tenant's kubeconfig: {}", sandbox.kubeconfig(Identity::Tenant).display()));
+    say(&format!("Tollgate's log: {}", tollgate.log_file().display()));
+    say("Ctrl-C removes everything.");
+    std::future::pending().await
+}
+
+async fn story(sandbox: &Sandbox, kubevirt: &KubeVirt, team: &Namespace) -> Result<()> {
+    heading("1. The administrator gives namespace team a quota for VMs");
+    team.wait_gating().await?;
+    let quota = team.quota("vms", FULL).await?;
+    show_usage(&quota, &[(CPU, "0"), (MEMORY, "0")]).await?;
+
+    heading("2. A VM of 4 CPUs and 8Gi starts, and costs just that");
+    let database = kubevirt.start(team, VmBuilder::named("database").cores(4).memory("8Gi")).await?;
+    let source = database.launcher().await?;
+    say(&format!("{} runs on {}.", source.object_name(), node(&source)));
+    say(&format!(
+        "The pod asks for {}Mi with its overhead, which a native quota of 8Gi would refuse.",
+        memory_in_mi(&source)?
+    ));
+    show_usage(&quota, FULL).await?;
+
+    heading("3. A second VM does not fit, so it waits and says why");
+    let web = kubevirt.create(team, VmBuilder::named("web").cores(2).memory("4Gi")).await?;
+    let waiting = web.launcher().await?;
+    let reason = team.wait_held(&waiting).await?;
+    say(&format!("{} is gated, with this event:", waiting.object_name()));
+    say(&format!("  {reason}"));
+
+    heading("4. The first VM migrates, although the quota is full");
+    let migration = database.create_migration().await?;
+    migration.create_target().await?;
+    let target = migration.run_target().await?;
+    say(&format!("Its second launcher is let through to {}:\n", node(&target)));
+    show(sandbox, team, "pods").await?;
+    migration.hand_over().await?;
+    migration.remove_source().await?;
+    holds_for("the migration has changed nothing", Duration::from_secs(1), || async {
+        ensure!(team.is_gated(&waiting).await?, "the second VM was released");
+        quota.check_used(FULL).await
+    })
+    .await?;
+    say(&format!(
+        "The VM now runs on {}, at the same cost. The second still waits.",
+        node(&database.launcher().await?)
+    ));
+    show_usage(&quota, FULL).await?;
+
+    heading("5. The first VM stops, and the second starts by itself");
+    database.stop().await?;
+    team.wait_released(&waiting).await?;
+    let launcher = web.boot().await?;
+    say(&format!("{} is released, and runs on {}.", launcher.object_name(), node(&launcher)));
+    quota.wait_used(&[(CPU, "2"), (MEMORY, "4Gi")]).await?;
+    println!();
+    show(sandbox, team, "arq").await
+}
+
+async fn show_usage(quota: &Quota, expected: &[(&str, &str)]) -> Result<()> {
+    quota.wait_used(expected).await?;
+    let status = quota.status().await?;
+    for resource in [CPU, MEMORY] {
+        let [used, hard] = ["used", "hard"].map(|list| status[list][resource].as_str().unwrap_or("?"));
+        say(&format!("  {resource:<20} {used:>3} of {hard}"));
+    }
+    Ok(())
+}
+
+async fn show(sandbox: &Sandbox, team: &Namespace, resource: &str) -> Result<()> {
+    let args = ["-n", team.name(), "get", resource];
+    let output = sandbox.kubectl(Identity::Admin, &args).await?;
+    ensure!(output.status.success(), "kubectl failed: {}", output.stderr);
+    say(&format!("  $ kubectl {}", args.join(" ")));
+    output.stdout.lines().for_each(|line| say(&format!("  {line}")));
+    println!();
+    Ok(())
+}
+
+fn memory_in_mi(launcher: &Pod) -> Result<i128> {
+    let request = &json!(launcher)["spec"]["containers"][0]["resources"]["requests"]["memory"];
+    Ok((nanos(request.as_str().unwrap_or_default())? / UNIT) >> 20)
+}
+
+fn node(pod: &Pod) -> &str {
+    node_of(pod).unwrap_or("no node")
+}
+
+fn heading(text: &str) {
+    if std::io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none() {
+        println!("\n\x1b[1m{text}\x1b[0m");
+    } else {
+        println!("\n{text}");
+    }
+}
+
+fn say(line: &str) {
+    println!("   {line}");
+}

@@ -1,0 +1,79 @@
+//! The sandbox's command line: the demo, a bare control plane, and the install.
+
+mod demo;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+use tollgate_sandbox::{Binaries, Identity, Nodes, Sandbox};
+
+/// A throwaway Kubernetes control plane on loopback.
+#[derive(Parser)]
+enum Command {
+    /// Build Tollgate and show it at work
+    Demo {
+        /// Stay up afterwards, for your own manifests
+        #[arg(long)]
+        keep: bool,
+    },
+    /// Run the control plane and two nodes, without Tollgate, until Ctrl-C
+    Up,
+    /// Fetch the Kubernetes binaries and print where they are
+    Install,
+}
+
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    let binaries = Binaries::find()?;
+    match command {
+        Command::Demo { keep } => {
+            let tollgate = demo::build_tollgate()?;
+            until_interrupted(demo::run(&tollgate, keep), keep)
+        }
+        Command::Up => until_interrupted(up(), true),
+        Command::Install => {
+            let Binaries { etcd, api_server, controller_manager, scheduler, kubectl } = binaries;
+            for path in [etcd, api_server, controller_manager, scheduler, kubectl] {
+                println!("{}", path.display());
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// Drops `work` on a signal, so that the sandbox has gone by the time the prompt is back.
+#[tokio::main]
+async fn until_interrupted(work: impl Future<Output = Result<()>>, is_endless: bool) -> Result<ExitCode> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        outcome = work => return outcome.map(|()| ExitCode::SUCCESS),
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    eprintln!("\nThe sandbox is removed.");
+    Ok(if is_endless { ExitCode::SUCCESS } else { ExitCode::from(130) })
+}
+
+async fn up() -> Result<()> {
+    let start = Instant::now();
+    let sandbox = Sandbox::start().await?;
+    let _kubelets = Nodes::register(&sandbox, 2).await?.run_all();
+    println!("Up in {:.1?}. Ctrl-C removes it.\n", start.elapsed());
+    print_access(&sandbox);
+    std::future::pending().await
+}
+
+fn print_access(sandbox: &Sandbox) {
+    println!("    export KUBECONFIG='{}'", sandbox.kubeconfig(Identity::Admin).display());
+    println!("    alias kubectl='{}'", sandbox.binaries().kubectl.display());
+}
