@@ -1,0 +1,152 @@
+//! The three kinds of quota.
+
+use super::{Condition, ResourceList};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Limits, and the objects that they apply to.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "aaq.kubevirt.io",
+    version = "v1alpha1",
+    kind = "ApplicationAwareResourceQuota",
+    root = "NamespaceQuota",
+    doc = "Limits what a namespace consumes. A pod that does not fit waits.",
+    namespaced,
+    shortname = "arq",
+    shortname = "arqs",
+    status = "QuotaStatus",
+    printcolumn = r#"{"name":"Enforced","type":"string","jsonPath":".status.conditions[?(@.type==\"Enforced\")].status"}"#,
+    printcolumn = r#"{"name":"Used/Limit","type":"string","jsonPath":".status.summary"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase")]
+pub struct QuotaSpec {
+    /// The limit for each resource, named as in a ResourceQuota, or cpu/vmi, memory/vmi or instances/vmi.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hard: Option<ResourceList>,
+    /// Scopes that an object must all match to be counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scopes: Option<Vec<String>>,
+    /// Further scopes that an object must all match, with operators and values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope_selector: Option<ScopeSelector>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+pub struct ScopeSelector {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub match_expressions: Option<Vec<ScopeExpression>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ScopeExpression {
+    pub scope_name: String,
+    /// In, NotIn, Exists or DoesNotExist.
+    pub operator: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Amounts {
+    /// The limits in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hard: Option<ResourceList>,
+    /// What is in use under each limit. Waiting pods are not counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used: Option<ResourceList>,
+}
+
+/// What every kind of quota says about itself.
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    /// Used and limit for each resource, on one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// Enforced, Chargeable and Exclusive. One that is False says what defeats the quota.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Vec<Condition>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct QuotaStatus {
+    #[serde(flatten)]
+    pub amounts: Amounts,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// Limits, and the namespaces that share them.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "aaq.kubevirt.io",
+    version = "v1alpha1",
+    kind = "ApplicationAwareClusterResourceQuota",
+    root = "ClusterQuota",
+    doc = "Limits what several namespaces consume together.",
+    shortname = "acrq",
+    shortname = "acrqs",
+    status = "ClusterQuotaStatus",
+    printcolumn = r#"{"name":"Enforced","type":"string","jsonPath":".status.conditions[?(@.type==\"Enforced\")].status"}"#,
+    printcolumn = r#"{"name":"Used/Limit","type":"string","jsonPath":".status.summary"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+pub struct ClusterQuotaSpec {
+    pub quota: QuotaSpec,
+    pub selector: NamespaceSelector,
+}
+
+/// A namespace must match both the labels and the annotations.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NamespaceSelector {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<LabelSelector>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct ClusterQuotaStatus {
+    pub total: Amounts,
+    /// Each selected namespace's part, unless `trimmed` says otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<Vec<NamespaceAmounts>>,
+    /// What this status leaves out, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trimmed: Option<String>,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct NamespaceAmounts {
+    pub namespace: String,
+    pub status: Amounts,
+}
+
+/// The spec of the cluster quota of the same name.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "aaq.kubevirt.io",
+    version = "v1alpha1",
+    kind = "ApplicationAwareAppliedClusterResourceQuota",
+    root = "AppliedClusterQuota",
+    doc = "A copy of a cluster quota in a namespace that it selects, for tenants to read.",
+    namespaced,
+    shortname = "aacrq",
+    shortname = "aacrqs",
+    status = "ClusterQuotaStatus",
+    printcolumn = r#"{"name":"Used/Limit","type":"string","jsonPath":".status.summary"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+pub struct AppliedClusterQuotaSpec {
+    #[serde(flatten)]
+    pub spec: ClusterQuotaSpec,
+}

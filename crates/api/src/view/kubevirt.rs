@@ -1,0 +1,286 @@
+//! KubeVirt's VMIs, migrations and configuration.
+
+use super::meta::Meta;
+use super::{Number, Requirements, nullable};
+use crate::names::kubevirt::OVERHEAD_ANNOTATION;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use std::collections::BTreeMap;
+use tollgate_core::engine::Migration;
+use tollgate_core::price::guest::{Reported, Vmi};
+use tollgate_core::price::overhead::{Features, KubeVirt};
+use tollgate_core::{Amount, Name};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct VmiView {
+    metadata: Meta,
+    #[serde(deserialize_with = "nullable")]
+    spec: Spec,
+    #[serde(deserialize_with = "nullable")]
+    status: Status,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    domain: Domain,
+    architecture: Name,
+    #[serde(deserialize_with = "nullable")]
+    volumes: Vec<Volume>,
+    liveness_probe: Option<Probe>,
+    readiness_probe: Option<Probe>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Domain {
+    cpu: Option<Cpu>,
+    memory: Option<Memory>,
+    #[serde(deserialize_with = "nullable")]
+    resources: Requirements,
+    #[serde(deserialize_with = "nullable")]
+    devices: Devices,
+    launch_security: Option<LaunchSecurity>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Cpu {
+    sockets: u32,
+    cores: u32,
+    threads: u32,
+    dedicated_cpu_placement: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Memory {
+    guest: Option<Number>,
+    guest_requested: Option<Number>,
+    memory_overhead: Option<Number>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Devices {
+    autoattach_graphics_device: Option<bool>,
+    host_devices: Vec<IgnoredAny>,
+    gpus: Vec<IgnoredAny>,
+    interfaces: Vec<Interface>,
+    tpm: Option<Tpm>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Interface {
+    sriov: Option<IgnoredAny>,
+    binding: Option<super::pod::Named>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Tpm {
+    enabled: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct LaunchSecurity {
+    sev: Option<IgnoredAny>,
+    snp: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Volume {
+    downward_metrics: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Probe {
+    exec: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    node_name: Name,
+    memory: Option<Memory>,
+    #[serde(rename = "currentCPUTopology")]
+    current_cpu_topology: Option<Cpu>,
+}
+
+impl Cpu {
+    fn count(&self) -> Option<Amount> {
+        let counts = [self.sockets, self.cores, self.threads].into_iter().filter(|count| *count > 0);
+        counts.fold(None, |product, count| Some(product.unwrap_or(Amount::ONE).times(count.into()).bounded()))
+    }
+}
+
+fn positive(number: Option<Number>) -> Option<Amount> {
+    number.map(|number| number.0).filter(|amount| *amount > Amount::ZERO)
+}
+
+impl VmiView {
+    pub fn facts(&self) -> Result<Vmi, String> {
+        let (spec, domain, devices) = (&self.spec, &self.spec.domain, &self.spec.domain.devices);
+        let guest = domain.memory.as_ref().and_then(|memory| memory.guest);
+        if guest.is_some_and(|guest| guest.0 < Amount::ZERO) {
+            return Err("spec.domain.memory.guest: must not be negative".into());
+        }
+        if let Some((resource, _)) = domain.resources.entries().find(|(_, amount)| *amount < Amount::ZERO) {
+            return Err(format!("spec.domain.resources.{resource}: must not be negative"));
+        }
+        let probes = [&spec.liveness_probe, &spec.readiness_probe].into_iter().flatten();
+        let features = Features {
+            headless: devices.autoattach_graphics_device == Some(false),
+            arm64: spec.architecture == "arm64",
+            passthrough: !devices.host_devices.is_empty()
+                || !devices.gpus.is_empty()
+                || devices.interfaces.iter().any(|interface| interface.sriov.is_some()),
+            downward_metrics: spec.volumes.iter().any(|volume| volume.downward_metrics.is_some()),
+            exec_probes: probes.map(|probe| u8::from(probe.exec.is_some())).sum(),
+            encrypted_memory: domain
+                .launch_security
+                .as_ref()
+                .is_some_and(|kind| kind.sev.is_some() || kind.snp.is_some()),
+            tpm: devices.tpm.as_ref().is_some_and(|tpm| tpm.enabled != Some(false)),
+            dedicated_cpus: domain.cpu.as_ref().is_some_and(|cpu| cpu.dedicated_cpu_placement),
+            binding_plugins: devices
+                .interfaces
+                .iter()
+                .filter_map(|interface| Some(interface.binding.as_ref()?.name.clone()))
+                .collect(),
+        };
+        let reported = self.status.memory.as_ref();
+        Ok(Vmi {
+            topology: domain.cpu.as_ref().and_then(Cpu::count),
+            guest_memory: positive(guest),
+            resources: domain.resources.usage(),
+            features,
+            status: Reported {
+                cpu: self.status.current_cpu_topology.as_ref().and_then(Cpu::count),
+                memory: positive(reported.and_then(|memory| memory.guest_requested)),
+                overhead: positive(reported.and_then(|memory| memory.memory_overhead)),
+            },
+            node: Some(self.status.node_name.clone()).filter(|name| !name.is_empty()),
+            as_created: self.metadata.generation <= 1,
+            sets_overhead_annotation: self.metadata.annotations.contains_key(OVERHEAD_ANNOTATION),
+        })
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct MigrationView {
+    metadata: Meta,
+    spec: MigrationSpec,
+    status: Option<MigrationStatus>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MigrationSpec {
+    vmi_name: Name,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct MigrationStatus {
+    phase: Name,
+}
+
+impl MigrationView {
+    pub fn facts(self) -> Migration {
+        let ended = self.status.is_some_and(|status| matches!(status.phase.as_str(), "Succeeded" | "Failed"));
+        Migration { namespace: self.metadata.namespace, vmi_name: self.spec.vmi_name, ended }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct KubeVirtView {
+    spec: KubeVirtSpec,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct KubeVirtSpec {
+    configuration: Configuration,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Configuration {
+    additional_guest_memory_overhead_ratio: Name,
+    network: Network,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Network {
+    binding: BTreeMap<Name, Binding>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Binding {
+    compute_resource_overhead: Requirements,
+}
+
+impl KubeVirtView {
+    pub fn facts(self) -> KubeVirt {
+        let configuration = self.spec.configuration;
+        let memory = |(name, binding): (Name, Binding)| {
+            Some((name, positive(binding.compute_resource_overhead.requests.get("memory").copied())?))
+        };
+        KubeVirt {
+            ratio: configuration.additional_guest_memory_overhead_ratio.parse().ok(),
+            binding_memory: configuration.network.binding.into_iter().filter_map(memory).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::view::decode;
+    use serde_json::json;
+    use tollgate_core::Usage;
+
+    fn read(domain: serde_json::Value) -> Result<Vmi, String> {
+        decode::<VmiView>(&json!({"spec": {"domain": domain}}).to_string())?.facts()
+    }
+
+    #[test]
+    fn the_guest_size_is_the_first_that_is_set() {
+        let resources = json!({"requests": {"cpu": 1.5, "memory": "2Gi"}, "limits": {"cpu": 3, "memory": "3Gi"}});
+        for (domain, cpu, memory) in [
+            (
+                json!({"cpu": {"sockets": 2, "cores": 3}, "memory": {"guest": "1Gi"}, "resources": resources}),
+                "6",
+                "1Gi",
+            ),
+            (json!({"cpu": {"model": "host"}, "resources": resources}), "1500m", "2Gi"),
+            (json!({"resources": {"limits": resources["limits"]}}), "3", "3Gi"),
+        ] {
+            let guest = read(domain).unwrap().wanted(&Usage::default());
+            assert_eq!((guest.cpu.to_string(), guest.memory.as_bytes()), (cpu.into(), memory.into()));
+        }
+    }
+
+    #[test]
+    fn a_wrong_field_is_named() {
+        assert!(read(json!({"cpu": {"cores": "two"}})).unwrap_err().starts_with("spec.domain.cpu.cores: invalid type"));
+        assert!(read(json!({"memory": {"guest": "-1Gi"}})).unwrap_err().starts_with("spec.domain.memory.guest"));
+    }
+
+    #[test]
+    fn a_huge_topology_does_not_overflow() {
+        let vmi = read(json!({"cpu": {"sockets": u32::MAX, "cores": u32::MAX, "threads": u32::MAX}})).unwrap();
+        assert_eq!(vmi.topology, Some(Amount::BEYOND));
+        assert!(KubeVirt { ratio: Some(Amount::BEYOND), ..KubeVirt::default() }.overhead(&vmi) <= Amount::BEYOND);
+    }
+}

@@ -1,0 +1,353 @@
+//! Pods.
+
+use super::meta::Meta;
+use super::{Numbers, Requirements, charged, nullable};
+use crate::names::{GATE, annotation, kubevirt};
+use crate::proof::{self, Keyring, Subject};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use std::time::Duration;
+use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
+use tollgate_core::price::guest::Stamp;
+use tollgate_core::price::plain::{self, PodResources};
+use tollgate_core::quota::scope::Traits;
+use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct PodView {
+    pub metadata: Meta,
+    pub spec: Spec,
+    status: Status,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(deserialize_with = "nullable")]
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+    resources: Option<Requirements>,
+    overhead: Numbers,
+    pub scheduling_gates: Vec<Named>,
+    pub volumes: Vec<Named>,
+    pub node_name: Name,
+    priority: i32,
+    priority_class_name: Name,
+    pub active_deadline_seconds: Option<i64>,
+    affinity: Affinity,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: Name,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    name: Name,
+    image: Name,
+    resources: Requirements,
+    restart_policy: Name,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Affinity {
+    pod_affinity: Terms,
+    pod_anti_affinity: Terms,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Terms {
+    required_during_scheduling_ignored_during_execution: Vec<Term>,
+    preferred_during_scheduling_ignored_during_execution: Vec<WeightedTerm>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WeightedTerm {
+    pod_affinity_term: Term,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Term {
+    namespaces: Vec<IgnoredAny>,
+    namespace_selector: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Name,
+    qos_class: Name,
+    conditions: Vec<Condition>,
+    container_statuses: Vec<ContainerStatus>,
+    init_container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: Name,
+    reason: Name,
+    observed_generation: Option<i64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    name: Name,
+    resources: Option<Requirements>,
+    allocated_resources: Numbers,
+}
+
+/// What a pod's label and owner say that it is. Anyone can write those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guise {
+    Launcher { vmi: Uid },
+    Attachment { launcher: Uid },
+}
+
+impl Terms {
+    fn cross_namespaces(&self) -> bool {
+        let preferred =
+            self.preferred_during_scheduling_ignored_during_execution.iter().map(|term| &term.pod_affinity_term);
+        let mut terms = self.required_during_scheduling_ignored_during_execution.iter().chain(preferred);
+        terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
+    }
+}
+
+impl PodView {
+    /// Drops what the API server will drop before it stores a new pod.
+    pub fn clear_as_on_create(&mut self) {
+        self.status = Status::default();
+        self.metadata.uid = Uid::default();
+        self.metadata.deletion_timestamp = None;
+    }
+
+    /// Forgets that the node refused an earlier size, which says nothing about a new one.
+    pub fn assume_feasible(&mut self) {
+        self.status.conditions.clear();
+    }
+
+    pub fn gate(&self) -> Gate {
+        match &self.spec.scheduling_gates[..] {
+            gates if gates.iter().all(|gate| gate.name != GATE) => Gate::Open,
+            [_] => Gate::Ours,
+            _ => Gate::OursAndOthers,
+        }
+    }
+
+    pub fn guise(&self) -> Option<Guise> {
+        match self.metadata.label(kubevirt::ROLE_LABEL)? {
+            kubevirt::LAUNCHER => Some(Guise::Launcher { vmi: self.vmi()? }),
+            kubevirt::ATTACHMENT => Some(Guise::Attachment { launcher: self.metadata.owner("", "Pod")?.uid }),
+            _ => None,
+        }
+    }
+
+    fn vmi(&self) -> Option<Uid> {
+        self.metadata.owner("kubevirt.io", "VirtualMachineInstance").map(|owner| owner.uid)
+    }
+
+    fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.spec.init_containers.iter().chain(&self.spec.containers)
+    }
+
+    /// Each container's name, then its image.
+    pub fn images(&self) -> impl Iterator<Item = &str> {
+        self.all_containers().flat_map(|container| [container.name.as_str(), container.image.as_str()])
+    }
+
+    fn with_subject<T>(&self, guise: Guise, with: impl FnOnce(&Subject<'_>) -> T) -> T {
+        let (role, owner) = match guise {
+            Guise::Launcher { vmi } => ("launcher", vmi.to_string()),
+            Guise::Attachment { launcher } => ("attachment", launcher.to_string()),
+        };
+        let meta = &self.metadata;
+        let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).unwrap_or_default();
+        let mut fields = vec![meta.namespace.as_str(), meta.name.as_str(), role, &owner, overhead];
+        fields.extend(self.images());
+        with(&Subject { fields, size: &self.resources(&Status::default()).price() })
+    }
+
+    /// The proof for a pod that a trusted identity is creating. The pod must have its name.
+    pub fn prove(&self, guise: Guise, keys: &Keyring, now: Time) -> String {
+        self.with_subject(guise, |subject| keys.prove(subject, now))
+    }
+
+    fn container(container: &Container, statuses: &[ContainerStatus]) -> plain::Container {
+        let status = statuses.iter().find(|status| status.name == container.name);
+        let actual = status.and_then(|status| {
+            let allocated = charged(&status.allocated_resources, Resource::requested).collect();
+            Some(status.resources.as_ref()?.usage().larger(&allocated))
+        });
+        plain::Container { spec: container.resources.usage(), actual, sidecar: container.restart_policy == "Always" }
+    }
+
+    fn resources(&self, status: &Status) -> PodResources {
+        let read = |containers: &[Container], statuses: &[ContainerStatus]| {
+            containers.iter().map(|container| Self::container(container, statuses)).collect()
+        };
+        // A refusal of an earlier size must not hide a later one that the node has yet to look at.
+        let infeasible = |condition: &Condition| {
+            (condition.r#type == "PodResizePending" && condition.reason == "Infeasible")
+                && condition.observed_generation.is_none_or(|seen| seen >= self.metadata.generation)
+        };
+        PodResources {
+            containers: read(&self.spec.containers, &status.container_statuses),
+            init_containers: read(&self.spec.init_containers, &status.init_container_statuses),
+            pod_level: self.spec.resources.iter().flat_map(Requirements::entries).collect(),
+            overhead: charged(&self.spec.overhead, Resource::requested).collect(),
+            resize_infeasible: status.conditions.iter().any(infeasible),
+        }
+    }
+
+    fn traits(&self) -> Traits {
+        let asks = |requirements: &Requirements| {
+            let mut entries = requirements.requests.iter().chain(&requirements.limits);
+            entries.any(|(name, number)| (name == "cpu" || name == "memory") && number.0 > Amount::ZERO)
+        };
+        let spec = &self.spec;
+        Traits {
+            claim: false,
+            terminating: spec.active_deadline_seconds.is_some_and(|seconds| seconds >= 0),
+            best_effort: match self.status.qos_class.as_str() {
+                "" => !self.all_containers().map(|container| &container.resources).chain(&spec.resources).any(asks),
+                class => class == "BestEffort",
+            },
+            cross_namespace_affinity: spec.affinity.pod_affinity.cross_namespaces()
+                || spec.affinity.pod_anti_affinity.cross_namespaces(),
+            class: Some(spec.priority_class_name.clone()).filter(|name| !name.is_empty()),
+        }
+    }
+
+    fn life(&self) -> Life {
+        let meta = &self.metadata;
+        match (self.status.phase.as_str(), meta.deletion_timestamp) {
+            ("Succeeded" | "Failed", _) => Life::Finished,
+            (_, None) => Life::Active,
+            (_, Some(at)) => {
+                let grace = meta.deletion_grace_period_seconds.map_or(u64::MAX, |grace| grace.try_into().unwrap_or(0));
+                Life::Leaving(Time(at.as_millisecond()) + Duration::from_secs(grace))
+            }
+        }
+    }
+
+    fn role(&self, keys: &Keyring) -> Option<Role> {
+        let meta = &self.metadata;
+        let (guise, mark) = (self.guise(), meta.annotation(annotation::PROOF));
+        // The stamp is written as the gate is lifted, so one on a gated pod is not ours.
+        let stamp = meta.annotation(annotation::GUEST).filter(|_| self.gate() == Gate::Open);
+        let stamp = stamp.and_then(|stamp| serde_json::from_str::<Stamp>(stamp).ok());
+        let check = |guise, proof| self.with_subject(guise, |subject| keys.check(proof, subject, meta.created()));
+        let standing = match (guise, mark) {
+            (Some(guise @ Guise::Attachment { launcher }), _) if mark != Some(proof::NONE) => {
+                let proven = mark.is_some_and(|proof| check(guise, proof) == Standing::Proven);
+                return Some(Role::Attachment { launcher, proven });
+            }
+            (Some(guise @ Guise::Launcher { .. }), Some(proof)) if proof != proof::NONE => check(guise, proof),
+            (Some(Guise::Launcher { .. }), None) if stamp.is_none_or(|stamp| !stamp.proven) => Standing::Unproven,
+            _ if stamp.is_some() => Standing::Lost,
+            _ => return None,
+        };
+        let compute = self.spec.containers.iter().find(|container| container.name == "compute").map(|compute| {
+            let containers = vec![Self::container(compute, &self.status.container_statuses)];
+            PodResources { containers, ..PodResources::default() }.price()
+        });
+        let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).and_then(|bytes| bytes.parse::<Amount>().ok());
+        Some(Role::Launcher(Launcher {
+            vmi: self.vmi().unwrap_or(meta.uid),
+            standing,
+            node: Some(self.spec.node_name.clone()).filter(|name| !name.is_empty()),
+            migration: meta.label(kubevirt::MIGRATION_LABEL).map(Uid::parse),
+            compute,
+            admitted: stamp.map(|stamp| stamp.guest),
+            reported_overhead: overhead.filter(|bytes| *bytes >= Amount::ZERO),
+        }))
+    }
+
+    pub fn facts(&self, keys: &Keyring) -> Pod {
+        let meta = &self.metadata;
+        Pod {
+            id: meta.id(),
+            created: meta.created(),
+            arrival: meta.annotation(annotation::QUEUED_AT).and_then(|at| at.parse().ok()).unwrap_or(i64::MAX),
+            priority: self.spec.priority,
+            traits: self.traits(),
+            plain: self.resources(&self.status).price(),
+            gate: self.gate(),
+            life: self.life(),
+            role: self.role(keys).map(Box::new),
+        }
+    }
+}
+
+/// A stored pod's facts. One that cannot be read whole is still counted, and held if it is at the gate.
+/// Fails only if not even its metadata can be read.
+pub fn read(json: &str, keys: &Keyring) -> Result<Pod, String> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Outline {
+        metadata: Meta,
+        spec: Gates,
+        status: Phase,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Gates {
+        scheduling_gates: Vec<Named>,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Phase {
+        phase: Name,
+    }
+
+    super::decode::<PodView>(json).map(|view| view.facts(keys)).or_else(|why| {
+        let Outline { metadata, spec, status } = super::decode(json)?;
+        let spec = Spec { scheduling_gates: spec.scheduling_gates, ..Spec::default() };
+        let view = PodView { metadata, spec, status: Status { phase: status.phase, ..Status::default() } };
+        let plain = Usage::from([(Resource::PODS, Amount::ONE)]);
+        Ok(Pod { plain, role: Some(Box::new(Role::Malformed(why))), ..view.facts(keys) })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_malformed_pod_is_counted_and_names_its_field() {
+        let pod = json!({
+            "metadata": {"name": "odd"},
+            "spec": {"schedulingGates": [{"name": GATE}], "containers": [{"resources": {"requests": {"cpu": "lots"}}}]},
+        });
+        let pod = read(&pod.to_string(), &Keyring::default()).unwrap();
+        assert_eq!((pod.gate, pod.plain.get(&Resource::PODS)), (Gate::Ours, Amount::ONE));
+        let Some(Role::Malformed(why)) = pod.role.as_deref() else { panic!("{pod:?}") };
+        assert!(why.starts_with("spec.containers[0].resources.requests.cpu: \"lots\" is not a quantity"), "{why}");
+    }
+
+    #[test]
+    fn an_outdated_refusal_does_not_hide_a_resize() {
+        let cpu_at = |generation: i64| {
+            let pod = json!({
+                "metadata": {"generation": generation},
+                "spec": {"containers": [{"name": "a", "resources": {"requests": {"cpu": "4"}}}]},
+                "status": {
+                    "conditions": [{"type": "PodResizePending", "reason": "Infeasible", "observedGeneration": 2}],
+                    "containerStatuses": [{"name": "a", "resources": {"requests": {"cpu": "1"}}}],
+                },
+            });
+            read(&pod.to_string(), &Keyring::default()).unwrap().plain.get(&Resource::CPU)
+        };
+        assert_eq!((cpu_at(2), cpu_at(3)), (Amount::ONE, Amount::units(4)));
+    }
+}

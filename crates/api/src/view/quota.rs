@@ -1,0 +1,96 @@
+//! Quotas of any kind, ours and native, read into one shape.
+
+use super::meta::{Head, Meta};
+use super::{decode, selector};
+use crate::crd::quota::{ClusterQuotaSpec, NamespaceSelector, QuotaSpec};
+use crate::names::annotation;
+use serde::Deserialize;
+use tollgate_core::quota::validate::{self, Expression, FieldError};
+use tollgate_core::quota::{Order, Quota, QuotaKey};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct QuotaView {
+    pub meta: Meta,
+    /// As written.
+    pub spec: QuotaSpec,
+    /// As written, for a cluster quota.
+    pub selector: Option<NamespaceSelector>,
+    /// The part that is well formed.
+    pub quota: Quota,
+    pub errors: Vec<FieldError>,
+}
+
+#[derive(Deserialize)]
+struct WithSpec<S> {
+    #[serde(default)]
+    spec: S,
+}
+
+impl QuotaView {
+    /// An object with no namespace is read as a cluster quota. Fails only if its metadata cannot be read.
+    pub fn read(json: &str) -> Result<Self, String> {
+        let mut meta = decode::<Head>(json)?.metadata;
+        meta.annotations.retain(|key, _| key.starts_with("tollgate.dev/"));
+        let (written, path) = if meta.namespace.is_empty() {
+            let whole = decode::<WithSpec<ClusterQuotaSpec>>(json);
+            (whole.map(|whole| (whole.spec.quota, Some(whole.spec.selector))), "spec.quota")
+        } else {
+            (decode::<WithSpec<QuotaSpec>>(json).map(|whole| (whole.spec, None)), "spec")
+        };
+        let mut errors = Vec::new();
+        let (spec, selector) = written.unwrap_or_else(|why| {
+            let (field, problem) = why.split_once(": ").unwrap_or((path, &why));
+            errors.push(FieldError::new(field, problem));
+            Default::default()
+        });
+
+        let checked = check(&spec, path);
+        errors.extend(checked.errors);
+        let order = match meta.annotation(annotation::ORDER) {
+            None | Some("BestEffort") => Order::BestEffort,
+            Some("Strict") => Order::Strict,
+            Some(_) => {
+                errors.push(FieldError::new(
+                    format!("metadata.annotations[{}]", annotation::ORDER),
+                    "must be BestEffort or Strict",
+                ));
+                Order::BestEffort
+            }
+        };
+        let namespace = Some(meta.namespace.clone()).filter(|name| !name.is_empty());
+        let quota = Quota {
+            key: QuotaKey { namespace, name: meta.name.clone() },
+            uid: meta.uid,
+            selector: selector
+                .as_ref()
+                .and_then(|written| read_selector(written).map_err(|error| errors.push(error)).ok()),
+            limits: checked.limits,
+            scopes: checked.scopes,
+            order,
+        };
+        Ok(Self { meta, spec, selector, quota, errors })
+    }
+}
+
+fn check(spec: &QuotaSpec, path: &str) -> validate::Checked {
+    let hard: Vec<_> = spec.hard.iter().flatten().map(|(name, quantity)| (name, quantity.text())).collect();
+    let expressions = spec.scope_selector.iter().flat_map(|selector| selector.match_expressions.iter().flatten());
+    let spec = validate::Spec {
+        hard: hard.iter().map(|(name, text)| (name.as_str(), text.as_ref())).collect(),
+        scopes: spec.scopes.as_deref().unwrap_or_default(),
+        expressions: expressions
+            .map(|written| Expression {
+                scope: &written.scope_name,
+                operator: &written.operator,
+                values: written.values.as_deref().unwrap_or_default(),
+            })
+            .collect(),
+    };
+    validate::check(&spec, path)
+}
+
+fn read_selector(written: &NamespaceSelector) -> Result<tollgate_core::selector::NamespaceSelector, FieldError> {
+    let labels = written.labels.as_ref().map(|labels| selector::read(labels, "spec.selector.labels")).transpose()?;
+    let annotations = selector::equal_to(written.annotations.as_ref());
+    Ok(tollgate_core::selector::NamespaceSelector { labels: labels.unwrap_or_default(), annotations })
+}

@@ -1,0 +1,152 @@
+//! What the `AAQ` and `TollgateConfig` resources say, checked and with defaults filled in.
+
+use super::selector;
+use crate::crd::aaq::{AaqSpec, CertLife, ConfigName};
+use crate::crd::config::TollgateConfigSpec;
+use crate::names::GATING_LABEL;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use std::time::Duration;
+use tollgate_core::engine::Settings;
+use tollgate_core::price::Mode;
+use tollgate_core::quota::validate::FieldError;
+use tollgate_core::{Amount, Name};
+
+const HOUR: Duration = Duration::from_secs(3600);
+const SHORTEST_LIFE: Duration = Duration::from_secs(10);
+const LONGEST_LIFE: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lifetime {
+    pub duration: Duration,
+    pub renew_before: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lifetimes {
+    pub ca: Lifetime,
+    pub leaf: Lifetime,
+}
+
+impl Default for Lifetimes {
+    fn default() -> Self {
+        let halfway = |hours: u32| Lifetime { duration: HOUR * hours, renew_before: HOUR * hours / 2 };
+        Self { ca: halfway(48), leaf: halfway(24) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Installation {
+    pub engine: Settings,
+    /// As the webhook configuration must carry it.
+    pub selector: LabelSelector,
+    pub lifetimes: Lifetimes,
+}
+
+impl Installation {
+    pub fn read(spec: &AaqSpec, own_namespace: &str) -> Result<Self, FieldError> {
+        let selector = spec.namespace_selector.clone().unwrap_or_else(|| {
+            let labelled =
+                LabelSelectorRequirement { key: GATING_LABEL.into(), operator: "Exists".into(), values: None };
+            LabelSelector { match_expressions: Some(vec![labelled]), match_labels: None }
+        });
+        let configuration = spec.configuration.clone().unwrap_or_default();
+        let mode = match configuration.vmi_calculator_configuration.unwrap_or_default().config_name {
+            ConfigName::DedicatedVirtualResources => Mode::DedicatedVirtualResources,
+            ConfigName::VirtualResources => Mode::VirtualResources,
+            ConfigName::VmiPodUsage => Mode::VmiPodUsage,
+            ConfigName::GuestEffectiveResources => Mode::GuestEffectiveResources,
+            ConfigName::IgnoreVmiCalculator => Mode::IgnoreVmiCalculator,
+        };
+        let engine = Settings {
+            mode,
+            gating: Some(selector::read(&selector, "spec.namespaceSelector")?),
+            exempt: vec![Name::new_static("kube-system"), own_namespace.into()],
+            cluster_quotas: configuration.allow_application_aware_cluster_resource_quota == Some(true),
+        };
+        let (written, default) = (spec.cert_config.clone().unwrap_or_default(), Lifetimes::default());
+        let lifetimes = Lifetimes {
+            ca: lifetime(written.ca.unwrap_or_default(), default.ca, "spec.certConfig.ca")?,
+            leaf: lifetime(written.server.unwrap_or_default(), default.leaf, "spec.certConfig.server")?,
+        };
+        Ok(Self { engine, selector, lifetimes })
+    }
+}
+
+fn lifetime(written: CertLife, default: Lifetime, path: &str) -> Result<Lifetime, FieldError> {
+    let read = |text: Option<String>, field: &str| {
+        let wrong = || FieldError::new(format!("{path}.{field}"), "must be a duration such as 24h or 1h30m");
+        text.map(|text| go_duration(&text).ok_or_else(wrong)).transpose()
+    };
+    let duration = read(written.duration, "duration")?.unwrap_or(default.duration);
+    let renew_before = read(written.renew_before, "renewBefore")?.unwrap_or(default.renew_before.min(duration / 2));
+    if !(SHORTEST_LIFE..=LONGEST_LIFE).contains(&duration) {
+        Err(FieldError::new(format!("{path}.duration"), "must be between 10s and 100 years"))
+    } else if renew_before.is_zero() || renew_before > duration {
+        Err(FieldError::new(format!("{path}.renewBefore"), "must be more than zero and at most the duration"))
+    } else {
+        Ok(Lifetime { duration, renew_before })
+    }
+}
+
+/// A duration as Go writes it, to the millisecond.
+fn go_duration(text: &str) -> Option<Duration> {
+    let is_number = |c: char| c.is_ascii_digit() || c == '.';
+    let (mut rest, mut nanos) = (text, Amount::ZERO);
+    loop {
+        let (number, tail) = rest.split_at(rest.find(|c| !is_number(c))?);
+        let (unit, tail) = tail.split_at(tail.find(is_number).unwrap_or(tail.len()));
+        let per_unit = match unit {
+            "ns" => 1,
+            "us" | "µs" => 1_000,
+            "ms" => 1_000_000,
+            "s" => 1_000_000_000,
+            "m" => 60_000_000_000,
+            "h" => 3_600_000_000_000,
+            _ => return None,
+        };
+        nanos += number.parse::<Amount>().ok()?.times(per_unit);
+        if tail.is_empty() {
+            return Some(Duration::from_millis(nanos.ceil().unsigned_abs() / 1_000_000));
+        }
+        rest = tail;
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Config {
+    pub trusted_kubevirt: Vec<String>,
+    pub trusted_cdi: Vec<String>,
+}
+
+impl Config {
+    pub fn read(spec: &TollgateConfigSpec, own_namespace: &str) -> Result<Self, FieldError> {
+        let users = |written: Option<Vec<String>>, home: &str, account: &str| match written {
+            Some(users) if users.iter().any(String::is_empty) => {
+                Err(FieldError::new(format!("spec.trusted.{home}"), "a user name must not be empty"))
+            }
+            Some(users) => Ok(users),
+            None => {
+                Ok([home, own_namespace].map(|namespace| format!("system:serviceaccount:{namespace}:{account}")).into())
+            }
+        };
+        let trusted = spec.trusted.clone().unwrap_or_default();
+        Ok(Self {
+            trusted_kubevirt: users(trusted.kubevirt, "kubevirt", "kubevirt-controller")?,
+            trusted_cdi: users(trusted.cdi, "cdi", "cdi-sa")?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_go_durations() {
+        assert_eq!(go_duration("48h0m0s"), Some(HOUR * 48));
+        assert_eq!(go_duration("1.5h250ms"), Some(Duration::from_millis(5_400_250)));
+        for text in ["", "5", "h", "-1h", "1d", "1h 2m"] {
+            assert_eq!(go_duration(text), None, "{text}");
+        }
+    }
+}

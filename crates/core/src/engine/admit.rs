@@ -1,0 +1,256 @@
+//! Decides on requests in the webhooks: let in at once, send to the gate, or refuse.
+
+use super::promises::Purpose;
+use super::{Engine, Timer};
+use crate::ledger::{Account, Charge, PromiseId};
+use crate::pod::Pod;
+use crate::price::Verdict;
+use crate::promise::WRITE_LIFETIME;
+use crate::promise::cover::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
+use crate::promise::journal::Revision;
+use crate::promise::ticket::{Ticket, TicketKey};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// How long a hold outlives a call that may, but need not, have replaced it.
+const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
+
+/// One webhook call. Followers send these to the leader: only add to the format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub ticket: TicketKey,
+    pub call: Call,
+    pub dry_run: bool,
+    /// For an update, the new state under the old version.
+    pub pod: Pod,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Call {
+    /// The first call for a pod that could take the gate.
+    Screen {
+        /// A digest of the pod, which tells a reinvocation from a twin.
+        content: u64,
+        /// No other request has this ticket key.
+        unique: bool,
+    },
+    /// The first call for a write that cannot wait.
+    Announce,
+    /// The second call for a create that has no gate of ours.
+    Create { can_wait: bool, generated_name: bool },
+    /// The second call for an update that may cost more.
+    Update,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    Admit,
+    Gate,
+    /// In native quota's words.
+    Exceeded(String),
+    Retry(RetryCause),
+}
+
+/// Why a request that may well fit cannot be let in just now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
+pub enum RetryCause {
+    #[error("no Tollgate replica is leading and up to date")]
+    NoLeader,
+    #[error("Tollgate did not see the start of this request")]
+    NoTicket,
+    #[error("Tollgate has not yet seen an object that this request depends on")]
+    Unseen,
+    #[error("too many requests are under way")]
+    Busy,
+    #[error("room that a former leader may have promised is held back for a few more seconds")]
+    HeldBack,
+    #[error("earlier writes in this namespace have failed while other pods wait")]
+    Yielding,
+    #[error("the pod grew after room had been kept for it, and no longer fits without waiting")]
+    Outgrown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub answer: Answer,
+    /// The answer may be given only once this journal is stored. If that fails, withdraw the promise.
+    pub after: Option<(Revision, PromiseId)>,
+}
+
+impl From<Answer> for Decision {
+    fn from(answer: Answer) -> Self {
+        Self { answer, after: None }
+    }
+}
+
+impl Call {
+    /// What to answer when the leader cannot decide.
+    pub fn fallback(self, cause: RetryCause) -> Answer {
+        if matches!(self, Self::Screen { .. }) { Answer::Gate } else { Answer::Retry(cause) }
+    }
+}
+
+fn admitted((id, revision): (PromiseId, Option<Revision>)) -> Decision {
+    Decision { answer: Answer::Admit, after: revision.map(|revision| (revision, id)) }
+}
+
+impl Engine {
+    pub fn admit(&mut self, request: &Request) -> Decision {
+        let decided = match request.call {
+            Call::Screen { content, unique } => self.screen(request, content, unique),
+            Call::Announce => self.announce(request),
+            Call::Create { can_wait, generated_name } => self.create(request, can_wait, generated_name),
+            Call::Update => self.update(request),
+        };
+        decided.unwrap_or_else(|cause| request.call.fallback(cause).into())
+    }
+
+    fn check_able(&self, journal_size: usize) -> Result<(), RetryCause> {
+        if !self.term.is_spending() || !self.term.covers.is_current(self.now) {
+            Err(RetryCause::NoLeader)
+        } else if self.term.covers.size() + self.term.promises.inherited_size() > journal_size {
+            Err(RetryCause::Busy)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn issue_ticket(&mut self, key: TicketKey, hold: Option<PromiseId>, content: u64) {
+        self.term
+            .tickets
+            .issue(key, Ticket { hold, content, superseded: false, until: self.now.steady + WRITE_LIFETIME });
+    }
+
+    fn has_line(&self, pod: &Pod, charge: &Charge) -> bool {
+        self.ledger.quotas_for(&pod.id.namespace, charge).any(|(id, _)| self.queue.has_line(id))
+    }
+
+    fn screen(&mut self, request: &Request, content: u64, unique: bool) -> Result<Decision, RetryCause> {
+        if let Some(earlier) = self.term.tickets.supersede(request.ticket, content) {
+            if unique {
+                self.withdraw(earlier);
+            } else {
+                self.timers.set(self.now.steady + SUPERSEDED_HOLD, Timer::Promise(earlier));
+            }
+        }
+        if unique {
+            self.term.tickets.discard_superseded(request.ticket);
+        }
+        self.check_able(SIZE_FOR_PODS_THAT_CAN_WAIT)?;
+        let pod = &request.pod;
+        let charge = Charge { traits: pod.traits.clone(), usage: pod.plain.clone() };
+        let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
+        let clear = pod.role.is_none()
+            && self.is_gated(&pod.id.namespace)
+            && !self.term.tickets.is_full()
+            && !self.has_line(pod, &charge)
+            && self.ledger.shortfall(&pod.id.namespace, account.as_ref(), &charge, |sum| sum.committed).is_none();
+        if !clear {
+            return Ok(Answer::Gate.into());
+        }
+        let hold = (!request.dry_run).then(|| self.promise(&pod.id.namespace, account, charge, Purpose::Hold));
+        self.issue_ticket(request.ticket, hold.map(|(id, _)| id), content);
+        Ok(hold.map_or(Answer::Admit.into(), admitted))
+    }
+
+    fn announce(&mut self, request: &Request) -> Result<Decision, RetryCause> {
+        self.check_able(SIZE_LIMIT)?;
+        if self.term.tickets.is_full() {
+            return Err(RetryCause::Busy);
+        }
+        // The webhook was called, so the namespace is gated. If it looks otherwise, its quotas may too.
+        if !self.is_gated(&request.pod.id.namespace) || matches!(self.quote(&request.pod), Verdict::Held(_)) {
+            return Err(RetryCause::Unseen);
+        }
+        self.issue_ticket(request.ticket, None, 0);
+        Ok(Answer::Admit.into())
+    }
+
+    fn charge_of(&self, pod: &Pod) -> Result<Charge, RetryCause> {
+        match self.quote(pod) {
+            Verdict::Priced(usage) => Ok(Charge { traits: pod.traits.clone(), usage }),
+            Verdict::Held(_) => Err(RetryCause::Unseen),
+        }
+    }
+
+    fn create(&mut self, request: &Request, can_wait: bool, generated_name: bool) -> Result<Decision, RetryCause> {
+        let pod = &request.pod;
+        let (account, charge) = (Account::Pod(pod.id.name.clone()), self.charge_of(pod)?);
+        let promises = &self.term.promises;
+        let suffices = |ticket: &Ticket| {
+            let hold = promises.get(ticket.hold?).filter(|hold| hold.namespace == pod.id.namespace)?;
+            let same_account = matches!(hold.account, Account::Unnamed(_)) || hold.account == account;
+            let enough = hold.charge.traits == charge.traits && charge.usage.within(&hold.charge.usage);
+            (same_account && enough).then(|| hold.charge.usage == charge.usage)
+        };
+        let rank = |ticket: &Ticket| (std::cmp::Reverse(suffices(ticket)), ticket.superseded);
+        let ticket = self.term.tickets.redeem(request.ticket, rank).ok_or(RetryCause::NoTicket)?;
+        let held = ticket.hold.filter(|_| suffices(&ticket).is_some());
+
+        // The API server tries another name when a generated one is taken, and makes only the second call again.
+        if generated_name && self.ledger.is_taken(&pod.id.namespace, &account) {
+            self.term.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
+        }
+        let purpose = Purpose::Write(pod.id.uid, pod.id.version);
+        if let Some(hold) = held {
+            self.convert_hold(hold, account, charge, purpose);
+            return Ok(Answer::Admit.into());
+        }
+        if let Some(hold) = ticket.hold {
+            self.withdraw(hold);
+        }
+        if can_wait && request.dry_run {
+            return Ok(Answer::Admit.into());
+        }
+        match self.reserve(request, account, charge, purpose)? {
+            Decision { answer: Answer::Exceeded(_), .. } if can_wait => Err(RetryCause::Outgrown),
+            decision => Ok(decision),
+        }
+    }
+
+    fn update(&mut self, request: &Request) -> Result<Decision, RetryCause> {
+        self.term.tickets.redeem(request.ticket, |_| ()).ok_or(RetryCause::NoTicket)?;
+        let id = &request.pod.id;
+        if self.pod(id.uid).is_some_and(|seen| seen.id.version > id.version) {
+            // Such a write cannot land. The API server will ask again with the pod as it is now.
+            return Ok(Answer::Admit.into());
+        }
+        let charge = self.charge_of(&request.pod)?;
+        self.reserve(request, Account::Pod(id.name.clone()), charge, Purpose::Write(id.uid, id.version))
+    }
+
+    /// Decides at once. It may use the last of a quota, and passes the queue.
+    fn reserve(
+        &mut self,
+        request: &Request,
+        account: Account,
+        charge: Charge,
+        purpose: Purpose,
+    ) -> Result<Decision, RetryCause> {
+        self.check_able(SIZE_LIMIT)?;
+        let namespace = &request.pod.id.namespace;
+        if let Some(short) = self.ledger.shortfall(namespace, Some(&account), &charge, |sum| sum.committed) {
+            let fits_what_exists =
+                || self.ledger.shortfall(namespace, Some(&account), &charge, |sum| sum.used).is_none();
+            let selects = |namespace: &str| {
+                self.tally(&short.quota).is_some_and(|tally| tally.namespaces.contains_key(namespace))
+            };
+            if self.term.promises.has_inherited_in(selects) && fits_what_exists() {
+                return Err(RetryCause::HeldBack);
+            }
+            return Ok(Answer::Exceeded(short.to_string()).into());
+        }
+        // Otherwise writes that keep failing could take each piece of room as the last one's is freed.
+        if self.term.promises.has_failed_lately(namespace, self.now.steady)
+            && self.term.covers.has_open(namespace)
+            && self.has_line(&request.pod, &charge)
+        {
+            return Err(RetryCause::Yielding);
+        }
+        Ok(if request.dry_run {
+            Answer::Admit.into()
+        } else {
+            admitted(self.promise(namespace, Some(account), charge, purpose))
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! Follows each pod, and keeps it charged, lined up or held as its verdict says.
+
+use super::{Engine, Timer};
+use crate::ledger::{Account, Charge, Payer};
+use crate::pod::{Gate, Life, Pod, Role};
+use crate::price::Verdict;
+use crate::price::guest::Guest;
+use crate::reason::Reason;
+use crate::{Time, Uid, Usage};
+use std::time::Duration;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// It costs nothing and is not considered: it is over, or waits for something that is not ours.
+    #[default]
+    Aside,
+    Held(Box<Reason>),
+    Waiting(Usage),
+    Charged,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Record {
+    pub pod: Pod,
+    pub stage: Stage,
+    /// The VMI of the VM that it is priced with.
+    pub vm: Option<Uid>,
+    /// For a waiting launcher, the size that it was last priced at.
+    pub guest: Option<Box<Guest>>,
+    /// A live read found its namespace ungated.
+    pub cleared: bool,
+    pub refusal: Option<Box<Refusal>>,
+}
+
+/// The last refusal to lift a pod's gate.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    pub why: String,
+    pub pause: Duration,
+    pub until: Time,
+}
+
+impl Engine {
+    pub fn pod(&self, uid: Uid) -> Option<&Pod> {
+        self.pods.get(&uid).map(|record| &record.pod)
+    }
+
+    pub fn apply_pod(&mut self, mut pod: Pod) {
+        let (uid, version) = (pod.id.uid, pod.id.version);
+        let record = self.pods.entry(uid).or_default();
+        if version < record.pod.id.version || (version == record.pod.id.version && self.term.lifts.contains(uid)) {
+            return;
+        }
+        pod.remember(&record.pod);
+        if pod.plain == record.pod.plain {
+            pod.plain = record.pod.plain.clone();
+        }
+        if let Life::Leaving(deadline) = pod.life
+            && pod.life != record.pod.life
+        {
+            let left = deadline.since(self.now.wall) + Duration::from_millis(50);
+            self.timers.set(self.now.steady + left, Timer::Reprice(uid));
+        }
+        if pod.gate != Gate::Open {
+            self.spaces.entry(pod.id.namespace.clone()).or_default().at_gate.insert(uid);
+        }
+        let before = std::mem::replace(&mut record.pod, pod);
+        let left_gate = record.pod.gate == Gate::Open && before.gate != Gate::Open;
+        let recast = (record.pod.owner() != before.owner()).then(|| record.vm.take());
+        if left_gate {
+            self.leave_gate(&before);
+        }
+        self.term.lifts.forget(uid);
+        if let Some(vm) = recast {
+            self.leave_vm(&before, vm);
+        }
+        self.join_vm(uid);
+        self.reprice(uid);
+        self.confirm_promises(uid, Some(version));
+    }
+
+    pub fn remove_pod(&mut self, uid: Uid) {
+        self.confirm_promises(uid, None);
+        let Some(record) = self.pods.remove(&uid) else { return };
+        let id = &record.pod.id;
+        self.term.lifts.forget(uid);
+        self.queue.remove(uid);
+        self.ledger.book(&id.namespace, &Account::Pod(id.name.clone()), Payer::Object(uid), None);
+        self.leave_gate(&record.pod);
+        self.leave_vm(&record.pod, record.vm);
+    }
+
+    fn leave_gate(&mut self, pod: &Pod) {
+        self.term.review.forget(pod.id.uid);
+        if self.spaces.get_mut(&pod.id.namespace).is_some_and(|space| space.at_gate.remove(&pod.id.uid)) {
+            self.drop_space_if_unused(&pod.id.namespace);
+        }
+    }
+
+    pub(super) fn is_admitted(&self, pod: &Pod) -> bool {
+        pod.gate == Gate::Open || self.term.lifts.contains(pod.id.uid)
+    }
+
+    /// Prices a pod anew, together with those whose price depends on it.
+    pub(super) fn reprice(&mut self, uid: Uid) {
+        let Some(record) = self.pods.get(&uid) else { return };
+        match record.vm {
+            Some(vmi) => self.reprice_vm(&(record.pod.id.namespace.clone(), vmi)),
+            None => self.settle(uid, self.price_alone(&record.pod), None),
+        }
+    }
+
+    pub(super) fn price_alone(&self, pod: &Pod) -> Verdict {
+        match pod.role.as_deref() {
+            Some(Role::Malformed(why)) if !self.is_admitted(pod) => Verdict::Held(Reason::Malformed(why.clone())),
+            _ => Verdict::Priced(pod.plain.clone()),
+        }
+    }
+
+    /// Brings the ledger and the queue in line with a pod's verdict.
+    pub(super) fn settle(&mut self, uid: Uid, verdict: Verdict, guest: Option<Guest>) {
+        let Some(record) = self.pods.get(&uid) else { return };
+        let pod = &record.pod;
+        let space = self.spaces.get(&pod.id.namespace);
+        let gated = space.is_some_and(|space| space.gated);
+        let leaving = pod.life != Life::Active
+            || space.and_then(|space| space.facts.as_ref()).is_some_and(|facts| facts.terminating);
+        let refusal = record.refusal.as_ref().filter(|refusal| refusal.until > self.now.steady);
+        let usage = match &verdict {
+            Verdict::Priced(usage) => usage.clone(),
+            Verdict::Held(_) => pod.plain.clone(),
+        };
+
+        let mut probe = false;
+        let stage = match (verdict, refusal) {
+            _ if pod.is_over(self.now.wall) => Stage::Aside,
+            _ if self.is_admitted(pod) => Stage::Charged,
+            _ if leaving || (gated && pod.gate == Gate::OursAndOthers) => Stage::Aside,
+            _ if !gated && !record.cleared => {
+                probe = true;
+                Stage::Aside
+            }
+            (_, Some(refusal)) => Stage::Held(Box::new(Reason::LiftRefused(refusal.why.clone()))),
+            (Verdict::Held(reason), _) if gated => Stage::Held(Box::new(reason)),
+            // In an ungated namespace it asks the quotas for nothing, and is charged once released.
+            _ => Stage::Waiting(if gated { usage.clone() } else { Usage::default() }),
+        };
+
+        let charge = |usage| Charge { traits: pod.traits.clone(), usage };
+        // A pod that costs nothing still holds its name.
+        let booked = charge(if stage == Stage::Charged { usage } else { Usage::default() });
+        self.ledger.book(&pod.id.namespace, &Account::Pod(pod.id.name.clone()), Payer::Object(uid), Some(booked));
+        match &stage {
+            Stage::Waiting(usage) => self.line_up(uid, &charge(usage.clone())),
+            _ => self.queue.remove(uid),
+        }
+        let Some(record) = self.pods.get_mut(&uid) else { return };
+        let malformed = matches!(record.pod.role.as_deref(), Some(Role::Malformed(_)));
+        if self.term.is_open() && (malformed || matches!(stage, Stage::Waiting(_) | Stage::Held(_))) {
+            self.term.review.add(uid);
+        }
+        record.guest = guest.filter(|_| stage != Stage::Charged).map(Box::new);
+        record.cleared &= !gated;
+        record.stage = stage;
+        if probe {
+            let namespace = record.pod.id.namespace.clone();
+            self.want_probe(namespace);
+        }
+    }
+
+    fn line_up(&mut self, uid: Uid, charge: &Charge) {
+        if let Some(record) = self.pods.get(&uid) {
+            self.queue.insert(&record.pod, charge, &self.ledger);
+        }
+    }
+}

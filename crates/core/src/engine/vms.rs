@@ -1,0 +1,296 @@
+//! Knows which pods belong to which VM, and reprices them together when any of its facts change.
+
+use super::pods::Record;
+use super::term::Awaited;
+use super::{Action, CatchUp, Engine, Kind, Notice, Timer};
+use crate::ids::ObjectRef;
+use crate::pod::{Pod, Role, Standing};
+use crate::price::Verdict;
+use crate::price::guest::{Reported, Vmi};
+use crate::price::overhead::KubeVirt;
+use crate::price::vm::{Member, Presence, Quote, Vm};
+use crate::reason::Reason;
+use crate::{Name, Time, Uid, Usage};
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+/// How long a launcher waits for its VMI before the VMI is looked for.
+const VMI_PATIENCE: Duration = Duration::from_secs(5);
+/// How long after a migration's end its losing launcher may linger.
+const MIGRATION_AFTERMATH: Duration = Duration::from_secs(60);
+/// Past this many pods, one without a proof is no part of a VM. Anyone can make those, and they are priced together.
+const MAX_UNPROVEN_MEMBERS: usize = 16;
+
+/// An owner reference reaches only into its own namespace.
+type VmKey = (Name, Uid);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Migration {
+    pub namespace: Name,
+    pub vmi_name: Name,
+    pub ended: bool,
+}
+
+#[derive(Debug, Default)]
+struct Entry {
+    id: ObjectRef,
+    presence: Presence,
+    vmi: Option<Vmi>,
+    doubted: Reported,
+    pods: BTreeSet<Uid>,
+    /// When its VMI will be looked for, if a launcher waits for it.
+    overdue: Option<Time>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Index {
+    entries: HashMap<VmKey, Entry>,
+    by_name: HashMap<(Name, Name), Uid>,
+    /// Those under way or just ended.
+    migrations: HashMap<Uid, Migration>,
+    /// Attachment pods, by the launcher that has not been seen yet.
+    orphans: HashMap<Uid, BTreeSet<Uid>>,
+    kubevirt: Option<KubeVirt>,
+}
+
+/// The figures that a VMI's creator put in its status to its own advantage.
+fn self_serving(vmi: &Vmi) -> Reported {
+    let wanted = vmi.wanted(&Usage::default());
+    Reported {
+        cpu: vmi.status.cpu.filter(|cpu| *cpu < wanted.cpu),
+        memory: vmi.status.memory.filter(|memory| *memory < wanted.memory),
+        overhead: vmi.status.overhead,
+    }
+}
+
+impl Engine {
+    pub fn set_kubevirt(&mut self, kubevirt: Option<KubeVirt>) {
+        if self.vms.kubevirt != kubevirt {
+            self.vms.kubevirt = kubevirt;
+            self.reprice_vms();
+        }
+    }
+
+    /// Takes a VMI, or the reason why it could not be read.
+    pub fn apply_vmi(&mut self, id: ObjectRef, vmi: Result<Vmi, String>) {
+        let key = (id.namespace.clone(), id.uid);
+        self.vms.by_name.insert((id.namespace.clone(), id.name.clone()), id.uid);
+        let entry = self.vms.entries.entry(key.clone()).or_default();
+        entry.id = id;
+        match vmi {
+            Ok(vmi) if entry.presence == Presence::Live && entry.vmi.as_ref() == Some(&vmi) => return,
+            Ok(vmi) => {
+                if entry.vmi.is_none() && vmi.as_created {
+                    entry.doubted = self_serving(&vmi);
+                }
+                (entry.presence, entry.vmi) = (Presence::Live, Some(vmi));
+            }
+            Err(why) => {
+                let before = std::mem::replace(&mut entry.presence, Presence::Malformed(why));
+                if before != entry.presence && self.term.is_open() {
+                    self.actions.extend(malformed_notice(entry));
+                }
+            }
+        }
+        self.reprice_vm(&key);
+    }
+
+    pub fn remove_vmi(&mut self, namespace: &Name, uid: Uid) {
+        let key = (namespace.clone(), uid);
+        let Some(entry) = self.vms.entries.get_mut(&key) else { return };
+        entry.presence = Presence::Gone;
+        let name = (namespace.clone(), entry.id.name.clone());
+        if self.vms.by_name.get(&name) == Some(&uid) {
+            self.vms.by_name.remove(&name);
+        }
+        self.reprice_vm(&key);
+    }
+
+    pub fn apply_migration(&mut self, uid: Uid, migration: Migration) {
+        let before = self.vms.migrations.insert(uid, migration.clone());
+        if migration.ended && before.as_ref().is_none_or(|before| !before.ended) {
+            self.timers.set(self.now.steady + MIGRATION_AFTERMATH, Timer::MigrationOver(uid));
+        }
+        if before.is_none() {
+            self.reprice_migrated(migration);
+        }
+    }
+
+    pub fn remove_migration(&mut self, uid: Uid) {
+        if let Some(migration) = self.vms.migrations.get(&uid) {
+            self.apply_migration(uid, Migration { ended: true, ..migration.clone() });
+        }
+    }
+
+    pub(super) fn forget_migration(&mut self, uid: Uid) {
+        if let Some(migration) = self.vms.migrations.remove(&uid) {
+            self.reprice_migrated(migration);
+        }
+    }
+
+    fn reprice_migrated(&mut self, Migration { namespace, vmi_name, .. }: Migration) {
+        if let Some(vmi) = self.vms.by_name.get(&(namespace.clone(), vmi_name)) {
+            self.reprice_vm(&(namespace, *vmi));
+        }
+    }
+
+    /// The VMI that a pod names, directly or through its launcher.
+    fn vmi_of(&self, pod: &Pod) -> Option<Uid> {
+        match pod.role.as_deref()? {
+            Role::Launcher(launcher) => Some(launcher.vmi),
+            Role::Attachment { launcher, .. } => {
+                Some(self.pod(*launcher).filter(|owner| owner.id.namespace == pod.id.namespace)?.launcher()?.vmi)
+            }
+            Role::Malformed(_) => None,
+        }
+    }
+
+    /// Files a pod under its VM. It stays there for life, even when its launcher goes first.
+    pub(super) fn join_vm(&mut self, uid: Uid) {
+        let Some(Record { pod, vm: None, .. }) = self.pods.get(&uid).map(Box::as_ref) else { return };
+        let proven = match pod.role.as_deref() {
+            Some(Role::Launcher(launcher)) => launcher.standing == Standing::Proven,
+            Some(Role::Attachment { proven, .. }) => *proven,
+            _ => return,
+        };
+        let Some(vmi) = self.vmi_of(pod) else {
+            if let Some(Role::Attachment { launcher, .. }) = pod.role.as_deref() {
+                self.vms.orphans.entry(*launcher).or_default().insert(uid);
+            }
+            return;
+        };
+        let entry = self.vms.entries.entry((pod.id.namespace.clone(), vmi)).or_default();
+        if !proven && entry.pods.len() >= MAX_UNPROVEN_MEMBERS {
+            return;
+        }
+        entry.pods.insert(uid);
+        if let Some(record) = self.pods.get_mut(&uid) {
+            record.vm = Some(vmi);
+        }
+        self.vms.orphans.remove(&uid).into_iter().flatten().for_each(|attachment| self.join_vm(attachment));
+    }
+
+    /// Takes a pod out of the index under the role that `pod` gives it.
+    pub(super) fn leave_vm(&mut self, pod: &Pod, vm: Option<Uid>) {
+        if let Some(Role::Attachment { launcher, .. }) = pod.role.as_deref()
+            && self.vms.orphans.get_mut(launcher).is_some_and(|pods| pods.remove(&pod.id.uid) && pods.is_empty())
+        {
+            self.vms.orphans.remove(launcher);
+        }
+        let Some(key) = vm.map(|vmi| (pod.id.namespace.clone(), vmi)) else { return };
+        if let Some(entry) = self.vms.entries.get_mut(&key) {
+            entry.pods.remove(&pod.id.uid);
+        }
+        self.reprice_vm(&key);
+    }
+
+    pub(super) fn reprice_vms(&mut self) {
+        let mut keys: Vec<VmKey> = self.vms.entries.keys().cloned().collect();
+        keys.sort_unstable();
+        keys.iter().for_each(|key| self.reprice_vm(key));
+    }
+
+    fn quotes(&self, entry: &Entry, members: &[Member<'_>]) -> Vec<Quote> {
+        let is_target = |member: &Member<'_>| {
+            let migration = member.pod.launcher().and_then(|launcher| self.vms.migrations.get(&launcher.migration?));
+            migration.is_some_and(|migration| {
+                migration.namespace == entry.id.namespace && migration.vmi_name == entry.id.name
+            })
+        };
+        let vm = Vm {
+            mode: self.settings.mode,
+            kubevirt: self.vms.kubevirt.as_ref(),
+            presence: &entry.presence,
+            vmi: entry.vmi.as_ref(),
+            doubted: entry.doubted,
+            migrating: members.iter().any(is_target),
+        };
+        vm.quote(members)
+    }
+
+    fn members<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = Member<'a>> {
+        let unfinished = entry.pods.iter().filter_map(|uid| self.pod(*uid)).filter(|pod| !pod.is_over(self.now.wall));
+        unfinished.map(|pod| Member { pod, admitted: self.is_admitted(pod) })
+    }
+
+    pub(super) fn reprice_vm(&mut self, key: &VmKey) {
+        let Some(entry) = self.vms.entries.get(key) else { return };
+        if entry.pods.is_empty() && matches!(entry.presence, Presence::Unseen | Presence::Gone) {
+            self.vms.entries.remove(key);
+            return;
+        }
+        let mut quotes = self.quotes(entry, &self.members(entry).collect::<Vec<_>>());
+        let unquoted = entry.pods.iter().filter(|uid| quotes.iter().all(|quote| quote.pod != **uid));
+        let rest: Vec<Quote> = (unquoted.filter_map(|uid| self.pod(*uid)))
+            .map(|pod| Quote { pod: pod.id.uid, verdict: self.price_alone(pod), guest: None })
+            .collect();
+        quotes.extend(rest);
+
+        if quotes.iter().any(|quote| quote.verdict == Verdict::Held(Reason::VmiUnseen))
+            && let Some(entry) = self.vms.entries.get_mut(key)
+        {
+            let overdue = *entry.overdue.get_or_insert(self.now.steady + VMI_PATIENCE);
+            self.timers.set(overdue, Timer::VmiOverdue(key.0.clone(), key.1));
+        }
+        quotes.into_iter().for_each(|quote| self.settle(quote.pod, quote.verdict, quote.guest));
+    }
+
+    /// What a pod would cost if it were let in, or if the pod of its uid were changed to it.
+    pub fn quote(&self, pod: &Pod) -> Verdict {
+        let known = self.pods.get(&pod.id.uid);
+        let vmi = known.and_then(|record| record.vm).or_else(|| self.vmi_of(pod));
+        let Some(vmi) = vmi else { return self.price_alone(pod) };
+        let unseen = Entry::default();
+        let entry = self.vms.entries.get(&(pod.id.namespace.clone(), vmi)).unwrap_or(&unseen);
+        let mut pod = pod.clone();
+        let mut members = Vec::new();
+        // A new pod is priced alone: what it would share might be gone before it arrives.
+        if let Some(record) = known {
+            pod.remember(&record.pod);
+            members.extend(self.members(entry).filter(|member| member.pod.id.uid != pod.id.uid));
+        }
+        members.push(Member { pod: &pod, admitted: known.is_some() });
+        let own = self.quotes(entry, &members).into_iter().find(|quote| quote.pod == pod.id.uid);
+        own.map_or_else(|| self.price_alone(&pod), |quote| quote.verdict)
+    }
+
+    pub(super) fn look_for_vmi(&mut self, namespace: Name, vmi: Uid) {
+        let unseen =
+            self.vms.entries.get(&(namespace.clone(), vmi)).is_some_and(|entry| entry.presence == Presence::Unseen);
+        let asked = |awaited: &Awaited| matches!(awaited, Awaited::Vmi(_, uid) if *uid == vmi);
+        if unseen && self.term.is_open() && !self.term.awaited.values().any(asked) {
+            let id = self.fresh_id();
+            self.term.awaited.insert(id, Awaited::Vmi(namespace.clone(), vmi));
+            self.actions.push(Action::CatchUp(CatchUp { id, kind: Kind::Vmi, namespace, names: Vec::new() }));
+        }
+    }
+
+    pub(super) fn give_up_on_vmi(&mut self, namespace: Name, vmi: Uid) {
+        let key = (namespace, vmi);
+        if let Some(entry) = self.vms.entries.get_mut(&key).filter(|entry| entry.presence == Presence::Unseen) {
+            entry.presence = Presence::Gone;
+            self.reprice_vm(&key);
+        }
+    }
+
+    pub(super) fn report_malformed(&mut self) {
+        self.actions.extend(self.vms.entries.values().filter_map(malformed_notice));
+        let malformed =
+            self.pods.values().filter(|record| matches!(record.pod.role.as_deref(), Some(Role::Malformed(_))));
+        malformed.for_each(|record| self.term.review.add(record.pod.id.uid));
+    }
+}
+
+fn malformed_notice(entry: &Entry) -> Option<Action> {
+    let Presence::Malformed(why) = &entry.presence else { return None };
+    Some(Action::Notice(Notice {
+        kind: Kind::Vmi,
+        object: entry.id.clone(),
+        code: "MalformedVMI",
+        message: format!(
+            "Tollgate cannot read this VirtualMachineInstance, so it does not start a launcher for it: {why}"
+        ),
+        gist: why.clone(),
+        renewed: false,
+    }))
+}

@@ -1,0 +1,31 @@
+//! When a replica may take the Lease.
+//!
+//! This only decides who tries. Safety does not rest on it: a leader spends nothing that it has
+//! not first written to the Lease, and that write fails once the Lease has changed hands.
+
+use crate::{Time, Version};
+use std::time::Duration;
+
+pub const DURATION: Duration = Duration::from_secs(15);
+pub const RENEW_EVERY: Duration = Duration::from_secs(2);
+
+/// Times the Lease on this replica's own clock, since the holder's may differ.
+#[derive(Debug, Default)]
+pub struct Observer {
+    seen: Option<(Option<Version>, Time)>,
+}
+
+impl Observer {
+    /// Notes the Lease's version, or that there is none. Returns since when it has been so.
+    pub fn see(&mut self, version: Option<Version>, now: Time) -> Time {
+        match self.seen {
+            Some((seen, since)) if seen == version => since,
+            _ => self.seen.insert((version, now)).1,
+        }
+    }
+
+    /// Whether a holder that asked for `duration` has let it run out.
+    pub fn has_lapsed(&self, duration: Duration, now: Time) -> bool {
+        self.seen.is_some_and(|(_, since)| now.since(since) >= duration)
+    }
+}

@@ -1,0 +1,284 @@
+//! Who is charged what, and what that adds up to in each quota.
+//!
+//! Charges are booked to accounts. An account costs the largest of its charges, not their sum,
+//! because only one object can hold a name: a pod, the creates that race for its name and a
+//! resize of it all share one account.
+
+use crate::quota::scope::Traits;
+use crate::quota::{Quota, QuotaKey};
+use crate::reason::{Lack, Shortfall};
+use crate::{Amount, Name, Resource, Uid, Usage};
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QuotaId(u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PromiseId(pub(crate) u64);
+
+/// Within a namespace, what shares one charge.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Account {
+    Pod(Name),
+    Claim(Name),
+    /// A promise whose object has no name yet.
+    Unnamed(PromiseId),
+}
+
+/// Whom one charge of an account is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Payer {
+    Object(Uid),
+    Promise(PromiseId),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Charge {
+    pub traits: Traits,
+    pub usage: Usage,
+}
+
+/// The sums for one limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sum {
+    /// By objects that exist.
+    pub used: Amount,
+    /// That, and what is promised. Decisions go by this.
+    pub committed: Amount,
+}
+
+impl Sum {
+    fn shift(&mut self, from: Sum, to: Sum) {
+        self.used += to.used - from.used;
+        self.committed += to.committed - from.committed;
+    }
+}
+
+/// A quota with its sums, which stand in the order of its limits.
+#[derive(Debug)]
+pub struct Tally {
+    pub quota: Quota,
+    pub total: Vec<Sum>,
+    pub namespaces: BTreeMap<Name, Vec<Sum>>,
+}
+
+impl Tally {
+    /// The room left under each limit, which is zero where it is overdrawn.
+    pub fn room(&self) -> impl Iterator<Item = Amount> {
+        self.quota.limits.iter().zip(&self.total).map(|(limit, sum)| limit.hard.excess_over(sum.committed))
+    }
+}
+
+type Charges = SmallVec<[(Payer, Charge); 1]>;
+
+#[derive(Debug, Default)]
+struct Book {
+    accounts: HashMap<Account, Charges>,
+    quotas: SmallVec<[QuotaId; 2]>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    books: HashMap<Name, Book>,
+    tallies: HashMap<QuotaId, Tally>,
+    ids: BTreeMap<QuotaKey, QuotaId>,
+    next_id: u64,
+    freed: BTreeSet<QuotaId>,
+    changed: BTreeSet<QuotaId>,
+}
+
+/// What an account costs under each limit of `quota`.
+fn cost(charges: &[(Payer, Charge)], quota: &Quota) -> SmallVec<[Sum; 8]> {
+    let mut sums = smallvec::smallvec![Sum::default(); quota.limits.len()];
+    for (payer, charge) in charges.iter().filter(|(_, charge)| quota.applies_to(&charge.traits)) {
+        for (sum, limit) in std::iter::zip(&mut sums, &quota.limits) {
+            let (sum, amount): (&mut Sum, _) = (sum, charge.usage.get(&limit.resource));
+            sum.committed = sum.committed.max(amount);
+            if matches!(payer, Payer::Object(_)) {
+                sum.used = sum.used.max(amount);
+            }
+        }
+    }
+    sums
+}
+
+impl Ledger {
+    pub fn id(&self, key: &QuotaKey) -> Option<QuotaId> {
+        self.ids.get(key).copied()
+    }
+
+    pub fn tally(&self, id: QuotaId) -> Option<&Tally> {
+        self.tallies.get(&id)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &QuotaKey> {
+        self.ids.keys()
+    }
+
+    /// The cluster quotas, whose keys sort first.
+    pub fn cluster_quotas(&self) -> impl Iterator<Item = (QuotaId, &Tally)> {
+        let ids = self.ids.iter().take_while(|(key, _)| key.namespace.is_none());
+        ids.filter_map(|(_, id)| Some((*id, self.tally(*id)?)))
+    }
+
+    pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = (QuotaId, &Tally)> + use<'_> {
+        let ids = self.books.get(namespace).into_iter().flat_map(|book| &book.quotas);
+        ids.filter_map(|id| Some((*id, self.tally(*id)?)))
+    }
+
+    /// The quotas from which `charge` takes anything.
+    pub fn quotas_for(&self, namespace: &str, charge: &Charge) -> impl Iterator<Item = (QuotaId, &Tally)> {
+        self.quotas_in(namespace).filter(|(_, Tally { quota, .. })| {
+            quota.applies_to(&charge.traits)
+                && quota.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero())
+        })
+    }
+
+    /// The part of `charge` that some quota limits.
+    pub fn limited_part(&self, namespace: &str, charge: &Charge) -> Usage {
+        let limits = |resource: &Resource| {
+            let mut limits = self.quotas_for(namespace, charge).flat_map(|(_, tally)| &tally.quota.limits);
+            limits.any(|limit| limit.resource == *resource)
+        };
+        charge.usage.only(limits)
+    }
+
+    /// Adds a quota that has no namespaces yet. Its key must be free.
+    pub fn add_quota(&mut self, quota: Quota) -> QuotaId {
+        self.next_id += 1;
+        let id = QuotaId(self.next_id);
+        self.ids.insert(quota.key.clone(), id);
+        let total = vec![Sum::default(); quota.limits.len()];
+        self.tallies.insert(id, Tally { quota, total, namespaces: BTreeMap::new() });
+        id
+    }
+
+    pub fn remove_quota(&mut self, key: &QuotaKey) -> Option<Tally> {
+        let id = self.ids.remove(key)?;
+        let tally = self.tallies.remove(&id)?;
+        tally.namespaces.keys().for_each(|namespace| self.unlink(id, namespace));
+        Some(tally)
+    }
+
+    /// Puts a namespace, with all that it holds, under a quota or takes it out. Says whether that was a change.
+    pub fn set_member(&mut self, id: QuotaId, namespace: &Name, member: bool) -> bool {
+        let Some(tally) = self.tallies.get_mut(&id) else { return false };
+        if tally.namespaces.contains_key(namespace) == member {
+            return false;
+        }
+        if member {
+            let book = self.books.entry(namespace.clone()).or_default();
+            book.quotas.push(id);
+            let mut sums = vec![Sum::default(); tally.total.len()];
+            for charges in book.accounts.values() {
+                sums.iter_mut()
+                    .zip(cost(charges, &tally.quota))
+                    .for_each(|(sum, cost)| sum.shift(Sum::default(), cost));
+            }
+            tally.total.iter_mut().zip(&sums).for_each(|(total, sum)| total.shift(Sum::default(), *sum));
+            tally.namespaces.insert(namespace.clone(), sums);
+        } else {
+            let sums = tally.namespaces.remove(namespace).unwrap_or_default();
+            tally.total.iter_mut().zip(sums).for_each(|(total, sum)| total.shift(sum, Sum::default()));
+            self.unlink(id, namespace);
+            self.freed.insert(id);
+        }
+        self.changed.insert(id);
+        true
+    }
+
+    fn unlink(&mut self, id: QuotaId, namespace: &Name) {
+        if let Some(book) = self.books.get_mut(namespace) {
+            book.quotas.retain(|held| *held != id);
+        }
+        self.drop_if_empty(namespace);
+    }
+
+    fn drop_if_empty(&mut self, namespace: &Name) {
+        if self.books.get(namespace).is_some_and(|book| book.accounts.is_empty() && book.quotas.is_empty()) {
+            self.books.remove(namespace);
+        }
+    }
+
+    /// Sets or clears what `payer` is charged, in all of the namespace's quotas at once.
+    pub fn book(&mut self, namespace: &Name, account: &Account, payer: Payer, charge: Option<Charge>) {
+        let before = self.charges(namespace, account);
+        if before.iter().find(|(held, _)| *held == payer).map(|(_, held)| held) == charge.as_ref() {
+            return;
+        }
+        let book = self.books.entry(namespace.clone()).or_default();
+        let before = book.accounts.remove(account).unwrap_or_default();
+        let others = before.iter().filter(|(held, _)| *held != payer).cloned();
+        let after: Charges = others.chain(charge.map(|charge| (payer, charge))).collect();
+
+        for id in &book.quotas {
+            let Some(Tally { quota, total, namespaces }) = self.tallies.get_mut(id) else { continue };
+            let Some(share) = namespaces.get_mut(namespace) else { continue };
+            let moves = cost(&before, quota).into_iter().zip(cost(&after, quota));
+            for ((from, to), (total, share)) in moves.zip(total.iter_mut().zip(share)) {
+                total.shift(from, to);
+                share.shift(from, to);
+                if to.committed < from.committed {
+                    self.freed.insert(*id);
+                }
+                if to.used != from.used {
+                    self.changed.insert(*id);
+                }
+            }
+        }
+        if after.is_empty() {
+            self.drop_if_empty(namespace);
+        } else {
+            book.accounts.insert(account.clone(), after);
+        }
+    }
+
+    fn charges(&self, namespace: &str, account: &Account) -> &[(Payer, Charge)] {
+        self.books.get(namespace).and_then(|book| book.accounts.get(account)).map_or(&[], |charges| charges)
+    }
+
+    /// Whether an object holds this name, or has been promised it.
+    pub fn is_taken(&self, namespace: &str, account: &Account) -> bool {
+        !self.charges(namespace, account).is_empty()
+    }
+
+    /// The quota that adding `charge` to `account` would take past a limit, given what `spent` reads off each sum.
+    /// A quota that it could never fit is named first.
+    pub fn shortfall(
+        &self,
+        namespace: &str,
+        account: Option<&Account>,
+        charge: &Charge,
+        spent: fn(&Sum) -> Amount,
+    ) -> Option<Shortfall> {
+        let held = account.map_or(&[][..], |account| self.charges(namespace, account));
+        let short = |(_, Tally { quota, total, .. }): (QuotaId, &Tally)| {
+            let lacks: Vec<Lack> = (quota.limits.iter().zip(total).zip(cost(held, quota)))
+                .filter_map(|((limit, sum), held)| {
+                    let (requested, used) = (charge.usage.get(&limit.resource).excess_over(spent(&held)), spent(sum));
+                    (requested > limit.hard.excess_over(used)).then(|| Lack {
+                        name: limit.name.clone(),
+                        resource: limit.resource.clone(),
+                        requested,
+                        used,
+                        hard: limit.hard,
+                    })
+                })
+                .collect();
+            (!lacks.is_empty()).then(|| Shortfall { quota: quota.key.clone(), lacks })
+        };
+        let all = self.quotas_for(namespace, charge).filter_map(short);
+        all.min_by(|a, b| (!a.is_hopeless(), &a.quota).cmp(&(!b.is_hopeless(), &b.quota)))
+    }
+
+    /// The quotas that have gained room since the last call.
+    pub fn take_freed(&mut self) -> BTreeSet<QuotaId> {
+        std::mem::take(&mut self.freed)
+    }
+
+    /// The quotas whose usage or namespaces have changed since the last call.
+    pub fn take_changed(&mut self) -> BTreeSet<QuotaId> {
+        std::mem::take(&mut self.changed)
+    }
+}

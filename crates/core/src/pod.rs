@@ -1,0 +1,136 @@
+//! What the engine keeps of a pod.
+
+use crate::ids::ObjectRef;
+use crate::price::guest::Guest;
+use crate::quota::scope::Traits;
+use crate::{Name, Time, Uid, Usage};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pod {
+    pub id: ObjectRef,
+    pub created: Time,
+    /// When it was gated, in microseconds. Orders pods within the second that `created` gives.
+    pub arrival: i64,
+    pub priority: i32,
+    pub traits: Traits,
+    /// What native quota would charge.
+    pub plain: Usage,
+    pub gate: Gate,
+    pub life: Life,
+    pub role: Option<Box<Role>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Gate {
+    /// It lacks our gate, so nothing could stop it, whatever other gates it has.
+    #[default]
+    Open,
+    Ours,
+    OursAndOthers,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Life {
+    #[default]
+    Active,
+    /// Being deleted. It stops counting at this wall time even if it is still there.
+    Leaving(Time),
+    Finished,
+}
+
+/// What a pod claims to be, beyond a plain pod.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Launcher(Launcher),
+    /// Mounts hotplugged disks for a launcher.
+    Attachment {
+        launcher: Uid,
+        proven: bool,
+    },
+    /// It could not be read, for this reason.
+    Malformed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launcher {
+    /// The owning VMI. A launcher that lost its owner has its own uid here, which names no VMI.
+    pub vmi: Uid,
+    pub standing: Standing,
+    pub node: Option<Name>,
+    /// The migration that its label says it is the target of.
+    pub migration: Option<Uid>,
+    /// The `compute` container alone as a plain pod.
+    pub compute: Option<Usage>,
+    /// The guest size that it was released at.
+    pub admitted: Option<Guest>,
+    /// The memory overhead that its annotation reports.
+    pub reported_overhead: Option<crate::Amount>,
+}
+
+/// How far a launcher's origin is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Standing {
+    /// It had a proof that is now missing or wrong.
+    Lost,
+    /// Tollgate did not see it created.
+    Unproven,
+    /// It is proven, but for another size.
+    Resized,
+    /// A trusted KubeVirt identity created it.
+    Proven,
+}
+
+impl Pod {
+    pub fn launcher(&self) -> Option<&Launcher> {
+        match self.role.as_deref() {
+            Some(Role::Launcher(launcher)) => Some(launcher),
+            _ => None,
+        }
+    }
+
+    /// The object that its role ties it to.
+    pub(crate) fn owner(&self) -> Option<Uid> {
+        match self.role.as_deref()? {
+            Role::Launcher(launcher) => Some(launcher.vmi),
+            Role::Attachment { launcher, .. } => Some(*launcher),
+            Role::Malformed(_) => None,
+        }
+    }
+
+    pub(crate) fn launcher_mut(&mut self) -> Option<&mut Launcher> {
+        match self.role.as_deref_mut() {
+            Some(Role::Launcher(launcher)) => Some(launcher),
+            _ => None,
+        }
+    }
+
+    pub fn is_over(&self, wall: Time) -> bool {
+        match self.life {
+            Life::Active => false,
+            Life::Leaving(deadline) => wall > deadline,
+            Life::Finished => true,
+        }
+    }
+
+    /// Carries over what an edit of `before` must not erase: no edit lowers a running pod's price.
+    pub(crate) fn remember(&mut self, before: &Pod) {
+        if let Some(Role::Malformed(_)) = self.role.as_deref() {
+            self.plain = self.plain.larger(&before.plain);
+            self.traits = before.traits.clone();
+        }
+        let Some(was) = before.launcher() else { return };
+        let was = &Launcher { admitted: was.admitted.filter(|_| self.gate == Gate::Open), ..was.clone() };
+        match self.role.as_deref_mut() {
+            Some(Role::Launcher(now)) if now.vmi == was.vmi => {
+                if now.standing == Standing::Unproven && was.standing != Standing::Unproven {
+                    now.standing = Standing::Lost;
+                }
+                if let Some(admitted) = was.admitted {
+                    now.admitted = Some(now.admitted.map_or(admitted, |now| admitted.at_least(now)));
+                }
+            }
+            _ => self.role = Some(Box::new(Role::Launcher(Launcher { standing: Standing::Lost, ..was.clone() }))),
+        }
+    }
+}

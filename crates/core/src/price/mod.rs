@@ -1,0 +1,28 @@
+//! What things cost.
+
+pub mod guest;
+pub mod overhead;
+pub mod plain;
+pub mod vm;
+
+use crate::Usage;
+use crate::reason::Reason;
+
+/// How VMs are priced: the `AAQ` resource's `configName`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    DedicatedVirtualResources,
+    VirtualResources,
+    VmiPodUsage,
+    GuestEffectiveResources,
+    IgnoreVmiCalculator,
+}
+
+/// All that the ledger learns of how a pod was priced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Priced(Usage),
+    /// It may not start yet. Only a pod that is still at the gate gets this.
+    Held(Reason),
+}

@@ -1,0 +1,155 @@
+//! Keeps the open promises of each namespace within what the Lease says of them.
+//!
+//! A busy namespace's cover is written with room to spare, and that room is reused as promises
+//! are confirmed. So a stream of pods costs a write of the Lease now and then, not one each.
+
+use super::journal::{Cover, Revision};
+use super::{SPARE_LIFETIME, WRITE_LIFETIME};
+use crate::ledger::{Charge, Ledger};
+use crate::queue::Queue;
+use crate::quota::scope::Traits;
+use crate::{Amount, Name, Now, Time, Usage};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// How many more pods like the largest recent one a cover has room for.
+const SPARE_PODS: i64 = 32;
+/// A namespace that has admitted nothing for this long has no spare room.
+const SPARE_IDLE: Duration = Duration::from_secs(30);
+
+/// Estimated bytes of journal. Annotations may total 256 KiB, and lifts need their part.
+const SIZE_WITHOUT_SPARE: usize = 48 << 10;
+pub const SIZE_FOR_PODS_THAT_CAN_WAIT: usize = 80 << 10;
+pub const SIZE_LIMIT: usize = 112 << 10;
+
+#[derive(Debug, Default)]
+struct Entry {
+    open: Usage,
+    /// When the last of `open` can no longer arrive.
+    until: Time,
+    /// No more than the Lease holds, whichever of the unanswered writes lands.
+    stored: Usage,
+    drafted: Usage,
+    largest: Usage,
+    last_used: Time,
+}
+
+#[derive(Debug, Default)]
+pub struct Covers {
+    entries: BTreeMap<(Name, Traits), Entry>,
+    size: usize,
+    draft: (Revision, Now),
+    /// When the last draft known to be on the Lease was made.
+    stored_at: Option<Now>,
+}
+
+/// An upper estimate of the bytes that one cover takes.
+pub fn size_of(namespace: &str, traits: &Traits, usage: &Usage) -> usize {
+    let amounts: usize = usage.iter().map(|(resource, _)| resource.as_str().len() + 48).sum();
+    if usage.is_empty() { 0 } else { 160 + namespace.len() + traits.class.as_ref().map_or(0, Name::len) + amounts }
+}
+
+impl Covers {
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn next_revision(&self) -> Revision {
+        Revision(self.draft.0.0 + 1)
+    }
+
+    /// Whether a recent write has shown this replica to be the leader still.
+    pub fn is_current(&self, now: Now) -> bool {
+        self.stored_at.is_some_and(|at| now.at_most_since(at) < SPARE_LIFETIME)
+    }
+
+    fn entries_in(&self, namespace: &Name) -> impl Iterator<Item = &Entry> {
+        let from = self.entries.range((namespace.clone(), Traits::default())..);
+        from.take_while(move |((held, _), _)| held == namespace).map(|(_, entry)| entry)
+    }
+
+    pub fn has_open(&self, namespace: &Name) -> bool {
+        self.entries_in(namespace).any(|entry| !entry.open.is_empty())
+    }
+
+    /// Whether the last draft lists more for the namespace than is open now.
+    pub fn has_spare(&self, namespace: &Name) -> bool {
+        self.entries_in(namespace).any(|entry| !entry.drafted.within(&entry.open))
+    }
+
+    fn change_open(&mut self, namespace: &Name, traits: &Traits, change: impl FnOnce(&Usage) -> Usage) -> &mut Entry {
+        let entry = self.entries.entry((namespace.clone(), traits.clone())).or_default();
+        self.size -= size_of(namespace, traits, &entry.open);
+        entry.open = change(&entry.open);
+        self.size += size_of(namespace, traits, &entry.open);
+        entry
+    }
+
+    /// Opens a promise. Says whether the Lease covers it already.
+    #[must_use]
+    pub fn open(&mut self, namespace: &Name, charge: &Charge, now: Now) -> bool {
+        if charge.usage.is_empty() {
+            return true;
+        }
+        let current = self.is_current(now);
+        let entry = self.change_open(namespace, &charge.traits, |open| open.plus(&charge.usage));
+        if !charge.usage.within(&entry.largest) {
+            entry.largest = entry.largest.larger(&charge.usage);
+        }
+        (entry.last_used, entry.until) = (now.steady, now.steady + WRITE_LIFETIME);
+        current && entry.open.within(&entry.stored)
+    }
+
+    pub fn close(&mut self, namespace: &Name, charge: &Charge) {
+        if !charge.usage.is_empty() {
+            self.change_open(namespace, &charge.traits, |open| open.excess_over(&charge.usage));
+        }
+    }
+
+    /// The covers to write next. A leader that is `closing` promises nothing more, and keeps no spare room.
+    pub fn draft(&mut self, ledger: &Ledger, queue: &Queue, now: Now, closing: bool) -> (Revision, Vec<Cover>) {
+        self.entries.retain(|_, entry| !entry.open.is_empty() || now.steady.since(entry.last_used) < SPARE_IDLE);
+        self.draft = (self.next_revision(), now);
+        let (busy, mut size) = (self.entries.len(), self.size);
+        let mut covers = Vec::new();
+        for ((namespace, traits), entry) in &mut self.entries {
+            let largest = Charge { traits: traits.clone(), usage: entry.largest.clone() };
+            size += size_of(namespace, traits, &largest.usage);
+            let wants_spare = !closing && size <= SIZE_WITHOUT_SPARE;
+            let spare = if wants_spare { spare(namespace, &largest, ledger, queue, busy) } else { Usage::default() };
+            entry.drafted = entry.open.plus(&spare);
+            entry.stored = entry.stored.smaller(&entry.drafted);
+            let lasts = if closing { entry.until.since(now.steady) } else { SPARE_LIFETIME + WRITE_LIFETIME };
+            if !entry.drafted.is_empty() {
+                let (namespace, usage) = (namespace.clone(), entry.drafted.clone());
+                covers.push(Cover { namespace, traits: traits.clone(), usage, lasts_ms: lasts.as_millis() as u64 });
+            }
+        }
+        (self.draft.0, covers)
+    }
+
+    /// The latest draft is on the Lease.
+    pub fn stored(&mut self, revision: Revision) {
+        if revision == self.draft.0 {
+            self.stored_at = Some(self.draft.1);
+            self.entries.values_mut().for_each(|entry| entry.stored = entry.drafted.clone());
+        }
+    }
+}
+
+/// A successor holds spare room back, so all covers of a quota together keep to half of its free
+/// room, and to nothing where pods wait.
+fn spare(namespace: &Name, largest: &Charge, ledger: &Ledger, queue: &Queue, busy: usize) -> Usage {
+    largest.usage.map(|resource, amount| {
+        let mut spare = amount.times(SPARE_PODS).min(Amount::MAX);
+        for (id, tally) in ledger.quotas_for(namespace, largest) {
+            let sharers = tally.namespaces.len().min(busy);
+            let rooms = tally.quota.limits.iter().zip(tally.room()).filter(|(limit, _)| limit.resource == *resource);
+            spare = rooms.fold(spare, |spare, (_, room)| spare.min(room.part(2 * sharers)));
+            if queue.has_line(id) {
+                return Amount::ZERO;
+            }
+        }
+        if spare < amount { Amount::ZERO } else { spare }
+    })
+}

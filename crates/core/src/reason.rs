@@ -1,0 +1,102 @@
+//! Why something waits or is refused, in types and in words.
+
+use crate::quota::QuotaKey;
+use crate::{Amount, Name, Resource};
+use std::fmt;
+
+/// One limit that a request does not fit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lack {
+    /// As the quota spells it.
+    pub name: Name,
+    pub resource: Resource,
+    pub requested: Amount,
+    pub used: Amount,
+    pub hard: Amount,
+}
+
+/// A quota that a request does not fit. Prints as native quota's refusal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortfall {
+    pub quota: QuotaKey,
+    pub lacks: Vec<Lack>,
+}
+
+impl Shortfall {
+    /// It would not fit even if the quota were empty.
+    pub fn is_hopeless(&self) -> bool {
+        self.lacks.iter().any(|lack| lack.requested > lack.hard)
+    }
+
+    fn list(&self, amount: impl Fn(&Lack) -> Amount) -> String {
+        let entry = |lack: &Lack| format!("{}={}", lack.name, lack.resource.show(amount(lack)));
+        self.lacks.iter().map(entry).collect::<Vec<_>>().join(",")
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (requested, used) = (self.list(|lack| lack.requested), self.list(|lack| lack.used));
+        let (name, limited) = (&self.quota.name, self.list(|lack| lack.hard));
+        write!(f, "exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}")
+    }
+}
+
+/// Why a pod is still at the gate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Exceeded(Shortfall),
+    /// It fits, but an earlier pod of this `Strict` quota does not.
+    Behind(QuotaKey),
+    VmiUnseen,
+    VmiMalformed(String),
+    Malformed(String),
+    /// The API server turned down the write that lifts the gate.
+    LiftRefused(String),
+}
+
+impl Reason {
+    /// The `reason` of its event.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Exceeded(_) => "QuotaExceeded",
+            Self::Behind(_) => "QueuedInOrder",
+            Self::VmiUnseen => "WaitingForVMI",
+            Self::VmiMalformed(_) => "MalformedVMI",
+            Self::Malformed(_) => "MalformedPod",
+            Self::LiftRefused(_) => "ReleaseRefused",
+        }
+    }
+
+    /// Equal for two reasons that differ only in how much others use, which is no news.
+    pub fn gist(&self) -> String {
+        match self {
+            Self::Exceeded(short) => {
+                format!("{} {} {}", short.quota, short.list(|lack| lack.requested), short.list(|lack| lack.hard))
+            }
+            other => other.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exceeded(short) if short.is_hopeless() => {
+                write!(f, "{short}; it asks for more than the whole limit, so it waits until that is raised")
+            }
+            Self::Exceeded(short) => {
+                write!(f, "{short}; short by {}", short.list(|lack| lack.used + lack.requested - lack.hard))
+            }
+            Self::Behind(quota) => {
+                write!(f, "waiting behind an earlier pod: quota {} releases pods in strict order", quota.name)
+            }
+            Self::VmiUnseen => f.write_str("waiting to see the VirtualMachineInstance that sets its price"),
+            Self::VmiMalformed(why) => {
+                write!(f, "cannot be priced, since its VirtualMachineInstance is malformed: {why}")
+            }
+            Self::Malformed(why) => write!(f, "cannot be priced, since it is malformed: {why}"),
+            Self::LiftRefused(why) => write!(f, "it fits, but the API server refused to lift its gate: {why}"),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Tests of the `tollgate` binary against a real control plane.
+
+mod admission;
+mod cluster_quotas;
+mod failover;
+mod faults;
+mod queue;
+mod quotas;
+mod service;
+mod support;
+mod vms;
