@@ -44,4 +44,5 @@ pub use vocabulary::objects::{Kind, Objects, controlled_by, refusal};
 pub use vocabulary::pod::{GATE, Named, PodBuilder, gates, is_finished, is_gated, node_of, phase};
 pub use vocabulary::quantity::{UNIT, nanos};
 pub use vocabulary::quota::{Amounts, Quota, amounts};
+pub use vocabulary::team::{TEAM_LABEL, Team};
 pub use vocabulary::wait::{PATIENCE, eventually, holds_for, wait_for};

@@ -4,6 +4,7 @@ pub(crate) mod cdi;
 mod crd;
 pub(crate) mod kubevirt;
 pub(crate) mod node;
+mod openshift;
 
 fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()

@@ -6,6 +6,7 @@ pub(crate) mod objects;
 pub(crate) mod pod;
 pub(crate) mod quantity;
 pub(crate) mod quota;
+pub(crate) mod team;
 pub(crate) mod wait;
 
 use serde_json::Value;

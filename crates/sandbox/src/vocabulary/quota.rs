@@ -79,7 +79,7 @@ impl Sandbox {
 }
 
 impl Quota {
-    async fn apply(objects: Objects, name: &str, spec: Value, is_cluster: bool) -> Result<Self> {
+    pub(super) async fn apply(objects: Objects, name: &str, spec: Value, is_cluster: bool) -> Result<Self> {
         let (_, warnings) = objects.apply_with_warnings(name, json!({"spec": spec})).await?;
         Ok(Self { objects, name: name.into(), is_cluster, warnings })
     }

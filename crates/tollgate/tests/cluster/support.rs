@@ -11,3 +11,23 @@ pub async fn start() -> Result<(Sandbox, Tollgate)> {
     let tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     Ok((sandbox, tollgate))
 }
+
+/// Switches cluster quotas on, and waits until Tollgate knows.
+pub async fn enable_cluster_quotas(sandbox: &Sandbox) -> Result<()> {
+    sandbox.allow_cluster_quotas(true).await?;
+    let probe = sandbox.cluster_quota("probe", &[("probe", "none")], &[("pods", "1")]).await?;
+    probe.wait_condition("Enforced", "True").await?;
+    probe.delete().await
+}
+
+/// Runs scenarios at the same time, each with the same argument, and reports by name all that fail.
+macro_rules! concurrently {
+    ($argument:expr => $($scenario:path),+ $(,)?) => {{
+        let runs = [$(futures::FutureExt::boxed_local(async {
+            $scenario($argument).await.err().map(|error| format!("{}: {error:#}", stringify!($scenario)))
+        })),+];
+        let failures: Vec<String> = futures::future::join_all(runs).await.into_iter().flatten().collect();
+        if failures.is_empty() { Ok(()) } else { Err(anyhow::anyhow!(failures.join("\n"))) }
+    }};
+}
+pub(crate) use concurrently;

@@ -1,0 +1,157 @@
+//! Trouble between Tollgate and the API server passes by itself.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tokio::time::Instant;
+use tollgate_sandbox::{
+    Fault, FaultProxy, Identity, Kind, PATIENCE, PodBuilder, Requests, TEAM_LABEL, eventually, holds_for, is_gated,
+};
+
+use super::fleet::{Fleet, pod_watches};
+use super::line::Line;
+use super::{lifts, namespace_deletion};
+
+/// Long enough to tell backing off from spinning, and too short to lose the Lease.
+const OUTAGE: Duration = Duration::from_secs(4);
+const MOST_ATTEMPTS: usize = 12;
+
+/// The faults reach everything that the replica does, so these run in turn.
+#[tokio::test]
+async fn from_failed_requests() -> Result<()> {
+    let fleet = Fleet::start(1).await?;
+    lifts::a_lost_reply_keeps_its_room(&fleet).await.context("a lost reply")?;
+    lifts::a_dropped_lift_is_sent_again(&fleet).await.context("a dropped lift")?;
+    lifts::a_slow_lift_keeps_its_room_from_a_higher_priority(&fleet).await.context("a slow lift")?;
+    outage(&fleet, Requests::watches(), Fault::Drop).await.context("dropped watches")?;
+    outage(&fleet, Requests::all(), Fault::Throttle).await.context("429 to everything")?;
+    outage(&fleet, Requests::writes().except("leases"), Fault::Throttle).await.context("429 to writes")?;
+    expired_versions(&fleet).await.context("410")?;
+    namespace_deletion::completes_and_leaves_no_retry_loop(&fleet).await.context("namespace deletion")?;
+    fleet.check_alive()
+}
+
+#[tokio::test]
+async fn from_silence_and_a_restart() -> Result<()> {
+    let fleet = Fleet::start(2).await?;
+    one_stalled_watch(&fleet).await.context("one stalled watch")?;
+    a_long_silence(&fleet).await.context("a long silence")?;
+    an_api_server_restart(&fleet).await.context("an API server restart")?;
+    fleet.check_alive()
+}
+
+/// Room opens while these requests fail.
+async fn outage(fleet: &Fleet, requests: Requests, fault: Fault) -> Result<()> {
+    let proxy = &fleet.replicas[0].proxy;
+    let line = Line::full(&fleet.sandbox, "outage").await?;
+    proxy.clear_log();
+    let rule = proxy.inject(requests.clone(), fault);
+    proxy.cut_watches(requests);
+    line.namespace().delete_pod("running").await?;
+    line.set_limit(2).await?;
+    rule.wait_hit().await?;
+    holds_for("Tollgate backs off", OUTAGE, || async { check_backing_off(proxy) }).await?;
+
+    rule.lift();
+    line.team.expect_released(&["next", "last"]).await?;
+    line.quota.wait_used(&[("pods", "2")]).await
+}
+
+fn check_backing_off(proxy: &FaultProxy) -> Result<()> {
+    let mut attempts = HashMap::<_, usize>::new();
+    for seen in proxy.seen(Requests::all()) {
+        *attempts.entry((seen.method, seen.path)).or_default() += 1;
+    }
+    attempts.retain(|_, count| *count > MOST_ATTEMPTS);
+    ensure!(attempts.is_empty(), "{attempts:?}");
+    Ok(())
+}
+
+/// Only a new list can tell of what went in the gap, since no event will.
+async fn expired_versions(fleet: &Fleet) -> Result<()> {
+    let (sandbox, proxy) = (&fleet.sandbox, &fleet.replicas[0].proxy);
+    let (pod_gone, quota_gone, relabelled) = tokio::try_join!(
+        Line::full(sandbox, "pod-gone"),
+        Line::full(sandbox, "quota-gone"),
+        Line::full(sandbox, "relabelled")
+    )?;
+    let stall = proxy.inject(Requests::watches(), Fault::Stall);
+    pod_gone.namespace().delete_pod("running").await?;
+    quota_gone.quota.delete().await?;
+    relabelled.namespace().set_label(TEAM_LABEL, None).await?;
+    ensure!(proxy.expire_watches(Requests::watches()) > 0, "no watch was open");
+    stall.lift();
+
+    pod_gone.team.expect_released(&["next"]).await?;
+    quota_gone.team.expect_released(&["running", "next", "last"]).await?;
+    relabelled.team.expect_released(&["running", "next", "last"]).await?;
+
+    // Nor does a server that keeps saying so bring on a storm of lists.
+    proxy.clear_log();
+    let expiring = proxy.inject(pod_watches(), Fault::Expire);
+    proxy.expire_watches(pod_watches());
+    holds_for("Tollgate backs off", OUTAGE, || async { check_backing_off(proxy) }).await?;
+    expiring.lift();
+    pod_gone.namespace().delete_pod("next").await?;
+    pod_gone.team.expect_released(&["last"]).await
+}
+
+/// The connection stays open and never says anything again.
+async fn one_stalled_watch(fleet: &Fleet) -> Result<()> {
+    let (leader, _) = fleet.roles().await?;
+    let line = Line::full(&fleet.sandbox, "stalled").await?;
+    let stall = leader.proxy.inject_times(pod_watches(), Fault::Stall, 1);
+    line.namespace().delete_pod("running").await?;
+    stall.wait_hit().await?;
+    line.team.expect_released(&["next"]).await
+}
+
+/// A leader that cannot see its quotas change stops giving their room away.
+async fn a_long_silence(fleet: &Fleet) -> Result<()> {
+    let (leader, _) = fleet.roles().await?;
+    let line = Line::full(&fleet.sandbox, "silence").await?;
+    let free = fleet.sandbox.gated_namespace("free").await?;
+    let stall = leader.proxy.inject(Requests::watches().of(Kind::ACRQ.plural), Fault::Stall);
+    line.set_limit(0).await?;
+    eventually("the leader to stop admitting", || async {
+        let pod = free.objects(Identity::Admin, Kind::POD).dry_run(PodBuilder::named("probe").json()).await?;
+        ensure!(is_gated(&serde_json::from_value(pod)?), "it lets a pod in");
+        Ok(())
+    })
+    .await?;
+    line.namespace().delete_pod("running").await?;
+    holds_for("nothing is released", Duration::from_secs(1), || async {
+        ensure!(line.team.released().await?.is_empty(), "a pod was, under the old limit");
+        Ok(())
+    })
+    .await?;
+
+    stall.lift();
+    line.team.expect_released(&[]).await?;
+    line.set_limit(1).await?;
+    line.team.expect_released(&["next"]).await
+}
+
+async fn an_api_server_restart(fleet: &Fleet) -> Result<()> {
+    let line = Line::full(&fleet.sandbox, "restart").await?;
+    fleet.sandbox.kill_api_server()?;
+    for replica in &fleet.replicas {
+        replica.proxy.clear_log();
+    }
+    holds_for("every replica backs off", OUTAGE, || async {
+        fleet.replicas.iter().try_for_each(|replica| check_backing_off(&replica.proxy))
+    })
+    .await?;
+    fleet.sandbox.restart_api_server().await?;
+
+    eventually("the pod to be deleted", || line.namespace().delete_pod("running")).await?;
+    line.expect_within("next", Instant::now(), 2 * PATIENCE).await?;
+    line.team.expect_released(&["next"]).await?;
+    line.set_limit(3).await?;
+    line.quota.wait_used(&[("pods", "2")]).await?;
+    for replica in &fleet.replicas {
+        replica.process.wait_ready().await?;
+    }
+    Ok(())
+}
