@@ -185,19 +185,19 @@ impl Engine {
         };
         let rank = |ticket: &Ticket| (std::cmp::Reverse(suffices(ticket)), ticket.superseded);
         let ticket = self.term.tickets.redeem(request.ticket, rank).ok_or(RetryCause::NoTicket)?;
-        let held = ticket.hold.filter(|_| suffices(&ticket).is_some());
+        let is_held = suffices(&ticket).is_some();
 
         // The API server tries another name when a generated one is taken, and makes only the second call again.
         if generated_name && self.ledger.is_taken(&pod.id.namespace, &account) {
             self.term.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
         }
         let purpose = Purpose::Write(pod.id.uid, pod.id.version);
-        if let Some(hold) = held {
-            self.convert_hold(hold, account, charge, purpose);
-            return Ok(Answer::Admit.into());
-        }
         if let Some(hold) = ticket.hold {
             self.withdraw(hold);
+        }
+        if is_held {
+            // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
+            return Ok(admitted(self.promise(&pod.id.namespace, Some(account), charge, purpose)));
         }
         if can_wait && request.dry_run {
             return Ok(Answer::Admit.into());

@@ -128,16 +128,6 @@ impl Engine {
         self.enter(id, promise);
     }
 
-    /// Turns a hold into the promise of a write that asks for no more. The journal covers it already, and
-    /// its deadline stands, since the request began before the hold did.
-    pub(super) fn convert_hold(&mut self, id: PromiseId, account: Account, charge: Charge, purpose: Purpose) {
-        if let Some(hold) = self.withdraw_uncovered(id) {
-            // Holds are interchangeable, so the request that made this one may yet withdraw its id.
-            let id = PromiseId(self.fresh_id());
-            self.enter(id, Promise { account, charge, purpose, ..hold });
-        }
-    }
-
     fn enter(&mut self, id: PromiseId, promise: Promise) {
         self.ledger.book(&promise.namespace, &promise.account, Payer::Promise(id), Some(promise.charge.clone()));
         self.timers.set(promise.until, Timer::Promise(id));
@@ -147,9 +137,10 @@ impl Engine {
         self.term.promises.all.insert(id, promise);
     }
 
-    fn withdraw_uncovered(&mut self, id: PromiseId) -> Option<Promise> {
+    /// Frees a promise that nobody was told of, or that has been settled.
+    pub fn withdraw(&mut self, id: PromiseId) {
         let promises = &mut self.term.promises;
-        let promise = promises.all.remove(&id)?;
+        let Some(promise) = promises.all.remove(&id) else { return };
         if promises.inherited.remove(&id) {
             promises.inherited_size -= size_of(&promise.namespace, &promise.charge.traits, &promise.charge.usage);
         }
@@ -163,14 +154,7 @@ impl Engine {
         }
         self.timers.cancel(promise.until, Timer::Promise(id));
         self.ledger.book(&promise.namespace, &promise.account, Payer::Promise(id), None);
-        Some(promise)
-    }
-
-    /// Frees a promise that nobody was told of, or that has been settled.
-    pub fn withdraw(&mut self, id: PromiseId) {
-        if let Some(promise) = self.withdraw_uncovered(id) {
-            self.term.covers.close(&promise.namespace, &promise.covered());
-        }
+        self.term.covers.close(&promise.namespace, &promise.covered());
     }
 
     pub(super) fn drop_promises(&mut self) {

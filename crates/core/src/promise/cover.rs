@@ -41,6 +41,8 @@ pub struct Covers {
     draft: (Revision, Now),
     /// When the last draft known to be on the Lease was made.
     stored_at: Option<Now>,
+    /// The last draft lasts only as long as the promises that were open then.
+    closing: bool,
 }
 
 /// An upper estimate of the bytes that one cover takes.
@@ -91,7 +93,7 @@ impl Covers {
         if charge.usage.is_empty() {
             return true;
         }
-        let current = self.is_current(now);
+        let current = self.is_current(now) && !self.closing;
         let entry = self.change_open(namespace, &charge.traits, |open| open.plus(&charge.usage));
         if !charge.usage.within(&entry.largest) {
             entry.largest = entry.largest.larger(&charge.usage);
@@ -109,7 +111,7 @@ impl Covers {
     /// The covers to write next. A leader that is `closing` promises nothing more, and keeps no spare room.
     pub fn draft(&mut self, ledger: &Ledger, queue: &Queue, now: Now, closing: bool) -> (Revision, Vec<Cover>) {
         self.entries.retain(|_, entry| !entry.open.is_empty() || now.steady.since(entry.last_used) < SPARE_IDLE);
-        self.draft = (self.next_revision(), now);
+        (self.draft, self.closing) = ((self.next_revision(), now), closing);
         let (busy, mut size) = (self.entries.len(), self.size);
         let mut covers = Vec::new();
         for ((namespace, traits), entry) in &mut self.entries {
