@@ -1,0 +1,64 @@
+//! Requests that look alike share tickets, so one may be given the room that was held for another.
+
+use crate::support::{GATED, at, id, namespace, quota, settings, usage};
+use tollgate_core::Time;
+use tollgate_core::engine::{Action, Answer, Call, Decision, Engine, Request};
+use tollgate_core::pod::Pod;
+use tollgate_core::promise::journal::Journal;
+use tollgate_core::promise::ticket::TicketKey;
+
+const SCREEN: Call = Call::Screen { content: 0, unique: false };
+const CREATE: Call = Call::Create { can_wait: true, generated_name: true };
+
+fn store_journal(engine: &mut Engine) -> Journal {
+    let (revision, journal) = engine.draft_journal();
+    engine.journal_stored(revision);
+    journal
+}
+
+fn ask(engine: &mut Engine, call: Call, name: &str) -> Decision {
+    let pod = Pod { id: id("a", name, 1), plain: usage(&[("cpu", 1)]), ..Pod::default() };
+    let decision = engine.admit(&Request { ticket: TicketKey([0, 0]), call, dry_run: false, pod });
+    assert_eq!(decision.answer, Answer::Admit);
+    decision
+}
+
+/// A leader that began to hold room at time zero, and has not written that down.
+fn holding() -> Engine {
+    let mut engine = Engine::default();
+    engine.configure(settings());
+    engine.apply_namespace(namespace("a", &[GATED]));
+    engine.apply_quota(quota("a", "quota", &[("cpu", 1)]));
+    engine.lead(Journal::default(), Time(0));
+    engine.open();
+    store_journal(&mut engine);
+    ask(&mut engine, SCREEN, "");
+    engine
+}
+
+#[test]
+fn a_create_does_not_inherit_the_deadline_of_an_old_hold() {
+    let mut engine = holding();
+    engine.set_time(at(30_000));
+    store_journal(&mut engine);
+    assert_eq!(ask(&mut engine, CREATE, "twin").after, None);
+    engine.set_time(at(64_000));
+    assert_eq!(engine.step(), []);
+    engine.set_time(at(65_000));
+    assert!(matches!(engine.step()[..], [Action::CatchUp(_)]));
+}
+
+#[test]
+fn a_create_waits_for_a_hold_to_reach_the_lease() {
+    assert!(ask(&mut holding(), CREATE, "twin").after.is_some());
+}
+
+#[test]
+fn a_create_waits_for_a_closing_journal_to_be_lengthened() {
+    let mut engine = holding();
+    engine.set_time(at(30_000));
+    engine.close();
+    assert_eq!(store_journal(&mut engine).covers[0].lasts_ms, 5000);
+    assert!(ask(&mut engine, CREATE, "twin").after.is_some());
+    assert_eq!(store_journal(&mut engine).covers[0].lasts_ms, 35_000);
+}

@@ -1,0 +1,79 @@
+//! A deterministic simulation of the leader and release protocol.
+//!
+//! Real engines run in model replicas, against a model API server, under faults. Limits stand
+//! still, so a quota's usage must be within its limit after every single write.
+
+mod cluster;
+mod faults;
+mod replica;
+mod requests;
+mod world;
+
+use crate::support::seeds;
+use std::collections::BTreeMap;
+use world::{Failure, World};
+
+/// A part of the protocol that a successor leaves out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Flaw {
+    IgnoresLifts,
+    IgnoresCovers,
+    SkipsCatchingUp,
+}
+
+/// What a run must come across for its passing to mean anything.
+const INTERLEAVINGS: [&str; 20] = [
+    "a takeover after a clean stop",
+    "a takeover after a lapse",
+    "a takeover within 10 s of the last",
+    "a takeover with lifts in the journal",
+    "a takeover with covers in the journal",
+    "a takeover with a stale view",
+    "a call answered by a deposed leader",
+    "a deposed leader's lift lands",
+    "a deposed leader's lift is too late",
+    "a deposed leader's create lands",
+    "a deposed leader's resize lands",
+    "a write lands after 30 s",
+    "a create finds its name taken",
+    "a create lands on a name that was taken when it began",
+    "a fence lands",
+    "a journal lands and its reply is lost",
+    "a relist",
+    "a write is refused for quota",
+    "room is held back",
+    "a quota is full",
+];
+
+#[test]
+fn no_fault_overshoots_a_quota_or_strands_a_pod() {
+    let mut runs_reaching: BTreeMap<&str, u64> = INTERLEAVINGS.map(|name| (name, 0)).into();
+    for seed in seeds(2000) {
+        let reached = World::new(seed, None).run().unwrap_or_else(|failure| panic!("seed {seed}: {failure:?}"));
+        reached.iter().for_each(|name| *runs_reaching.get_mut(name).expect(name) += 1);
+    }
+    println!("{runs_reaching:#?}");
+    assert!(runs_reaching.values().all(|runs| *runs >= 20), "some interleavings are too rare");
+}
+
+fn assert_overshoots(flaw: Flaw) {
+    let overshoots = |seed: &u64| matches!(World::new(*seed, Some(flaw)).run(), Err(Failure::Overshoot(_)));
+    let seed = (0..3000).find(overshoots).unwrap_or_else(|| panic!("{flaw:?} went unnoticed"));
+    assert!(World::new(seed, None).run().is_ok(), "seed {seed} fails without the flaw too");
+    println!("{flaw:?} overshoots at seed {seed}");
+}
+
+#[test]
+fn a_successor_that_ignores_lifts_overshoots() {
+    assert_overshoots(Flaw::IgnoresLifts);
+}
+
+#[test]
+fn a_successor_that_ignores_covers_overshoots() {
+    assert_overshoots(Flaw::IgnoresCovers);
+}
+
+#[test]
+fn a_successor_that_skips_catching_up_overshoots() {
+    assert_overshoots(Flaw::SkipsCatchingUp);
+}

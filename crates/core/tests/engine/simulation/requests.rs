@@ -1,0 +1,133 @@
+//! What tenants do, and the API server's two webhook calls on the way to each write.
+
+use super::cluster::{Identity, NAMESPACES};
+use super::replica::Reply;
+use super::world::World;
+use crate::support::{id, usage};
+use tollgate_core::engine::{Answer, Call, Request, RetryCause};
+use tollgate_core::pod::{Gate, Pod};
+use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::{Resource, Time};
+
+/// How long the API server gives a write.
+const LIFETIME: i64 = 34_000;
+
+#[derive(Clone)]
+struct Write {
+    /// The state to store.
+    pod: Pod,
+    ticket: TicketKey,
+    /// The second call.
+    call: Call,
+    began: i64,
+    name_was_taken: bool,
+}
+
+impl World {
+    pub fn tenant_acts(&mut self) {
+        let victim = self.rng.choice(self.cluster.pods.values()).cloned();
+        let size = usage(&[("cpu", self.rng.i64(1..=3))]);
+        match (self.rng.u8(..10), victim) {
+            (0..3, Some(pod)) => self.cluster.delete(&pod.id),
+            (3 | 4, Some(pod)) if pod.gate == Gate::Open => {
+                let ticket = TicketKey([u64::MAX, pod.id.version.0]);
+                self.begin(Pod { plain: size, ..pod }, ticket, Call::Update);
+            }
+            // A gated pod is resized unasked: it is priced when it is released.
+            (3, Some(pod)) => _ = self.cluster.update(&pod.id, |pod| pod.plain = size),
+            _ => {
+                // Few names and one prefix, so that creates collide and look alike.
+                let (serial, space, name) = (self.serial(), self.rng.usize(..2), self.rng.u64(..6));
+                let (can_wait, generated_name) = (!self.one_in(3), self.rng.bool());
+                let id =
+                    id(NAMESPACES[space], &format!("pod-{}", if generated_name { serial + 6 } else { name }), serial);
+                let ticket = TicketKey([2 * space as u64 + u64::from(can_wait), if generated_name { 6 } else { name }]);
+                let pod = Pod { id, created: Time(self.now), plain: size, ..Pod::default() };
+                self.begin(pod, ticket, Call::Create { can_wait, generated_name });
+            }
+        }
+    }
+
+    fn begin(&mut self, pod: Pod, ticket: TicketKey, call: Call) {
+        let mut write = Write { name_was_taken: self.cluster.is_taken(&pod.id), pod, ticket, call, began: self.now };
+        // The first webhook's failures are ignored.
+        if self.mishap() {
+            return self.validate(write);
+        }
+        let mut first = Request { ticket, call: Call::Announce, dry_run: false, pod: write.pod.clone() };
+        if let Call::Create { can_wait, generated_name } = call {
+            if can_wait {
+                first.call = Call::Screen { content: first.pod.plain.get(&Resource::CPU).ceil() as u64, unique: false };
+            }
+            if generated_name {
+                first.pod.id.name = "".into();
+            }
+        }
+        let reply = move |world: &mut World, answer, by| match answer {
+            Answer::Gate => {
+                write.pod.gate = Gate::Ours;
+                world.commit(write, by);
+            }
+            // The request is refused by a later step, or another webhook adds a sidecar.
+            Answer::Admit if world.mishap() => {
+                if world.rng.bool() {
+                    write.pod.plain = write.pod.plain.plus(&usage(&[("cpu", 1)]));
+                    world.validate(write);
+                }
+            }
+            Answer::Admit => world.validate(write),
+            Answer::Exceeded(_) | Answer::Retry(_) => {}
+        };
+        self.call(0, first, Box::new(reply));
+    }
+
+    fn validate(&mut self, write: Write) {
+        let second = Request { ticket: write.ticket, call: write.call, dry_run: false, pod: write.pod.clone() };
+        let delay = self.latency(write.began + LIFETIME - self.now);
+        let reply = |world: &mut World, answer: Answer, by| {
+            world.note("a write is refused for quota", matches!(answer, Answer::Exceeded(_)));
+            world.note("room is held back", answer == Answer::Retry(RetryCause::HeldBack));
+            if answer == Answer::Admit {
+                world.tempt_fate(20);
+                world.commit(write, by);
+            }
+        };
+        self.call(delay, second, Box::new(reply));
+    }
+
+    /// A call ends up at any replica that thinks that it leads, or else at a follower.
+    fn call(&mut self, delay: i64, request: Request, reply: Reply) {
+        self.after(delay, move |world| {
+            let slots = 0..world.replicas.len();
+            let leaders: Vec<usize> = slots.clone().filter(|slot| world.replicas[*slot].held.is_some()).collect();
+            let slot = world.rng.choice(leaders).unwrap_or_else(|| world.rng.usize(slots));
+            world.tell(slot, 1, move |world, slot| world.answer(slot, &request, reply));
+        });
+    }
+
+    fn commit(&mut self, write: Write, admitted_by: Identity) {
+        let left = write.began + LIFETIME - self.now;
+        if left < 0 || (self.mishap() && self.rng.bool()) {
+            return;
+        }
+        // Half of the slow writes take all the time that they have.
+        let delay = if self.mishap() && self.rng.bool() { left } else { self.latency(left) };
+        self.after(delay, move |world| {
+            let Write { pod, call, began, name_was_taken, .. } = write;
+            let (is_resize, is_open) = (matches!(call, Call::Update), pod.gate == Gate::Open);
+            let landed = if is_resize {
+                world.cluster.update(&pod.id, |stored| stored.plain = pod.plain.clone())
+            } else {
+                world.cluster.create(pod)
+            };
+            let (started, deposed) = (landed && is_open, world.is_deposed(admitted_by));
+            world.note("a write lands after 30 s", started && world.now - began > 30_000);
+            world.note("a deposed leader's resize lands", started && deposed && is_resize);
+            if !is_resize {
+                world.note("a deposed leader's create lands", started && deposed);
+                world.note("a create finds its name taken", !landed && is_open);
+                world.note("a create lands on a name that was taken when it began", started && name_was_taken);
+            }
+        });
+    }
+}

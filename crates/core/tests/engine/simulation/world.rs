@@ -1,0 +1,140 @@
+//! The clock, the events to come, and the checks.
+
+use super::Flaw;
+use super::cluster::Cluster;
+use super::replica::Replica;
+use std::collections::{BTreeMap, BTreeSet};
+use tollgate_core::Amount;
+use tollgate_core::ledger::Sum;
+
+/// Requests and faults end here. All times are in milliseconds.
+const STORM: i64 = 100_000;
+/// Time for the last fault to end, the Lease to change hands, and every promise to run out.
+const CALM: i64 = 150_000;
+
+type Event = Box<dyn FnOnce(&mut World)>;
+
+#[derive(Debug)]
+#[expect(dead_code, reason = "the texts are for the failure message")]
+pub enum Failure {
+    Overshoot(String),
+    Stranded(String),
+}
+
+pub struct World {
+    pub rng: fastrand::Rng,
+    pub now: i64,
+    pub cluster: Cluster,
+    pub replicas: Vec<Replica>,
+    pub flaw: Option<Flaw>,
+    pub last_takeover: Option<i64>,
+    /// One message in this many is slow, and one in as many is lost.
+    pub mishaps: u32,
+    events: BTreeMap<(i64, u64), Event>,
+    serial: u64,
+    reached: BTreeSet<&'static str>,
+}
+
+impl World {
+    pub fn new(seed: u64, flaw: Option<Flaw>) -> Self {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        // A small quota is full most of the time. A large one leaves spare room in the journal.
+        let cluster = Cluster::new([4, 8, 12, 32][rng.usize(..4)]);
+        let (mishaps, replicas) = ([3, 8, 30][rng.usize(..3)], rng.usize(2..=3));
+        let mut world = Self {
+            rng,
+            now: 0,
+            cluster,
+            replicas: (0..replicas).map(|_| Replica::default()).collect(),
+            flaw,
+            last_takeover: None,
+            mishaps,
+            events: BTreeMap::new(),
+            serial: 0,
+            reached: BTreeSet::new(),
+        };
+        (0..replicas).for_each(|slot| world.start(slot));
+        world.scatter(80, Self::tenant_acts);
+        let faults = world.rng.usize(..8);
+        world.scatter(faults, Self::strike);
+        world
+    }
+
+    fn scatter(&mut self, count: usize, event: fn(&mut World)) {
+        for _ in 0..count {
+            let delay = self.rng.i64(0..STORM);
+            self.after(delay, event);
+        }
+    }
+
+    /// Returns the interleavings that it came across.
+    pub fn run(mut self) -> Result<BTreeSet<&'static str>, Failure> {
+        while let Some(((time, _), event)) = self.events.pop_first().filter(|((time, _), _)| *time < STORM + CALM) {
+            self.now = time;
+            let written = self.cluster.log.len();
+            event(&mut self);
+            if self.cluster.log.len() > written {
+                self.check_limits()?;
+                self.notify_watches();
+            }
+        }
+        self.check_nothing_is_held().map_err(Failure::Stranded)?;
+        Ok(self.reached)
+    }
+
+    fn check_limits(&mut self) -> Result<(), Failure> {
+        let least = self.cluster.quotas.iter().map(|quota| self.cluster.room(quota)).min().unwrap();
+        self.note("a quota is full", least.is_zero());
+        if least < Amount::ZERO {
+            return Err(Failure::Overshoot(format!("at {} ms the room is {least}", self.now)));
+        }
+        Ok(())
+    }
+
+    fn check_nothing_is_held(&self) -> Result<(), String> {
+        let leader = self.replicas.iter().find(|replica| replica.engine.is_open()).ok_or("nobody leads")?;
+        if let Some(pod) = self.cluster.stranded() {
+            return Err(format!("{pod:?} fits"));
+        }
+        for quota in &self.cluster.quotas {
+            let (used, counted) = (self.cluster.used(quota), leader.engine.tally(&quota.key).unwrap().total[0]);
+            if counted != (Sum { used, committed: used }) {
+                return Err(format!("{} uses {used}, but the leader counts {counted:?}", quota.key));
+            }
+        }
+        let journal = &self.cluster.lease.journal;
+        if *journal == Default::default() { Ok(()) } else { Err(format!("the Lease keeps {journal:?}")) }
+    }
+
+    pub fn after(&mut self, delay: i64, event: impl FnOnce(&mut World) + 'static) {
+        let serial = self.serial();
+        self.events.insert((self.now + delay, serial), Box::new(event));
+    }
+
+    pub fn serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    pub fn note(&mut self, interleaving: &'static str, reached: bool) {
+        self.reached.extend(reached.then_some(interleaving));
+    }
+
+    pub fn is_stormy(&self) -> bool {
+        self.now < STORM
+    }
+
+    pub fn one_in(&mut self, chances: u32) -> bool {
+        self.rng.u32(..chances) == 0
+    }
+
+    pub fn mishap(&mut self) -> bool {
+        self.is_stormy() && self.one_in(self.mishaps)
+    }
+
+    /// A moment, or after a mishap anything up to `worst`.
+    pub fn latency(&mut self, worst: i64) -> i64 {
+        let limit = if self.mishap() { worst } else { worst.min(50) };
+        self.rng.i64(0..=limit.max(0))
+    }
+}
