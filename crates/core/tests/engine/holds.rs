@@ -1,20 +1,12 @@
 //! Requests that look alike share tickets, so one may be given the room that was held for another.
 
-use crate::support::{GATED, at, id, namespace, quota, settings, usage};
-use tollgate_core::Time;
+use crate::support::{GATED, at, id, leader, namespace, quota, store_journal, usage};
 use tollgate_core::engine::{Action, Answer, Call, Decision, Engine, Request};
 use tollgate_core::pod::Pod;
-use tollgate_core::promise::journal::Journal;
 use tollgate_core::promise::ticket::TicketKey;
 
 const SCREEN: Call = Call::Screen { content: 0, unique: false };
 const CREATE: Call = Call::Create { can_wait: true, generated_name: true };
-
-fn store_journal(engine: &mut Engine) -> Journal {
-    let (revision, journal) = engine.draft_journal();
-    engine.journal_stored(revision);
-    journal
-}
 
 fn ask(engine: &mut Engine, call: Call, name: &str) -> Decision {
     let pod = Pod { id: id("a", name, 1), plain: usage(&[("cpu", 1)]), ..Pod::default() };
@@ -25,13 +17,9 @@ fn ask(engine: &mut Engine, call: Call, name: &str) -> Decision {
 
 /// A leader that began to hold room at time zero, and has not written that down.
 fn holding() -> Engine {
-    let mut engine = Engine::default();
-    engine.configure(settings());
+    let mut engine = leader();
     engine.apply_namespace(namespace("a", &[GATED]));
     engine.apply_quota(quota("a", "quota", &[("cpu", 1)]));
-    engine.lead(Journal::default(), Time(0));
-    engine.open();
-    store_journal(&mut engine);
     ask(&mut engine, SCREEN, "");
     engine
 }

@@ -1,5 +1,7 @@
 //! The engine, driven as the service drives it, with no cluster.
 
 mod holds;
+mod properties;
 mod simulation;
 mod support;
+mod vms;

@@ -1,0 +1,94 @@
+//! After any sequence of events, the engine agrees with a model that works everything out from scratch.
+
+mod events;
+mod model;
+
+use crate::support::{actions, leader, lifts, seeds};
+use events::Run;
+use model::Model;
+use std::collections::BTreeSet;
+use tollgate_core::engine::{Action, LiftOutcome};
+use tollgate_core::quota::Order;
+
+const EVENTS: usize = 150;
+
+impl Run {
+    fn check_ledger(&self, when: &str) {
+        let prices = self.model.prices();
+        assert!(self.engine.ledger().keys().eq(self.model.quotas.keys()), "{when}");
+        for (key, quota) in &self.model.quotas {
+            let tally = self.engine.tally(key).unwrap();
+            assert_eq!(tally.namespaces, self.model.recount(quota, &prices), "{when}: {key}");
+            assert_eq!(tally.total, self.model.total(quota, &prices), "{when}: {key}");
+        }
+    }
+
+    /// Lets the engine release all that it will, and checks each batch against a scan. Returns how many went.
+    fn check_releases(&mut self, when: &str) -> usize {
+        let mut released = 0;
+        loop {
+            let mut expected = self.model.clone();
+            let order: Vec<_> = std::iter::from_fn(|| expected.release_next()).collect();
+            let actions = actions(&mut self.engine);
+            // A pod of an ungated namespace takes no place in line, and goes after a live read.
+            let (queued, ungated): (Vec<_>, Vec<_>) =
+                lifts(&actions).into_iter().partition(|lift| self.model.is_gated(&lift.pod.namespace));
+            if ungated.is_empty() {
+                assert_eq!(queued.iter().map(|lift| lift.pod.uid).collect::<Vec<_>>(), order, "{when}");
+            }
+            for lift in queued.iter().chain(&ungated) {
+                self.engine.lifted(&lift.pod, LiftOutcome::Settled);
+                self.model.land(lift);
+            }
+            self.check_ledger(when);
+            queued.iter().chain(&ungated).for_each(|lift| self.show_pod(lift.pod.uid));
+            released += queued.len();
+
+            let mut is_done = queued.is_empty() && ungated.is_empty();
+            for action in actions {
+                if let Action::ReadNamespace(name) = action {
+                    self.engine.namespace_read(&name, self.model.namespaces.get(&name));
+                    is_done = false;
+                }
+            }
+            if is_done {
+                assert_eq!(self.model.left_at_an_ungated_gate(), None, "{when}");
+                return released;
+            }
+        }
+    }
+}
+
+fn check(orders: &'static [Order]) {
+    let (mut released, mut reasons) = (0, BTreeSet::new());
+    for seed in seeds(150) {
+        let mut run = Run::new(seed, leader(), Model::default(), orders);
+        for event in 0..EVENTS {
+            let when = format!("seed {seed}, event {event}");
+            run.advance();
+            run.check_ledger(&when);
+            // Otherwise several changes pile up before the engine acts.
+            if run.rng.bool() {
+                released += run.check_releases(&when);
+                reasons.extend(run.model.pods.keys().filter_map(|uid| Some(run.engine.reason(*uid)?.code())));
+            }
+        }
+    }
+    assert!(released > 1000 && reasons.contains("QuotaExceeded"), "{released} releases, {reasons:?}");
+    assert_eq!(reasons.contains("QueuedInOrder"), orders.contains(&Order::Strict));
+}
+
+#[test]
+fn under_best_effort_the_ledger_equals_a_recount_and_releases_equal_a_scan() {
+    check(&[Order::BestEffort]);
+}
+
+#[test]
+fn so_they_do_under_strict_order() {
+    check(&[Order::Strict]);
+}
+
+#[test]
+fn so_they_do_where_the_orders_mix() {
+    check(&[Order::BestEffort, Order::Strict]);
+}
