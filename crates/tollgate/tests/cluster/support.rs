@@ -1,7 +1,7 @@
 //! What most tests begin with.
 
 use anyhow::Result;
-use tollgate_sandbox::{Sandbox, Tollgate, TollgateOptions};
+use tollgate_sandbox::{Namespace, Quota, Sandbox, Tollgate, TollgateOptions};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
 
@@ -31,3 +31,11 @@ macro_rules! concurrently {
     }};
 }
 pub(crate) use concurrently;
+
+/// A gated namespace in which a quota named `quota` is in force.
+pub async fn limited(sandbox: &Sandbox, prefix: &str, hard: &[(&str, &str)]) -> Result<(Namespace, Quota)> {
+    let namespace = sandbox.gated_namespace(prefix).await?;
+    let quota = namespace.quota("quota", hard).await?;
+    quota.wait_status().await?;
+    Ok((namespace, quota))
+}

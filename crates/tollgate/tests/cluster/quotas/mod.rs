@@ -1,1 +1,54 @@
+//! Namespace quotas and plain pods.
 
+mod access;
+mod conditions;
+mod events;
+mod gating;
+mod managed;
+mod native;
+mod round_trip;
+mod scopes;
+mod status;
+
+use anyhow::Result;
+
+use crate::support::{concurrently, start};
+
+#[tokio::test]
+async fn quotas_hold_pods_and_say_why() -> Result<()> {
+    let (sandbox, _tollgate) = start().await?;
+    concurrently!(&sandbox =>
+        gating::a_pod_waits_until_it_fits,
+        gating::a_pod_must_fit_every_quota,
+        gating::a_free_pod_passes_an_overdrawn_quota,
+        gating::only_tollgate_lifts_its_gate,
+        gating::other_gates_are_left_alone,
+        gating::an_ungated_namespace_is_counted_but_not_held,
+        gating::huge_amounts_do_not_overflow,
+        scopes::a_full_quota_holds_only_pods_in_its_scope,
+        events::an_event_is_renewed_only_when_the_reason_changes,
+    )?;
+    gating::the_namespace_selector_changes_live(&sandbox).await
+}
+
+#[tokio::test]
+async fn quotas_report_on_themselves() -> Result<()> {
+    let (sandbox, _tollgate) = start().await?;
+    concurrently!(&sandbox =>
+        status::status_has_the_keys_of_hard_and_no_others,
+        status::an_overwritten_status_is_put_right,
+        status::finished_pods_cost_nothing,
+        status::writes_for_changing_usage_are_coalesced,
+        status::kubectl_shows_used_and_limit,
+        managed::counts_and_storage_go_to_a_native_quota,
+        managed::the_native_quota_is_repaired,
+        managed::a_change_of_scopes_leaves_no_gap,
+        managed::count_pods_bounds_the_queue,
+        access::viewers_read_quotas_and_tenants_cannot_edit_them,
+        conditions::an_invalid_spec_is_refused_by_field,
+        conditions::an_ungated_namespace_is_pointed_out,
+        conditions::a_misspelt_name_gets_a_suggestion,
+        conditions::an_overlapping_native_quota_is_pointed_out,
+    )?;
+    conditions::vm_names_are_pointed_out_under_another_mode(&sandbox).await
+}

@@ -1,1 +1,50 @@
+//! What VMs cost.
 
+mod earlier;
+mod edits;
+mod metered;
+mod migration;
+mod modes;
+mod presence;
+mod sizes;
+mod trust;
+
+use anyhow::Result;
+use tollgate_sandbox::{KubeVirt, Nodes, Sandbox};
+
+use crate::support::{concurrently, start};
+
+/// A sandbox with two nodes and KubeVirt.
+struct Cluster<'a> {
+    sandbox: &'a Sandbox,
+    kubevirt: KubeVirt,
+}
+
+impl<'a> Cluster<'a> {
+    async fn install(sandbox: &'a Sandbox) -> Result<Self> {
+        let nodes = Nodes::register(sandbox, 2).await?;
+        Ok(Self { sandbox, kubevirt: KubeVirt::install(sandbox, &nodes).await? })
+    }
+}
+
+#[tokio::test]
+async fn the_vm_price_is_earned_and_kept() -> Result<()> {
+    let (sandbox, _tollgate) = start().await?;
+    let cluster = Cluster::install(&sandbox).await?;
+    concurrently!(&cluster =>
+        sizes::a_vm_waits_until_its_guest_fits,
+        sizes::the_guest_size_is_the_first_that_is_set,
+        sizes::a_vm_waits_for_its_gpu,
+        sizes::a_status_that_the_vmi_was_created_with_is_ignored,
+        sizes::a_malformed_vmi_affects_itself_alone,
+        trust::a_tenants_launcher_is_a_plain_pod,
+        trust::a_proof_cannot_be_copied,
+        trust::a_tenants_migration_target_is_not_free,
+        edits::a_tenant_cannot_edit_what_earns_the_price,
+        edits::a_discounted_pod_cannot_grow,
+        edits::shrinking_the_vmi_lowers_nothing,
+        edits::a_launcher_without_its_proof_pays_the_larger_price,
+        edits::a_launcher_without_its_vmi_pays_the_larger_price,
+    )?;
+    trust::the_trusted_identities_change_live(&cluster).await
+}

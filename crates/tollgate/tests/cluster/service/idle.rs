@@ -1,0 +1,46 @@
+//! An idle Tollgate writes nothing but its lease.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tollgate_sandbox::{
+    FaultProxy, Identity, Kind, KubeVirt, Nodes, PodBuilder, Requests, Sandbox, Tollgate, TollgateOptions, VmBuilder,
+    holds_for,
+};
+
+use crate::support::{BINARY, limited};
+
+/// Longer than a watch stays open.
+const PERIOD: Duration = Duration::from_secs(12);
+
+#[tokio::test]
+async fn an_idle_tollgate_writes_only_its_lease() -> Result<()> {
+    let sandbox = Sandbox::start().await?;
+    let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 1).await?).await?;
+    let proxy = FaultProxy::start(&sandbox).await?;
+    let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
+    let _tollgate = Tollgate::start(&sandbox, BINARY, options).await?;
+
+    // The API server respells these amounts in the managed quota, which must not look like an edit.
+    let hard =
+        [("cpu", "1.0"), ("cpu/vmi", "2"), ("cpu/vm", "1"), ("requests.storage", "1.5Gi"), ("configmaps", "1000")];
+    let (team, quota) = limited(&sandbox, "team", &hard).await?;
+    kubevirt.start(&team, VmBuilder::named("vm")).await?;
+    team.wait_released(&team.create(PodBuilder::named("running").cpu("1")).await?).await?;
+    team.wait_held(&team.create(PodBuilder::named("waiting").cpu("1")).await?).await?;
+    team.objects(Identity::Tenant, Kind::CONFIG_MAP).apply("counted", json!({})).await?;
+    quota.wait_used(&[("cpu", "1"), ("cpu/vmi", "1"), ("configmaps", "1")]).await?;
+
+    proxy.clear_log();
+    // Listing everything again changes nothing either.
+    assert!(proxy.expire_watches(Requests::watches()) > 0);
+    holds_for("only the lease is written", PERIOD, || async {
+        let writes = proxy.seen(Requests::writes().except("leases"));
+        ensure!(writes.is_empty(), "{writes:?}");
+        Ok(())
+    })
+    .await?;
+    assert!(!proxy.seen(Requests::writes().of("leases")).is_empty());
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! The five ways to price a VM.
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::json;
+use tollgate_sandbox::{Amounts, VmBuilder, launcher_for};
+
+use super::metered::{Metered, guest, plain, sum, usage};
+use super::{Cluster, migration};
+use crate::support::{concurrently, start};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    DedicatedVirtualResources,
+    VirtualResources,
+    VmiPodUsage,
+    GuestEffectiveResources,
+    IgnoreVmiCalculator,
+}
+
+/// A VM that costs something different in each mode.
+pub fn equipped_vm() -> VmBuilder {
+    VmBuilder::named("vm").topology(2, 1, 1).memory("4Gi").gpus(1).console_log()
+}
+
+impl Mode {
+    /// What an [`equipped_vm`] of this size costs in `launcher`.
+    pub fn price(self, cpus: u32, memory: &str, launcher: &Pod) -> Amounts {
+        let (cpu, shares) = (&cpus.to_string(), &format!("{}m", 100 * cpus));
+        let price = match self {
+            Self::DedicatedVirtualResources => guest(cpu, memory),
+            Self::VirtualResources => usage(&[
+                ("pods", "1"),
+                ("cpu", cpu),
+                ("limits.cpu", cpu),
+                ("memory", memory),
+                ("limits.memory", memory),
+            ]),
+            Self::GuestEffectiveResources => usage(&[("pods", "1"), ("cpu", shares), ("memory", memory)]),
+            Self::VmiPodUsage | Self::IgnoreVmiCalculator => return plain(launcher),
+        };
+        sum([&price, &usage(&[("requests.nvidia.com/gpu", "1")])])
+    }
+}
+
+#[tokio::test]
+async fn each_mode_prices_vms_and_their_migrations() -> Result<()> {
+    let (sandbox, _tollgate) = start().await?;
+    let cluster = &Cluster::install(&sandbox).await?;
+    let team = Metered::gated(&sandbox, "running").await?;
+    let launcher = cluster.kubevirt.start(&team, equipped_vm()).await?.launcher().await?;
+
+    // Each gives this VM another price than the one before, which shows that it has taken effect.
+    for mode in [
+        Mode::DedicatedVirtualResources,
+        Mode::VirtualResources,
+        Mode::VmiPodUsage,
+        Mode::GuestEffectiveResources,
+        Mode::IgnoreVmiCalculator,
+    ] {
+        let checks = async {
+            sandbox.set_vm_mode(&format!("{mode:?}")).await?;
+            team.expect(&mode.price(2, "4Gi", &launcher)).await?;
+            if mode == Mode::IgnoreVmiCalculator {
+                return migration::a_target_pays_in_full(cluster).await;
+            }
+            concurrently!((cluster, mode) =>
+                migration::the_total_stands_still_on_a_full_quota,
+                migration::failed_and_repeated_migrations_pass_an_overdrawn_quota,
+                migration::a_hotplug_pays_the_increase,
+                hugepages_are_paid_once,
+            )?;
+            if mode == Mode::GuestEffectiveResources {
+                the_overhead_is_reported_or_computed(cluster).await?;
+            }
+            Ok(())
+        };
+        checks.await.with_context(|| format!("in mode {mode:?}"))?;
+    }
+    Ok(())
+}
+
+async fn hugepages_are_paid_once((cluster, _): (&Cluster<'_>, Mode)) -> Result<()> {
+    let team = Metered::gated(cluster.sandbox, "hugepages").await?;
+    team.quota.set_hard(&[("hugepages-2Mi", "1Gi")]).await?;
+    team.quota.wait_status().await?;
+    let first = cluster.kubevirt.start(&team, VmBuilder::named("first").hugepages("2Mi")).await?;
+    let second = cluster.kubevirt.create(&team, VmBuilder::named("second").hugepages("2Mi")).await?;
+    team.wait_held(&second.launcher().await?).await?;
+    first.migrate().await?;
+    team.quota.wait_used(&[("hugepages-2Mi", "1Gi")]).await
+}
+
+async fn the_overhead_is_reported_or_computed(cluster: &Cluster<'_>) -> Result<()> {
+    let reported = json!({"metadata": {"annotations": {"kubevirt.io/memory-overhead-bytes": "209715200"}}});
+    // The first figure is the one that AAQ gives.
+    for (marks, memory) in [(json!({}), "4315938815"), (reported, "4200Mi")] {
+        let team = Metered::gated(cluster.sandbox, "overhead").await?;
+        let vm = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vm").cores(2).memory("4Gi")).await?;
+        vm.create_pod(launcher_for(&vm.get().await?)?.memory("4400Mi").merge(marks)).await?;
+        team.expect(&usage(&[("pods", "1"), ("cpu", "200m"), ("memory", memory)])).await?;
+    }
+    Ok(())
+}
