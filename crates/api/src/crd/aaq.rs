@@ -4,8 +4,10 @@ use super::Condition;
 use k8s_openapi::api::core::v1::{Affinity, Container, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::CustomResource;
-use schemars::JsonSchema;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// How Tollgate is installed, and how it prices VMs.
@@ -55,7 +57,17 @@ pub struct Configuration {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow_application_aware_cluster_resource_quota: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = RecursiveTransform(allow_nameless_references))]
     pub sidecar_evaluators: Option<Vec<Container>>,
+}
+
+/// k8s-openapi requires the name in these references, which Kubernetes and AAQ default to empty.
+fn allow_nameless_references(schema: &mut Schema) {
+    for reference in ["configMapKeyRef", "secretKeyRef", "configMapRef", "secretRef"] {
+        if let Some(Value::Array(required)) = schema.pointer_mut(&format!("/properties/{reference}/required")) {
+            required.retain(|field| field != "name");
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
