@@ -1,14 +1,15 @@
-//! The sandbox's command line: the demo, a bare control plane, and the install.
+//! The sandbox's command line: the demo, the fault run, a bare control plane, and the install.
 
 mod demo;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::Result;
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
-use tollgate_sandbox::{Binaries, Identity, Nodes, Sandbox};
+use tollgate_sandbox::{Binaries, FaultRun, Identity, Nodes, Sandbox};
 
 /// A throwaway Kubernetes control plane on loopback.
 #[derive(Parser)]
@@ -18,6 +19,20 @@ enum Command {
         /// Stay up afterwards, for your own manifests
         #[arg(long)]
         keep: bool,
+    },
+    /// Break things at random under three replicas, and check that every limit held
+    Faults {
+        /// How many faults; each takes about 6 s
+        #[arg(long, default_value_t = 200)]
+        faults: usize,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+        /// The `tollgate` to run [default: build it]
+        #[arg(long)]
+        binary: Option<PathBuf>,
+        /// A folder in which to leave the replicas' logs and the cluster's history
+        #[arg(long)]
+        logs: Option<PathBuf>,
     },
     /// Run the control plane and two nodes, without Tollgate, until Ctrl-C
     Up,
@@ -38,6 +53,10 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Demo { keep } => {
             let tollgate = demo::build_tollgate()?;
             until_interrupted(demo::run(&tollgate, keep), keep)
+        }
+        Command::Faults { faults, seed, binary, logs } => {
+            let binary = binary.map_or_else(demo::build_tollgate, Ok)?;
+            until_interrupted(report_on(FaultRun { binary, faults, seed, logs }), false)
         }
         Command::Up => until_interrupted(up(), true),
         Command::Install => {
@@ -62,6 +81,13 @@ async fn until_interrupted(work: impl Future<Output = Result<()>>, is_endless: b
     }
     eprintln!("\nThe sandbox is removed.");
     Ok(if is_endless { ExitCode::SUCCESS } else { ExitCode::from(130) })
+}
+
+async fn report_on(run: FaultRun) -> Result<()> {
+    let report = run.run().await?;
+    println!("{report}");
+    anyhow::ensure!(report.passed(), "the run has failed");
+    Ok(())
 }
 
 async fn up() -> Result<()> {

@@ -143,6 +143,10 @@ impl Sandbox {
         self.ports[0].address()
     }
 
+    pub(crate) fn etcd_address(&self) -> SocketAddr {
+        self.ports[1].address()
+    }
+
     pub fn url(&self) -> String {
         format!("https://{}", self.address())
     }

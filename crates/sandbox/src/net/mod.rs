@@ -2,6 +2,7 @@
 
 pub(crate) mod balancer;
 mod caller;
+pub(crate) mod checkpoint;
 pub(crate) mod faults;
 pub(crate) mod proxy;
 mod server;

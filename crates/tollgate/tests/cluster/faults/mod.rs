@@ -1,1 +1,16 @@
+//! One round of the fault run. `cargo faults` makes a long one.
 
+use anyhow::{Result, ensure};
+use tollgate_sandbox::FaultRun;
+
+use crate::support::BINARY;
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn limits_hold_under_faults_and_a_planted_overshoot_is_caught() -> Result<()> {
+    let report = FaultRun { binary: BINARY.into(), faults: 4, seed: 1, logs: None }.run().await?;
+    ensure!(report.passed(), "{report}");
+    for way_in in ["pod, at creation", "pod, from the gate", "pod on a node, at creation", "VM, from the gate"] {
+        ensure!(report.admissions.contains_key(way_in), "the run had no admission of a {way_in}\n{report}");
+    }
+    Ok(())
+}

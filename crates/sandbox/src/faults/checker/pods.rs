@@ -1,0 +1,42 @@
+//! The price of the pods that the run creates, under `DedicatedVirtualResources`.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::event::{State, Workload};
+use crate::vocabulary::{items, text};
+use crate::{Amounts, GATE, UNIT, amounts};
+
+/// The KubeVirt actor's launchers ask for a tenth of a CPU for each of the guest's.
+const GUEST_CPUS_PER_CPU: i128 = 10;
+
+pub fn read(pod: &Value) -> Result<Workload> {
+    let (metadata, spec, status) = (&pod["metadata"], &pod["spec"], &pod["status"]);
+    let cpu_of = |container: &Value| -> Result<i128> {
+        Ok(amounts(&container["resources"]["requests"])?.get("cpu").copied().unwrap_or(0))
+    };
+    // Until a resize has taken effect the pod holds the larger size.
+    let cpu = cpu_of(&spec["containers"][0])?.max(cpu_of(&status["containerStatuses"][0])?);
+
+    // The node actor removes a pod long before any longer grace period is over.
+    let state =
+        if matches!(text(&status["phase"]), "Succeeded" | "Failed") || metadata["deletionGracePeriodSeconds"] == 0 {
+            State::Ended
+        } else if items(&spec["schedulingGates"]).iter().any(|gate| gate["name"] == GATE) {
+            State::Waiting
+        } else {
+            State::Admitted
+        };
+
+    let labels = &metadata["labels"];
+    let (account, cost, kind) = if labels["kubevirt.io"] == "virt-launcher" {
+        let cost = [("requests.cpu/vmi", cpu * GUEST_CPUS_PER_CPU), ("requests.instances/vmi", UNIT)];
+        let kind = if labels["kubevirt.io/migrationJobUID"].is_null() { "VM" } else { "migration target" };
+        (format!("VMI {}", text(&metadata["ownerReferences"][0]["uid"])), cost, kind)
+    } else {
+        let kind = if spec["nodeName"].is_null() { "pod" } else { "pod on a node" };
+        (format!("pod {}", text(&metadata["name"])), [("requests.cpu", cpu), ("pods", UNIT)], kind)
+    };
+    let cost = Amounts::from(cost.map(|(resource, amount)| (resource.into(), amount)));
+    Ok(Workload { namespace: text(&metadata["namespace"]).into(), account, cost, state, kind })
+}
