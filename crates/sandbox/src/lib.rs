@@ -35,6 +35,7 @@ pub use binaries::{Binaries, KUBERNETES_VERSION, Releases, Source};
 pub use cluster::{Identity, Output, Port, Sandbox, SandboxOptions};
 pub use faults::{FaultReport, FaultRun};
 pub use net::balancer::Balancer;
+pub use net::caller::{Caller, Flood};
 pub use net::checkpoint::{Checkpoint, Stop};
 pub use net::faults::{Fault, Requests, Rule, Seen};
 pub use net::proxy::FaultProxy;

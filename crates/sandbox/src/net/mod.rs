@@ -1,7 +1,7 @@
 //! Stand-ins for the network around Tollgate. All listen on loopback, and stop when dropped.
 
 pub(crate) mod balancer;
-mod caller;
+pub(crate) mod caller;
 pub(crate) mod checkpoint;
 pub(crate) mod faults;
 pub(crate) mod proxy;
