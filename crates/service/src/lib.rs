@@ -1,1 +1,22 @@
+//! `tollgate run`: the webhooks and the controller around the core's engine.
+//!
+//! **Internal to Tollgate: this API may change in any release.**
+//!
+//! Watches (`feeds`) keep every replica's engine warm. Webhooks (`http`, `quota`) ask the leader's
+//! engine. The leader (`leader`) writes its journal, lifts gates and keeps statuses right.
 
+mod cluster;
+mod events;
+mod feeds;
+mod http;
+mod install;
+mod leader;
+mod metrics;
+mod quota;
+mod run;
+mod state;
+mod work;
+
+pub use cluster::Access;
+pub use install::rbac::controller_rules;
+pub use run::{Options, run};

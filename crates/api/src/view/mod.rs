@@ -29,6 +29,13 @@ pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, String> {
     })
 }
 
+/// Any object, of which only the spec is read.
+#[derive(Deserialize)]
+pub struct WithSpec<S> {
+    #[serde(default)]
+    pub spec: S,
+}
+
 /// Reads `null` as the default.
 pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or_default())

@@ -124,7 +124,8 @@ impl Terms {
 
 impl PodView {
     /// Drops what the API server will drop before it stores a new pod.
-    pub fn clear_as_on_create(&mut self) {
+    pub fn clear_as_on_create(&mut self, now: jiff::Timestamp) {
+        self.metadata.creation_timestamp = Some(now);
         self.status = Status::default();
         self.metadata.uid = Uid::default();
         self.metadata.deletion_timestamp = None;

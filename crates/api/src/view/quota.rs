@@ -1,10 +1,9 @@
 //! Quotas of any kind, ours and native, read into one shape.
 
 use super::meta::{Head, Meta};
-use super::{decode, selector};
+use super::{WithSpec, decode, selector};
 use crate::crd::quota::{ClusterQuotaSpec, NamespaceSelector, QuotaSpec};
 use crate::names::annotation;
-use serde::Deserialize;
 use tollgate_core::quota::validate::{self, Expression, FieldError};
 use tollgate_core::quota::{Order, Quota, QuotaKey};
 
@@ -18,12 +17,6 @@ pub struct QuotaView {
     /// The part that is well formed.
     pub quota: Quota,
     pub errors: Vec<FieldError>,
-}
-
-#[derive(Deserialize)]
-struct WithSpec<S> {
-    #[serde(default)]
-    spec: S,
 }
 
 impl QuotaView {

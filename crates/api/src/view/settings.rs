@@ -39,6 +39,7 @@ pub struct Installation {
     pub engine: Settings,
     /// As the webhook configuration must carry it.
     pub selector: LabelSelector,
+    pub default_selector: bool,
     pub lifetimes: Lifetimes,
 }
 
@@ -68,7 +69,7 @@ impl Installation {
             ca: lifetime(written.ca.unwrap_or_default(), default.ca, "spec.certConfig.ca")?,
             leaf: lifetime(written.server.unwrap_or_default(), default.leaf, "spec.certConfig.server")?,
         };
-        Ok(Self { engine, selector, lifetimes })
+        Ok(Self { engine, selector, default_selector: spec.namespace_selector.is_none(), lifetimes })
     }
 }
 
@@ -119,6 +120,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// What holds when there is no `TollgateConfig`.
+    pub fn default_for(own_namespace: &str) -> Self {
+        Self::read(&TollgateConfigSpec::default(), own_namespace).unwrap_or_default()
+    }
+
     pub fn read(spec: &TollgateConfigSpec, own_namespace: &str) -> Result<Self, FieldError> {
         let users = |written: Option<Vec<String>>, home: &str, account: &str| match written {
             Some(users) if users.iter().any(String::is_empty) => {

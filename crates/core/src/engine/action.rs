@@ -61,4 +61,6 @@ pub struct Notice {
     pub gist: String,
     /// It replaces another notice from this leader.
     pub renewed: bool,
+    /// It says why a pod waits, and is no news once the pod has been released.
+    pub while_waiting: bool,
 }

@@ -3,7 +3,7 @@
 use super::promises::Purpose;
 use super::{Engine, Timer};
 use crate::ledger::{Account, Charge, PromiseId};
-use crate::pod::Pod;
+use crate::pod::{Gate, Pod};
 use crate::price::Verdict;
 use crate::promise::WRITE_LIFETIME;
 use crate::promise::cover::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
@@ -73,8 +73,23 @@ pub enum RetryCause {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
     pub answer: Answer,
-    /// The answer may be given only once this journal is stored. If that fails, withdraw the promise.
+    /// The answer may be given only once this journal is stored. If that fails, retract it.
     pub after: Option<(Revision, PromiseId)>,
+}
+
+impl RetryCause {
+    /// Its name in metrics.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NoLeader => "no_leader",
+            Self::NoTicket => "no_ticket",
+            Self::Unseen => "unseen",
+            Self::Busy => "busy",
+            Self::HeldBack => "held_back",
+            Self::Yielding => "yielding",
+            Self::Outgrown => "outgrown",
+        }
+    }
 }
 
 impl From<Answer> for Decision {
@@ -103,6 +118,12 @@ impl Engine {
             Call::Update => self.update(request),
         };
         decided.unwrap_or_else(|cause| request.call.fallback(cause).into())
+    }
+
+    /// Undoes a decision whose journal could not be stored, and whose answer was therefore never given.
+    pub fn retract(&mut self, ticket: TicketKey, promise: PromiseId) {
+        self.term.tickets.discard(ticket, |ticket| ticket.hold == Some(promise));
+        self.withdraw(promise);
     }
 
     fn check_able(&self, journal_size: usize) -> Result<(), RetryCause> {
@@ -134,13 +155,14 @@ impl Engine {
             }
         }
         if unique {
-            self.term.tickets.discard_superseded(request.ticket);
+            self.term.tickets.discard(request.ticket, |ticket| ticket.superseded);
         }
         self.check_able(SIZE_FOR_PODS_THAT_CAN_WAIT)?;
         let pod = &request.pod;
         let charge = Charge { traits: pod.traits.clone(), usage: pod.plain.clone() };
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let clear = pod.role.is_none()
+            && pod.gate == Gate::Open
             && self.is_gated(&pod.id.namespace)
             && !self.term.tickets.is_full()
             && !self.has_line(pod, &charge)

@@ -32,6 +32,10 @@ impl Engine {
         self.spaces.get(name)?.facts.as_ref()
     }
 
+    pub fn namespaces(&self) -> impl Iterator<Item = &Namespace> {
+        self.spaces.values().filter_map(|space| space.facts.as_ref())
+    }
+
     pub fn is_gated(&self, namespace: &str) -> bool {
         self.spaces.get(namespace).is_some_and(|space| space.gated)
     }

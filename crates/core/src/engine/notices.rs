@@ -56,6 +56,10 @@ impl Engine {
         }
     }
 
+    pub fn is_waiting(&self, uid: Uid) -> bool {
+        self.pod(uid).is_some_and(|pod| !self.is_admitted(pod))
+    }
+
     /// Whether [`Engine::step`] has more explaining to do at once.
     pub fn has_more_to_explain(&self) -> bool {
         self.term.is_spending() && !self.term.review.fresh.is_empty()
@@ -93,6 +97,7 @@ impl Engine {
             message: reason.to_string(),
             gist,
             renewed: before.is_some(),
+            while_waiting: !self.is_admitted(&record.pod),
         }));
     }
 }

@@ -105,6 +105,11 @@ impl Engine {
         self.term.is_open()
     }
 
+    /// Whether it is open, and a recent write has shown that the Lease is still its own.
+    pub fn is_leading(&self) -> bool {
+        self.term.is_open() && self.term.covers.is_current(self.now)
+    }
+
     /// Something is waiting for the next journal.
     pub fn journal_wanted(&self) -> bool {
         self.term.journal_wanted

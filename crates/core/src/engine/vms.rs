@@ -292,5 +292,6 @@ fn malformed_notice(entry: &Entry) -> Option<Action> {
         ),
         gist: why.clone(),
         renewed: false,
+        while_waiting: false,
     }))
 }

@@ -52,9 +52,10 @@ impl Tickets {
         earlier.hold
     }
 
-    pub fn discard_superseded(&mut self, key: TicketKey) {
-        if self.by_key.get(&key).is_some_and(|tickets| tickets.iter().any(|ticket| ticket.superseded)) {
-            self.redeem(key, |ticket| !ticket.superseded);
+    /// Drops one ticket that is `unwanted`, if there is one.
+    pub fn discard(&mut self, key: TicketKey, unwanted: impl Fn(&Ticket) -> bool) {
+        if self.by_key.get(&key).is_some_and(|tickets| tickets.iter().any(&unwanted)) {
+            self.redeem(key, |ticket| !unwanted(ticket));
         }
     }
 

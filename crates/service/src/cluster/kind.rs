@@ -1,0 +1,78 @@
+//! The kinds that Tollgate reads or writes, and their URLs.
+
+use std::fmt::Write;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub group: &'static str,
+    pub version: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+}
+
+const fn kind(group: &'static str, version: &'static str, kind: &'static str, plural: &'static str) -> Kind {
+    Kind { group, version, kind, plural }
+}
+
+const fn aaq(name: &'static str, plural: &'static str) -> Kind {
+    kind("aaq.kubevirt.io", "v1alpha1", name, plural)
+}
+
+const ADMISSION: &str = "admissionregistration.k8s.io";
+
+impl Kind {
+    pub const POD: Self = kind("", "v1", "Pod", "pods");
+    pub const NAMESPACE: Self = kind("", "v1", "Namespace", "namespaces");
+    pub const EVENT: Self = kind("", "v1", "Event", "events");
+    pub const SECRET: Self = kind("", "v1", "Secret", "secrets");
+    pub const CONFIG_MAP: Self = kind("", "v1", "ConfigMap", "configmaps");
+    pub const NATIVE_QUOTA: Self = kind("", "v1", "ResourceQuota", "resourcequotas");
+    pub const LEASE: Self = kind("coordination.k8s.io", "v1", "Lease", "leases");
+    pub const CRD: Self = kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions");
+    pub const CLUSTER_ROLE: Self = kind("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles");
+    pub const MUTATING: Self = kind(ADMISSION, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
+    pub const VALIDATING: Self =
+        kind(ADMISSION, "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
+    pub const WHO_AM_I: Self = kind("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
+    pub const CAN_I: Self = kind("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
+
+    pub const AAQ: Self = aaq("AAQ", "aaqs");
+    pub const QUOTA: Self = aaq("ApplicationAwareResourceQuota", "applicationawareresourcequotas");
+    pub const CLUSTER_QUOTA: Self =
+        aaq("ApplicationAwareClusterResourceQuota", "applicationawareclusterresourcequotas");
+    pub const QUOTA_COPY: Self =
+        aaq("ApplicationAwareAppliedClusterResourceQuota", "applicationawareappliedclusterresourcequotas");
+    pub const CONFIG: Self = kind("tollgate.dev", "v1alpha1", "TollgateConfig", "tollgateconfigs");
+
+    pub const VMI: Self = kind("kubevirt.io", "v1", "VirtualMachineInstance", "virtualmachineinstances");
+    pub const MIGRATION: Self =
+        kind("kubevirt.io", "v1", "VirtualMachineInstanceMigration", "virtualmachineinstancemigrations");
+    pub const KUBEVIRT: Self = kind("kubevirt.io", "v1", "KubeVirt", "kubevirts");
+    pub const OPENSHIFT_QUOTA: Self = kind("quota.openshift.io", "v1", "ClusterResourceQuota", "clusterresourcequotas");
+
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.into() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// An empty namespace means all, or a kind that has none. An empty name means the collection.
+    pub fn path(&self, namespace: &str, name: &str) -> String {
+        let mut path = format!("/{}/{}", if self.group.is_empty() { "api" } else { "apis" }, self.api_version());
+        if !namespace.is_empty() {
+            path = format!("{path}/namespaces/{}", escape(namespace));
+        }
+        path = format!("{path}/{}", self.plural);
+        if name.is_empty() { path } else { format!("{path}/{}", escape(name)) }
+    }
+}
+
+/// Makes any text one segment of a path, or one value of a query.
+pub fn escape(text: &str) -> String {
+    text.bytes().fold(String::with_capacity(text.len()), |mut escaped, byte| {
+        if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "%{byte:02X}");
+        }
+        escaped
+    })
+}

@@ -1,0 +1,120 @@
+//! Writes Warning events, behind everything else.
+
+use crate::cluster::backoff::Backoff;
+use crate::cluster::{ApiError, Kind, Patch};
+use crate::state::State;
+use http::StatusCode;
+use parking_lot::Mutex;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+use tokio::sync::Notify;
+use tollgate_api::proof::fingerprint;
+use tollgate_core::Uid;
+use tollgate_core::ids::ObjectRef;
+
+const MAX_MESSAGE: usize = 1024;
+/// With more than this many to write, they are paced, so that a backlog does not crowd out releases.
+const BURST: usize = 200;
+const PACE: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Debug)]
+pub struct Warning {
+    pub kind: Kind,
+    pub object: ObjectRef,
+    pub reason: &'static str,
+    pub message: String,
+    /// Warnings with one gist share an event, whichever replica writes them.
+    pub gist: String,
+    /// Bring that event up to date if it exists.
+    pub renewed: bool,
+    /// It says why a pod waits, and is dropped if the pod has been released meanwhile.
+    pub while_waiting: bool,
+}
+
+/// Holds the latest warning for each object.
+#[derive(Default)]
+pub struct Events {
+    pending: Mutex<(VecDeque<Uid>, HashMap<Uid, Warning>)>,
+    added: Notify,
+}
+
+impl Events {
+    pub fn warn(&self, warning: Warning) {
+        let (order, latest) = &mut *self.pending.lock();
+        let uid = warning.object.uid;
+        if latest.insert(uid, warning).is_none() {
+            order.push_back(uid);
+            self.added.notify_one();
+        }
+    }
+
+    pub fn clear(&self) {
+        *self.pending.lock() = Default::default();
+    }
+
+    fn next(&self) -> Option<(Warning, usize)> {
+        let (order, latest) = &mut *self.pending.lock();
+        Some((latest.remove(&order.pop_front()?)?, order.len()))
+    }
+}
+
+pub async fn write_all(state: &State) {
+    let mut backoff = Backoff::up_to(Duration::from_secs(5));
+    loop {
+        let Some((warning, left)) = state.events.next() else {
+            state.events.added.notified().await;
+            continue;
+        };
+        if warning.while_waiting && !state.core().engine.is_waiting(warning.object.uid) {
+            continue;
+        }
+        match write(state, &warning).await {
+            Ok(()) => backoff.reset(),
+            // Such as in a namespace that is being deleted.
+            Err(ApiError::Status { code, message })
+                if code.is_client_error() && code != StatusCode::TOO_MANY_REQUESTS =>
+            {
+                tracing::debug!(message, "dropped an event");
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot write an event; retrying");
+                if !state.events.pending.lock().1.contains_key(&warning.object.uid) {
+                    state.events.warn(warning);
+                }
+                backoff.wait().await;
+            }
+        }
+        if left > BURST {
+            tokio::time::sleep(PACE).await;
+        }
+    }
+}
+
+async fn write(state: &State, warning: &Warning) -> Result<(), ApiError> {
+    let Warning { kind, object, .. } = warning;
+    let digest = fingerprint([object.uid.to_string().as_str(), warning.reason, &warning.gist])[0];
+    let name =
+        format!("{}.{digest:016x}", object.name[..object.name.floor_char_boundary(200)].trim_end_matches(['.', '-']));
+    let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
+    let message = &warning.message[..warning.message.floor_char_boundary(MAX_MESSAGE)];
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    let event = json!({
+        "metadata": {"name": name},
+        "involvedObject": {
+            "apiVersion": kind.api_version(), "kind": kind.kind,
+            "namespace": object.namespace, "name": object.name, "uid": object.uid,
+        },
+        "type": "Warning", "reason": warning.reason, "message": message,
+        "source": {"component": "tollgate"}, "reportingComponent": "tollgate",
+        "firstTimestamp": now, "lastTimestamp": now, "count": 1,
+    });
+    match state.cluster.create::<IgnoredAny>(Kind::EVENT, namespace, &event).await {
+        Err(error) if error.is(StatusCode::CONFLICT) && warning.renewed => {
+            let renewal = json!({"message": message, "lastTimestamp": now});
+            state.cluster.patch(&Kind::EVENT.path(namespace, &name), Patch::Merge, &renewal).await
+        }
+        other => other.map(drop),
+    }
+}

@@ -1,0 +1,250 @@
+//! One watch for each kind, and where each delivers.
+
+use crate::cluster::Kind;
+use crate::cluster::watch::{Feed, Source, Watch};
+use crate::state::State;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tollgate_api::names;
+use tollgate_api::view::kubevirt::{KubeVirtView, MigrationView, VmiView};
+use tollgate_api::view::meta::{Head, Meta};
+use tollgate_api::view::settings::{Config, Installation};
+use tollgate_api::view::{WithSpec, decode, pod};
+use tollgate_core::Uid;
+use tollgate_core::ids::ObjectRef;
+
+/// Nothing is spent while a watch that bears on decisions has been silent for this long.
+const BLIND_AFTER: Duration = Duration::from_secs(20);
+
+type MakeFeed = fn(Arc<State>) -> Box<dyn Feed>;
+
+struct Entry {
+    watch: Watch,
+    feed: MakeFeed,
+    /// Prices or limits depend on it.
+    decisive: bool,
+}
+
+pub struct Watches(Vec<Entry>);
+
+/// A feed that needs an object's metadata, and perhaps more of it.
+struct Simple<A, R> {
+    state: Arc<State>,
+    apply: A,
+    remove: R,
+}
+
+impl<A, R> Feed for Simple<A, R>
+where
+    A: FnMut(&State, Meta, &str) + Send,
+    R: FnMut(&State, &ObjectRef) + Send,
+{
+    fn apply(&mut self, json: &str) -> Result<ObjectRef, String> {
+        let meta = decode::<Head>(json)?.metadata;
+        let id = meta.id();
+        (self.apply)(&self.state, meta, json);
+        Ok(id)
+    }
+
+    fn remove(&mut self, id: &ObjectRef) {
+        (self.remove)(&self.state, id);
+    }
+}
+
+pub fn simple(
+    state: Arc<State>,
+    apply: impl FnMut(&State, Meta, &str) + Send + 'static,
+    remove: impl FnMut(&State, &ObjectRef) + Send + 'static,
+) -> Box<dyn Feed> {
+    Box::new(Simple { state, apply, remove })
+}
+
+/// A feed that only says that something has changed.
+fn signal(state: Arc<State>, changed: fn(&State)) -> Box<dyn Feed> {
+    simple(state, move |state, _, _| changed(state), move |state, _| changed(state))
+}
+
+struct Pods(Arc<State>);
+
+impl Feed for Pods {
+    fn apply(&mut self, json: &str) -> Result<ObjectRef, String> {
+        let pod = pod::read(json, &self.0.trust.keys())?;
+        let id = pod.id.clone();
+        self.0.change(|engine| engine.apply_pod(pod));
+        Ok(id)
+    }
+
+    fn remove(&mut self, id: &ObjectRef) {
+        self.0.change(|engine| engine.remove_pod(id.uid));
+    }
+}
+
+/// A kind of which a cluster should have one object. Of several, the oldest counts.
+struct Singleton {
+    state: Arc<State>,
+    objects: BTreeMap<Uid, (Meta, String)>,
+    set: fn(&State, Option<&str>) -> Result<(), String>,
+}
+
+impl Singleton {
+    fn feed(state: Arc<State>, set: fn(&State, Option<&str>) -> Result<(), String>) -> Box<dyn Feed> {
+        Box::new(Self { state, objects: BTreeMap::new(), set })
+    }
+
+    fn publish(&self) {
+        let oldest = self.objects.values().min_by_key(|(meta, _)| (meta.created(), &meta.name));
+        if let Err(why) = (self.set)(&self.state, oldest.map(|(_, json)| json.as_str())) {
+            let name = oldest.map(|(meta, _)| meta.name.as_str());
+            tracing::error!(name, why, "invalid settings; keeping the running ones");
+        }
+    }
+}
+
+impl Feed for Singleton {
+    fn apply(&mut self, json: &str) -> Result<ObjectRef, String> {
+        let meta = decode::<Head>(json)?.metadata;
+        let id = meta.id();
+        self.objects.insert(id.uid, (meta, json.into()));
+        self.publish();
+        Ok(id)
+    }
+
+    fn remove(&mut self, id: &ObjectRef) {
+        self.objects.remove(&id.uid);
+        self.publish();
+    }
+}
+
+fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
+    state.registration.check();
+    let Some(json) = json else { return Ok(()) };
+    let spec = decode::<WithSpec<_>>(json)?.spec;
+    let installation = Installation::read(&spec, &state.options.namespace).map_err(|error| error.to_string())?;
+    state.change(|engine| engine.configure(installation.engine.clone()));
+    *state.installation.write() = Some(Arc::new(installation));
+    state.trust.check();
+    Ok(())
+}
+
+fn set_config(state: &State, json: Option<&str>) -> Result<(), String> {
+    let spec = json.map(decode::<WithSpec<_>>).transpose()?.map(|whole| whole.spec).unwrap_or_default();
+    *state.config.write() = Arc::new(Config::read(&spec, &state.options.namespace).map_err(|error| error.to_string())?);
+    Ok(())
+}
+
+fn set_kubevirt(state: &State, json: Option<&str>) -> Result<(), String> {
+    let kubevirt = json.map(decode::<KubeVirtView>).transpose()?.map(KubeVirtView::facts);
+    state.change(|engine| engine.set_kubevirt(kubevirt));
+    Ok(())
+}
+
+fn namespaces(state: Arc<State>) -> Box<dyn Feed> {
+    simple(
+        state,
+        |state, meta, _| state.change(|engine| engine.apply_namespace(meta.into_namespace())),
+        |state, id| state.change(|engine| engine.remove_namespace(&id.name, id.uid)),
+    )
+}
+
+fn vmis(state: Arc<State>) -> Box<dyn Feed> {
+    simple(
+        state,
+        |state, meta, json| {
+            let vmi = decode::<VmiView>(json).and_then(|view| view.facts());
+            state.change(|engine| engine.apply_vmi(meta.id(), vmi));
+        },
+        |state, id| state.change(|engine| engine.remove_vmi(&id.namespace, id.uid)),
+    )
+}
+
+fn migrations(state: Arc<State>) -> Box<dyn Feed> {
+    simple(
+        state,
+        |state, meta, json| match decode::<MigrationView>(json) {
+            Ok(view) => state.change(|engine| engine.apply_migration(meta.uid, view.facts())),
+            Err(why) => {
+                tracing::warn!(namespace = %meta.namespace, name = %meta.name, why, "ignored a malformed migration")
+            }
+        },
+        |state, id| state.change(|engine| engine.remove_migration(id.uid)),
+    )
+}
+
+fn crds(state: Arc<State>) -> Box<dyn Feed> {
+    fn changed(state: &State, name: &str) {
+        let Some((plural, group)) = name.split_once('.') else { return };
+        for watch in
+            state.watches.all().filter(|watch| (watch.source.kind.plural, watch.source.kind.group) == (plural, group))
+        {
+            if !watch.progress().served {
+                watch.kick();
+            }
+            state.registration.check_definitions();
+        }
+    }
+    simple(state, |state, meta, _| changed(state, &meta.name), |state, id| changed(state, &id.name))
+}
+
+impl Watches {
+    pub fn new(own_namespace: &str) -> Self {
+        use crate::install::{feed as webhooks, rbac::VIEWER_ROLE};
+        use crate::quota::store;
+        let of = Source::of;
+        let decisive: [(Source, MakeFeed); _] = [
+            (of(Kind::AAQ), |state| Singleton::feed(state, set_installation)),
+            (of(Kind::CONFIG).named(names::CONFIG), |state| Singleton::feed(state, set_config)),
+            (of(Kind::NAMESPACE).metadata(), namespaces),
+            (of(Kind::QUOTA), store::quotas),
+            (of(Kind::CLUSTER_QUOTA), store::quotas),
+            (of(Kind::POD), |state| Box::new(Pods(state))),
+            (of(Kind::VMI).optional(), vmis),
+            (of(Kind::MIGRATION).optional(), migrations),
+            (of(Kind::KUBEVIRT).optional(), |state| Singleton::feed(state, set_kubevirt)),
+        ];
+        let others: [(Source, MakeFeed); _] = [
+            (of(Kind::NATIVE_QUOTA), store::natives),
+            (of(Kind::OPENSHIFT_QUOTA).optional(), store::natives),
+            (of(Kind::QUOTA_COPY), store::copies),
+            (of(Kind::CRD).metadata(), crds),
+            (of(Kind::MUTATING).named(names::MUTATING_WEBHOOKS), webhooks),
+            (of(Kind::VALIDATING).named(names::VALIDATING_WEBHOOKS), webhooks),
+            (of(Kind::CLUSTER_ROLE).named(VIEWER_ROLE).metadata(), |state| {
+                signal(state, |state| state.registration.check_definitions())
+            }),
+            (of(Kind::SECRET).within(own_namespace).metadata(), |state| signal(state, |state| state.trust.check())),
+            (of(Kind::CONFIG_MAP).within(own_namespace).named(names::BUNDLE_CONFIG_MAP).metadata(), |state| {
+                signal(state, |state| state.trust.check())
+            }),
+        ];
+        let entry = |decisive| move |(source, feed)| Entry { watch: Watch::new(source), feed, decisive };
+        Self(decisive.into_iter().map(entry(true)).chain(others.into_iter().map(entry(false))).collect())
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Watch> {
+        self.0.iter().map(|entry| &entry.watch)
+    }
+
+    pub fn of(&self, kind: Kind) -> Option<&Watch> {
+        self.all().find(|watch| watch.source.kind == kind)
+    }
+
+    pub fn is_served(&self, kind: Kind) -> bool {
+        self.of(kind).is_some_and(|watch| watch.progress().served)
+    }
+
+    pub fn are_current(&self) -> bool {
+        let mut decisive = self.0.iter().filter(|entry| entry.decisive);
+        decisive.all(|entry| entry.watch.progress().heard.is_some_and(|at| at.elapsed() < BLIND_AFTER))
+    }
+
+    /// One future for each watch. None of them ends.
+    pub fn tasks(state: &Arc<State>) -> impl Iterator<Item = (&'static str, impl Future<Output = ()> + use<>)> {
+        state.watches.0.iter().enumerate().map(|(index, entry)| {
+            let (state, mut feed) = (state.clone(), (entry.feed)(state.clone()));
+            (entry.watch.source.kind.plural, async move {
+                state.watches.0[index].watch.run(&state.cluster, &mut *feed).await
+            })
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! The webhooks' paths, and which of them only the API server can know.
+
+use tollgate_api::proof::Keyring;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    Gate,
+    Admit,
+    Announce,
+    Reserve,
+    Guard,
+    Quotas,
+    Settings,
+    /// A follower asks the leader.
+    Peer,
+}
+
+impl Route {
+    const ALL: [Self; 8] =
+        [Self::Gate, Self::Admit, Self::Announce, Self::Reserve, Self::Guard, Self::Quotas, Self::Settings, Self::Peer];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gate => "gate",
+            Self::Admit => "admit",
+            Self::Announce => "announce",
+            Self::Reserve => "reserve",
+            Self::Guard => "guard",
+            Self::Quotas => "quotas",
+            Self::Settings => "settings",
+            Self::Peer => "peer",
+        }
+    }
+
+    /// It hands out room or proofs, so its path ends in a signature.
+    ///
+    /// When a webhook that fails closed cannot be reached, the API server shows its URL to the
+    /// tenant. So these fail open, and a public webhook that fails closed refuses what they missed.
+    pub fn is_secret(self) -> bool {
+        matches!(self, Self::Admit | Self::Announce | Self::Peer)
+    }
+
+    pub fn path(self, keys: &Keyring) -> String {
+        let name = self.name();
+        if self.is_secret() { format!("/{name}/{}", keys.sign(["route", name])) } else { format!("/{name}") }
+    }
+
+    /// Any leading segments are a proxy's, from `--webhook-url`.
+    pub fn find(path: &str, keys: &Keyring) -> Option<Self> {
+        let mut segments = path.rsplit('/');
+        let (last, before) = (segments.next()?, segments.next()?);
+        Self::ALL.into_iter().find(|route| match route.is_secret() {
+            true => before == route.name() && keys.accepts(["route", before], last),
+            false => last == route.name(),
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! The TLS server for the webhooks, and its limits.
+
+use super::review::{self, Denied, Reply, Review};
+use super::route::Route;
+use super::{Response, accept, protocol, respond, text};
+use crate::state::State;
+use crate::{install, leader, quota};
+use http::{Method, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use hyper_util::server::graceful::GracefulShutdown;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+
+/// An update carries two objects, and the API server takes 3 MiB for one.
+const MAX_BODY: usize = 8 << 20;
+/// The most bytes of requests held at once.
+const MAX_HELD: usize = 32 << 20;
+const MAX_CONNECTIONS: usize = 2048;
+const READ_WITHIN: Duration = Duration::from_secs(5);
+const DRAIN_WITHIN: Duration = Duration::from_secs(3);
+
+pub async fn serve(state: Arc<State>, listener: TcpListener, mut stop: oneshot::Receiver<()>) {
+    let (places, memory) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(Semaphore::new(MAX_HELD)));
+    let connections = GracefulShutdown::new();
+    loop {
+        let (stream, place) = tokio::select! {
+            accepted = accept(&listener, &places) => accepted,
+            _ = &mut stop => break,
+        };
+        let Some(tls) = state.trust.server() else { continue };
+        let (state, memory, watcher) = (state.clone(), memory.clone(), connections.watcher());
+        tokio::spawn(async move {
+            let Ok(Ok(stream)) = timeout(READ_WITHIN, TlsAcceptor::from(tls).accept(stream)).await else { return };
+            let service = service_fn(move |request| {
+                let (state, memory) = (state.clone(), memory.clone());
+                async move {
+                    Ok::<_, Infallible>(
+                        answer(&state, &memory, request).await.unwrap_or_else(|(code, why)| text(code, why)),
+                    )
+                }
+            });
+            let _ = watcher.watch(protocol().serve_connection(TokioIo::new(stream), service)).await;
+            drop(place);
+        });
+    }
+    drop(listener);
+    let _ = timeout(DRAIN_WITHIN, connections.shutdown()).await;
+}
+
+type Refusal = (StatusCode, String);
+
+/// Memory is counted as it arrives, so that a caller cannot take it all by announcing large bodies.
+async fn read(mut body: Incoming, memory: &Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'_>>), Refusal> {
+    let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {MAX_BODY} bytes"));
+    if body.size_hint().lower() > MAX_BODY as u64 {
+        return Err(too_large());
+    }
+    let (mut bytes, mut held) = (Vec::new(), Vec::<SemaphorePermit<'_>>::new());
+    while let Some(frame) = body.frame().await {
+        let Ok(data) = frame.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?.into_data() else {
+            continue;
+        };
+        if bytes.len() + data.len() > MAX_BODY {
+            return Err(too_large());
+        }
+        let busy = |_| (StatusCode::TOO_MANY_REQUESTS, "too many requests are under way".into());
+        let permit = memory.try_acquire_many(data.len() as u32).map_err(busy)?;
+        match held.first_mut() {
+            Some(first) => first.merge(permit),
+            None => held.push(permit),
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok((bytes, held))
+}
+
+async fn answer(state: &State, memory: &Semaphore, request: http::Request<Incoming>) -> Result<Response, Refusal> {
+    let started = Instant::now();
+    let route = Route::find(request.uri().path(), &state.trust.keys())
+        .ok_or((StatusCode::NOT_FOUND, "no such webhook".into()))?;
+    if request.method() != Method::POST {
+        return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
+    }
+    let slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {READ_WITHIN:?}"));
+    let (body, _held) = timeout(READ_WITHIN, read(request.into_body(), memory)).await.map_err(slow)??;
+    let unreadable = |error: serde_json::Error| {
+        (StatusCode::BAD_REQUEST, format!("not a valid AdmissionReview: {:.200}", error.to_string()))
+    };
+
+    let json = if route == Route::Peer {
+        let answer = leader::peer::decide_here(state, &serde_json::from_slice(&body).map_err(unreadable)?).await;
+        serde_json::to_string(&answer).map_err(unreadable)?
+    } else {
+        let Review { request } = serde_json::from_slice(&body).map_err(unreadable)?;
+        let reply = dispatch(state, route, &request).await;
+        match &reply {
+            Ok(_) => {}
+            Err(Denied::Exceeded(_)) => state.metrics.admission("exceeded"),
+            Err(Denied::Retry(cause)) => state.metrics.retry(cause.label()),
+            Err(_) => state.metrics.admission("denied"),
+        }
+        review::encode(&request.uid, &reply)
+    };
+    state.metrics.webhook(route.name(), started.elapsed());
+    Ok(respond(StatusCode::OK, "application/json", json))
+}
+
+async fn dispatch(state: &State, route: Route, request: &review::Request<'_>) -> Reply {
+    match route {
+        Route::Gate => quota::create::gate(request),
+        Route::Admit => quota::create::admit(state, request).await,
+        Route::Reserve => quota::create::reserve(state, request).await,
+        Route::Announce => quota::update::announce(state, request).await,
+        Route::Guard => quota::update::guard(state, request).await,
+        Route::Quotas => quota::validate::review(state, request).await,
+        Route::Settings => install::settings::review(state, request).await,
+        Route::Peer => Err(Denied::Forbidden("not a webhook".into())),
+    }
+}

@@ -1,0 +1,54 @@
+//! The two writes to a waiting pod. Both land only on the version that was priced.
+
+use crate::cluster::{ApiError, Kind, Patch};
+use crate::state::State;
+use http::StatusCode;
+use serde_json::json;
+use std::time::Duration;
+use tollgate_api::names::{GATE, annotation};
+use tollgate_core::engine::{Lift, LiftOutcome};
+use tollgate_core::ids::ObjectRef;
+
+const DEADLINE: Duration = Duration::from_secs(12);
+
+pub async fn lift(state: &State, Lift { pod, stamp }: &Lift) -> LiftOutcome {
+    // A stamp that the pod came with is not ours, and would count once the gate is gone.
+    let stamp = stamp.and_then(|stamp| serde_json::to_string(&stamp).ok());
+    let patch = json!({
+        "metadata": {"resourceVersion": pod.version.to_string(), "annotations": {annotation::GUEST: stamp}},
+        "spec": {"schedulingGates": [{"$patch": "delete", "name": GATE}]},
+    });
+    let path = Kind::POD.path(&pod.namespace, &pod.name);
+    let (label, outcome) = match state.cluster.with_deadline(DEADLINE).patch(&path, Patch::Strategic, &patch).await {
+        Ok(()) => ("lifted", LiftOutcome::Settled),
+        Err(error) if error.is_outdated() => ("outdated", LiftOutcome::Settled),
+        // A throttled pod is treated as unknown, since that keeps its room and its place.
+        Err(ApiError::Status { code, message }) if code.is_client_error() && code != StatusCode::TOO_MANY_REQUESTS => {
+            tracing::warn!(namespace = %pod.namespace, pod = %pod.name, message, "a lift was refused");
+            ("refused", LiftOutcome::Refused(message))
+        }
+        Err(error) => {
+            tracing::warn!(namespace = %pod.namespace, pod = %pod.name, %error, "a lift has an unknown outcome");
+            ("unknown", LiftOutcome::Unknown)
+        }
+    };
+    tracing::debug!(namespace = %pod.namespace, pod = %pod.name, outcome = label, "lift");
+    state.metrics.lift(label);
+    outcome
+}
+
+pub async fn fence(state: &State, pod: &ObjectRef) {
+    let version = pod.version.to_string();
+    let patch = json!({"metadata": {"resourceVersion": version, "annotations": {annotation::FENCED: version}}});
+    match state
+        .cluster
+        .with_deadline(DEADLINE)
+        .patch(&Kind::POD.path(&pod.namespace, &pod.name), Patch::Merge, &patch)
+        .await
+    {
+        Err(error) if !error.is_outdated() => {
+            tracing::warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot fence a pod; it stays charged");
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,133 @@
+//! Gets a request decided by the leader, whether that is this replica or another.
+
+use crate::http::route::Route;
+use crate::install::certs::service_name;
+use crate::state::State;
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use parking_lot::Mutex;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep, timeout};
+use tollgate_core::engine::{Answer, Call, Decision, Request, RetryCause};
+
+/// How long a request waits for the journal that covers it. A follower waits a little longer for the leader.
+const JOURNAL_WITHIN: Duration = Duration::from_secs(2);
+const LEADER_WITHIN: Duration = Duration::from_secs(3);
+/// After a failed call, pods that can wait take the gate for this long without trying.
+const SHUN_FOR: Duration = Duration::from_secs(1);
+/// How long a request that cannot wait at the gate waits here for the watches.
+const UNSEEN_WITHIN: Duration = Duration::from_secs(2);
+
+type Channel = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
+
+#[derive(Default)]
+pub struct Peer(Mutex<Link>);
+
+#[derive(Default)]
+struct Link {
+    leader: Option<SocketAddr>,
+    seen_alive: bool,
+    shunned_until: Option<Instant>,
+    channel: Option<(Arc<rustls::ClientConfig>, Channel)>,
+}
+
+impl Peer {
+    /// `renewed` says that another replica has just been seen to write the Lease.
+    pub fn set_leader(&self, leader: Option<SocketAddr>, renewed: bool) {
+        let link = &mut *self.0.lock();
+        if std::mem::replace(&mut link.leader, leader) != leader {
+            link.shunned_until = None;
+        }
+        link.seen_alive |= renewed;
+    }
+
+    /// Whether another replica has been seen leading since this one started.
+    pub fn has_seen_leader(&self) -> bool {
+        self.0.lock().seen_alive
+    }
+}
+
+pub async fn decide(state: &State, request: &Request) -> Answer {
+    let started = Instant::now();
+    loop {
+        let leads = state.core().stored.is_some();
+        let answer = if leads { decide_here(state, request).await } else { ask_leader(state, request).await };
+        let patient = matches!(request.call, Call::Announce) && started.elapsed() < UNSEEN_WITHIN;
+        if answer != Answer::Retry(RetryCause::Unseen) || !patient {
+            return answer;
+        }
+        sleep(Duration::from_millis(25)).await;
+    }
+}
+
+pub async fn decide_here(state: &State, request: &Request) -> Answer {
+    // Under one lock, so that the revision is compared within the term that gave it.
+    let (Decision { answer, after }, stored) = {
+        let mut core = state.core();
+        let decision = core.engine.admit(request);
+        let stored = decision.after.and_then(|_| core.stored.clone());
+        (decision, stored)
+    };
+    state.engine_changed.notify_one();
+    let Some((revision, promise)) = after else { return answer };
+    if let Some(mut stored) = stored
+        && timeout(JOURNAL_WITHIN, stored.wait_for(|stored| *stored >= revision)).await.is_ok_and(|seen| seen.is_ok())
+    {
+        return answer;
+    }
+    state.change(|engine| engine.retract(request.ticket, promise));
+    request.call.fallback(RetryCause::NoLeader)
+}
+
+async fn ask_leader(state: &State, request: &Request) -> Answer {
+    let (leader, shunned) = {
+        let link = state.peer.0.lock();
+        (link.leader, link.shunned_until.is_some_and(|until| Instant::now() < until))
+    };
+    let fallback = request.call.fallback(RetryCause::NoLeader);
+    let Some(leader) = leader.filter(|_| !(shunned && fallback == Answer::Gate)) else { return fallback };
+    match timeout(LEADER_WITHIN, call(state, leader, request)).await.context("no answer in time").flatten() {
+        Ok(answer) => answer,
+        Err(error) => {
+            if !shunned {
+                tracing::warn!(%leader, error = format!("{error:#}"), "cannot reach the leader");
+            }
+            state.peer.0.lock().shunned_until = Some(Instant::now() + SHUN_FOR);
+            fallback
+        }
+    }
+}
+
+/// The leader proves itself with the webhooks' certificate, and the follower with the signed path.
+async fn call(state: &State, leader: SocketAddr, request: &Request) -> Result<Answer> {
+    let url = format!("https://{leader}{}", Route::Peer.path(&state.trust.keys()));
+    let request = http::Request::post(url).body(Full::from(serde_json::to_vec(request)?))?;
+    let response = channel(state)?.request(request).await?;
+    ensure!(response.status().is_success(), "it answered {}", response.status());
+    let body = Limited::new(response.into_body(), 1 << 20).collect().await.map_err(anyhow::Error::from_boxed)?;
+    Ok(serde_json::from_slice(&body.to_bytes())?)
+}
+
+fn channel(state: &State) -> Result<Channel> {
+    let tls = state.trust.client().context("no certificates yet")?;
+    let link = &mut *state.peer.0.lock();
+    if let Some((_, channel)) = link.channel.as_ref().filter(|(built_for, _)| Arc::ptr_eq(built_for, &tls)) {
+        return Ok(channel.clone());
+    }
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let name = FixedServerNameResolver::new(service_name(&state.options.namespace).try_into()?);
+    let connector = HttpsConnectorBuilder::new().with_tls_config((*tls).clone()).https_only();
+    let connector = connector.with_server_name_resolver(name).enable_http1().wrap_connector(tcp);
+    let channel =
+        Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).pool_max_idle_per_host(64).build(connector);
+    Ok(link.channel.insert((tls, channel)).1.clone())
+}

@@ -1,0 +1,99 @@
+//! One term as leader. Everything that it starts ends with it.
+
+use super::driver;
+use super::lease::{Candidate, Taken};
+use crate::cluster::backoff::Backoff;
+use crate::state::State;
+use crate::{events, install, quota};
+use std::time::Duration;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout};
+use tollgate_core::lease::RENEW_EVERY;
+use tollgate_core::promise::journal::{Journal, Revision};
+use tollgate_core::promise::{SPARE_LIFETIME, WRITE_LIFETIME};
+
+/// How long a clean stop waits for its lifts and admissions to land, so that its successor need hold nothing back.
+const DRAIN_WITHIN: Duration = Duration::from_millis(600);
+
+pub async fn serve(state: &State, candidate: &mut Candidate, Taken { journal, written }: Taken) {
+    tracing::info!("took the lease");
+    let caution = journal.as_ref().map_or_else(
+        |error| {
+            tracing::error!(%error, "the journal on the lease is unreadable; waiting until its promises have expired");
+            SPARE_LIFETIME + WRITE_LIFETIME
+        },
+        |_| Duration::ZERO,
+    );
+    let (stored, receiver) = watch::channel(Revision::default());
+    {
+        let mut core = state.core();
+        core.engine.lead(journal.unwrap_or_else(|_| Journal::default()), written);
+        core.stored = Some(receiver);
+    }
+    let wanted = Notify::new();
+    let work = async {
+        sleep(caution).await;
+        let catching_up = state.watches.all().map(|watch| watch.catch_up(&state.cluster, &watch.source));
+        let _ = tokio::join!(futures::future::join_all(catching_up), first_journal(&stored));
+        state.change(|engine| engine.open());
+        tracing::info!("leading");
+        tokio::join!(quota::reconcile_all(state), events::write_all(state));
+    };
+    tokio::select! {
+        () = keep_journal(state, candidate, &stored, &wanted) => {}
+        () = driver::run(state, &wanted) => {}
+        () = install::keep(state) => {}
+        () = work => {}
+    }
+    let mut core = state.core();
+    core.engine.follow();
+    core.stored = None;
+}
+
+async fn first_journal(stored: &watch::Sender<Revision>) {
+    let _ = stored.subscribe().wait_for(|revision| *revision > Revision::default()).await;
+}
+
+/// Writes the journal whenever something waits for it, and renews the Lease with it. Returns when the Lease is gone.
+async fn keep_journal(state: &State, candidate: &mut Candidate, stored: &watch::Sender<Revision>, wanted: &Notify) {
+    let mut backoff = Backoff::up_to(Duration::from_secs(1));
+    let mut leave_by = None;
+    loop {
+        if *state.stopping.borrow() && leave_by.is_none() {
+            state.change(|engine| engine.close());
+            leave_by = Some(Instant::now() + DRAIN_WITHIN);
+        }
+        let resign = leave_by.is_some_and(|at| at <= Instant::now() || state.core().engine.is_drained());
+        let (revision, journal) = state.core().engine.draft_journal();
+        match candidate.store(&journal, resign).await {
+            Ok(()) if resign => return tracing::info!("gave up the lease"),
+            Ok(()) => {
+                backoff.reset();
+                state.change(|engine| engine.journal_stored(revision));
+                stored.send_replace(revision);
+            }
+            Err(_) if candidate.is_lost().await => return tracing::warn!("lost the lease"),
+            Err(error) => {
+                tracing::warn!(%error, "cannot write the lease");
+                if leave_by.is_some_and(|at| at + DRAIN_WITHIN <= Instant::now()) {
+                    return;
+                }
+                backoff.wait().await;
+                continue;
+            }
+        }
+        if leave_by.is_some() {
+            sleep(DRAIN_WITHIN / 12).await;
+            continue;
+        }
+        let until_wanted = async {
+            while !state.core().engine.journal_wanted() {
+                wanted.notified().await;
+            }
+        };
+        tokio::select! {
+            _ = timeout(RENEW_EVERY, until_wanted) => {}
+            () = state.stop_requested() => {}
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The webhooks for a new pod. `admit` sees it first, and `reserve` sees it as it will be stored.
+
+use crate::http::review::{Allowed, Denied, Reply, Request};
+use crate::leader::peer::decide;
+use crate::state::State;
+use serde_json::json;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use tollgate_api::names::{GATE, annotation};
+use tollgate_api::proof::{self, fingerprint};
+use tollgate_api::view::decode;
+use tollgate_api::view::meta::Meta;
+use tollgate_api::view::pod::PodView;
+use tollgate_core::engine::{self, Answer, Call, RetryCause};
+use tollgate_core::pod::Gate;
+use tollgate_core::promise::ticket::TicketKey;
+
+/// The API server names a pod's token volume at random, before any webhook sees the pod.
+const TOKEN_VOLUME: &str = "kube-api-access-";
+
+pub fn read_pod(json: &str, request: &Request<'_>) -> Result<PodView, Denied> {
+    let mut pod: PodView = decode(json).map_err(Denied::Invalid)?;
+    pod.metadata.namespace = request.namespace.clone();
+    Ok(pod)
+}
+
+fn token_volume(pod: &PodView) -> Option<&str> {
+    pod.spec.volumes.iter().rev().map(|volume| volume.name.as_str()).find(|name| name.starts_with(TOKEN_VOLUME))
+}
+
+/// What the two calls of one request have in common. `detail` is whatever else tells requests apart.
+pub fn ticket(request: &Request<'_>, meta: &Meta, detail: &str) -> TicketKey {
+    let name = if meta.generate_name.is_empty() { &meta.name } else { &meta.generate_name };
+    let dry_run = if request.dry_run { "dry" } else { "" };
+    TicketKey(fingerprint([
+        request.resource.resource.as_str(),
+        &request.namespace,
+        &request.user_info.username,
+        name,
+        dry_run,
+        detail,
+    ]))
+}
+
+/// Turns the leader's answer on something that has no gate into the webhook's.
+pub fn verdict(request: &Request<'_>, name: &str, answer: Answer) -> Result<(), Denied> {
+    match answer {
+        Answer::Admit => Ok(()),
+        Answer::Exceeded(why) => {
+            Err(Denied::Exceeded(format!("{} {name:?} is forbidden: {why}", request.resource.resource)))
+        }
+        Answer::Retry(cause) => Err(Denied::Retry(cause)),
+        Answer::Gate => Err(Denied::Retry(RetryCause::NoLeader)),
+    }
+}
+
+fn add_gate(pod: &PodView, allowed: &mut Allowed) {
+    match (pod.gate(), pod.spec.scheduling_gates.is_empty()) {
+        (Gate::Open, true) => allowed.add("/spec/schedulingGates", [json!({"name": GATE})]),
+        (Gate::Open, false) => allowed.add("/spec/schedulingGates/-", json!({"name": GATE})),
+        _ => {}
+    }
+}
+
+/// KubeVirt's pods are priced together with their VM's others, and so always wait for the leader.
+pub fn gate(request: &Request<'_>) -> Reply {
+    let (pod, mut allowed) = (read_pod(request.object(), request)?, Allowed::default());
+    if pod.spec.node_name.is_empty() && pod.guise().is_some() {
+        add_gate(&pod, &mut allowed);
+    }
+    Ok(allowed)
+}
+
+/// Names an object as the API server would, since a proof must cover the name.
+pub fn ensure_name(meta: &mut Meta, allowed: &mut Allowed) {
+    const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+    if meta.name.is_empty() && !meta.generate_name.is_empty() {
+        let suffix: String =
+            (0..5).filter_map(|_| fastrand::choice(LETTERS)).map(|letter| char::from(*letter)).collect();
+        meta.name = format!("{}{suffix}", &meta.generate_name[..meta.generate_name.floor_char_boundary(58)]).into();
+        allowed.add("/metadata/name", &meta.name);
+    }
+}
+
+/// Replaces whatever the pod came with by what Tollgate itself knows of its creator.
+fn mark(state: &State, request: &Request<'_>, pod: &mut PodView, allowed: &mut Allowed) {
+    let proof = pod.guise().map(|guise| {
+        if !request.is_from(&state.config.read().trusted_kubevirt) {
+            return proof::NONE.into();
+        }
+        ensure_name(&mut pod.metadata, allowed);
+        pod.prove(guise, &state.trust.keys(), state.now().wall)
+    });
+    allowed.annotate(&mut pod.metadata, annotation::PROOF, proof.as_deref());
+    allowed.annotate(&mut pod.metadata, annotation::GUEST, None);
+}
+
+/// Leaves out the managed fields, whose timestamps differ between pods that are otherwise the same.
+fn content(json: &str, meta: &Meta) -> u64 {
+    let spec = json.split_once(r#""spec":{"#).map_or(json, |(_, spec)| spec);
+    BuildHasherDefault::<DefaultHasher>::default().hash_one((spec, &meta.labels, &meta.annotations))
+}
+
+fn ask(state: &State, request: &Request<'_>, pod: &PodView, call: Call) -> engine::Request {
+    let ticket = ticket(request, &pod.metadata, token_volume(pod).unwrap_or_default());
+    engine::Request { ticket, call, dry_run: request.dry_run, pod: pod.facts(&state.trust.keys()) }
+}
+
+pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
+    let (mut pod, mut allowed) = (read_pod(request.object(), request)?, Allowed::default());
+    let now = jiff::Timestamp::now();
+    pod.clear_as_on_create(now);
+    mark(state, request, &mut pod, &mut allowed);
+    if !pod.spec.node_name.is_empty() {
+        let answer = decide(state, &ask(state, request, &pod, Call::Announce)).await;
+        return verdict(request, &pod.metadata.name, answer).map(|()| allowed);
+    }
+    if pod.gate() == Gate::Open {
+        let call =
+            Call::Screen { content: content(request.object(), &pod.metadata), unique: token_volume(&pod).is_some() };
+        let mut screening = ask(state, request, &pod, call);
+        if !pod.spec.scheduling_gates.is_empty() {
+            // It takes the gate whatever the answer, but an earlier call may have left room on hold.
+            screening.pod.gate = Gate::OursAndOthers;
+        }
+        if decide(state, &screening).await == Answer::Admit {
+            return Ok(allowed);
+        }
+    }
+    add_gate(&pod, &mut allowed);
+    allowed.annotate(&mut pod.metadata, annotation::QUEUED_AT, Some(&now.as_microsecond().to_string()));
+    Ok(allowed)
+}
+
+pub async fn reserve(state: &State, request: &Request<'_>) -> Reply {
+    let pod = read_pod(request.object(), request)?;
+    let meta = &pod.metadata;
+    // Otherwise `admit` was not reached, or another webhook has undone its work.
+    let marked = match meta.annotation(annotation::PROOF) {
+        Some(mark) if pod.guise().is_some() => {
+            (mark != proof::NONE) == request.is_from(&state.config.read().trusted_kubevirt)
+        }
+        _ => pod.guise().is_none(),
+    };
+    if !marked {
+        return Err(Denied::Retry(RetryCause::NoTicket));
+    }
+    if pod.gate() != Gate::Open {
+        state.metrics.admission("gated");
+        return Ok(Allowed::default());
+    }
+    let call = Call::Create { can_wait: pod.spec.node_name.is_empty(), generated_name: !meta.generate_name.is_empty() };
+    verdict(request, &meta.name, decide(state, &ask(state, request, &pod, call)).await)?;
+    state.metrics.admission("passed");
+    Ok(Allowed::default())
+}

@@ -1,0 +1,127 @@
+//! What defeats a quota. The same findings become its conditions, and the warnings when it is applied.
+
+use super::managed::delegated;
+use super::store::within;
+use crate::cluster::Kind;
+use crate::state::State;
+use tollgate_api::names::GATING_LABEL;
+use tollgate_api::view::quota::QuotaView;
+use tollgate_core::quota::advice::unchargeable;
+use tollgate_core::resource::Meter;
+use tollgate_core::{Name, Resource};
+
+/// The most names that one message lists.
+const MAX_NAMED: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// What does not fit is held back.
+    Enforced,
+    /// Something can be charged to each limit.
+    Chargeable,
+    /// No native quota counts the same pods.
+    Exclusive,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub topic: Topic,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> Option<String> {
+    let mut items = items.into_iter();
+    let named: Vec<String> = items.by_ref().take(MAX_NAMED).map(|item| item.to_string()).collect();
+    let more = match items.count() {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    (!named.is_empty()).then(|| named.join(separator) + &more)
+}
+
+/// The limits of a cluster quota that only OpenShift could count, where it is absent.
+pub fn uncountable(state: &State, view: &QuotaView) -> Option<String> {
+    if view.quota.key.namespace.is_some() || state.watches.is_served(Kind::OPENSHIFT_QUOTA) {
+        return None;
+    }
+    let names = list(delegated(state, view).iter().map(|limit| &limit.name), ", ")?;
+    Some(format!(
+        "spec.quota.hard: {names} cannot be counted across namespaces, since this cluster does not serve \
+         quota.openshift.io; limit them in each namespace instead"
+    ))
+}
+
+/// `namespaces` are those that the quota covers, each with whether it is gated.
+pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec<Finding> {
+    let settings = state.core().engine.settings().clone();
+    let (quota, mut findings) = (&view.quota, Vec::new());
+    let mut found = |topic, reason, message: Option<String>| {
+        findings.extend(message.map(|message| Finding { topic, reason, message }))
+    };
+
+    found(
+        Topic::Enforced,
+        "InvalidSpec",
+        list(&view.errors, "; ").map(|errors| format!("the malformed part is ignored: {errors}")),
+    );
+    let off = quota.key.namespace.is_none() && !settings.cluster_quotas;
+    let switch = "spec.configuration.allowApplicationAwareClusterResourceQuota";
+    found(
+        Topic::Enforced,
+        "ClusterQuotasDisabled",
+        off.then(|| format!("cluster quotas are not enforced until the AAQ resource sets {switch}")),
+    );
+    found(Topic::Enforced, "NotCountable", uncountable(state, view));
+
+    let ungated: Vec<&Name> = namespaces.iter().filter(|(_, gated)| !gated).map(|(name, _)| name).collect();
+    let remedy = if ungated.iter().all(|name| settings.exempt.contains(name)) {
+        "it can never be gated".into()
+    } else if state.installation.read().as_ref().is_some_and(|installation| installation.default_selector) {
+        format!("add the label {GATING_LABEL}")
+    } else {
+        "make it match the AAQ resource's spec.namespaceSelector".into()
+    };
+    let not_gated = |names| format!("namespace not gated, so its pods are counted but never held: {names}; {remedy}");
+    found(Topic::Enforced, "NamespaceNotGated", list(ungated, ", ").map(not_gated));
+
+    for limit in &quota.limits {
+        found(Topic::Chargeable, "UnchargeableResource", unchargeable(limit, &quota.scopes, settings.mode));
+    }
+
+    let ours = |resource: &Resource| {
+        quota
+            .limits
+            .iter()
+            .any(|limit| limit.resource == *resource || launcher_side(&limit.resource) == Some(resource.clone()))
+    };
+    let store = state.quotas.store.lock();
+    let natives = namespaces.iter().flat_map(|(name, _)| within(&store.natives, Some(name)));
+    let overlaps = natives.filter_map(|native| {
+        let shared = native
+            .view
+            .quota
+            .limits
+            .iter()
+            .filter(|limit| limit.resource.meter() == Meter::Pod && ours(&limit.resource));
+        Some(format!("{} ({})", native.view.quota.key, list(shared.map(|limit| &limit.name), ", ")?))
+    });
+    let overlap = |names| {
+        format!(
+            "native ResourceQuota {names} also limits these pods, and still counts waiting pods and migration targets; remove those limits from it"
+        )
+    };
+    found(Topic::Exclusive, "NativeQuotaOverlap", list(overlaps, ", ").map(overlap));
+    findings
+}
+
+/// What native quota charges a VM's launcher in place of a `/vmi` name.
+fn launcher_side(resource: &Resource) -> Option<Resource> {
+    [
+        (Resource::VM_CPU, Resource::CPU),
+        (Resource::VM_MEMORY, Resource::MEMORY),
+        (Resource::VM_INSTANCES, Resource::PODS),
+    ]
+    .into_iter()
+    .find_map(|(vm, native)| (vm == *resource).then_some(native))
+}

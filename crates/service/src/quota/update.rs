@@ -1,0 +1,104 @@
+//! The webhooks for a pod's updates: protect the gate and the marks, and find room for what grows.
+
+use super::create::{read_pod, ticket, verdict};
+use crate::http::review::{Allowed, Denied, Reply, Request};
+use crate::leader::peer::decide;
+use crate::state::State;
+use tollgate_api::names::{GATE, annotation, kubevirt};
+use tollgate_api::view::pod::PodView;
+use tollgate_core::engine::{self, Call};
+use tollgate_core::pod::{Gate, Life};
+
+/// They remove an owner reference when its owner is deleted and its dependents are to stay.
+const GARBAGE_COLLECTORS: [&str; 2] =
+    ["system:serviceaccount:kube-system:generic-garbage-collector", "system:kube-controller-manager"];
+
+struct Change {
+    old: PodView,
+    new: PodView,
+}
+
+impl Change {
+    fn read(request: &Request<'_>) -> Result<Self, Denied> {
+        let (old, mut new) = (read_pod(request.old_object(), request)?, read_pod(request.object(), request)?);
+        new.assume_feasible();
+        Ok(Self { old, new })
+    }
+
+    /// Has the leader find room, if the pod will cost more. A gated pod is priced when it is released.
+    async fn find_room(&self, state: &State, request: &Request<'_>, call: Call) -> Result<bool, Denied> {
+        let keys = state.trust.keys();
+        let (old, mut pod) = (self.old.facts(&keys), self.new.facts(&keys));
+        if old.gate != Gate::Open
+            || old.life == Life::Finished
+            || (pod.traits == old.traits && pod.plain.within(&old.plain))
+        {
+            return Ok(false);
+        }
+        // The write lands only on the version that it was made from.
+        pod.id = old.id;
+        let ticket = ticket(request, &self.old.metadata, &format!("{}@{}", pod.id.uid, pod.id.version));
+        let answer = decide(state, &engine::Request { ticket, call, dry_run: request.dry_run, pod }).await;
+        verdict(request, &self.old.metadata.name, answer).map(|()| true)
+    }
+
+    /// What this change touches that a discount rests on.
+    fn broken_seal(&self, state: &State, request: &Request<'_>) -> Option<String> {
+        let (old, new) = (&self.old.metadata, &self.new.metadata);
+        let annotation = |key| (old.annotation(key) != new.annotation(key)).then(|| format!("annotation {key}"));
+        let label = |key| (old.label(key) != new.label(key)).then(|| format!("label {key}"));
+        if let Some(mark) = annotation(annotation::PROOF).or_else(|| annotation(annotation::GUEST)) {
+            return Some(mark);
+        }
+        let keys = state.trust.keys();
+        if self.old.facts(&keys).role.is_none() && self.new.facts(&keys).role.is_none() {
+            return None;
+        }
+        let orphaned = GARBAGE_COLLECTORS.contains(&request.user_info.username.as_str());
+        let changed = [
+            (old.owner_references != new.owner_references && !orphaned, "owner references"),
+            (self.old.images().ne(self.new.images()), "images"),
+            (request.sub_resource == "resize", "resources"),
+            (request.sub_resource == "ephemeralcontainers", "ephemeral containers"),
+            // It would move the pod out of a quota's scope.
+            (
+                self.old.spec.active_deadline_seconds.is_some() != self.new.spec.active_deadline_seconds.is_some(),
+                "activeDeadlineSeconds",
+            ),
+        ];
+        (label(kubevirt::ROLE_LABEL).or_else(|| label(kubevirt::MIGRATION_LABEL)))
+            .or_else(|| annotation(kubevirt::OVERHEAD_ANNOTATION))
+            .or_else(|| changed.into_iter().find_map(|(changed, what)| changed.then(|| what.into())))
+    }
+
+    fn check_seals(&self, state: &State, request: &Request<'_>) -> Result<(), Denied> {
+        if self.old.gate() != Gate::Open && self.new.gate() == Gate::Open {
+            return Err(Denied::Forbidden(format!(
+                "only Tollgate may lift the scheduling gate {GATE}; the pod's events say why it waits"
+            )));
+        }
+        match self.broken_seal(state, request).filter(|_| !request.is_from(&state.config.read().trusted_kubevirt)) {
+            Some(what) => {
+                Err(Denied::Forbidden(format!("this pod's price rests on its {what}, which only KubeVirt may change")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+pub async fn announce(state: &State, request: &Request<'_>) -> Reply {
+    let change = Change::read(request)?;
+    change.check_seals(state, request)?;
+    change.find_room(state, request, Call::Announce).await.map(|_| Allowed::default())
+}
+
+pub async fn guard(state: &State, request: &Request<'_>) -> Reply {
+    let change = Change::read(request)?;
+    change.check_seals(state, request)?;
+    let may_cost_more = request.sub_resource == "resize"
+        || change.old.spec.active_deadline_seconds != change.new.spec.active_deadline_seconds;
+    if may_cost_more && change.find_room(state, request, Call::Update).await? {
+        state.metrics.admission("passed");
+    }
+    Ok(Allowed::default())
+}
