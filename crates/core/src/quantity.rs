@@ -53,6 +53,11 @@ impl Amount {
         units.clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 
+    /// Rounded up to thousandths, as the API server stores a native resource list.
+    pub fn in_whole_millis(self) -> Self {
+        self + Self((-self.0).rem_euclid(Self::millis(1).0))
+    }
+
     /// Within zero and [`Self::BEYOND`], as every price must be.
     pub fn bounded(self) -> Self {
         self.clamp(Self::ZERO, Self::BEYOND)

@@ -105,11 +105,13 @@ fn limit(name: &str, text: &str) -> Result<Limit, String> {
         return Err(format!("must be a standard resource for quota{hint}"));
     }
     let hard: Amount = text.parse().map_err(|error| format!("{error}"))?;
-    let limit = Limit::new(name, hard);
-    let guest_size = [Resource::VM_CPU, Resource::VM_MEMORY].contains(&limit.resource);
+    let guest_size = [Resource::VM_CPU, Resource::VM_MEMORY].contains(&Resource::named(name));
+    let is_count = !guest_size && (COUNTS.contains(&name) || is_extended(name));
+    // Native quota rounds up to thousandths before it looks for a fraction.
+    let limit = Limit::new(name, if is_count { hard.in_whole_millis() } else { hard });
     if hard < Amount::ZERO {
         Err(format!("Invalid value: {text:?}: must be greater than or equal to 0"))
-    } else if !limit.hard.is_whole() && !guest_size && (COUNTS.contains(&name) || is_extended(name)) {
+    } else if is_count && !limit.hard.is_whole() {
         Err(format!("Invalid value: {text:?}: must be an integer"))
     } else {
         Ok(limit)

@@ -53,8 +53,10 @@ pub fn current(state: &State, key: &QuotaKey) -> Option<Arc<Stored>> {
     keys(key).iter().filter_map(|key| store.natives.get(key)).find(|native| is_active(native)).cloned()
 }
 
+/// The amounts as a native quota would store them.
 fn by_value(list: Option<&ResourceList>) -> BTreeMap<&str, Option<Amount>> {
-    list.into_iter().flatten().map(|(name, quantity)| (name.as_str(), quantity.text().parse().ok())).collect()
+    let entries = list.into_iter().flatten();
+    entries.map(|(name, quantity)| (name.as_str(), quantity.text().parse().ok().map(Amount::in_whole_millis))).collect()
 }
 
 /// Native quota enforces its status, not its spec, and so nothing until its controller has counted.
