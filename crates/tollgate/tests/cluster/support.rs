@@ -1,6 +1,7 @@
 //! What most tests begin with.
 
 use anyhow::Result;
+use futures::future::LocalBoxFuture;
 use tollgate_sandbox::{Namespace, Quota, Sandbox, Tollgate, TollgateOptions};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
@@ -20,10 +21,15 @@ pub async fn enable_cluster_quotas(sandbox: &Sandbox) -> Result<()> {
     probe.delete().await
 }
 
+/// Builds the future in a stack frame of its own. A debug build would keep room for all of them in the caller's.
+pub fn on_the_heap<'a, F: Future + 'a>(make: impl FnOnce() -> F) -> LocalBoxFuture<'a, F::Output> {
+    Box::pin(make())
+}
+
 /// Runs scenarios at the same time, each with the same argument, and reports by name all that fail.
 macro_rules! concurrently {
     ($argument:expr => $($scenario:path),+ $(,)?) => {{
-        let runs = [$(futures::FutureExt::boxed_local(async {
+        let runs = [$($crate::support::on_the_heap(|| async {
             $scenario($argument).await.err().map(|error| format!("{}: {error:#}", stringify!($scenario)))
         })),+];
         let failures: Vec<String> = futures::future::join_all(runs).await.into_iter().flatten().collect();

@@ -29,7 +29,7 @@ pub async fn a_full_quota_holds_only_pods_in_its_scope(sandbox: &Sandbox) -> Res
         (selected("PriorityClass", "Exists", &[]), class("low"), pod()),
         (selected("PriorityClass", "DoesNotExist", &[]), pod(), class("low")),
     ];
-    try_join_all(cases.map(|(scope, inside, outside)| async move {
+    try_join_all(cases.into_iter().map(|(scope, inside, outside)| async move {
         check(sandbox, scope.clone(), inside, outside).await.with_context(|| scope.to_string())
     }))
     .await

@@ -23,8 +23,14 @@ async fn an_idle_tollgate_writes_only_its_lease() -> Result<()> {
     let _tollgate = Tollgate::start(&sandbox, BINARY, options).await?;
 
     // The API server respells these amounts in the managed quota, which must not look like an edit.
-    let hard =
-        [("cpu", "1.0"), ("cpu/vmi", "2"), ("cpu/vm", "1"), ("requests.storage", "1.5Gi"), ("configmaps", "1000")];
+    let hard = [
+        ("cpu", "1.0"),
+        ("cpu/vmi", "2"),
+        ("cpu/vm", "1"),
+        ("requests.storage", "1.1Gi"),
+        ("services", "0.9999"),
+        ("configmaps", "1000"),
+    ];
     let (team, quota) = limited(&sandbox, "team", &hard).await?;
     kubevirt.start(&team, VmBuilder::named("vm")).await?;
     team.wait_released(&team.create(PodBuilder::named("running").cpu("1")).await?).await?;

@@ -44,7 +44,7 @@ async fn a_wrong_context_server_or_role_is_named() -> Result<()> {
     let closed = Port::reserve()?;
     let address = closed.address().to_string();
     let options = TollgateOptions { api_server_url: Some(format!("https://{address}")), ..Default::default() };
-    assert_one_line(&failure(&sandbox, options).await?, &[&address, "--kubeconfig"]);
+    assert_one_line(&failure(&sandbox, options).await?, &[&address, "kubeconfig"]);
 
     let options = TollgateOptions { identity: Some(Identity::Nobody), ..Default::default() };
     assert_one_line(&failure(&sandbox, options).await?, &["nobody", "grant"]);

@@ -51,11 +51,14 @@ fn resources(rng: &mut Rng) -> Value {
 /// More than any containers add up to, as validation demands.
 fn pod_level(rng: &mut Rng) -> Value {
     let mut resources = json!({"requests": {}, "limits": {}});
+    let has_limits = rng.bool();
     for (resource, unit) in [("cpu", ""), ("memory", "Gi")] {
-        for (list, least) in [("requests", 1000), ("limits", 2000)] {
-            if rng.bool() {
-                resources[list][resource] = format!("{}.5{unit}", least + rng.u32(..1000)).into();
-            }
+        // Beside limits, the API server fills in missing requests, and may round them too low to be valid.
+        if has_limits || rng.bool() {
+            resources["requests"][resource] = format!("{}.5{unit}", rng.u32(1000..2000)).into();
+        }
+        if has_limits && rng.bool() {
+            resources["limits"][resource] = format!("{}{unit}", rng.u32(2000..3000)).into();
         }
     }
     if !resources["limits"]["memory"].is_null() && one_in(rng, 3) {
