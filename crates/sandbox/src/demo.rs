@@ -2,13 +2,12 @@
 
 use std::env;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
-use serde_json::{Value, json};
+use serde_json::json;
 use tollgate_sandbox::{
     GATING_LABEL, Identity, KubeVirt, Named, Namespace, Nodes, Quota, Sandbox, Tollgate, TollgateOptions, UNIT,
     VmBuilder, holds_for, nanos, node_of,
@@ -17,29 +16,6 @@ use tollgate_sandbox::{
 const CPU: &str = "requests.cpu/vmi";
 const MEMORY: &str = "requests.memory/vmi";
 const FULL: &[(&str, &str)] = &[(CPU, "4"), (MEMORY, "8Gi")];
-
-/// Builds the product in the profile that this program was built in, and returns its path.
-pub fn build_tollgate() -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo
-        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
-        .args(["build", "--bin", "tollgate", "--message-format=json-render-diagnostics"])
-        .args((!cfg!(debug_assertions)).then_some("--release"))
-        .stderr(Stdio::inherit());
-    // `cargo run` sets these, and ring's build script starts again whenever they change.
-    for (name, _) in env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-            cargo.env_remove(name);
-        }
-    }
-    let output = cargo.output().context("cannot run cargo")?;
-    ensure!(output.status.success(), "Tollgate did not build");
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-        .context("cargo built no executable")
-}
 
 pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     heading("Starting a Kubernetes control plane, and Tollgate");

@@ -1,5 +1,7 @@
-//! The sandbox's command line: the demo, the fault run, a bare control plane, and the install.
+//! The sandbox's command line: the demo, the fault run, the benchmarks, a bare control plane, and the install.
 
+mod bench;
+mod cargo;
 mod demo;
 
 use std::path::PathBuf;
@@ -34,6 +36,8 @@ enum Command {
         #[arg(long)]
         logs: Option<PathBuf>,
     },
+    /// Measure Tollgate beside native quota, and print the figures as Markdown
+    Bench(bench::Options),
     /// Run the control plane and two nodes, without Tollgate, until Ctrl-C
     Up,
     /// Fetch the Kubernetes binaries and print where they are
@@ -51,13 +55,14 @@ fn run(command: Command) -> Result<ExitCode> {
     let binaries = Binaries::find()?;
     match command {
         Command::Demo { keep } => {
-            let tollgate = demo::build_tollgate()?;
+            let tollgate = cargo::build("--bin", "tollgate")?;
             until_interrupted(demo::run(&tollgate, keep), keep)
         }
         Command::Faults { faults, seed, binary, logs } => {
-            let binary = binary.map_or_else(demo::build_tollgate, Ok)?;
+            let binary = binary.map_or_else(|| cargo::build("--bin", "tollgate"), Ok)?;
             until_interrupted(report_on(FaultRun { binary, faults, seed, logs }), false)
         }
+        Command::Bench(options) => until_interrupted(bench::Plan::prepare(options)?.run(), false),
         Command::Up => until_interrupted(up(), true),
         Command::Install => {
             let Binaries { etcd, api_server, controller_manager, scheduler, kubectl } = binaries;

@@ -9,6 +9,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::server::{Server, json_response};
@@ -71,6 +73,33 @@ impl Registration {
     }
 }
 
+#[derive(Deserialize)]
+struct Review<R> {
+    request: R,
+}
+
+/// As much of a review's `request` as a handler reads.
+trait Contents: DeserializeOwned + Send + 'static {
+    fn uid(&self) -> Value;
+}
+
+#[derive(Deserialize)]
+struct UidOnly {
+    uid: Value,
+}
+
+impl Contents for UidOnly {
+    fn uid(&self) -> Value {
+        self.uid.clone()
+    }
+}
+
+impl Contents for Value {
+    fn uid(&self) -> Value {
+        self["uid"].clone()
+    }
+}
+
 /// A TLS server that answers admission reviews with a closure.
 pub struct Webhook {
     server: Server,
@@ -83,15 +112,28 @@ impl Webhook {
     where
         F: Future<Output = Verdict> + Send + 'static,
     {
+        Self::reading(sandbox, handler).await
+    }
+
+    /// A webhook that allows everything, at the least cost: it keeps nothing of a request.
+    pub async fn allowing(sandbox: &Sandbox) -> Result<Self> {
+        Self::reading(sandbox, |_: UidOnly| async { Verdict::Allow }).await
+    }
+
+    async fn reading<R, F>(sandbox: &Sandbox, handler: impl Fn(R) -> F + Send + Sync + 'static) -> Result<Self>
+    where
+        R: Contents,
+        F: Future<Output = Verdict> + Send + 'static,
+    {
         let calls = Arc::new(AtomicUsize::new(0));
         let (handler, counter) = (Arc::new(handler), calls.clone());
         let server = Server::https(sandbox, move |call: Request<Incoming>| {
             let (handler, counter) = (handler.clone(), counter.clone());
             async move {
                 let is_probe = call.uri().path() == PROBE_PATH;
-                let mut review: Value = serde_json::from_slice(&call.into_body().collect().await?.to_bytes())?;
-                let request = review["request"].take();
-                let uid = request["uid"].clone();
+                let body = call.into_body().collect().await?.to_bytes();
+                let request = serde_json::from_slice::<Review<R>>(&body)?.request;
+                let uid = request.uid();
                 let verdict = if is_probe {
                     Verdict::Deny(PROBE_ANSWER.into())
                 } else {
@@ -103,11 +145,6 @@ impl Webhook {
         })
         .await?;
         Ok(Self { server, calls })
-    }
-
-    /// A webhook that allows everything.
-    pub async fn allowing(sandbox: &Sandbox) -> Result<Self> {
-        Self::start(sandbox, |_| async { Verdict::Allow }).await
     }
 
     pub fn address(&self) -> SocketAddr {

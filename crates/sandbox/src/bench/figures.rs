@@ -1,0 +1,85 @@
+//! What has been measured: one value for each figure, set-up and round.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::rig::Setup;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Figure {
+    RateInOne,
+    RateInMany,
+    RateUnderClusterQuota,
+    RateGated,
+    Latency,
+    Writes,
+    Cpu,
+    Resident,
+    Peak,
+    ShortBacklog,
+    LongBacklog,
+}
+
+impl Figure {
+    /// `pods` is the size of a burst.
+    pub fn label(self, pods: usize) -> String {
+        match self {
+            Self::RateInOne => "One namespace, pods/s".into(),
+            Self::RateInMany => "50 namespaces, pods/s".into(),
+            Self::RateUnderClusterQuota => "50 namespaces under one cluster quota, pods/s".into(),
+            Self::RateGated => "One namespace, every pod gated, pods/s".into(),
+            Self::Latency => "Create to schedulable, ms".into(),
+            Self::Writes => "etcd writes for each pod".into(),
+            Self::Cpu => "Tollgate's CPU for each pod, ms".into(),
+            Self::Resident => format!("Resident memory at {} pods, MiB", 5 * pods),
+            Self::Peak => format!("Peak memory at {} pods, MiB", 5 * pods),
+            Self::ShortBacklog => format!("Delete to next release, {pods} waiting, ms"),
+            Self::LongBacklog => format!("Delete to next release, {} waiting, ms", 10 * pods),
+        }
+    }
+
+    pub fn decimals(self) -> usize {
+        match self {
+            Self::RateInOne | Self::RateInMany | Self::RateUnderClusterQuota | Self::RateGated => 0,
+            Self::Writes | Self::Cpu => 2,
+            _ => 1,
+        }
+    }
+}
+
+/// Over the rounds.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub median: f64,
+    pub least: f64,
+    pub most: f64,
+}
+
+#[derive(Default)]
+pub struct Figures(BTreeMap<(Figure, Setup), Vec<f64>>);
+
+impl Figures {
+    pub fn record(&mut self, figure: Figure, setup: Setup, value: f64) {
+        self.0.entry((figure, setup)).or_default().push(value);
+    }
+
+    pub fn get(&self, figure: Figure, setup: Setup) -> Option<Summary> {
+        let values = self.0.get(&(figure, setup))?;
+        let extreme = |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick);
+        Some(Summary { median: median(values), least: extreme(f64::min)?, most: extreme(f64::max)? })
+    }
+
+    pub fn figures(&self) -> BTreeSet<Figure> {
+        self.0.keys().map(|(figure, _)| *figure).collect()
+    }
+
+    pub fn setups(&self) -> BTreeSet<Setup> {
+        self.0.keys().map(|(_, setup)| *setup).collect()
+    }
+}
+
+/// Of at least one value.
+pub fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
+}

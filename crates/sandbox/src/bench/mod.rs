@@ -1,0 +1,144 @@
+//! The benchmarks.
+//!
+//! Each set-up gets a fresh sandbox in each round, with no scheduler, and set-ups take turns so that
+//! a drift in the machine's speed falls on all alike.
+
+mod backlog;
+mod chart;
+mod figures;
+mod load;
+mod report;
+mod rig;
+mod round;
+mod usage;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use clap::builder::RangedU64ValueParser;
+
+use self::figures::Figures;
+use self::rig::{Rig, Setup};
+use crate::cargo;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Measure {
+    /// The rate of creates in one namespace, with etcd writes and CPU for each pod
+    One,
+    /// The time from create to schedulable
+    Latency,
+    /// The rate in 50 namespaces
+    Many,
+    /// The rate in 50 namespaces under one cluster quota
+    Cluster,
+    /// The rate when every pod is gated and then released
+    Gated,
+    /// Memory, at five times --pods
+    Memory,
+    /// The time from a delete to the next release, with --pods and ten times as many waiting
+    Backlog,
+    /// 75 times --pods, fed to the decoder and the ledger with no API server
+    Scale,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How often to measure each figure
+    #[arg(long, default_value_t = 5, value_parser = positive())]
+    rounds: usize,
+    /// Pods in each burst. The targets are for the default
+    #[arg(long, default_value_t = 2000, value_parser = positive())]
+    pods: usize,
+    /// What to measure, separated by commas [default: all]
+    #[arg(long, value_delimiter = ',')]
+    measures: Vec<Measure>,
+    /// What to compare, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "no-quota,webhooks,native,tollgate,two-replicas")]
+    setups: Vec<Setup>,
+    /// The Tollgate to measure [default: build it]
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+    /// Draw the rates into this SVG file
+    #[arg(long, value_name = "PATH")]
+    chart: Option<PathBuf>,
+}
+
+fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=1_000_000)
+}
+
+impl Options {
+    fn wants(&self, measure: Measure) -> bool {
+        self.measures.is_empty() || self.measures.contains(&measure)
+    }
+
+    fn wants_of(&self, setup: Setup, measure: Measure) -> bool {
+        let is_shared = matches!(measure, Measure::One | Measure::Latency | Measure::Many);
+        self.wants(measure) && self.setups.contains(&setup) && (is_shared || setup == Setup::Tollgate)
+    }
+}
+
+pub struct Plan {
+    options: Options,
+    scale: Option<PathBuf>,
+}
+
+impl Plan {
+    /// Builds what is needed, and finds what would otherwise fail only after minutes of measuring.
+    pub fn prepare(mut options: Options) -> Result<Self> {
+        if let Some(binary) = &options.binary {
+            ensure!(binary.is_file(), "--binary: {} is not a file", binary.display());
+        } else if options.setups.iter().any(|setup| setup.replicas() > 0) && options.measures != [Measure::Scale] {
+            options.binary = Some(cargo::build("--bin", "tollgate")?);
+        }
+        if let Some(folder) = options.chart.as_ref().and_then(|chart| chart.parent()) {
+            ensure!(folder.as_os_str().is_empty() || folder.is_dir(), "--chart: {} is not a folder", folder.display());
+        }
+        if cfg!(debug_assertions) {
+            eprintln!("This is a debug build, so its figures mean little. Use `cargo bench-cluster`.");
+        }
+        let scale = options.wants(Measure::Scale).then(|| cargo::build("--bench", "scale")).transpose()?;
+        Ok(Self { options, scale })
+    }
+
+    pub async fn run(self) -> Result<()> {
+        let (options, mut figures) = (&self.options, Figures::default());
+        let outcome = measure(options, &mut figures).await;
+        // What was measured before a failure is still worth having.
+        print!("{}", report::markdown(&figures, options));
+        outcome?;
+        if let Some(path) = &options.chart {
+            std::fs::write(path, chart::svg(&figures)).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        if let Some(scale) = &self.scale {
+            let sizes = [75 * options.pods, options.rounds].map(|size| size.to_string());
+            ensure!(Command::new(scale).arg("--bench").args(sizes).status()?.success(), "the scale benchmark failed");
+        }
+        Ok(())
+    }
+}
+
+async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
+    let start = Instant::now();
+    let has_work = |setup: &Setup| round::MEASURES.iter().any(|measure| options.wants_of(*setup, *measure));
+    let mut setups: Vec<Setup> = options.setups.iter().copied().filter(has_work).collect();
+    for number in 1..=options.rounds {
+        for setup in &setups {
+            eprintln!("[{:>4} s] round {number} of {}: {}", start.elapsed().as_secs(), options.rounds, setup.label());
+            let rig = Rig::start(*setup, options.binary.as_deref()).await?;
+            round::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
+        }
+        // So that none always runs first, or always after the same other.
+        setups.reverse();
+    }
+    if options.wants_of(Setup::Tollgate, Measure::Backlog) {
+        eprintln!("[{:>4} s] the backlog", start.elapsed().as_secs());
+        let rig = Rig::start(Setup::Tollgate, options.binary.as_deref()).await?;
+        backlog::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
+    }
+    eprintln!("[{:>4} s] done with the cluster\n", start.elapsed().as_secs());
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! The figures as Markdown: all of them, and then Tollgate's beside their targets.
+
+use super::Options;
+use super::figures::{Figure, Figures, Summary};
+use super::load::CLIENTS;
+use super::rig::Setup;
+
+#[derive(Clone, Copy)]
+enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+/// The figure that one of Tollgate's is divided by, and its name.
+type Baseline = (Figure, Setup, &'static str);
+
+const TARGETS: [(Figure, Option<Baseline>, Bound); 11] = {
+    use Bound::*;
+    use Figure::*;
+    [
+        (RateInMany, Some((RateInMany, Setup::Native, "native quota's")), AtLeast(1.25)),
+        (RateInOne, Some((RateInOne, Setup::Webhooks, "two do-nothing webhooks'")), AtLeast(0.95)),
+        (RateUnderClusterQuota, Some((RateInMany, Setup::Tollgate, "that with a quota each")), AtLeast(0.9)),
+        (RateGated, Some((RateInOne, Setup::Native, "native quota's")), AtLeast(0.4)),
+        (Latency, Some((Latency, Setup::Native, "native quota's")), AtMost(1.0)),
+        (Writes, None, AtMost(1.05)),
+        (Cpu, None, AtMost(0.5)),
+        (Resident, None, AtMost(40.0)),
+        (Peak, None, AtMost(80.0)),
+        (ShortBacklog, None, AtMost(25.0)),
+        (LongBacklog, Some((ShortBacklog, Setup::Tollgate, "the short backlog's")), AtMost(1.5)),
+    ]
+};
+
+pub fn markdown(figures: &Figures, options: &Options) -> String {
+    let setups = figures.setups();
+    if setups.is_empty() {
+        return String::new();
+    }
+    let (pods, rounds) = (options.pods, options.rounds);
+    let cores = std::thread::available_parallelism().map_or(0, usize::from);
+    let method = format!(
+        "Bursts of {pods} pods of 4 KB from {CLIENTS} clients, on {cores} cores. \
+         Medians of {rounds} rounds, with the least and the most.\n\n"
+    );
+
+    let header = ["Measure"].into_iter().chain(setups.iter().map(|setup| setup.label())).collect();
+    let rows = figures.figures().into_iter().map(|figure| {
+        let cell = |setup: &Setup| {
+            let digits = figure.decimals();
+            let show =
+                |Summary { median, least, most }| format!("{median:.digits$} ({least:.digits$}–{most:.digits$})");
+            figures.get(figure, *setup).map(show).unwrap_or_default()
+        };
+        [figure.label(pods)].into_iter().chain(setups.iter().map(cell)).collect()
+    });
+    let targets = TARGETS.into_iter().filter_map(|target| verdict(figures, target, pods));
+    method + &table(header, rows) + &table(vec!["Measure", "Tollgate", "Target", "Met"], targets)
+}
+
+fn verdict(figures: &Figures, target: (Figure, Option<Baseline>, Bound), pods: usize) -> Option<Vec<String>> {
+    let (figure, baseline, bound) = target;
+    let own = figures.get(figure, Setup::Tollgate)?.median;
+    let (value, shown, unit) = match baseline {
+        Some((other, setup, name)) => {
+            let ratio = own / figures.get(other, setup)?.median;
+            (ratio, format!("{ratio:.2} times {name}"), " times")
+        }
+        None => (own, format!("{own:.*}", figure.decimals()), ""),
+    };
+    let (wanted, is_met) = match bound {
+        Bound::AtLeast(least) => (format!("{least}{unit} or more"), value >= least),
+        Bound::AtMost(most) => (format!("{most}{unit} or less"), value <= most),
+    };
+    Some(vec![figure.label(pods), shown, wanted, if is_met { "yes" } else { "**no**" }.into()])
+}
+
+/// Empty if there are no rows.
+fn table(header: Vec<&str>, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let body: String = rows.map(|row| format!("| {} |\n", row.join(" | "))).collect();
+    if body.is_empty() {
+        body
+    } else {
+        format!("| {} |\n|{}\n{body}\n", header.join(" | "), "---|".repeat(header.len()))
+    }
+}
