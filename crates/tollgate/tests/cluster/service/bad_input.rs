@@ -1,6 +1,6 @@
 //! Bad input affects itself alone.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tollgate_sandbox::{
     GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, Tollgate, TollgateOptions, eventually,
@@ -22,8 +22,9 @@ async fn bad_requests_and_quotas_harm_nothing_else() -> Result<()> {
     let _tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     team.wait_gating().await?;
 
+    a_malformed_quota_says_so_and_can_be_mended(&team).await?;
     what_is_not_a_review_gets_a_4xx(&sandbox).await?;
-    a_malformed_quota_says_so_and_can_be_mended(&team).await
+    team.wait_gating().await
 }
 
 async fn what_is_not_a_review_gets_a_4xx(sandbox: &Sandbox) -> Result<()> {
@@ -38,7 +39,7 @@ async fn what_is_not_a_review_gets_a_4xx(sandbox: &Sandbox) -> Result<()> {
         ("blanks up to the limit", vec![b' '; BODY_LIMIT], 400),
         ("blanks past the limit", vec![b' '; BODY_LIMIT + 1], 413),
     ] {
-        assert_eq!(sandbox.call_gating_webhook(body).await?, expected, "{what}");
+        assert_eq!(sandbox.call_gating_webhook(body).await.context(what)?, expected, "{what}");
     }
     Ok(())
 }
@@ -48,7 +49,7 @@ async fn a_malformed_quota_says_so_and_can_be_mended(team: &Namespace) -> Result
     assert_eq!(event.reason.as_deref(), Some("InvalidQuota"));
     eventually("the quota's condition to say so", || async {
         let conditions = team.objects(Identity::Admin, Kind::ARQ).get("malformed").await?["status"].to_string();
-        anyhow::ensure!(conditions.contains("InvalidSpec"), "{conditions}");
+        ensure!(conditions.contains("InvalidSpec"), "{conditions}");
         Ok(())
     })
     .await?;

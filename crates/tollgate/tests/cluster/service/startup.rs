@@ -25,12 +25,12 @@ async fn failure(sandbox: &Sandbox, options: TollgateOptions) -> Result<String> 
 fn a_wrong_kubeconfig_is_named() -> Result<()> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("garbled"), "clusters: [\n  - }{\n")?;
-    for file in ["missing", "garbled"] {
+    for (file, cause) in [("missing", "missing"), ("garbled", "line 2")] {
         let mut command = std::process::Command::new(BINARY);
         command.env_clear().current_dir(&folder).args(["run", "--kubeconfig", file]);
         let output = command.args(["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]).output()?;
         assert_eq!(output.status.code(), Some(1));
-        assert_one_line(&String::from_utf8(output.stderr)?, &[file, "--kubeconfig"]);
+        assert_one_line(&String::from_utf8(output.stderr)?, &[cause, "--kubeconfig"]);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use tollgate_api::names::annotation::PROOF;
-use tollgate_sandbox::{Identity, Kind, Named, PodBuilder, VmBuilder, eventually, launcher_for};
+use tollgate_sandbox::{Identity, Kind, Named, PodBuilder, VmBuilder, eventually, launcher_for, refusal};
 
 use super::Cluster;
 use super::metered::{Metered, guest, plain, sum};
@@ -19,8 +19,7 @@ pub async fn a_tenants_launcher_is_a_plain_pod(cluster: &Cluster<'_>) -> Result<
     team.expect(&plain(&lookalike)).await?;
     // Without this mark it would pass for a launcher from before Tollgate.
     let unmark = json!({"metadata": {"annotations": {PROOF: null}}});
-    let _ = team.objects(Identity::Tenant, Kind::POD).patch(lookalike.object_name(), unmark).await;
-    team.expect(&plain(&lookalike)).await
+    refusal(team.objects(Identity::Tenant, Kind::POD).patch(lookalike.object_name(), unmark).await).map(drop)
 }
 
 pub async fn a_proof_cannot_be_copied(cluster: &Cluster<'_>) -> Result<()> {

@@ -13,13 +13,13 @@ pub fn runtime_classes() -> [(&'static str, Value); 2] {
     [("light", json!({"cpu": "33m"})), ("heavy", json!({"cpu": "0.25", "memory": "120Mi", "ephemeral-storage": "1M"}))]
 }
 
-/// Under 10 cores or 100G.
+/// Under 10 cores or 100G, in whole thousandths: the API server rounds finer ones, and then may refuse its own sums.
 fn amount(rng: &mut Rng, resource: &str) -> String {
-    let (digit, number) = (rng.u32(..10), rng.u32(1..10_000));
+    let (digit, number) = (rng.u32(..10), rng.u32(1..1000));
     match (resource, rng.u32(..6)) {
         (_, 0) => "0".into(),
         ("cpu", 1) => format!("{digit}.{number}"),
-        ("cpu", 2) => format!("{number}{}", pick(rng, &["e-3", "u", "n"])),
+        ("cpu", 2) => format!("{number}{}", pick(rng, &["e-3", "000u", "000000n"])),
         ("cpu", _) => format!("{number}m"),
         (_, 1) => format!("{digit}.{number}{}", pick(rng, &["Ki", "Gi", "G"])),
         (_, 2) => format!("{number}{}", pick(rng, &["", "m", "e3", "E6"])),
@@ -51,14 +51,11 @@ fn resources(rng: &mut Rng) -> Value {
 /// More than any containers add up to, as validation demands.
 fn pod_level(rng: &mut Rng) -> Value {
     let mut resources = json!({"requests": {}, "limits": {}});
-    let has_limits = rng.bool();
     for (resource, unit) in [("cpu", ""), ("memory", "Gi")] {
-        // Beside limits, the API server fills in missing requests, and may round them too low to be valid.
-        if has_limits || rng.bool() {
-            resources["requests"][resource] = format!("{}.5{unit}", rng.u32(1000..2000)).into();
-        }
-        if has_limits && rng.bool() {
-            resources["limits"][resource] = format!("{}{unit}", rng.u32(2000..3000)).into();
+        for (list, least) in [("requests", 1000), ("limits", 2000)] {
+            if rng.bool() {
+                resources[list][resource] = format!("{}.5{unit}", least + rng.u32(..1000)).into();
+            }
         }
     }
     if !resources["limits"]["memory"].is_null() && one_in(rng, 3) {
