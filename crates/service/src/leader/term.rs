@@ -8,7 +8,7 @@ use crate::{events, install, quota};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
-use tollgate_core::lease::RENEW_EVERY;
+use tollgate_core::lease::{RENEW_EVERY, RENEW_WITHIN};
 use tollgate_core::promise::journal::{Journal, Revision};
 use tollgate_core::promise::{SPARE_LIFETIME, WRITE_LIFETIME};
 
@@ -57,7 +57,7 @@ async fn first_journal(stored: &watch::Sender<Revision>) {
 /// Writes the journal whenever something waits for it, and renews the Lease with it. Returns when the Lease is gone.
 async fn keep_journal(state: &State, candidate: &mut Candidate, stored: &watch::Sender<Revision>, wanted: &Notify) {
     let mut backoff = Backoff::up_to(Duration::from_secs(1));
-    let mut leave_by = None;
+    let (mut leave_by, mut renewed) = (None, Instant::now());
     loop {
         if *state.stopping.borrow() && leave_by.is_none() {
             state.change(|engine| engine.close());
@@ -69,10 +69,15 @@ async fn keep_journal(state: &State, candidate: &mut Candidate, stored: &watch::
             Ok(()) if resign => return tracing::info!("gave up the lease"),
             Ok(()) => {
                 backoff.reset();
+                renewed = Instant::now();
                 state.change(|engine| engine.journal_stored(revision));
                 stored.send_replace(revision);
             }
             Err(_) if candidate.is_lost().await => return tracing::warn!("lost the lease"),
+            // A successor may be at work by now, and the two would overwrite each other's statuses.
+            Err(error) if renewed.elapsed() >= RENEW_WITHIN => {
+                return tracing::warn!(%error, "could not renew the lease in time; following");
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot write the lease");
                 if leave_by.is_some_and(|at| at + DRAIN_WITHIN <= Instant::now()) {
