@@ -23,6 +23,9 @@ use tokio_rustls::TlsAcceptor;
 const MAX_BODY: usize = 8 << 20;
 /// The most bytes of requests held at once.
 const MAX_HELD: usize = 32 << 20;
+/// Bodies larger than an ordinary review leave part of that alone, so that a few of them cannot shut out every pod.
+const ORDINARY_BODY: usize = 64 << 10;
+const KEPT_FOR_ORDINARY: usize = 8 << 20;
 const MAX_CONNECTIONS: usize = 2048;
 const READ_WITHIN: Duration = Duration::from_secs(5);
 const DRAIN_WITHIN: Duration = Duration::from_secs(3);
@@ -60,7 +63,8 @@ type Refusal = (StatusCode, String);
 /// Memory is counted as it arrives, so that a caller cannot take it all by announcing large bodies.
 async fn read(mut body: Incoming, memory: &Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'_>>), Refusal> {
     let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {MAX_BODY} bytes"));
-    if body.size_hint().lower() > MAX_BODY as u64 {
+    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    if announced > MAX_BODY {
         return Err(too_large());
     }
     let (mut bytes, mut held) = (Vec::new(), Vec::<SemaphorePermit<'_>>::new());
@@ -71,8 +75,10 @@ async fn read(mut body: Incoming, memory: &Semaphore) -> Result<(Vec<u8>, Vec<Se
         if bytes.len() + data.len() > MAX_BODY {
             return Err(too_large());
         }
-        let busy = |_| (StatusCode::TOO_MANY_REQUESTS, "too many requests are under way".into());
-        let permit = memory.try_acquire_many(data.len() as u32).map_err(busy)?;
+        let ordinary = announced.max(bytes.len() + data.len()) <= ORDINARY_BODY;
+        let permit = (memory.try_acquire_many(data.len() as u32).ok())
+            .filter(|_| ordinary || memory.available_permits() >= KEPT_FOR_ORDINARY)
+            .ok_or_else(|| (StatusCode::TOO_MANY_REQUESTS, "too many requests are under way".into()))?;
         match held.first_mut() {
             Some(first) => first.merge(permit),
             None => held.push(permit),
