@@ -28,6 +28,7 @@ const ORDINARY_BODY: usize = 64 << 10;
 const KEPT_FOR_ORDINARY: usize = 8 << 20;
 const MAX_CONNECTIONS: usize = 2048;
 const READ_WITHIN: Duration = Duration::from_secs(5);
+const DISCARD_WITHIN: Duration = Duration::from_secs(3);
 const DRAIN_WITHIN: Duration = Duration::from_secs(3);
 
 pub async fn serve(state: Arc<State>, listener: TcpListener, mut stop: oneshot::Receiver<()>) {
@@ -61,7 +62,7 @@ pub async fn serve(state: Arc<State>, listener: TcpListener, mut stop: oneshot::
 type Refusal = (StatusCode, String);
 
 /// Memory is counted as it arrives, so that a caller cannot take it all by announcing large bodies.
-async fn read(mut body: Incoming, memory: &Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'_>>), Refusal> {
+async fn read<'a>(body: &mut Incoming, memory: &'a Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'a>>), Refusal> {
     let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {MAX_BODY} bytes"));
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     if announced > MAX_BODY {
@@ -96,7 +97,13 @@ async fn answer(state: &State, memory: &Semaphore, request: http::Request<Incomi
         return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
     }
     let slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {READ_WITHIN:?}"));
-    let (body, _held) = timeout(READ_WITHIN, read(request.into_body(), memory)).await.map_err(slow)??;
+    let mut incoming = request.into_body();
+    let outcome = timeout(READ_WITHIN, read(&mut incoming, memory)).await.map_err(slow)?;
+    if outcome.is_err() {
+        // A caller that is still sending would see a broken pipe in place of the refusal.
+        let _ = timeout(DISCARD_WITHIN, async { while let Some(Ok(_)) = incoming.frame().await {} }).await;
+    }
+    let (body, _held) = outcome?;
     let unreadable = |error: serde_json::Error| {
         (StatusCode::BAD_REQUEST, format!("not a valid AdmissionReview: {:.200}", error.to_string()))
     };
