@@ -16,6 +16,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 use tollgate_core::engine::{Answer, Call, Decision, Request, RetryCause};
+use tollgate_core::ledger::PromiseId;
+use tollgate_core::promise::ticket::TicketKey;
 
 /// How long a request waits for the journal that covers it. A follower waits a little longer for the leader.
 const JOURNAL_WITHIN: Duration = Duration::from_secs(2);
@@ -77,13 +79,28 @@ pub async fn decide_here(state: &State, request: &Request) -> Answer {
     };
     state.engine_changed.notify_one();
     let Some((revision, promise)) = after else { return answer };
+    let mut unanswered = Unanswered { state, grant: Some((request.ticket, promise)) };
     if let Some(mut stored) = stored
         && timeout(JOURNAL_WITHIN, stored.wait_for(|stored| *stored >= revision)).await.is_ok_and(|seen| seen.is_ok())
     {
+        unanswered.grant = None;
         return answer;
     }
-    state.change(|engine| engine.retract(request.ticket, promise));
     request.call.fallback(RetryCause::NoLeader)
+}
+
+/// Takes back room that nobody was told of, also when the caller hangs up and the request is dropped.
+struct Unanswered<'a> {
+    state: &'a State,
+    grant: Option<(TicketKey, PromiseId)>,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if let Some((ticket, promise)) = self.grant {
+            self.state.change(|engine| engine.retract(ticket, promise));
+        }
+    }
 }
 
 async fn ask_leader(state: &State, request: &Request) -> Answer {
