@@ -19,9 +19,8 @@ use tollgate_core::engine::{Answer, Call, Decision, Request, RetryCause};
 use tollgate_core::ledger::PromiseId;
 use tollgate_core::promise::ticket::TicketKey;
 
-/// How long a request waits for the journal that covers it. A follower waits a little longer for the leader.
-const JOURNAL_WITHIN: Duration = Duration::from_secs(2);
-const LEADER_WITHIN: Duration = Duration::from_secs(3);
+/// How much longer a follower waits for the leader than the leader waits for its journal.
+const HOP: Duration = Duration::from_secs(1);
 /// After a failed call, pods that can wait take the gate for this long without trying.
 const SHUN_FOR: Duration = Duration::from_secs(1);
 /// How long a request that cannot wait at the gate waits here for the watches.
@@ -56,6 +55,15 @@ impl Peer {
     }
 }
 
+/// How long a request waits for the journal that covers it. Giving up on a first call costs little, since a pod
+/// then takes the gate. Giving up on a second fails the write, so that has most of the webhook's 10 s.
+fn journal_within(call: Call) -> Duration {
+    match call {
+        Call::Screen { .. } | Call::Announce => Duration::from_secs(2),
+        Call::Create { .. } | Call::Update => Duration::from_secs(8),
+    }
+}
+
 pub async fn decide(state: &State, request: &Request) -> Answer {
     let started = Instant::now();
     loop {
@@ -81,7 +89,9 @@ pub async fn decide_here(state: &State, request: &Request) -> Answer {
     let Some((revision, promise)) = after else { return answer };
     let mut unanswered = Unanswered { state, grant: Some((request.ticket, promise)) };
     if let Some(mut stored) = stored
-        && timeout(JOURNAL_WITHIN, stored.wait_for(|stored| *stored >= revision)).await.is_ok_and(|seen| seen.is_ok())
+        && timeout(journal_within(request.call), stored.wait_for(|stored| *stored >= revision))
+            .await
+            .is_ok_and(|seen| seen.is_ok())
     {
         unanswered.grant = None;
         return answer;
@@ -110,7 +120,8 @@ async fn ask_leader(state: &State, request: &Request) -> Answer {
     };
     let fallback = request.call.fallback(RetryCause::NoLeader);
     let Some(leader) = leader.filter(|_| !(shunned && fallback == Answer::Gate)) else { return fallback };
-    match timeout(LEADER_WITHIN, call(state, leader, request)).await.context("no answer in time").flatten() {
+    let patience = journal_within(request.call) + HOP;
+    match timeout(patience, call(state, leader, request)).await.context("no answer in time").flatten() {
         Ok(answer) => answer,
         Err(error) => {
             if !shunned {
