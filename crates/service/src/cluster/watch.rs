@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tollgate_api::view::meta::Head;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::{Name, Uid, Version};
@@ -259,22 +259,22 @@ impl Watch {
             .source
             .url(&format!("watch=1&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}"));
         let request = Request::get(url).header(ACCEPT, if self.source.metadata_only { METADATA } else { JSON });
-        let stream = async {
-            let mut body = cluster.open(request, Vec::new()).await?;
-            let mut buffer = Vec::new();
-            while let Some(frame) = body.frame().await {
-                let Ok(data) = frame.map_err(ApiError::no_answer)?.into_data() else { continue };
-                for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                    buffer.extend_from_slice(piece);
-                    if piece.ends_with(b"\n") {
-                        self.deliver(parse(&buffer)?, known)?;
-                        buffer.clear();
-                    }
+        let stalled = |_| ApiError::NoAnswer("the watch has stalled".into());
+        let mut deadline = started + round + GRACE;
+        let mut body = timeout_at(deadline, cluster.open(request, Vec::new())).await.map_err(stalled)??;
+        let mut buffer = Vec::new();
+        while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(stalled)? {
+            let Ok(data) = frame.map_err(ApiError::no_answer)?.into_data() else { continue };
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                buffer.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.deliver(parse(&buffer)?, known)?;
+                    buffer.clear();
                 }
             }
-            Ok(())
-        };
-        timeout(round + GRACE, stream).await.map_err(|_| ApiError::NoAnswer("the watch has stalled".into()))??;
+            // A busy server may end the round late. While it sends, it has not stalled.
+            deadline = deadline.max(Instant::now() + GRACE);
+        }
         if started.elapsed() < TRIAL_ROUND / 2 {
             return Err(ApiError::NoAnswer("the watch was closed at once".into()));
         }
