@@ -107,3 +107,20 @@ pub async fn run(options: Options) -> Result<()> {
     // The next task to end is the webhook server, once it has drained.
     tokio::time::timeout(STOP_WITHIN, tasks.first_death()).await.map(drop).context("could not stop cleanly in time")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_task_that_panics_or_returns_is_named() {
+        let mut tasks = Tasks::default();
+        tasks.spawn("pods", std::future::pending());
+        tasks.spawn("election", async { panic!("out of order") });
+        let death = tasks.first_death().await.to_string();
+        assert!(death.contains("election") && death.contains("out of order"), "{death}");
+
+        tasks.spawn("webhooks", async {});
+        assert_eq!(tasks.first_death().await.to_string(), "the task for webhooks has died: it returned");
+    }
+}

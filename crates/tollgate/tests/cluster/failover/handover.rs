@@ -40,7 +40,12 @@ async fn one_replica_leads_and_both_answer(fleet: &Fleet) -> Result<()> {
     line.quota.wait_used(&[("pods", "1")]).await?;
     let writes = follower.proxy.seen(Requests::writes());
     ensure!(writes.is_empty(), "the follower wrote {writes:?}");
-    Ok(())
+    eventually("the follower to keep the queue too", || async {
+        let length = follower.process.metrics().await?.get("tollgate_queue_length", &[]);
+        ensure!(length == Some(2.0), "it has {length:?} in line");
+        Ok(())
+    })
+    .await
 }
 
 async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
@@ -53,18 +58,17 @@ async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
     ensure!(!is_gated(&line.namespace().create(PodBuilder::named("a")).await?), "a pod that fits took the gate");
     let backlog = Line::full(&fleet.sandbox, "stop").await?;
 
-    follower.proxy.clear_log();
     ensure!(leader.process.stop().await?.success(), "the leader did not exit cleanly");
     let stopped = Instant::now();
     backlog.namespace().delete_pod("running").await?;
     backlog.expect_within("next", stopped, AFTER_A_STOP).await?;
     backlog.team.expect_released(&["next"]).await?;
 
-    let start = Instant::now();
     for pod in ["b", "c", "d", "e"] {
         line.namespace().create(PodBuilder::named(pod)).await?;
     }
-    line.expect_within("d", start, AFTER_A_KILL).await?;
+    // Room that was held back would come much later.
+    line.expect_within("d", stopped, FOR_PROMISED_ROOM / 3).await?;
     line.team.expect_released(&["a", "b", "c", "d"]).await?;
 
     leader.process.restart().await?;

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::Api;
 use tokio::time::Instant;
 use tollgate_sandbox::{
     Fault, FaultProxy, Identity, Kind, PATIENCE, PodBuilder, Requests, TEAM_LABEL, eventually, holds_for, is_gated,
@@ -12,6 +14,7 @@ use tollgate_sandbox::{
 use super::fleet::{Fleet, pod_watches};
 use super::line::Line;
 use super::{lifts, namespace_deletion};
+use crate::support::limited;
 
 /// Long enough to tell backing off from spinning, and too short to lose the Lease.
 const OUTAGE: Duration = Duration::from_secs(4);
@@ -24,6 +27,8 @@ async fn from_failed_requests() -> Result<()> {
     lifts::a_lost_reply_keeps_its_room(&fleet).await.context("a lost reply")?;
     lifts::a_dropped_lift_is_sent_again(&fleet).await.context("a dropped lift")?;
     lifts::a_slow_lift_keeps_its_room_from_a_higher_priority(&fleet).await.context("a slow lift")?;
+    a_slow_lease(&fleet).await.context("a slow Lease")?;
+    a_deleted_lease(&fleet).await.context("a deleted Lease")?;
     outage(&fleet, Requests::watches(), Fault::Drop).await.context("dropped watches")?;
     outage(&fleet, Requests::all(), Fault::Throttle).await.context("429 to everything")?;
     outage(&fleet, Requests::writes().except("leases"), Fault::Throttle).await.context("429 to writes")?;
@@ -39,6 +44,25 @@ async fn from_silence_and_a_restart() -> Result<()> {
     a_long_silence(&fleet).await.context("a long silence")?;
     an_api_server_restart(&fleet).await.context("an API server restart")?;
     fleet.check_alive()
+}
+
+/// A pod that cannot wait at the gate waits for the write that records it.
+async fn a_slow_lease(fleet: &Fleet) -> Result<()> {
+    let (namespace, _) = limited(&fleet.sandbox, "slow-lease", &[("pods", "1")]).await?;
+    let delay = Fault::DelayRequest(Duration::from_secs(3));
+    let rule = fleet.replicas[0].proxy.inject(Requests::writes().of("leases"), delay);
+    namespace.create(PodBuilder::named("bound").node_name("node-1")).await?;
+    ensure!(rule.hits() > 0, "the pod was let in without a write of the Lease");
+    rule.lift();
+    Ok(())
+}
+
+async fn a_deleted_lease(fleet: &Fleet) -> Result<()> {
+    let line = Line::full(&fleet.sandbox, "no-lease").await?;
+    Api::<Lease>::namespaced(fleet.sandbox.admin(), "aaq").delete("aaq-controller", &Default::default()).await?;
+    line.namespace().delete_pod("running").await?;
+    line.team.expect_released(&["next"]).await?;
+    fleet.replicas[0].process.wait_leader().await
 }
 
 /// Room opens while these requests fail.
