@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::time::Duration;
 use tokio::time::Instant;
-use tollgate_api::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, NamespaceAmounts};
+use tollgate_api::crd::quota::{Amounts, ClusterQuotaSpec, ClusterQuotaStatus, NamespaceAmounts, Report};
 use tollgate_api::proof::fingerprint;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
@@ -66,14 +66,13 @@ impl Copy {
     }
 }
 
-fn own_part(whole: &ClusterQuotaStatus, part: NamespaceAmounts) -> ClusterQuotaStatus {
-    let mut report = whole.report.clone();
-    report.conditions = None;
+/// The total must be as new as the part, since it is not put right later. The quota's status may be older.
+fn own_part((total, summary): &(Amounts, String), part: NamespaceAmounts) -> ClusterQuotaStatus {
     ClusterQuotaStatus {
-        total: whole.total.clone(),
+        total: total.clone(),
         namespaces: Some(vec![part]),
         trimmed: Some(TRIMMED.into()),
-        report,
+        report: Report { summary: Some(summary.clone()), conditions: None },
     }
 }
 
@@ -103,9 +102,10 @@ pub async fn reconcile(state: &State, name: &Name) -> Result<()> {
         };
         let (spec, whole) = (digest(&spec_of(ours)), status_digest(&ours.status));
         let trimmed = ours.status.trimmed.is_some() || figures.namespaces.len() > super::status::MAX_LISTED_IN_FULL;
+        let total = figures.total();
         for part in figures.parts() {
             let (copy, namespace) = (existing.remove(part.namespace.as_str()), part.namespace.clone());
-            let own = trimmed.then(|| own_part(&ours.status, part));
+            let own = trimmed.then(|| own_part(&total, part));
             let status = own.as_ref().map_or(whole, status_digest);
             match copy
                 .as_ref()

@@ -89,14 +89,20 @@ impl<'a> Figures<'a> {
         self.namespaces.iter().map(part).collect()
     }
 
-    fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
+    /// The total, and the same on one line.
+    pub fn total(&self) -> (Amounts, String) {
         let total = self.amounts(&self.total, self.native.as_ref().map(|native| &native.status.total));
         let used = total.used.iter().flatten().zip(self.hard.values());
         let summary: Vec<String> =
             used.map(|((name, used), hard)| format!("{name}: {}/{}", used.text(), hard.text())).collect();
+        (total, summary.join(", "))
+    }
+
+    fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
+        let (total, summary) = self.total();
         let conditions =
             [Topic::Enforced, Topic::Chargeable, Topic::Exclusive].map(|topic| self.condition(topic, findings));
-        let report = Report { summary: Some(summary.join(", ")), conditions: Some(conditions.into()) };
+        let report = Report { summary: Some(summary), conditions: Some(conditions.into()) };
         let (namespaces, trimmed) =
             if self.ours.view.quota.key.namespace.is_some() { (None, None) } else { self.listed_parts() };
         ClusterQuotaStatus { total, namespaces, trimmed, report }
