@@ -18,6 +18,9 @@ const TICK: i64 = 1000;
 const BLIND_AFTER: i64 = 20_000;
 const WRITE_TIMEOUT: i64 = 4000;
 
+/// Something for the replica in that slot to do.
+type Work = Box<dyn FnOnce(&mut World, usize)>;
+
 /// Takes a webhook's answer, and who gave it.
 pub type Reply = Box<dyn FnOnce(&mut World, Answer, Identity)>;
 
@@ -84,7 +87,7 @@ impl World {
         self.tell_only(self.replicas[slot].identity, delay, Box::new(work));
     }
 
-    fn tell_only(&mut self, identity: Identity, delay: i64, work: Box<dyn FnOnce(&mut World, usize)>) {
+    fn tell_only(&mut self, identity: Identity, delay: i64, work: Work) {
         self.after(delay, move |world| {
             let is_it = |replica: &Replica| replica.identity == identity && identity != 0;
             let Some(slot) = world.replicas.iter().position(is_it) else { return };
