@@ -81,6 +81,12 @@ impl Vmi {
         }
     }
 
+    /// The memory that a launcher holds beyond what this VMI requests. No true overhead is larger.
+    pub(super) fn headroom(&self, launcher: &Usage) -> Amount {
+        let memory = launcher.iter().filter(|(resource, _)| **resource == Resource::MEMORY || resource.is_hugepages());
+        memory.map(|(_, amount)| amount).sum::<Amount>().excess_over(self.resources.get(&Resource::MEMORY))
+    }
+
     /// The vCPUs that KubeVirt allows overhead for. Unlike the guest size, this prefers the limit.
     pub(super) fn threads(&self) -> i64 {
         self.topology.or_else(|| self.first_of([Resource::CPU_LIMIT, Resource::CPU])).map_or(1, Amount::ceil).max(1)

@@ -150,8 +150,9 @@ impl Vm<'_> {
         let Some(vmi) = self.vmi else { return launcher.admitted };
         let proven = launcher.standing == Standing::Proven;
         let believed = |figure: Option<Amount>, doubted| figure.filter(|_| figure != doubted);
+        // After a restart nothing tells who wrote the status, so its figure must also fit the launcher.
         let overhead = (launcher.reported_overhead.filter(|_| proven && !vmi.sets_overhead_annotation))
-            .or(believed(vmi.status.overhead, self.doubted.overhead))
+            .or(believed(vmi.status.overhead, self.doubted.overhead).filter(|it| *it <= vmi.headroom(&pod.plain)))
             .or_else(|| self.kubevirt.map(|kubevirt| kubevirt.overhead(vmi)));
         let wanted = Guest { overhead, ..vmi.wanted(&pod.plain) };
         // During a hotplug `spec` has grown already, and only `status` tells what the source runs.

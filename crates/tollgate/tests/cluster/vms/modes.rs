@@ -1,6 +1,7 @@
 //! The five ways to price a VM.
 
 use anyhow::{Context, Result};
+use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 use tollgate_sandbox::{Amounts, VmBuilder, launcher_for};
@@ -92,13 +93,24 @@ async fn hugepages_are_paid_once((cluster, _): (&Cluster<'_>, Mode)) -> Result<(
 }
 
 async fn the_overhead_is_reported_or_computed(cluster: &Cluster<'_>) -> Result<()> {
-    let reported = json!({"metadata": {"annotations": {"kubevirt.io/memory-overhead-bytes": "209715200"}}});
-    // The first figure is the one that AAQ gives.
-    for (marks, memory) in [(json!({}), "4315938815"), (reported, "4200Mi")] {
+    /// The figure that AAQ gives for this VM.
+    const COMPUTED: &str = "4315938815";
+    let cases = [
+        (None, None, COMPUTED),
+        (Some("209715200"), Some("250Mi"), "4200Mi"),
+        (None, Some("250Mi"), "4150Mi"),
+        // More than the launcher has to spare, so it is not KubeVirt's figure.
+        (None, Some("4Gi"), COMPUTED),
+    ];
+    let check = async |(on_pod, in_status, memory): (Option<&str>, Option<&str>, &str)| {
         let team = Metered::gated(cluster.sandbox, "overhead").await?;
         let vm = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vm").cores(2).memory("4Gi")).await?;
-        vm.create_pod(launcher_for(&vm.get().await?)?.memory("4400Mi").merge(marks)).await?;
-        team.expect(&usage(&[("pods", "1"), ("cpu", "200m"), ("memory", memory)])).await?;
-    }
-    Ok(())
+        let vmi = vm.patch(json!({"status": {"memory": {"memoryOverhead": in_status}}})).await?;
+        // This VMI comes later on the same watch, so the status has been seen once it runs.
+        cluster.kubevirt.start(&team, VmBuilder::named("later")).await?.stop().await?;
+        let marks = json!({"metadata": {"annotations": {"kubevirt.io/memory-overhead-bytes": on_pod}}});
+        vm.create_pod(launcher_for(&vmi)?.memory("4400Mi").merge(marks)).await?;
+        team.expect(&usage(&[("pods", "1"), ("cpu", "200m"), ("memory", memory)])).await
+    };
+    try_join_all(cases.into_iter().map(check)).await.map(drop)
 }
