@@ -69,7 +69,7 @@ pub async fn writes_for_changing_usage_are_coalesced(sandbox: &Sandbox) -> Resul
     loop {
         let WatchEvent::Modified(quota) = changes.try_next().await?.context("the watch ended")? else { continue };
         writes += 1;
-        if json!(quota)["status"]["used"]["pods"] == PODS.to_string() {
+        if json!(quota)["status"]["used"]["pods"] == json!(PODS.to_string()) {
             assert!(writes <= PODS / 2, "{writes} status writes for {PODS} pods");
             return Ok(());
         }
