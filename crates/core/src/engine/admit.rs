@@ -40,6 +40,8 @@ pub enum Call {
     Create { can_wait: bool, generated_name: bool },
     /// The second call for an update that may cost more.
     Update,
+    /// A follower heard too late that a pod had passed its first call, and has gated it.
+    Abandon { content: u64 },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +118,11 @@ impl Engine {
             Call::Announce => self.announce(request),
             Call::Create { can_wait, generated_name } => self.create(request, can_wait, generated_name),
             Call::Update => self.update(request),
+            Call::Abandon { content } => {
+                let ticket = self.term.tickets.discard(request.ticket, |ticket| ticket.content == content);
+                ticket.and_then(|ticket| ticket.hold).into_iter().for_each(|hold| self.withdraw(hold));
+                Ok(Answer::Gate.into())
+            }
         };
         decided.unwrap_or_else(|cause| request.call.fallback(cause).into())
     }

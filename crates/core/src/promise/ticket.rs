@@ -53,10 +53,9 @@ impl Tickets {
     }
 
     /// Drops one ticket that is `unwanted`, if there is one.
-    pub fn discard(&mut self, key: TicketKey, unwanted: impl Fn(&Ticket) -> bool) {
-        if self.by_key.get(&key).is_some_and(|tickets| tickets.iter().any(&unwanted)) {
-            self.redeem(key, |ticket| !unwanted(ticket));
-        }
+    pub fn discard(&mut self, key: TicketKey, unwanted: impl Fn(&Ticket) -> bool) -> Option<Ticket> {
+        self.by_key.get(&key)?.iter().find(|ticket| unwanted(ticket))?;
+        self.redeem(key, |ticket| !unwanted(ticket))
     }
 
     /// Takes the ticket of lowest `rank`, and among those the oldest.

@@ -50,3 +50,11 @@ fn a_create_waits_for_a_closing_journal_to_be_lengthened() {
     assert!(ask(&mut engine, CREATE, "twin").after.is_some());
     assert_eq!(store_journal(&mut engine).covers[0].lasts_ms, 35_000);
 }
+
+#[test]
+fn an_abandoned_hold_frees_its_room_at_once() {
+    let mut engine = holding();
+    let pod = Pod { id: id("a", "", 1), ..Pod::default() };
+    engine.admit(&Request { ticket: TicketKey([0, 0]), call: Call::Abandon { content: 0 }, dry_run: false, pod });
+    ask(&mut engine, SCREEN, "other");
+}

@@ -21,6 +21,8 @@ use tollgate_core::promise::ticket::TicketKey;
 
 /// How much longer a follower waits for the leader than the leader waits for its journal.
 const HOP: Duration = Duration::from_secs(1);
+/// How long a follower still listens for the answer about a pod that it has gated meanwhile.
+const LATE_WITHIN: Duration = Duration::from_secs(10);
 /// After a failed call, pods that can wait take the gate for this long without trying.
 const SHUN_FOR: Duration = Duration::from_secs(1);
 /// How long a request that cannot wait at the gate waits here for the watches.
@@ -59,7 +61,7 @@ impl Peer {
 /// then takes the gate. Giving up on a second fails the write, so that has most of the webhook's 10 s.
 fn journal_within(call: Call) -> Duration {
     match call {
-        Call::Screen { .. } | Call::Announce => Duration::from_secs(2),
+        Call::Screen { .. } | Call::Announce | Call::Abandon { .. } => Duration::from_secs(2),
         Call::Create { .. } | Call::Update => Duration::from_secs(8),
     }
 }
@@ -120,8 +122,7 @@ async fn ask_leader(state: &State, request: &Request) -> Answer {
     };
     let fallback = request.call.fallback(RetryCause::NoLeader);
     let Some(leader) = leader.filter(|_| !(shunned && fallback == Answer::Gate)) else { return fallback };
-    let patience = journal_within(request.call) + HOP;
-    match timeout(patience, call(state, leader, request)).await.context("no answer in time").flatten() {
+    match call(state, leader, request).await {
         Ok(answer) => answer,
         Err(error) => {
             if !shunned {
@@ -135,9 +136,23 @@ async fn ask_leader(state: &State, request: &Request) -> Answer {
 
 /// The leader proves itself with the webhooks' certificate, and the follower with the signed path.
 async fn call(state: &State, leader: SocketAddr, request: &Request) -> Result<Answer> {
-    let url = format!("https://{leader}{}", Route::Peer.path(&state.trust.keys()));
-    let request = http::Request::post(url).body(Full::from(serde_json::to_vec(request)?))?;
-    let response = channel(state)?.request(request).await?;
+    let (channel, url) = (channel(state)?, format!("https://{leader}{}", Route::Peer.path(&state.trust.keys())));
+    let mut answer = Box::pin(post(channel.clone(), url.clone(), serde_json::to_vec(request)?));
+    let outcome = timeout(journal_within(request.call) + HOP, &mut answer).await;
+    if let (Err(_), Call::Screen { content, .. }) = (&outcome, request.call) {
+        // A slow leader may yet hold room for the pod, which would then wait 35 s behind itself.
+        let abandon = serde_json::to_vec(&Request { call: Call::Abandon { content }, ..request.clone() })?;
+        tokio::spawn(timeout(LATE_WITHIN, async move {
+            if let Ok(Answer::Admit) = answer.await {
+                let _ = post(channel, url, abandon).await;
+            }
+        }));
+    }
+    outcome.context("no answer in time")?
+}
+
+async fn post(channel: Channel, url: String, body: Vec<u8>) -> Result<Answer> {
+    let response = channel.request(http::Request::post(url).body(Full::from(body))?).await?;
     ensure!(response.status().is_success(), "it answered {}", response.status());
     let body = Limited::new(response.into_body(), 1 << 20).collect().await.map_err(anyhow::Error::from_boxed)?;
     Ok(serde_json::from_slice(&body.to_bytes())?)
