@@ -43,9 +43,12 @@ async fn send_everywhere(sandbox: &Sandbox, review: &[u8]) -> Result<String> {
     for name in SECRET {
         let caller = sandbox.caller(name).await?;
         let (open, secret) = caller.path().rsplit_once('/').unwrap_or_default();
-        for path in [open.into(), format!("{open}/"), format!("{open}/{}", "A".repeat(secret.len()))] {
+        let wrong = "A".repeat(secret.len());
+        // Followers call `/peer`, which has a secret of its own.
+        let paths = [open, "/peer"].map(|open| [open.into(), format!("{open}/"), format!("{open}/{wrong}")]);
+        for path in paths.into_iter().flatten().chain([format!("/peer/{secret}")]) {
             let (status, answer) = caller.at(&path).post(review.to_vec()).await?;
-            ensure!(status.is_client_error(), "{path} answered {status} {answer}");
+            ensure!(status == 404, "{path} answered {status} {answer}");
         }
     }
     Ok(patches)

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tollgate_sandbox::{
-    Balancer, Checkpoint, Identity, Sandbox, Tollgate, TollgateOptions, eventually, is_gated, refusal, wait_for,
+    Balancer, Checkpoint, Identity, PodBuilder, Sandbox, Tollgate, TollgateOptions, eventually, is_gated, refusal,
+    wait_for,
 };
 
 use super::forgery::SECRET;
@@ -24,6 +25,7 @@ struct Pair {
 async fn reservations_hold_through_a_follower_and_the_leaders_death() -> Result<()> {
     let pair = Pair::start().await?;
     a_follower_reserves_at_the_leader(&pair).await?;
+    a_follower_gates_while_the_leader_does_not_answer(&pair).await?;
     open_reservations_outlive_the_leader(&pair).await?;
     an_outage_gives_no_secret_away(&pair).await
 }
@@ -49,6 +51,19 @@ async fn a_follower_reserves_at_the_leader(pair: &Pair) -> Result<()> {
     exceeded(team.create(placed("large", "2")).await)?;
     team.admit(placed("last", "1")).await?;
     Tenant::with_cpus(&pair.sandbox, "5").await?.check_burst(5).await
+}
+
+async fn a_follower_gates_while_the_leader_does_not_answer(pair: &Pair) -> Result<()> {
+    let team = Tenant::with_cpus(&pair.sandbox, "1").await?;
+    pair.leader.freeze()?;
+    // With no name yet, it could not share the room that the leader holds for it on waking.
+    let patient = team.create(PodBuilder::generated("patient-").cpu("1"));
+    let (patient, impatient) = tokio::join!(patient, team.create(placed("impatient", "1")));
+    pair.leader.thaw()?;
+    retryable(impatient)?;
+    let patient = patient?;
+    ensure!(is_gated(&patient), "the follower let a pod in by itself");
+    team.wait_released(&patient).await.map(drop)
 }
 
 async fn open_reservations_outlive_the_leader(pair: &Pair) -> Result<()> {
