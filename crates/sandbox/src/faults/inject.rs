@@ -9,23 +9,30 @@ use tokio::time::{Instant, sleep};
 
 use super::load::pods::remove;
 use super::plan::{Kind, Planned, Traffic};
-use super::stage::{Replica, Stage};
+use super::stage::{REPLICAS, Replica, Stage};
 use crate::{Fault, PodBuilder, Requests, is_gated};
+
+/// A watch that has failed again and again waits up to this long before it tries once more.
+const RECONNECTING: Duration = Duration::from_secs(4);
 
 pub struct Struck {
     pub name: String,
     pub during: Range<Instant>,
-    /// It can keep news from a replica that goes on deciding, or a decision from etcd.
-    pub delays: bool,
+    /// When it could keep news from a replica that goes on deciding, or a decision from etcd.
+    pub delays: Option<Range<Instant>>,
 }
 
 pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
     sleep(fault.after).await;
     let leader = stage.leader().await;
-    let index = leader.filter(|_| fault.at_leader).unwrap_or(fault.replica);
+    let mut in_turn = (fault.replica..).take(REPLICAS).map(|index| index % REPLICAS);
+    let unharmed = in_turn.find(|index| stage.replicas[*index].process.try_lock().is_ok());
+    let on_process = matches!(fault.kind, Kind::Kill | Kind::KillAfterGrant { .. } | Kind::Stop | Kind::Freeze);
+    // Waiting for another fault to finish with the leader would only make the round longer.
+    let is_free = |index: &usize| !on_process || stage.replicas[*index].process.try_lock().is_ok();
+    let index = leader.filter(|_| fault.at_leader).filter(is_free).or(unharmed).unwrap_or(fault.replica);
     let replica @ Replica { tollgate, proxy, .. } = &stage.replicas[index];
 
-    let on_process = matches!(fault.kind, Kind::Kill | Kind::KillAfterGrant { .. } | Kind::Stop | Kind::Freeze);
     let turn = if on_process { Some(replica.process.lock().await) } else { None };
     let whom = if tollgate.is_leader().await.unwrap_or(false) { "the leader" } else { "a follower" };
     stage.route();
@@ -74,8 +81,15 @@ pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
     };
     drop(turn);
     stage.route();
-    let delays = !matches!(fault.kind, Kind::Kill | Kind::KillAfterGrant { .. } | Kind::Stop);
-    Ok(Struck { name, during: start..Instant::now(), delays })
+    let end = Instant::now();
+    let delays = match fault.kind {
+        Kind::Kill | Kind::KillAfterGrant { .. } | Kind::Stop => None,
+        Kind::RestartApiServer | Kind::Proxy(Fault::Drop | Fault::LoseReply | Fault::Throttle, Traffic::All) => {
+            Some(start..end + RECONNECTING)
+        }
+        _ => Some(start..end),
+    };
+    Ok(Struck { name, during: start..end, delays })
 }
 
 /// The pod arrives after the takeover, while a rival waits for its room. A successor that forgot it overshoots.

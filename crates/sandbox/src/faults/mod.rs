@@ -29,7 +29,7 @@ pub use self::report::FaultReport;
 use self::stage::Stage;
 use crate::{Identity, Kind, PodBuilder, eventually, wait_for};
 
-/// Between rounds of faults. Longer than the allowance, so that one round's stretch never joins the next one's.
+/// Between rounds of faults. Longer than the allowance, so that some admissions are judged with no stretch.
 const CALM: Duration = ALLOWANCE.saturating_add(Duration::from_secs(3));
 /// Room that a dead leader or a failed create held is free after about 40 s.
 const SETTLING: Duration = Duration::from_secs(120);
@@ -84,10 +84,10 @@ impl FaultRun {
 
         let planted = plant_overshoot(stage).await?;
         stage.history.wait_for_revision(planted).await?;
-        let stretches = struck.iter().filter(|fault| fault.delays).map(|fault| fault.during.clone());
-        let mut verdict = checker::replay(&stage.history.events()?, &Allowance::stretched_by(stretches));
-        let caught = verdict.overshoots.extract_if(.., |overshoot| overshoot.revision == planted).next();
-        violations.extend(verdict.overshoots.iter().map(ToString::to_string));
+        let stretches = struck.iter().filter_map(|fault| fault.delays.clone());
+        let verdict = checker::replay(&stage.history.events()?, &Allowance::stretched_by(stretches));
+        let (caught, real): (Vec<_>, Vec<_>) = verdict.overshoots.iter().partition(|found| found.revision == planted);
+        violations.extend(real.iter().map(ToString::to_string));
 
         Ok(FaultReport {
             seed: self.seed,
@@ -100,7 +100,7 @@ impl FaultRun {
             filled_a_quota: verdict.filled_a_quota,
             allowed_for: verdict.allowed_for,
             longest_allowance: verdict.longest_allowance,
-            planted: caught.map(|overshoot| overshoot.to_string()),
+            planted: caught.first().map(ToString::to_string),
             violations,
         })
     }

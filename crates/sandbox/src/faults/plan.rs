@@ -41,7 +41,7 @@ pub struct Planned {
     pub after: Duration,
     pub lasts: Duration,
     pub at_leader: bool,
-    /// The replica to strike otherwise, or if none leads.
+    /// Where to begin looking for a replica otherwise, or if none leads.
     pub replica: usize,
 }
 
@@ -56,12 +56,25 @@ pub fn rounds(mut faults: usize, rng: &mut Rng) -> Vec<Vec<Planned>> {
             let kind = Kind::KillAfterGrant { on_node: rng.bool() };
             round[0] =
                 Planned { kind, after: Duration::ZERO, lasts: seconds(rng, 19..22), at_leader: true, replica: 0 };
-            round[1..].iter_mut().for_each(|fault| fault.after = seconds(rng, 2..16));
+            for fault in &mut round[1..] {
+                // Around the takeover. A restart of the API server would only fail the pod's create.
+                *fault = draw_until(rng, |kind| kind != Kind::RestartApiServer);
+                fault.after = seconds(rng, 12..22);
+            }
         }
         faults -= size;
         rounds.push(round);
     }
     rounds
+}
+
+fn draw_until(rng: &mut Rng, wanted: impl Fn(Kind) -> bool) -> Planned {
+    loop {
+        let fault = draw(rng);
+        if wanted(fault.kind) {
+            return fault;
+        }
+    }
 }
 
 fn draw(rng: &mut Rng) -> Planned {
@@ -88,7 +101,9 @@ fn draw(rng: &mut Rng) -> Planned {
         28..30 => Kind::CutWatches,
         _ => Kind::ExpireWatches,
     };
-    Planned { kind, after: seconds(rng, 0..5), lasts, at_leader: rng.u32(..3) > 0, replica: rng.usize(..REPLICAS) }
+    // Followers write nothing.
+    let at_leader = rng.u32(..3) > 0 || matches!(kind, Kind::Proxy(_, PodWrites | LeaseWrites));
+    Planned { kind, after: seconds(rng, 0..5), lasts, at_leader, replica: rng.usize(..REPLICAS) }
 }
 
 pub fn seconds(rng: &mut Rng, range: Range<u64>) -> Duration {

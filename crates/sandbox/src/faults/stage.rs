@@ -78,10 +78,10 @@ impl Stage {
         })
     }
 
-    /// The replica that the Lease names, if the API server is there to say.
+    /// The running replica that the Lease names, if the API server is there to say.
     pub async fn leader(&self) -> Option<usize> {
         for (index, replica) in self.replicas.iter().enumerate() {
-            if replica.tollgate.is_leader().await.ok()? {
+            if replica.tollgate.exit_status().is_none() && replica.tollgate.is_leader().await.ok()? {
                 return Some(index);
             }
         }

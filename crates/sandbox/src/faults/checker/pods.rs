@@ -34,7 +34,9 @@ pub fn read(pod: &Value) -> Result<Workload> {
         let kind = if labels["kubevirt.io/migrationJobUID"].is_null() { "VM" } else { "migration target" };
         (format!("VMI {}", text(&metadata["ownerReferences"][0]["uid"])), cost, kind)
     } else {
-        let kind = if spec["nodeName"].is_null() { "pod" } else { "pod on a node" };
+        // Any pod has a node by the time that it is resized.
+        let is_placed = spec["nodeName"].is_string() && metadata["generation"] == 1;
+        let kind = if is_placed { "pod with nodeName" } else { "pod" };
         (format!("pod {}", text(&metadata["name"])), [("requests.cpu", cpu), ("pods", UNIT)], kind)
     };
     let cost = Amounts::from(cost.map(|(resource, amount)| (resource.into(), amount)));
