@@ -225,6 +225,15 @@ impl Watches {
         self.0.iter().map(|entry| &entry.watch)
     }
 
+    /// Those on which prices or limits depend.
+    pub fn decisive(&self) -> impl Iterator<Item = &Watch> {
+        self.0.iter().filter(|entry| entry.decisive).map(|entry| &entry.watch)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = &Watch> {
+        self.0.iter().filter(|entry| !entry.decisive).map(|entry| &entry.watch)
+    }
+
     pub fn of(&self, kind: Kind) -> Option<&Watch> {
         self.all().find(|watch| watch.source.kind == kind)
     }
@@ -234,8 +243,7 @@ impl Watches {
     }
 
     pub fn are_current(&self) -> bool {
-        let mut decisive = self.0.iter().filter(|entry| entry.decisive);
-        decisive.all(|entry| entry.watch.progress().heard.is_some_and(|at| at.elapsed() < BLIND_AFTER))
+        self.decisive().all(|watch| watch.progress().heard.is_some_and(|at| at.elapsed() < BLIND_AFTER))
     }
 
     /// One future for each watch. None of them ends.

@@ -3,6 +3,7 @@
 use super::driver;
 use super::lease::{Candidate, Taken};
 use crate::cluster::backoff::Backoff;
+use crate::cluster::watch::Watch;
 use crate::state::State;
 use crate::{events, install, quota};
 use std::time::Duration;
@@ -33,11 +34,14 @@ pub async fn serve(state: &State, candidate: &mut Candidate, Taken { journal, wr
     let wanted = Notify::new();
     let work = async {
         sleep(caution).await;
-        let catching_up = state.watches.all().map(|watch| watch.catch_up(&state.cluster, &watch.source));
-        let _ = tokio::join!(futures::future::join_all(catching_up), first_journal(&stored));
+        tokio::join!(catch_up(state, state.watches.decisive()), first_journal(&stored));
         state.change(|engine| engine.open());
         tracing::info!("leading");
-        tokio::join!(quota::reconcile_all(state), events::write_all(state));
+        let reconcile = async {
+            catch_up(state, state.watches.others()).await;
+            quota::reconcile_all(state).await;
+        };
+        tokio::join!(reconcile, events::write_all(state));
     };
     tokio::select! {
         () = keep_journal(state, candidate, &stored, &wanted) => {}
@@ -48,6 +52,10 @@ pub async fn serve(state: &State, candidate: &mut Candidate, Taken { journal, wr
     let mut core = state.core();
     core.engine.follow();
     core.stored = None;
+}
+
+async fn catch_up(state: &State, watches: impl Iterator<Item = &Watch>) {
+    futures::future::join_all(watches.map(|watch| watch.catch_up(&state.cluster, &watch.source))).await;
 }
 
 async fn first_journal(stored: &watch::Sender<Revision>) {
