@@ -27,9 +27,10 @@ mod net;
 mod replica;
 mod vocabulary;
 
-pub use actors::cdi::{Cdi, Import};
+pub use actors::cdi::{Cdi, Disk, DiskBuilder, DiskSource, Import, Origin, Worker, poller};
 pub use actors::kubevirt::{KubeVirt, Migration, VmBuilder, Vmi, launcher_for};
 pub use actors::node::{GPU, Nodes};
+pub use actors::provisioner::claim_of;
 pub use background::Background;
 pub use binaries::{Binaries, KUBERNETES_VERSION, Releases, Source};
 pub use cluster::{Identity, Output, Port, Sandbox, SandboxOptions};

@@ -5,6 +5,7 @@ mod crd;
 pub(crate) mod kubevirt;
 pub(crate) mod node;
 mod openshift;
+pub(crate) mod provisioner;
 
 fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Vmi;
 use super::pods::{MIGRATION_UID, attachment_for, claims, part_of, target_for};
+use super::state::{MIGRATION_NAME, STATE_FOR};
 use crate::actors::now;
 use crate::vocabulary::text;
 use crate::{Kind, Named, eventually, gates, node_of};
@@ -45,9 +46,26 @@ impl Migration {
         self.find("hotplug-disk").await
     }
 
+    /// The manifest of the second state claim, which a guest with a persistent TPM needs before its target.
+    pub async fn state_claim(&self) -> Result<Value> {
+        self.vmi.state_claim(MIGRATION_NAME, self.object_name()).await
+    }
+
+    /// Makes the second state claim the guest's, and deletes the first.
+    pub async fn hand_over_state(&self) -> Result<()> {
+        let (claims, vmi) = (self.vmi.objects(Kind::CLAIM), self.vmi.object_name());
+        let first = self.vmi.find_state_claim(STATE_FOR, vmi).await?;
+        let second = self.vmi.find_state_claim(MIGRATION_NAME, self.object_name()).await?;
+        claims.patch(&second, json!({"metadata": {"labels": {STATE_FOR: vmi, MIGRATION_NAME: null}}})).await?;
+        claims.delete(&first).await
+    }
+
     /// Creates the target launcher, sized by the VMI's spec as it is now.
     pub async fn create_target(&self) -> Result<Pod> {
-        let target = self.vmi.create_pod(target_for(&self.vmi.get().await?, &self.object)?).await?;
+        let vmi = self.vmi.get().await?;
+        let target =
+            self.vmi.with_state(&vmi, target_for(&vmi, &self.object)?, MIGRATION_NAME, self.object_name()).await?;
+        let target = self.vmi.create_pod(target).await?;
         self.set_phase("Scheduling").await?;
         Ok(target)
     }

@@ -3,6 +3,7 @@
 mod controller;
 mod migration;
 mod pods;
+mod state;
 mod vm;
 mod vmi;
 

@@ -60,6 +60,11 @@ impl VmBuilder {
         self.domain(json!({"devices": {"logSerialConsole": true}}))
     }
 
+    /// The guest then needs [`Vmi::create_state_claim`](crate::Vmi::create_state_claim) before its launcher.
+    pub fn persistent_tpm(self) -> Self {
+        self.domain(json!({"devices": {"tpm": {"persistent": true}}}))
+    }
+
     pub fn priority_class(self, name: &str) -> Self {
         self.spec(json!({"priorityClassName": name}))
     }

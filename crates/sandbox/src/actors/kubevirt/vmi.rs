@@ -7,6 +7,7 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use super::pods::{CREATED_BY, Guest, attachment_for};
+use super::state::STATE_FOR;
 use super::{KubeVirt, Migration, launcher_for};
 use crate::vocabulary::{push, text};
 use crate::{Kind, Named, Objects, PodBuilder, is_finished, node_of};
@@ -46,7 +47,8 @@ impl Vmi {
 
     pub async fn create_launcher(&self) -> Result<Pod> {
         let vmi = self.get().await?;
-        let launcher = self.create_pod(launcher_for(&vmi)?).await?;
+        let launcher =
+            self.create_pod(self.with_state(&vmi, launcher_for(&vmi)?, STATE_FOR, &self.name).await?).await?;
         let memory = Guest::of(&vmi)?.memory;
         let memory = json!({"guestAtBoot": memory, "guestCurrent": memory, "guestRequested": memory});
         self.patch(json!({"status": {"phase": "Scheduling", "memory": memory}})).await?;
