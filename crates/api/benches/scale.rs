@@ -8,7 +8,7 @@ use tollgate_api::proof::Keyring;
 use tollgate_api::view::meta::Head;
 use tollgate_api::view::quota::QuotaView;
 use tollgate_api::view::{decode, pod};
-use tollgate_core::engine::{Answer, Call, Engine, Request, Settings};
+use tollgate_core::engine::{Answer, Call, Engine, Object, Request, Settings};
 use tollgate_core::promise::journal::Journal;
 use tollgate_core::promise::ticket::TicketKey;
 use tollgate_core::quota::QuotaKey;
@@ -124,9 +124,10 @@ impl Cluster {
             let [_, admitted] = calls.map(|call| {
                 let mut pod = timed(&mut decoding, || pod::read(&json, &self.keys).unwrap());
                 pod.id.version = Version(0);
-                let request = Request { ticket, call, dry_run: false, pod };
+                let uid = pod.id.uid;
+                let request = Request { ticket, call, dry_run: false, object: Object::Pod(pod) };
                 assert_eq!(timed(&mut deciding, || self.engine.admit(&request)).answer, Answer::Admit);
-                request.pod.id.uid
+                uid
             });
             self.engine.remove_pod(admitted);
         }

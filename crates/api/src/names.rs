@@ -8,6 +8,7 @@ pub const MANAGED_LABEL: &str = "aaq.kubevirt.io";
 
 pub const MUTATING_WEBHOOKS: &str = "gating-mutator";
 pub const VALIDATING_WEBHOOKS: &str = "aaq-validator";
+pub const RENDER_WEBHOOKS: &str = "tollgate-render";
 pub const LEASE: &str = "aaq-controller";
 pub const SERVICE: &str = "aaq-server";
 pub const CA_SECRET: &str = "aaq-server";
@@ -16,12 +17,14 @@ pub const BUNDLE_CONFIG_MAP: &str = "aaq-server-signer-bundle";
 pub const BUNDLE_KEY: &str = "ca-bundle.crt";
 pub const KEYS_SECRET: &str = "tollgate-keys";
 pub const CONFIG: &str = "tollgate";
+/// Keeps a deleted claim until its last holder has gone.
+pub const FINALIZER: &str = "tollgate.dev/in-use";
 
 /// Annotations of ours.
 pub mod annotation {
     /// On a quota: `BestEffort` or `Strict`.
     pub const ORDER: &str = "tollgate.dev/order";
-    /// On a pod: who created it. See [`crate::proof`].
+    /// On a pod or a claim: who created it. See [`crate::proof`].
     pub const PROOF: &str = "tollgate.dev/proof";
     /// On a launcher: the guest size that it was released at.
     pub const GUEST: &str = "tollgate.dev/guest";
@@ -29,17 +32,52 @@ pub mod annotation {
     pub const QUEUED_AT: &str = "tollgate.dev/queued-at";
     /// On a pod: the version at which a lift of unknown outcome was cut off.
     pub const FENCED: &str = "tollgate.dev/fenced";
+    /// On a worker: it was let in free, and counts against its namespace's cap until it ends.
+    pub const WAIVED: &str = "tollgate.dev/waived";
+    /// Those that only Tollgate writes on a pod, and that its price depends on.
+    pub const POD_MARKS: [&str; 3] = [PROOF, GUEST, WAIVED];
+    /// On a claim: the size that was asked for. A claim that has it gets no overhead added.
+    pub const RENDERED: &str = "tollgate.dev/rendered";
+    /// On a claim: when CDI or KubeVirt asked to delete it, which nothing may postpone.
+    pub const DISMISSED: &str = "tollgate.dev/dismissed";
     /// On the Lease: what its holder has given away.
     pub const JOURNAL: &str = "tollgate.dev/journal";
     /// On the Lease: where the other replicas reach its holder.
     pub const ADDRESS: &str = "tollgate.dev/address";
 }
 
-/// KubeVirt's marks on its pods.
+/// KubeVirt's marks on its pods and claims.
 pub mod kubevirt {
     pub const ROLE_LABEL: &str = "kubevirt.io";
     pub const LAUNCHER: &str = "virt-launcher";
     pub const ATTACHMENT: &str = "hotplug-disk";
+    pub const STATE_LABEL: &str = "persistent-state-for";
     pub const MIGRATION_LABEL: &str = "kubevirt.io/migrationJobUID";
     pub const OVERHEAD_ANNOTATION: &str = "kubevirt.io/memory-overhead-bytes";
+}
+
+/// CDI's marks on claims and pods.
+pub mod cdi {
+    pub const GROUP: &str = "cdi.kubevirt.io";
+    /// The value of label `app`.
+    pub const APP: &str = "containerized-data-importer";
+    /// The label that CDI's own webhook selects, then the earlier one that it ignores.
+    pub const RENDER_LABELS: [&str; 2] = ["cdi.kubevirt.io/applyStorageProfile", "cdi.kubevirt.io/useStorageProfile"];
+    pub const RENDER_WEBHOOKS: &str = "cdi-api-pvc-mutate";
+    pub const FROM_PROFILE: &str = "FromStorageProfile";
+    pub const CONFIG: &str = "config";
+
+    pub const CONTENT_TYPE: &str = "cdi.kubevirt.io/storage.contentType";
+    pub const MINIMUM_SIZE: &str = "cdi.kubevirt.io/minimumSupportedPvcSize";
+    pub const SOURCE_NAMESPACE: &str = "cdi.kubevirt.io/dataSourceNamespace";
+    pub const CLONE_TYPE: &str = "cdi.kubevirt.io/cloneType";
+    pub const CREATED_FOR: &str = "cdi.kubevirt.io/createdForDataVolume";
+    pub const POD_PHASE: &str = "cdi.kubevirt.io/storage.pod.phase";
+    pub const CLONE_REQUEST: &str = "k8s.io/CloneRequest";
+    pub const CLONE_DONE: &str = "k8s.io/CloneOf";
+
+    /// These three tie a worker that has no owner to what it works for.
+    pub const SEND_TO: &str = "cdi.kubevirt.io/storage.ownerRef";
+    pub const MEASURED_FOR: &str = "cdi.kubevirt.io/ownedByDataVolume";
+    pub const MEASURED_FOR_UID: &str = "cdi.kubevirt.io/ownerUID";
 }

@@ -24,6 +24,11 @@ impl Uid {
         let hash = |hash: u128, byte: u8| (hash ^ u128::from(byte)).wrapping_mul(FNV_PRIME);
         Self::from_bits(uuid(text).unwrap_or_else(|| text.bytes().fold(FNV_BASIS, hash)))
     }
+
+    /// Reads a UUID and nothing else.
+    pub fn parse_strictly(text: &str) -> Option<Self> {
+        uuid(text).map(Self::from_bits)
+    }
 }
 
 fn uuid(text: &str) -> Option<u128> {

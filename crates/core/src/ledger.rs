@@ -31,6 +31,8 @@ pub enum Account {
 pub enum Payer {
     Object(Uid),
     Promise(PromiseId),
+    /// What this object would pay but for its discount. It is reported, and takes no room.
+    Waived(Uid),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,11 +48,13 @@ pub struct Sum {
     pub used: Amount,
     /// That, and what is promised. Decisions go by this.
     pub committed: Amount,
+    pub waived: Amount,
 }
 
 impl Sum {
     fn shift(&mut self, from: Sum, to: Sum) {
         self.used += to.used - from.used;
+        self.waived += to.waived - from.waived;
         self.committed += to.committed - from.committed;
     }
 }
@@ -94,9 +98,10 @@ fn cost(charges: &[(Payer, Charge)], quota: &Quota) -> SmallVec<[Sum; 8]> {
     for (payer, charge) in charges.iter().filter(|(_, charge)| quota.applies_to(&charge.traits)) {
         for (sum, limit) in std::iter::zip(&mut sums, &quota.limits) {
             let (sum, amount): (&mut Sum, _) = (sum, charge.usage.get(&limit.resource));
-            sum.committed = sum.committed.max(amount);
-            if matches!(payer, Payer::Object(_)) {
-                sum.used = sum.used.max(amount);
+            match payer {
+                Payer::Object(_) => (sum.used, sum.committed) = (sum.used.max(amount), sum.committed.max(amount)),
+                Payer::Promise(_) => sum.committed = sum.committed.max(amount),
+                Payer::Waived(_) => sum.waived = sum.waived.max(amount),
             }
         }
     }
@@ -135,11 +140,11 @@ impl Ledger {
         })
     }
 
-    /// The part of `charge` that some quota limits.
+    /// The part of `charge` that a successor would have to know of.
     pub fn limited_part(&self, namespace: &str, charge: &Charge) -> Usage {
         let limits = |resource: &Resource| {
             let mut limits = self.quotas_for(namespace, charge).flat_map(|(_, tally)| &tally.quota.limits);
-            limits.any(|limit| limit.resource == *resource)
+            *resource == Resource::WAIVER || limits.any(|limit| limit.resource == *resource)
         };
         charge.usage.only(limits)
     }
@@ -201,11 +206,11 @@ impl Ledger {
         }
     }
 
-    /// Sets or clears what `payer` is charged, in all of the namespace's quotas at once.
-    pub fn book(&mut self, namespace: &Name, account: &Account, payer: Payer, charge: Option<Charge>) {
+    /// Sets or clears what `payer` is charged, in all of the namespace's quotas at once. Says whether that was a change.
+    pub fn book(&mut self, namespace: &Name, account: &Account, payer: Payer, charge: Option<Charge>) -> bool {
         let before = self.charges(namespace, account);
         if before.iter().find(|(held, _)| *held == payer).map(|(_, held)| held) == charge.as_ref() {
-            return;
+            return false;
         }
         let book = self.books.entry(namespace.clone()).or_default();
         let before = book.accounts.remove(account).unwrap_or_default();
@@ -222,7 +227,7 @@ impl Ledger {
                 if to.committed < from.committed {
                     self.freed.insert(*id);
                 }
-                if to.used != from.used {
+                if (to.used, to.waived) != (from.used, from.waived) {
                     self.changed.insert(*id);
                 }
             }
@@ -232,6 +237,7 @@ impl Ledger {
         } else {
             book.accounts.insert(account.clone(), after);
         }
+        true
     }
 
     fn charges(&self, namespace: &str, account: &Account) -> &[(Payer, Charge)] {
@@ -254,19 +260,10 @@ impl Ledger {
     ) -> Option<Shortfall> {
         let held = account.map_or(&[][..], |account| self.charges(namespace, account));
         let short = |(_, Tally { quota, total, .. }): (QuotaId, &Tally)| {
-            let lacks: Vec<Lack> = (quota.limits.iter().zip(total).zip(cost(held, quota)))
-                .filter_map(|((limit, sum), held)| {
-                    let (requested, used) = (charge.usage.get(&limit.resource).excess_over(spent(&held)), spent(sum));
-                    (requested > limit.hard.excess_over(used)).then(|| Lack {
-                        name: limit.name.clone(),
-                        resource: limit.resource.clone(),
-                        requested,
-                        used,
-                        hard: limit.hard,
-                    })
-                })
-                .collect();
-            (!lacks.is_empty()).then(|| Shortfall { quota: quota.key.clone(), lacks })
+            let lacks = quota.limits.iter().zip(total).zip(cost(held, quota)).filter_map(|((limit, sum), held)| {
+                Lack::of(limit, charge.usage.get(&limit.resource).excess_over(spent(&held)), spent(sum))
+            });
+            Shortfall::of(&quota.key, lacks.collect())
         };
         let all = self.quotas_for(namespace, charge).filter_map(short);
         all.min_by(|a, b| (!a.is_hopeless(), &a.quota).cmp(&(!b.is_hopeless(), &b.quota)))

@@ -5,8 +5,11 @@
 //! The [`engine::Engine`] is fed facts (pods, quotas, namespaces, VMs) and the time. It has
 //! [`price`] turn each pod into a [`Usage`], books that in the [`ledger`], and keeps what does
 //! not fit in the [`queue`]. What it lets in before the cluster shows it is a [`promise`], and
-//! is written down first, so that the next leader knows of it.
+//! is written down first, so that the next leader knows of it. [`disks`] holds the rules about
+//! volume claims, and [`storage`] what the cluster offers them.
 
+pub mod claim;
+pub mod disks;
 pub mod engine;
 pub mod ids;
 pub mod lease;
@@ -20,6 +23,7 @@ pub mod quota;
 pub mod reason;
 pub mod resource;
 pub mod selector;
+pub mod storage;
 pub mod time;
 pub mod usage;
 

@@ -1,5 +1,6 @@
 //! What the engine keeps of a pod.
 
+use crate::claim::{Key, Volumes, Worker};
 use crate::ids::ObjectRef;
 use crate::price::guest::Guest;
 use crate::quota::scope::Traits;
@@ -19,6 +20,8 @@ pub struct Pod {
     pub gate: Gate,
     pub life: Life,
     pub role: Option<Box<Role>>,
+    #[serde(default)]
+    pub volumes: Option<Box<Volumes>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,7 @@ pub enum Role {
         launcher: Uid,
         proven: bool,
     },
+    Worker(Worker),
     /// It could not be read, for this reason.
     Malformed(String),
 }
@@ -89,12 +93,25 @@ impl Pod {
         }
     }
 
+    pub fn worker(&self) -> Option<&Worker> {
+        match self.role.as_deref() {
+            Some(Role::Worker(worker)) => Some(worker),
+            _ => None,
+        }
+    }
+
+    /// The claims that it names, ephemeral ones included.
+    pub fn claim_keys(&self) -> impl Iterator<Item = Key> {
+        let names = self.volumes.iter().flat_map(|volumes| volumes.names(&self.id.name));
+        names.map(|(name, _)| (self.id.namespace.clone(), name))
+    }
+
     /// The object that its role ties it to.
     pub(crate) fn owner(&self) -> Option<Uid> {
         match self.role.as_deref()? {
             Role::Launcher(launcher) => Some(launcher.vmi),
             Role::Attachment { launcher, .. } => Some(*launcher),
-            Role::Malformed(_) => None,
+            Role::Worker(_) | Role::Malformed(_) => None,
         }
     }
 
@@ -118,6 +135,7 @@ impl Pod {
         if let Some(Role::Malformed(_)) = self.role.as_deref() {
             self.plain = self.plain.larger(&before.plain);
             self.traits = before.traits.clone();
+            self.volumes.clone_from(&before.volumes);
         }
         let Some(was) = before.launcher() else { return };
         let was = &Launcher { admitted: was.admitted.filter(|_| self.gate == Gate::Open), ..was.clone() };

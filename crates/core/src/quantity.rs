@@ -58,6 +58,11 @@ impl Amount {
         self + Self((-self.0).rem_euclid(Self::millis(1).0))
     }
 
+    /// Rounded up to whole units.
+    pub fn whole(self) -> Self {
+        self + Self((NANO - self.0.rem_euclid(NANO)) % NANO)
+    }
+
     /// Within zero and [`Self::BEYOND`], as every price must be.
     pub fn bounded(self) -> Self {
         self.clamp(Self::ZERO, Self::BEYOND)
@@ -169,6 +174,12 @@ pub struct Quantity {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a quantity such as 500m, 2 or 4Gi")]
 pub struct BadQuantity(String);
+
+impl From<Amount> for Quantity {
+    fn from(amount: Amount) -> Self {
+        Self { amount, format: Format::Decimal }
+    }
+}
 
 impl FromStr for Quantity {
     type Err = BadQuantity;

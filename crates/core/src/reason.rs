@@ -1,6 +1,7 @@
 //! Why something waits or is refused, in types and in words.
 
-use crate::quota::QuotaKey;
+use crate::disks::checks::Fault;
+use crate::quota::{Limit, QuotaKey};
 use crate::{Amount, Name, Resource};
 use std::fmt;
 
@@ -15,6 +16,15 @@ pub struct Lack {
     pub hard: Amount,
 }
 
+impl Lack {
+    /// `None` if the request fits.
+    pub fn of(limit: &Limit, requested: Amount, used: Amount) -> Option<Self> {
+        let lack =
+            || Self { name: limit.name.clone(), resource: limit.resource.clone(), requested, used, hard: limit.hard };
+        (requested > limit.hard.excess_over(used)).then(lack)
+    }
+}
+
 /// A quota that a request does not fit. Prints as native quota's refusal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shortfall {
@@ -23,6 +33,10 @@ pub struct Shortfall {
 }
 
 impl Shortfall {
+    pub fn of(quota: &QuotaKey, lacks: Vec<Lack>) -> Option<Self> {
+        (!lacks.is_empty()).then(|| Self { quota: quota.clone(), lacks })
+    }
+
     /// It would not fit even if the quota were empty.
     pub fn is_hopeless(&self) -> bool {
         self.lacks.iter().any(|lack| lack.requested > lack.hard)
@@ -48,6 +62,7 @@ pub enum Reason {
     Exceeded(Shortfall),
     /// It fits, but an earlier pod of this `Strict` quota does not.
     Behind(QuotaKey),
+    Volume(Fault),
     VmiUnseen,
     VmiMalformed(String),
     Malformed(String),
@@ -61,6 +76,7 @@ impl Reason {
         match self {
             Self::Exceeded(_) => "QuotaExceeded",
             Self::Behind(_) => "QueuedInOrder",
+            Self::Volume(fault) => fault.code(),
             Self::VmiUnseen => "WaitingForVMI",
             Self::VmiMalformed(_) => "MalformedVMI",
             Self::Malformed(_) => "MalformedPod",
@@ -71,7 +87,7 @@ impl Reason {
     /// Equal for two reasons that differ only in how much others use, which is no news.
     pub fn gist(&self) -> String {
         match self {
-            Self::Exceeded(short) => {
+            Self::Exceeded(short) | Self::Volume(Fault::OverQuota(short)) => {
                 format!("{} {} {}", short.quota, short.list(|lack| lack.requested), short.list(|lack| lack.hard))
             }
             other => other.to_string(),
@@ -91,6 +107,7 @@ impl fmt::Display for Reason {
             Self::Behind(quota) => {
                 write!(f, "waiting behind an earlier pod: quota {} releases pods in strict order", quota.name)
             }
+            Self::Volume(fault) => fault.fmt(f),
             Self::VmiUnseen => f.write_str("waiting to see the VirtualMachineInstance that sets its price"),
             Self::VmiMalformed(why) => {
                 write!(f, "cannot be priced, since its VirtualMachineInstance is malformed: {why}")

@@ -34,6 +34,9 @@ impl Resource {
     pub const CLAIMS: Self = Self::fixed("persistentvolumeclaims");
     pub const STORAGE: Self = Self::fixed("requests.storage");
 
+    /// No quota's resource. In a promise it says that something may arrive free of charge.
+    pub const WAIVER: Self = Self::fixed("tollgate.dev/waiver");
+
     const fn fixed(name: &'static str) -> Self {
         Self(Name::new_static(name))
     }
@@ -70,6 +73,11 @@ impl Resource {
             "ephemeral-storage" => Some(Self::EPHEMERAL_LIMIT),
             _ => None,
         }
+    }
+
+    /// This claim resource, for one storage class.
+    pub fn of_class(&self, class: &str) -> Self {
+        Self(format_smolstr!("{class}{CLASS_INFIX}{self}"))
     }
 
     pub fn as_str(&self) -> &str {

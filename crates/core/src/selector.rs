@@ -1,12 +1,13 @@
 //! Label selectors, and the namespaces that they select.
 
 use crate::{Name, Uid};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub type Labels = BTreeMap<Name, Name>;
 
 /// A test of one value that may be absent.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Test {
     In(Vec<Name>),
     NotIn(Vec<Name>),
@@ -56,7 +57,7 @@ impl Test {
 }
 
 /// Tests that must all pass. With none, it selects everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selector(pub Vec<(Name, Test)>);
 
 impl Selector {

@@ -33,19 +33,33 @@ pub struct Warning {
     pub while_waiting: bool,
 }
 
-/// Holds the latest warning for each object.
+impl Warning {
+    /// A warning that is news whenever its message is.
+    pub fn once(kind: Kind, object: ObjectRef, reason: &'static str, message: String) -> Self {
+        Self { kind, object, reason, gist: message.clone(), message, renewed: false, while_waiting: false }
+    }
+
+    /// A warning replaces an unwritten one on the same topic.
+    fn topic(&self) -> Topic {
+        (self.object.uid, if self.while_waiting { "" } else { self.reason })
+    }
+}
+
+type Topic = (Uid, &'static str);
+
+/// Holds the latest warning on each topic.
 #[derive(Default)]
 pub struct Events {
-    pending: Mutex<(VecDeque<Uid>, HashMap<Uid, Warning>)>,
+    pending: Mutex<(VecDeque<Topic>, HashMap<Topic, Warning>)>,
     added: Notify,
 }
 
 impl Events {
     pub fn warn(&self, warning: Warning) {
         let (order, latest) = &mut *self.pending.lock();
-        let uid = warning.object.uid;
-        if latest.insert(uid, warning).is_none() {
-            order.push_back(uid);
+        let topic = warning.topic();
+        if latest.insert(topic, warning).is_none() {
+            order.push_back(topic);
             self.added.notify_one();
         }
     }
@@ -80,7 +94,7 @@ pub async fn write_all(state: &State) {
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot write an event; retrying");
-                if !state.events.pending.lock().1.contains_key(&warning.object.uid) {
+                if !state.events.pending.lock().1.contains_key(&warning.topic()) {
                     state.events.warn(warning);
                 }
                 backoff.wait().await;

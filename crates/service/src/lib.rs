@@ -2,9 +2,10 @@
 //!
 //! **Internal to Tollgate: this API may change in any release.**
 //!
-//! Watches (`feeds`) keep every replica's engine warm. Webhooks (`http`, `quota`) ask the leader's
+//! Watches (`feeds`) keep every replica's engine warm. Webhooks (`http`, `quota`, `claims`) ask the leader's
 //! engine. The leader (`leader`) writes its journal, lifts gates and keeps statuses right.
 
+mod claims;
 mod cluster;
 mod events;
 mod feeds;
@@ -17,6 +18,7 @@ mod run;
 mod state;
 mod work;
 
+pub use claims::live::{ClassProfile, Profiles, profiles};
 pub use cluster::Access;
 pub use install::rbac::controller_rules;
 pub use run::{Options, run};

@@ -18,6 +18,8 @@ pub struct Metrics {
     admissions: Family<Label, Counter>,
     retries: Family<Label, Counter>,
     lifts: Family<Label, Counter>,
+    renderings: Family<Label, Counter>,
+    refused_deletes: Counter,
     webhooks: Family<Label, Histogram, fn() -> Histogram>,
 }
 
@@ -27,6 +29,8 @@ impl Default for Metrics {
             admissions: Family::default(),
             retries: Family::default(),
             lifts: Family::default(),
+            renderings: Family::default(),
+            refused_deletes: Counter::default(),
             webhooks: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_125, 2.0, 16))),
         }
     }
@@ -46,18 +50,32 @@ impl Metrics {
         self.lifts.get_or_create(&[("outcome", outcome)]).inc();
     }
 
+    pub fn rendering(&self, outcome: &'static str) {
+        self.renderings.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub fn refused_delete(&self) {
+        self.refused_deletes.inc();
+    }
+
     pub fn webhook(&self, webhook: &'static str, took: Duration) {
         self.webhooks.get_or_create(&[("webhook", webhook)]).observe(took.as_secs_f64());
     }
 }
 
 pub fn render(state: &State) -> String {
-    let Metrics { admissions, retries, lifts, webhooks } = &state.metrics;
+    let Metrics { admissions, retries, lifts, renderings, refused_deletes, webhooks } = &state.metrics;
     let mut registry = Registry::default();
     registry.register("tollgate_admissions", "Webhook decisions by outcome", admissions.clone());
     registry.register("tollgate_retries", "Requests told to try again, by cause", retries.clone());
     registry.register("tollgate_lifts", "Attempts to lift a gate, by outcome", lifts.clone());
     registry.register("tollgate_webhook_duration_seconds", "Time taken to answer a webhook call", webhooks.clone());
+    registry.register("tollgate_renderings", "Labelled claims seen, by outcome", renderings.clone());
+    registry.register(
+        "tollgate_refused_deletes",
+        "Deletes refused because the claim was in use",
+        refused_deletes.clone(),
+    );
     let (leads, waiting) = {
         let engine = &state.core().engine;
         (engine.is_leading(), engine.queue_length())
@@ -70,10 +88,28 @@ pub fn render(state: &State) -> String {
     registry.register("tollgate_queue_length", "Pods in line for room", ConstGauge::new(waiting as i64));
     if leads {
         register_quotas(state, &mut registry);
+        register_postponed(state, &mut registry);
     }
     let mut text = String::new();
     let _ = encode(&mut text, &registry);
     text
+}
+
+fn register_postponed(state: &State, registry: &mut Registry) {
+    let engine = &state.core().engine;
+    let postponed = engine.disks().terminating().filter(|claim| claim.protected).filter_map(|claim| claim.deleting);
+    let ages: Vec<Duration> = postponed.map(|since| engine.now().wall.since(since)).collect();
+    let oldest = ages.iter().max().map_or(0.0, Duration::as_secs_f64);
+    registry.register(
+        "tollgate_postponed_claims",
+        "Deleted claims that our finalizer keeps",
+        ConstGauge::new(ages.len() as i64),
+    );
+    registry.register(
+        "tollgate_oldest_postponed_claim_seconds",
+        "How long the oldest has waited",
+        ConstGauge::new(oldest),
+    );
 }
 
 /// AAQ's two metrics. Only the leader has them, so that a sum over replicas counts each quota once.

@@ -60,7 +60,6 @@ async fn bind(address: &mut SocketAddr, flag: &str) -> Result<TcpListener> {
 }
 
 async fn start(mut options: Options, tasks: &mut Tasks) -> Result<(Arc<State>, TcpListener)> {
-    let _ = install::certs::provider().install_default();
     let cluster = Cluster::connect(&options.access).await?;
     let webhooks = bind(&mut options.listen, "--listen").await?;
     let health = bind(&mut options.http_listen, "--http-listen").await?;

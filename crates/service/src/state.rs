@@ -1,5 +1,6 @@
 //! What the tasks of one replica share.
 
+use crate::claims::protect::Protector;
 use crate::cluster::Cluster;
 use crate::events::Events;
 use crate::feeds::Watches;
@@ -29,6 +30,7 @@ pub struct State {
     pub trust: Trust,
     pub registration: Registration,
     pub quotas: Quotas,
+    pub protector: Protector,
     pub events: Events,
     pub peer: Peer,
     pub metrics: Metrics,
@@ -59,6 +61,7 @@ impl State {
             trust: Trust::default(),
             registration: Registration::default(),
             quotas: Quotas::default(),
+            protector: Protector::default(),
             events: Events::default(),
             peer: Peer::default(),
             metrics: Metrics::default(),

@@ -1,5 +1,7 @@
 //! The `tollgate` command.
 
+mod connection;
+mod profiles;
 mod run;
 
 use clap::{Parser, Subcommand};
@@ -17,11 +19,14 @@ struct Cli {
 enum Command {
     /// Serve the webhooks and run the controller
     Run(run::Args),
+    /// List what a claim of each storage class would get, and where that comes from
+    Profiles(profiles::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(args) => run::main(args),
+        Command::Profiles(args) => profiles::main(args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     // One line, with nothing in it that a terminal would act on.

@@ -1,21 +1,17 @@
 //! `tollgate run`: its flags, its logs and its runtime.
 
+use crate::connection::{Connection, block_on};
 use anyhow::Result;
 use http::Uri;
 use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
-use tollgate_service::{Access, Options};
+use tollgate_service::Options;
 use tracing_subscriber::EnvFilter;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The kubeconfig file [default: KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context [default: its current one]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
     /// Tollgate's own namespace, which holds its Lease and Secrets
     #[arg(long, short, default_value = "aaq", value_parser = namespace)]
     namespace: String,
@@ -66,13 +62,12 @@ pub fn main(args: Args) -> Result<()> {
     let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() && args.webhook_url.is_none();
     let default = |port| SocketAddr::from((if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }, port));
     let options = Options {
-        access: Access { kubeconfig: args.kubeconfig, context: args.context },
+        access: args.connection.into(),
         namespace: args.namespace,
         listen: args.listen.unwrap_or(default(8443)),
         http_listen: args.http_listen.unwrap_or(default(8080)),
         webhook_url: args.webhook_url,
         advertise: args.advertise,
     };
-    // One engine makes every decision, so more threads would only add hand-offs to each request.
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(tollgate_service::run(options))
+    block_on(tollgate_service::run(options))
 }

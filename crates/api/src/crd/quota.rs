@@ -70,6 +70,9 @@ pub struct Report {
     /// Used and limit for each resource, on one line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    /// What CDI's workers and helper claims use besides, free of charge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waived: Option<ResourceList>,
     /// Enforced, Chargeable and Exclusive. One that is False says what defeats the quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,

@@ -58,6 +58,11 @@ impl Meta {
         Time(self.creation_timestamp.map_or(0, jiff::Timestamp::as_millisecond))
     }
 
+    /// Sets what the API server will set on a new object, whatever was sent.
+    pub fn clear_as_on_create(&mut self, now: jiff::Timestamp) {
+        (self.uid, self.creation_timestamp, self.deletion_timestamp) = (Uid::default(), Some(now), None);
+    }
+
     pub fn is_deleting(&self) -> bool {
         self.deletion_timestamp.is_some()
     }

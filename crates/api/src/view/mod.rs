@@ -2,12 +2,17 @@
 //!
 //! Each object is decoded alone, so that a malformed one affects nothing else.
 
+pub mod cdi;
+pub mod claim;
 pub mod kubevirt;
 pub mod meta;
 pub mod pod;
+pub mod policy;
 pub mod quota;
 pub mod selector;
 pub mod settings;
+pub mod storage;
+pub mod volumes;
 
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};

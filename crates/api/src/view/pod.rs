@@ -1,16 +1,19 @@
 //! Pods.
 
 use super::meta::Meta;
+use super::volumes::{self, NodeAffinity, Volume};
 use super::{Numbers, Requirements, charged, nullable};
 use crate::names::{GATE, annotation, kubevirt};
 use crate::proof::{self, Keyring, Subject};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::time::Duration;
+use tollgate_core::claim::{Task, Volumes, Worker};
 use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
 use tollgate_core::price::guest::Stamp;
 use tollgate_core::price::plain::{self, PodResources};
 use tollgate_core::quota::scope::Traits;
+use tollgate_core::selector::Labels;
 use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
 
 #[derive(Debug, Default, Deserialize)]
@@ -30,7 +33,8 @@ pub struct Spec {
     resources: Option<Requirements>,
     overhead: Numbers,
     pub scheduling_gates: Vec<Named>,
-    pub volumes: Vec<Named>,
+    pub volumes: Vec<Volume>,
+    node_selector: Labels,
     pub node_name: Name,
     priority: i32,
     priority_class_name: Name,
@@ -56,6 +60,7 @@ struct Container {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Affinity {
+    node_affinity: NodeAffinity,
     pod_affinity: Terms,
     pod_anti_affinity: Terms,
 }
@@ -106,9 +111,10 @@ struct ContainerStatus {
     allocated_resources: Numbers,
 }
 
-/// What a pod's label and owner say that it is. Anyone can write those.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a pod's labels, owner and volumes say that it is. Anyone can write those.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Guise {
+    Worker(Task),
     Launcher { vmi: Uid },
     Attachment { launcher: Uid },
 }
@@ -125,10 +131,8 @@ impl Terms {
 impl PodView {
     /// Drops what the API server will drop before it stores a new pod.
     pub fn clear_as_on_create(&mut self, now: jiff::Timestamp) {
-        self.metadata.creation_timestamp = Some(now);
         self.status = Status::default();
-        self.metadata.uid = Uid::default();
-        self.metadata.deletion_timestamp = None;
+        self.metadata.clear_as_on_create(now);
     }
 
     /// Forgets that the node refused an earlier size, which says nothing about a new one.
@@ -145,6 +149,12 @@ impl PodView {
     }
 
     pub fn guise(&self) -> Option<Guise> {
+        let containers = self.spec.containers.iter().map(|container| container.name.as_str());
+        self.kubevirt_guise()
+            .or_else(|| volumes::task(&self.metadata, &self.spec.volumes, containers).map(Guise::Worker))
+    }
+
+    fn kubevirt_guise(&self) -> Option<Guise> {
         match self.metadata.label(kubevirt::ROLE_LABEL)? {
             kubevirt::LAUNCHER => Some(Guise::Launcher { vmi: self.vmi()? }),
             kubevirt::ATTACHMENT => Some(Guise::Attachment { launcher: self.metadata.owner("", "Pod")?.uid }),
@@ -165,10 +175,17 @@ impl PodView {
         self.all_containers().flat_map(|container| [container.name.as_str(), container.image.as_str()])
     }
 
-    fn with_subject<T>(&self, guise: Guise, with: impl FnOnce(&Subject<'_>) -> T) -> T {
+    fn with_subject<T>(&self, guise: &Guise, with: impl FnOnce(&Subject<'_>) -> T) -> T {
         let (role, owner) = match guise {
             Guise::Launcher { vmi } => ("launcher", vmi.to_string()),
             Guise::Attachment { launcher } => ("attachment", launcher.to_string()),
+            Guise::Worker(Task::Write { claim, owner }) => ("writer", format!("{claim} {}", owner.unwrap_or_default())),
+            Guise::Worker(Task::Send { source, into: (namespace, name), uid }) => {
+                ("sender", format!("{source} {namespace}/{name} {uid}"))
+            }
+            Guise::Worker(Task::Measure { source, data_volume: (namespace, name), uid }) => {
+                ("measurer", format!("{source} {namespace}/{name} {uid}"))
+            }
         };
         let meta = &self.metadata;
         let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).unwrap_or_default();
@@ -178,7 +195,7 @@ impl PodView {
     }
 
     /// The proof for a pod that a trusted identity is creating. The pod must have its name.
-    pub fn prove(&self, guise: Guise, keys: &Keyring, now: Time) -> String {
+    pub fn prove(&self, guise: &Guise, keys: &Keyring, now: Time) -> String {
         self.with_subject(guise, |subject| keys.prove(subject, now))
     }
 
@@ -217,6 +234,7 @@ impl PodView {
         let spec = &self.spec;
         Traits {
             claim: false,
+            other_classes: Box::default(),
             terminating: spec.active_deadline_seconds.is_some_and(|seconds| seconds >= 0),
             best_effort: match self.status.qos_class.as_str() {
                 "" => !self.all_containers().map(|container| &container.resources).chain(&spec.resources).any(asks),
@@ -247,10 +265,16 @@ impl PodView {
         let stamp = meta.annotation(annotation::GUEST).filter(|_| self.gate() == Gate::Open);
         let stamp = stamp.and_then(|stamp| serde_json::from_str::<Stamp>(stamp).ok());
         let check = |guise, proof| self.with_subject(guise, |subject| keys.check(proof, subject, meta.created()));
-        let standing = match (guise, mark) {
+        let standing = match (&guise, mark) {
+            (Some(guise @ Guise::Worker(task)), _) if stamp.is_none() => {
+                // A worker's size is bounded on its own account.
+                let proven = mark.is_some_and(|proof| check(guise, proof) >= Standing::Resized);
+                let waived = meta.annotations.contains_key(annotation::WAIVED);
+                return Some(Role::Worker(Worker { task: task.clone(), proven, waived }));
+            }
             (Some(guise @ Guise::Attachment { launcher }), _) if mark != Some(proof::NONE) => {
                 let proven = mark.is_some_and(|proof| check(guise, proof) == Standing::Proven);
-                return Some(Role::Attachment { launcher, proven });
+                return Some(Role::Attachment { launcher: *launcher, proven });
             }
             (Some(guise @ Guise::Launcher { .. }), Some(proof)) if proof != proof::NONE => check(guise, proof),
             (Some(Guise::Launcher { .. }), None) if stamp.is_none_or(|stamp| !stamp.proven) => Standing::Unproven,
@@ -273,6 +297,19 @@ impl PodView {
         }))
     }
 
+    fn volumes(&self) -> Option<Volumes> {
+        let (meta, spec) = (&self.metadata, &self.spec);
+        let claims: Vec<_> = spec.volumes.iter().filter_map(Volume::claim).collect();
+        let ephemeral: Vec<_> = spec.volumes.iter().filter_map(Volume::ephemeral).collect();
+        (!claims.is_empty() || !ephemeral.is_empty()).then(|| Volumes {
+            claims,
+            ephemeral,
+            scheduled: !spec.node_name.is_empty(),
+            shut_down: meta.is_deleting() && meta.deletion_grace_period_seconds == Some(0),
+            placement: volumes::placement(&spec.node_selector, &spec.affinity.node_affinity),
+        })
+    }
+
     pub fn facts(&self, keys: &Keyring) -> Pod {
         let meta = &self.metadata;
         Pod {
@@ -285,6 +322,7 @@ impl PodView {
             gate: self.gate(),
             life: self.life(),
             role: self.role(keys).map(Box::new),
+            volumes: self.volumes().map(Box::new),
         }
     }
 }

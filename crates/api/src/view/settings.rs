@@ -6,6 +6,7 @@ use crate::crd::config::TollgateConfigSpec;
 use crate::names::GATING_LABEL;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use std::time::Duration;
+use tollgate_core::disks::Policy;
 use tollgate_core::engine::Settings;
 use tollgate_core::price::Mode;
 use tollgate_core::quota::validate::FieldError;
@@ -117,6 +118,7 @@ fn go_duration(text: &str) -> Option<Duration> {
 pub struct Config {
     pub trusted_kubevirt: Vec<String>,
     pub trusted_cdi: Vec<String>,
+    pub policy: Policy,
 }
 
 impl Config {
@@ -139,6 +141,7 @@ impl Config {
         Ok(Self {
             trusted_kubevirt: users(trusted.kubevirt, "kubevirt", "kubevirt-controller")?,
             trusted_cdi: users(trusted.cdi, "cdi", "cdi-sa")?,
+            policy: super::policy::read(spec)?,
         })
     }
 }

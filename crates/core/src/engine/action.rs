@@ -15,6 +15,8 @@ pub enum Action {
     CatchUp(CatchUp),
     /// Read the namespace live, and tell [`super::Engine::namespace_read`].
     ReadNamespace(Name),
+    /// Annotate this worker as having been let in free.
+    MarkWaived(ObjectRef),
     /// Record a Warning event.
     Notice(Notice),
 }
@@ -39,6 +41,7 @@ pub enum LiftOutcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Pod,
+    Claim,
     Vmi,
 }
 
@@ -63,4 +66,11 @@ pub struct Notice {
     pub renewed: bool,
     /// It says why a pod waits, and is no news once the pod has been released.
     pub while_waiting: bool,
+}
+
+impl Notice {
+    /// A notice that is news whenever its message is.
+    pub(super) fn once(kind: Kind, object: ObjectRef, code: &'static str, message: String) -> Self {
+        Self { kind, object, code, gist: message.clone(), message, renewed: false, while_waiting: false }
+    }
 }

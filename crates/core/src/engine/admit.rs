@@ -1,7 +1,11 @@
 //! Decides on requests in the webhooks: let in at once, send to the gate, or refuse.
 
 use super::promises::Purpose;
+use super::waivers::{Seat, Subject};
 use super::{Engine, Timer};
+use crate::claim::Claim;
+use crate::disks::chain::Unearned;
+use crate::ids::ObjectRef;
 use crate::ledger::{Account, Charge, PromiseId};
 use crate::pod::{Gate, Pod};
 use crate::price::Verdict;
@@ -9,6 +13,7 @@ use crate::promise::WRITE_LIFETIME;
 use crate::promise::cover::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
 use crate::promise::journal::Revision;
 use crate::promise::ticket::{Ticket, TicketKey};
+use crate::{Amount, Resource, Usage};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -22,7 +27,35 @@ pub struct Request {
     pub call: Call,
     pub dry_run: bool,
     /// For an update, the new state under the old version.
-    pub pod: Pod,
+    pub object: Object,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Object {
+    Pod(Pod),
+    Claim(Box<Claim>),
+}
+
+impl Object {
+    fn id(&self) -> &ObjectRef {
+        match self {
+            Self::Pod(pod) => &pod.id,
+            Self::Claim(claim) => &claim.id,
+        }
+    }
+
+    fn account(&self) -> Account {
+        match self {
+            Self::Pod(pod) => Account::Pod(pod.id.name.clone()),
+            Self::Claim(claim) => Account::Claim(claim.id.name.clone()),
+        }
+    }
+}
+
+/// What an object would be charged, and where it would stand if it is a worker or a helper claim.
+struct Offer {
+    charge: Charge,
+    seat: Option<Seat>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -36,6 +69,8 @@ pub enum Call {
     },
     /// The first call for a write that cannot wait.
     Announce,
+    /// The same, after waiting in vain for the objects that would make it free.
+    Insist,
     /// The second call for a create that has no gate of ours.
     Create { can_wait: bool, generated_name: bool },
     /// The second call for an update that may cost more.
@@ -50,6 +85,7 @@ pub enum Answer {
     Gate,
     /// In native quota's words.
     Exceeded(String),
+    Forbidden(String),
     Retry(RetryCause),
 }
 
@@ -113,12 +149,13 @@ fn admitted((id, revision): (PromiseId, Option<Revision>)) -> Decision {
 
 impl Engine {
     pub fn admit(&mut self, request: &Request) -> Decision {
-        let decided = match request.call {
-            Call::Screen { content, unique } => self.screen(request, content, unique),
-            Call::Announce => self.announce(request),
-            Call::Create { can_wait, generated_name } => self.create(request, can_wait, generated_name),
-            Call::Update => self.update(request),
-            Call::Abandon { content } => {
+        self.settle_dependents();
+        let decided = match (request.call, &request.object) {
+            (Call::Screen { content, unique }, Object::Pod(pod)) => self.screen(request, pod, content, unique),
+            (Call::Screen { .. } | Call::Announce | Call::Insist, _) => self.announce(request),
+            (Call::Create { can_wait, generated_name }, _) => self.create(request, can_wait, generated_name),
+            (Call::Update, _) => self.update(request),
+            (Call::Abandon { content }, _) => {
                 let ticket = self.term.tickets.discard(request.ticket, |ticket| ticket.content == content);
                 ticket.and_then(|ticket| ticket.hold).into_iter().for_each(|hold| self.withdraw(hold));
                 Ok(Answer::Gate.into())
@@ -149,11 +186,11 @@ impl Engine {
             .issue(key, Ticket { hold, content, superseded: false, until: self.now.steady + WRITE_LIFETIME });
     }
 
-    fn has_line(&self, pod: &Pod, charge: &Charge) -> bool {
-        self.ledger.quotas_for(&pod.id.namespace, charge).any(|(id, _)| self.queue.has_line(id))
+    fn has_line(&self, namespace: &str, charge: &Charge) -> bool {
+        self.ledger.quotas_for(namespace, charge).any(|(id, _)| self.queue.has_line(id))
     }
 
-    fn screen(&mut self, request: &Request, content: u64, unique: bool) -> Result<Decision, RetryCause> {
+    fn screen(&mut self, request: &Request, pod: &Pod, content: u64, unique: bool) -> Result<Decision, RetryCause> {
         if let Some(earlier) = self.term.tickets.supersede(request.ticket, content) {
             if unique {
                 self.withdraw(earlier);
@@ -165,14 +202,14 @@ impl Engine {
             self.term.tickets.discard(request.ticket, |ticket| ticket.superseded);
         }
         self.check_able(SIZE_FOR_PODS_THAT_CAN_WAIT)?;
-        let pod = &request.pod;
         let charge = Charge { traits: pod.traits.clone(), usage: pod.plain.clone() };
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let clear = pod.role.is_none()
             && pod.gate == Gate::Open
             && self.is_gated(&pod.id.namespace)
             && !self.term.tickets.is_full()
-            && !self.has_line(pod, &charge)
+            && !self.has_line(&pod.id.namespace, &charge)
+            && !self.volume_faults(pod).iter().any(|fault| fault.holds(self.disks.policy.host_path))
             && self.ledger.shortfall(&pod.id.namespace, account.as_ref(), &charge, |sum| sum.committed).is_none();
         if !clear {
             return Ok(Answer::Gate.into());
@@ -187,27 +224,46 @@ impl Engine {
         if self.term.tickets.is_full() {
             return Err(RetryCause::Busy);
         }
-        // The webhook was called, so the namespace is gated. If it looks otherwise, its quotas may too.
-        if !self.is_gated(&request.pod.id.namespace) || matches!(self.quote(&request.pod), Verdict::Held(_)) {
+        let namespace = &request.object.id().namespace;
+        // A pod's webhook is called only in a gated namespace. If it looks otherwise, its quotas may too.
+        if self.namespace(namespace).is_none()
+            || (matches!(request.object, Object::Pod(_)) && !self.is_gated(namespace))
+        {
+            return Err(RetryCause::Unseen);
+        }
+        let Offer { charge, seat } = self.offer(&request.object)?;
+        let may_become_free = seat.and_then(|seat| seat.charged).is_some_and(|why| why.may_be_lag());
+        if may_become_free
+            && matches!(request.call, Call::Announce)
+            && self.ledger.shortfall(namespace, None, &charge, |sum| sum.committed).is_some()
+        {
             return Err(RetryCause::Unseen);
         }
         self.issue_ticket(request.ticket, None, 0);
         Ok(Answer::Admit.into())
     }
 
-    fn charge_of(&self, pod: &Pod) -> Result<Charge, RetryCause> {
-        match self.quote(pod) {
-            Verdict::Priced(usage) => Ok(Charge { traits: pod.traits.clone(), usage }),
-            Verdict::Held(_) => Err(RetryCause::Unseen),
-        }
+    fn offer(&self, object: &Object) -> Result<Offer, RetryCause> {
+        let (traits, usage, seat) = match object {
+            Object::Pod(pod) => match self.quote(pod) {
+                Verdict::Priced(usage) => {
+                    (&pod.traits, usage, pod.worker().and_then(|_| self.worker_seat(&self.reader(), pod)))
+                }
+                Verdict::Held(_) => return Err(RetryCause::Unseen),
+            },
+            Object::Claim(claim) => (&claim.traits, claim.price(), self.helper_seat(&self.reader(), claim)),
+        };
+        let free = seat.as_ref().is_some_and(|seat| seat.charged.is_none());
+        let usage = if free { Usage::from([(Resource::WAIVER, Amount::ONE)]) } else { usage };
+        Ok(Offer { charge: Charge { traits: traits.clone(), usage }, seat })
     }
 
     fn create(&mut self, request: &Request, can_wait: bool, generated_name: bool) -> Result<Decision, RetryCause> {
-        let pod = &request.pod;
-        let (account, charge) = (Account::Pod(pod.id.name.clone()), self.charge_of(pod)?);
+        let (id, account) = (request.object.id(), request.object.account());
+        let Offer { charge, seat } = self.offer(&request.object)?;
         let promises = &self.term.promises;
         let suffices = |ticket: &Ticket| {
-            let hold = promises.get(ticket.hold?).filter(|hold| hold.namespace == pod.id.namespace)?;
+            let hold = promises.get(ticket.hold?).filter(|hold| hold.namespace == id.namespace)?;
             let same_account = matches!(hold.account, Account::Unnamed(_)) || hold.account == account;
             let enough = hold.charge.traits == charge.traits && charge.usage.within(&hold.charge.usage);
             (same_account && enough).then(|| hold.charge.usage == charge.usage)
@@ -217,21 +273,27 @@ impl Engine {
         let is_held = suffices(&ticket).is_some();
 
         // The API server tries another name when a generated one is taken, and makes only the second call again.
-        if generated_name && self.ledger.is_taken(&pod.id.namespace, &account) {
+        if generated_name && self.ledger.is_taken(&id.namespace, &account) {
             self.term.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
         }
-        let purpose = Purpose::Write(pod.id.uid, pod.id.version);
+        let purpose = Purpose::Write(id.uid, id.version);
         if let Some(hold) = ticket.hold {
             self.withdraw(hold);
         }
         if is_held {
             // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
-            return Ok(admitted(self.promise(&pod.id.namespace, Some(account), charge, purpose)));
+            return Ok(admitted(self.promise(&id.namespace, Some(account), charge, purpose)));
         }
         if can_wait && request.dry_run {
             return Ok(Answer::Admit.into());
         }
-        match self.reserve(request, account, charge, purpose)? {
+        if let Object::Pod(pod) = &request.object
+            && let Some(fault) =
+                self.volume_faults(pod).into_iter().find(|fault| fault.refuses(self.disks.policy.host_path))
+        {
+            return Ok(Answer::Forbidden(fault.to_string()).into());
+        }
+        match self.reserve(request, Offer { charge, seat }, purpose)? {
             Decision { answer: Answer::Exceeded(_), .. } if can_wait => Err(RetryCause::Outgrown),
             decision => Ok(decision),
         }
@@ -239,32 +301,33 @@ impl Engine {
 
     fn update(&mut self, request: &Request) -> Result<Decision, RetryCause> {
         self.term.tickets.redeem(request.ticket, |_| ()).ok_or(RetryCause::NoTicket)?;
-        let id = &request.pod.id;
-        if self.pod(id.uid).is_some_and(|seen| seen.id.version > id.version) {
-            // Such a write cannot land. The API server will ask again with the pod as it is now.
+        let id = request.object.id();
+        let seen = self.pod(id.uid).map(|pod| &pod.id).or(self.disks.claim(id.uid).map(|claim| &claim.id));
+        if seen.is_some_and(|seen| seen.version > id.version) {
+            // Such a write cannot land. The API server will ask again with the object as it is now.
             return Ok(Answer::Admit.into());
         }
-        let charge = self.charge_of(&request.pod)?;
-        self.reserve(request, Account::Pod(id.name.clone()), charge, Purpose::Write(id.uid, id.version))
+        self.reserve(request, self.offer(&request.object)?, Purpose::Write(id.uid, id.version))
     }
 
     /// Decides at once. It may use the last of a quota, and passes the queue.
     fn reserve(
         &mut self,
         request: &Request,
-        account: Account,
-        charge: Charge,
+        Offer { charge, seat }: Offer,
         purpose: Purpose,
     ) -> Result<Decision, RetryCause> {
         self.check_able(SIZE_LIMIT)?;
-        let namespace = &request.pod.id.namespace;
+        let account = request.object.account();
+        let waiver_held_back = seat.as_ref().is_some_and(|seat| seat.charged == Some(Unearned::HeldBack));
+        let namespace = &request.object.id().namespace;
         if let Some(short) = self.ledger.shortfall(namespace, Some(&account), &charge, |sum| sum.committed) {
             let fits_what_exists =
                 || self.ledger.shortfall(namespace, Some(&account), &charge, |sum| sum.used).is_none();
             let selects = |namespace: &str| {
                 self.tally(&short.quota).is_some_and(|tally| tally.namespaces.contains_key(namespace))
             };
-            if self.term.promises.has_inherited_in(selects) && fits_what_exists() {
+            if waiver_held_back || (self.term.promises.has_inherited_in(selects) && fits_what_exists()) {
                 return Err(RetryCause::HeldBack);
             }
             return Ok(Answer::Exceeded(short.to_string()).into());
@@ -272,14 +335,16 @@ impl Engine {
         // Otherwise writes that keep failing could take each piece of room as the last one's is freed.
         if self.term.promises.has_failed_lately(namespace, self.now.steady)
             && self.term.covers.has_open(namespace)
-            && self.has_line(&request.pod, &charge)
+            && self.has_line(namespace, &charge)
         {
             return Err(RetryCause::Yielding);
         }
-        Ok(if request.dry_run {
-            Answer::Admit.into()
-        } else {
-            admitted(self.promise(namespace, Some(account), charge, purpose))
-        })
+        if request.dry_run {
+            return Ok(Answer::Admit.into());
+        }
+        let promise = self.promise(namespace, Some(account), charge, purpose);
+        // Or a rival could be promised the same slot before this one arrives.
+        self.seat(Subject::Promise(promise.0), seat.filter(|seat| seat.charged.is_none()));
+        Ok(admitted(promise))
     }
 }

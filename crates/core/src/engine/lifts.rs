@@ -91,6 +91,7 @@ impl Engine {
         let places =
             MAX_IN_FLIGHT.saturating_sub(lifts.in_flight()).min(MAX_UNSETTLED.saturating_sub(lifts.unsettled.len()));
         for _ in 0..places {
+            self.settle_dependents();
             self.ledger.take_freed().into_iter().for_each(|quota| self.queue.wake(quota));
             let Some(uid) = self.queue.next(&self.ledger) else { break };
             self.begin_lift(uid, Progress::Decided);

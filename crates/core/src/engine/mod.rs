@@ -6,16 +6,21 @@
 
 mod action;
 mod admit;
+mod claims;
+mod dependents;
 mod lifts;
 mod namespaces;
 mod notices;
 mod pods;
 mod promises;
+mod protection;
 mod term;
 mod vms;
+mod waivers;
 
 pub use action::{Action, CatchUp, Kind, Lift, LiftOutcome, Notice};
-pub use admit::{Answer, Call, Decision, Request, RetryCause};
+pub use admit::{Answer, Call, Decision, Object, Request, RetryCause};
+pub use protection::Care;
 pub use vms::Migration;
 
 use crate::ledger::{Ledger, PromiseId, Tally};
@@ -46,6 +51,7 @@ enum Timer {
     Probe(Name),
     Promise(PromiseId),
     Fence(Uid),
+    Unearned(waivers::Subject),
 }
 
 #[derive(Debug, Default)]
@@ -58,6 +64,10 @@ pub struct Engine {
     /// Boxed, so that the table's spare slots stay small.
     pods: HashMap<Uid, Box<pods::Record>>,
     vms: vms::Index,
+    disks: crate::disks::Disks,
+    waivers: waivers::Waivers,
+    dependents: dependents::Dependents,
+    review_all_claims: bool,
     term: term::Term,
     timers: Timers<Timer>,
     /// Quotas whose status may be out of date.
@@ -108,8 +118,10 @@ impl Engine {
                 Timer::Probe(namespace) => self.want_probe(namespace),
                 Timer::Promise(id) => self.promise_due(id),
                 Timer::Fence(uid) => self.fence(uid),
+                Timer::Unearned(subject) => self.explain_charge(subject),
             }
         }
+        self.settle_dependents();
         if self.term.is_spending() {
             self.start_probes();
             self.verify_overdue();

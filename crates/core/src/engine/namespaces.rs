@@ -48,6 +48,7 @@ impl Engine {
         self.space_names().iter().for_each(|name| self.review_space(name, false));
         if old.mode != self.settings.mode {
             self.reprice_vms();
+            self.facts_changed([crate::disks::Fact::Rules]);
         }
         self.changed.extend(self.ledger.keys().cloned());
     }
@@ -96,7 +97,7 @@ impl Engine {
         }
     }
 
-    fn space_names(&self) -> Vec<Name> {
+    pub(super) fn space_names(&self) -> Vec<Name> {
         let mut names: Vec<Name> = self.spaces.keys().cloned().collect();
         names.sort_unstable();
         names
@@ -117,6 +118,7 @@ impl Engine {
         let gated = space.facts.as_ref().is_some_and(|facts| self.settings.gates(facts));
         moved |= std::mem::replace(&mut space.gated, gated) != gated;
         if moved {
+            self.review_claims_in(name);
             self.changed.extend(self.ledger.quotas_in(name).map(|(_, tally)| tally.quota.key.clone()));
         }
         for id in self.ledger.cluster_quotas().map(|(id, _)| id).collect::<Vec<_>>() {

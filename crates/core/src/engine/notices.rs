@@ -1,7 +1,11 @@
 //! Tells each waiting pod why it waits, once for each reason.
 
 use super::pods::Stage;
+use super::waivers::Subject;
 use super::{Action, Engine, Kind, Notice};
+use crate::claim::Key;
+use crate::disks::chain::Unearned;
+use crate::disks::checks::Fault;
 use crate::ledger::{Charge, QuotaId};
 use crate::pod::Role;
 use crate::reason::Reason;
@@ -25,6 +29,13 @@ pub(super) struct Review {
     sweep: VecDeque<Uid>,
     next_sweep: Time,
     told: HashMap<Uid, u64>,
+    /// What each worker or helper claim was last told of why it pays.
+    pub unearned: HashMap<Subject, Unearned>,
+    pub marked: HashSet<Subject>,
+    /// Claims that have been reported for reaching a hostPath volume.
+    pub host_paths: HashSet<Uid>,
+    /// Claims whose finalizer or holders may need attention.
+    pub claims: BTreeSet<Key>,
 }
 
 impl Review {
@@ -90,6 +101,10 @@ impl Engine {
         }
         // A successor would hold back the spare room on the Lease, which a waiting pod may soon need.
         self.term.journal_wanted |= before.is_none() && self.term.covers.has_spare(&record.pod.id.namespace);
+        if before.is_some() && matches!(reason, Reason::Volume(Fault::Missing(_))) {
+            // A StatefulSet makes a missing claim anew only when something happens to its pod.
+            self.actions.push(Action::Fence(record.pod.id.clone()));
+        }
         self.actions.push(Action::Notice(Notice {
             kind: Kind::Pod,
             object: record.pod.id.clone(),

@@ -1,12 +1,14 @@
 //! Follows each pod, and keeps it charged, lined up or held as its verdict says.
 
+use super::waivers::Subject;
 use super::{Engine, Timer};
 use crate::ledger::{Account, Charge, Payer};
 use crate::pod::{Gate, Life, Pod, Role};
 use crate::price::Verdict;
 use crate::price::guest::Guest;
 use crate::reason::Reason;
-use crate::{Time, Uid, Usage};
+use crate::{Time, Uid, Usage, Version};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +24,7 @@ pub(super) enum Stage {
 #[derive(Debug, Default)]
 pub(super) struct Record {
     pub pod: Pod,
+    pub first_seen: Version,
     pub stage: Stage,
     /// The VMI of the VM that it is priced with.
     pub vm: Option<Uid>,
@@ -47,7 +50,8 @@ impl Engine {
 
     pub fn apply_pod(&mut self, mut pod: Pod) {
         let (uid, version) = (pod.id.uid, pod.id.version);
-        let record = self.pods.entry(uid).or_default();
+        let record =
+            self.pods.entry(uid).or_insert_with(|| Box::new(Record { first_seen: version, ..Record::default() }));
         if version < record.pod.id.version || (version == record.pod.id.version && self.term.lifts.contains(uid)) {
             return;
         }
@@ -67,6 +71,9 @@ impl Engine {
         let before = std::mem::replace(&mut record.pod, pod);
         let left_gate = record.pod.gate == Gate::Open && before.gate != Gate::Open;
         let recast = (record.pod.owner() != before.owner()).then(|| record.vm.take());
+        let use_changed =
+            (&record.pod.volumes, record.pod.gate, record.pod.life) != (&before.volumes, before.gate, before.life);
+        let mounting = (use_changed && record.pod.volumes.is_some()).then(|| record.pod.clone());
         if left_gate {
             self.leave_gate(&before);
         }
@@ -75,8 +82,12 @@ impl Engine {
             self.leave_vm(&before, vm);
         }
         self.join_vm(uid);
+        if let Some(pod) = mounting {
+            self.index_mounts(&pod, true);
+        }
         self.reprice(uid);
         self.confirm_promises(uid, Some(version));
+        self.settle_dependents();
     }
 
     pub fn remove_pod(&mut self, uid: Uid) {
@@ -85,9 +96,16 @@ impl Engine {
         let id = &record.pod.id;
         self.term.lifts.forget(uid);
         self.queue.remove(uid);
-        self.ledger.book(&id.namespace, &Account::Pod(id.name.clone()), Payer::Object(uid), None);
+        for payer in [Payer::Object(uid), Payer::Waived(uid)] {
+            self.ledger.book(&id.namespace, &Account::Pod(id.name.clone()), payer, None);
+        }
         self.leave_gate(&record.pod);
         self.leave_vm(&record.pod, record.vm);
+        if record.pod.volumes.is_some() {
+            self.forget_subject(Subject::Pod(uid));
+            self.index_mounts(&record.pod, false);
+        }
+        self.settle_dependents();
     }
 
     fn leave_gate(&mut self, pod: &Pod) {
@@ -117,8 +135,36 @@ impl Engine {
         }
     }
 
+    /// Amends a verdict by the pod's claims: a worker may be free, and a pod whose volumes cannot work is held.
+    fn consider_volumes(&mut self, uid: Uid, verdict: Verdict) -> Verdict {
+        let Some(pod) = self.pod(uid).filter(|pod| pod.volumes.is_some()) else { return verdict };
+        let (reader, over, admitted) = (self.reader(), pod.is_over(self.now.wall), self.is_admitted(pod));
+        let seat = if over { None } else { self.worker_seat(&reader, pod) };
+        let checked = !over && !admitted && !self.is_migration_target(pod);
+        let faults = if checked { reader.faults(pod) } else { Vec::new() };
+        let fault = faults.into_iter().find(|fault| fault.holds(self.disks.policy.host_path));
+        let facts = if checked || seat.is_some() { reader.into_facts() } else { BTreeSet::new() };
+        let (id, plain) = (pod.id.clone(), Charge { traits: pod.traits.clone(), usage: pod.plain.clone() });
+
+        self.dependents.set(Subject::Pod(uid), facts);
+        let free = self.seat(Subject::Pod(uid), seat);
+        self.mark_if_counted(uid);
+        self.ledger.book(
+            &id.namespace,
+            &Account::Pod(id.name),
+            Payer::Waived(uid),
+            (free && admitted).then_some(plain),
+        );
+        match fault {
+            Some(fault) => Verdict::Held(Reason::Volume(fault)),
+            None if free => Verdict::Priced(Usage::default()),
+            None => verdict,
+        }
+    }
+
     /// Brings the ledger and the queue in line with a pod's verdict.
     pub(super) fn settle(&mut self, uid: Uid, verdict: Verdict, guest: Option<Guest>) {
+        let verdict = self.consider_volumes(uid, verdict);
         let Some(record) = self.pods.get(&uid) else { return };
         let pod = &record.pod;
         let space = self.spaces.get(&pod.id.namespace);
@@ -161,10 +207,15 @@ impl Engine {
         }
         record.guest = guest.filter(|_| stage != Stage::Charged).map(Box::new);
         record.cleared &= !gated;
+        let started_or_ended = (record.stage == Stage::Charged) != (stage == Stage::Charged);
+        let mounting = (started_or_ended && record.pod.volumes.is_some()).then(|| record.pod.clone());
         record.stage = stage;
         if probe {
             let namespace = record.pod.id.namespace.clone();
             self.want_probe(namespace);
+        }
+        if let Some(pod) = mounting {
+            self.use_changed(&pod);
         }
     }
 

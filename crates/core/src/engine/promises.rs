@@ -1,12 +1,14 @@
 //! Keeps each promise charged until the watch confirms it, or it can no longer come true.
 
 use super::term::Awaited;
+use super::waivers::Subject;
 use super::{Action, CatchUp, Engine, Kind, Timer};
+use crate::disks::Fact;
 use crate::ledger::{Account, Charge, Payer, PromiseId};
 use crate::promise::WRITE_LIFETIME;
 use crate::promise::cover::size_of;
 use crate::promise::journal::{Cover, Revision};
-use crate::{Name, Time, Uid, Usage, Version};
+use crate::{Name, Resource, Time, Uid, Usage, Version};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -64,6 +66,11 @@ impl Promises {
         self.inherited.iter().filter_map(|id| self.all.get(id)).any(|promise| namespaces(&promise.namespace))
     }
 
+    pub fn has_inherited_waiver(&self, namespace: &Name) -> bool {
+        let mut inherited = self.inherited.iter().filter_map(|id| self.all.get(id));
+        inherited.any(|promise| promise.namespace == *namespace && promise.is_waiver())
+    }
+
     pub fn inherited_size(&self) -> usize {
         self.inherited_size
     }
@@ -84,6 +91,10 @@ impl Promises {
 }
 
 impl Promise {
+    fn is_waiver(&self) -> bool {
+        !self.charge.usage.get(&Resource::WAIVER).is_zero()
+    }
+
     fn covered(&self) -> Charge {
         Charge { traits: self.charge.traits.clone(), usage: self.limited.clone() }
     }
@@ -129,7 +140,7 @@ impl Engine {
     }
 
     fn enter(&mut self, id: PromiseId, promise: Promise) {
-        self.ledger.book(&promise.namespace, &promise.account, Payer::Promise(id), Some(promise.charge.clone()));
+        self.book(&promise.namespace, &promise.account, Payer::Promise(id), Some(promise.charge.clone()));
         self.timers.set(promise.until, Timer::Promise(id));
         if let Purpose::Write(uid, _) = promise.purpose {
             self.term.promises.by_object.entry(uid).or_default().push(id);
@@ -153,7 +164,11 @@ impl Engine {
             }
         }
         self.timers.cancel(promise.until, Timer::Promise(id));
-        self.ledger.book(&promise.namespace, &promise.account, Payer::Promise(id), None);
+        self.book(&promise.namespace, &promise.account, Payer::Promise(id), None);
+        if promise.is_waiver() {
+            self.seat(Subject::Promise(id), None);
+            self.touch(Fact::Waivers(promise.namespace.clone()));
+        }
         self.term.covers.close(&promise.namespace, &promise.covered());
     }
 
@@ -177,7 +192,7 @@ impl Engine {
         if promise.purpose == Purpose::Hold {
             self.withdraw(id);
         } else if promise.until <= self.now.steady {
-            let place = (promise.namespace.clone(), Kind::Pod);
+            let place = (promise.namespace.clone(), if promise.charge.traits.claim { Kind::Claim } else { Kind::Pod });
             self.term.promises.overdue.entry(place).or_default().push(id);
         }
     }

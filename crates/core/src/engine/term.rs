@@ -73,6 +73,8 @@ impl Engine {
         let at_gate: BTreeSet<Uid> = self.spaces.values().flat_map(|space| &space.at_gate).copied().collect();
         at_gate.into_iter().for_each(|uid| self.reprice(uid));
         self.report_malformed();
+        self.review_all_claims = true;
+        self.facts_changed([crate::disks::Fact::Rules]);
     }
 
     /// Says whether every watch has been heard from lately. While one has not, nothing is spent.

@@ -3,6 +3,8 @@
 use super::pods::Record;
 use super::term::Awaited;
 use super::{Action, CatchUp, Engine, Kind, Notice, Timer};
+use crate::claim::Key;
+use crate::disks::{Fact, Groups};
 use crate::ids::ObjectRef;
 use crate::pod::{Pod, Role, Standing};
 use crate::price::Verdict;
@@ -48,9 +50,16 @@ pub(super) struct Index {
     by_name: HashMap<(Name, Name), Uid>,
     /// Those under way or just ended.
     migrations: HashMap<Uid, Migration>,
+    migrating: Groups<Key, Uid>,
     /// Attachment pods, by the launcher that has not been seen yet.
     orphans: HashMap<Uid, BTreeSet<Uid>>,
     kubevirt: Option<KubeVirt>,
+}
+
+impl Index {
+    pub fn is_migrating(&self, vm: &Key) -> bool {
+        self.migrating.of(vm).next().is_some()
+    }
 }
 
 /// The figures that a VMI's creator put in its status to its own advantage.
@@ -112,7 +121,7 @@ impl Engine {
             self.timers.set(self.now.steady + MIGRATION_AFTERMATH, Timer::MigrationOver(uid));
         }
         if before.is_none() {
-            self.reprice_migrated(migration);
+            self.reprice_migrated(uid, migration, true);
         }
     }
 
@@ -124,14 +133,26 @@ impl Engine {
 
     pub(super) fn forget_migration(&mut self, uid: Uid) {
         if let Some(migration) = self.vms.migrations.remove(&uid) {
-            self.reprice_migrated(migration);
+            self.reprice_migrated(uid, migration, false);
         }
     }
 
-    fn reprice_migrated(&mut self, Migration { namespace, vmi_name, .. }: Migration) {
-        if let Some(vmi) = self.vms.by_name.get(&(namespace.clone(), vmi_name)) {
+    fn reprice_migrated(&mut self, uid: Uid, Migration { namespace, vmi_name, .. }: Migration, current: bool) {
+        let vm = (namespace.clone(), vmi_name);
+        self.vms.migrating.set(vm.clone(), uid, current);
+        if let Some(vmi) = self.vms.by_name.get(&vm) {
             self.reprice_vm(&(namespace, *vmi));
         }
+        self.facts_changed([Fact::Vm(vm)]);
+    }
+
+    /// Whether KubeVirt made this pod for a migration: the target launcher, or an attachment pod of it.
+    pub(super) fn is_migration_target(&self, pod: &Pod) -> bool {
+        let launcher = match pod.role.as_deref() {
+            Some(Role::Attachment { launcher, proven: true }) => self.pod(*launcher).and_then(Pod::launcher),
+            _ => pod.launcher(),
+        };
+        launcher.is_some_and(|launcher| launcher.standing >= Standing::Resized && launcher.migration.is_some())
     }
 
     /// The VMI that a pod names, directly or through its launcher.
@@ -141,7 +162,7 @@ impl Engine {
             Role::Attachment { launcher, .. } => {
                 Some(self.pod(*launcher).filter(|owner| owner.id.namespace == pod.id.namespace)?.launcher()?.vmi)
             }
-            Role::Malformed(_) => None,
+            Role::Worker(_) | Role::Malformed(_) => None,
         }
     }
 
@@ -283,15 +304,7 @@ impl Engine {
 
 fn malformed_notice(entry: &Entry) -> Option<Action> {
     let Presence::Malformed(why) = &entry.presence else { return None };
-    Some(Action::Notice(Notice {
-        kind: Kind::Vmi,
-        object: entry.id.clone(),
-        code: "MalformedVMI",
-        message: format!(
-            "Tollgate cannot read this VirtualMachineInstance, so it does not start a launcher for it: {why}"
-        ),
-        gist: why.clone(),
-        renewed: false,
-        while_waiting: false,
-    }))
+    let message =
+        format!("Tollgate cannot read this VirtualMachineInstance, so it does not start a launcher for it: {why}");
+    Some(Action::Notice(Notice::once(Kind::Vmi, entry.id.clone(), "MalformedVMI", message)))
 }

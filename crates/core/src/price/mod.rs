@@ -19,6 +19,13 @@ pub enum Mode {
     IgnoreVmiCalculator,
 }
 
+impl Mode {
+    /// Whether CDI's workers and helper claims are free.
+    pub fn waives(self) -> bool {
+        matches!(self, Self::DedicatedVirtualResources | Self::VirtualResources)
+    }
+}
+
 /// All that the ledger learns of how a pod was priced.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {

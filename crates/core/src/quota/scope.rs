@@ -21,6 +21,9 @@ pub struct Traits {
     /// A pod's priority class, or a claim's volume attributes class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<Name>,
+    /// The attributes classes that a claim is moving from or to.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub other_classes: Box<[Name]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +54,15 @@ impl Scope {
 
     pub fn matches(&self, traits: &Traits) -> bool {
         match self {
-            Self::VolumeAttributesClass(test) => traits.claim && test.passes(traits.class.as_ref()),
+            Self::VolumeAttributesClass(test) => {
+                let mut classes = traits.class.iter().chain(&traits.other_classes).peekable();
+                traits.claim
+                    && if classes.peek().is_none() {
+                        test.passes(None)
+                    } else {
+                        classes.any(|class| test.passes(Some(class)))
+                    }
+            }
             _ if traits.claim => false,
             Self::Terminating => traits.terminating,
             Self::NotTerminating => !traits.terminating,

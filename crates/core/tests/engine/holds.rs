@@ -1,7 +1,7 @@
 //! Requests that look alike share tickets, so one may be given the room that was held for another.
 
 use crate::support::{GATED, at, id, leader, namespace, quota, store_journal, usage};
-use tollgate_core::engine::{Action, Answer, Call, Decision, Engine, Request};
+use tollgate_core::engine::{Action, Answer, Call, Decision, Engine, Object, Request};
 use tollgate_core::pod::Pod;
 use tollgate_core::promise::ticket::TicketKey;
 
@@ -10,7 +10,7 @@ const CREATE: Call = Call::Create { can_wait: true, generated_name: true };
 
 fn ask(engine: &mut Engine, call: Call, name: &str) -> Decision {
     let pod = Pod { id: id("a", name, 1), plain: usage(&[("cpu", 1)]), ..Pod::default() };
-    let decision = engine.admit(&Request { ticket: TicketKey([0, 0]), call, dry_run: false, pod });
+    let decision = engine.admit(&Request { ticket: TicketKey([0, 0]), call, dry_run: false, object: Object::Pod(pod) });
     assert_eq!(decision.answer, Answer::Admit);
     decision
 }
@@ -55,6 +55,11 @@ fn a_create_waits_for_a_closing_journal_to_be_lengthened() {
 fn an_abandoned_hold_frees_its_room_at_once() {
     let mut engine = holding();
     let pod = Pod { id: id("a", "", 1), ..Pod::default() };
-    engine.admit(&Request { ticket: TicketKey([0, 0]), call: Call::Abandon { content: 0 }, dry_run: false, pod });
+    engine.admit(&Request {
+        ticket: TicketKey([0, 0]),
+        call: Call::Abandon { content: 0 },
+        dry_run: false,
+        object: Object::Pod(pod),
+    });
     ask(&mut engine, SCREEN, "other");
 }

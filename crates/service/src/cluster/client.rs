@@ -96,6 +96,7 @@ impl Access {
 
 impl Cluster {
     pub async fn connect(access: &Access) -> anyhow::Result<Self> {
+        let _ = crate::install::certs::provider().install_default();
         let mut config = access.config().await?;
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));

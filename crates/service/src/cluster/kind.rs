@@ -18,6 +18,10 @@ const fn aaq(name: &'static str, plural: &'static str) -> Kind {
     kind("aaq.kubevirt.io", "v1alpha1", name, plural)
 }
 
+const fn cdi(name: &'static str, plural: &'static str) -> Kind {
+    kind("cdi.kubevirt.io", "v1beta1", name, plural)
+}
+
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 impl Kind {
@@ -36,6 +40,19 @@ impl Kind {
     pub const WHO_AM_I: Self = kind("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
     pub const CAN_I: Self = kind("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
 
+    pub const MAY_THEY: Self = kind("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
+
+    pub const CLAIM: Self = kind("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
+    pub const VOLUME: Self = kind("", "v1", "PersistentVolume", "persistentvolumes");
+    pub const NODE: Self = kind("", "v1", "Node", "nodes");
+    pub const CLASS: Self = kind("storage.k8s.io", "v1", "StorageClass", "storageclasses");
+    pub const CSI_NODE: Self = kind("storage.k8s.io", "v1", "CSINode", "csinodes");
+    pub const SNAPSHOT: Self = kind("snapshot.storage.k8s.io", "v1", "VolumeSnapshot", "volumesnapshots");
+    pub const DATA_VOLUME: Self = cdi("DataVolume", "datavolumes");
+    pub const CDI_CONFIG: Self = cdi("CDIConfig", "cdiconfigs");
+    pub const PROFILE: Self = cdi("StorageProfile", "storageprofiles");
+    pub const CLONE_SOURCE: Self = cdi("VolumeCloneSource", "volumeclonesources");
+
     pub const AAQ: Self = aaq("AAQ", "aaqs");
     pub const QUOTA: Self = aaq("ApplicationAwareResourceQuota", "applicationawareresourcequotas");
     pub const CLUSTER_QUOTA: Self =
@@ -44,6 +61,7 @@ impl Kind {
         aaq("ApplicationAwareAppliedClusterResourceQuota", "applicationawareappliedclusterresourcequotas");
     pub const CONFIG: Self = kind("tollgate.dev", "v1alpha1", "TollgateConfig", "tollgateconfigs");
 
+    pub const VM: Self = kind("kubevirt.io", "v1", "VirtualMachine", "virtualmachines");
     pub const VMI: Self = kind("kubevirt.io", "v1", "VirtualMachineInstance", "virtualmachineinstances");
     pub const MIGRATION: Self =
         kind("kubevirt.io", "v1", "VirtualMachineInstanceMigration", "virtualmachineinstancemigrations");

@@ -147,6 +147,22 @@ impl Known<'_> {
     }
 }
 
+impl Cluster {
+    /// Lists a kind page by page, and hands over each object's JSON.
+    pub async fn for_each(&self, kind: Kind, mut take: impl FnMut(&str)) -> Result<(), ApiError> {
+        let mut from = String::new();
+        loop {
+            let body = self.fetch(&Source::of(kind).page_url(PAGE, &from), JSON).await?;
+            let page: Page<&RawValue> = parse(&body)?;
+            page.items.into_iter().flatten().for_each(|item| take(item.get()));
+            from = page.metadata.r#continue;
+            if from.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+}
+
 impl Watch {
     pub fn new(source: Source) -> Self {
         Self { source, progress: watch::Sender::default(), kick: Notify::new(), relist: AtomicBool::new(false) }
@@ -154,6 +170,11 @@ impl Watch {
 
     pub fn progress(&self) -> Progress {
         *self.progress.borrow()
+    }
+
+    /// Returns once its kind is, or is not, served.
+    pub async fn until_served(&self, served: bool) {
+        let _ = self.progress.subscribe().wait_for(|progress| progress.served == served).await;
     }
 
     /// Reconnects now, or looks again for a kind that was absent.

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use tollgate_api::view::meta::Meta;
 use tollgate_core::Name;
 use tollgate_core::engine::RetryCause;
@@ -55,6 +56,8 @@ pub struct Resource {
 #[serde(default)]
 pub struct User {
     pub username: String,
+    pub groups: Vec<Name>,
+    pub extra: BTreeMap<Name, Vec<Name>>,
 }
 
 impl Request<'_> {
@@ -81,6 +84,7 @@ pub struct Allowed {
 pub enum Denied {
     /// The object is wrong. Names the field.
     Invalid(String),
+    BadRequest(String),
     Forbidden(String),
     /// In native quota's words, which other controllers look for.
     Exceeded(String),
@@ -124,6 +128,9 @@ pub fn encode(uid: &str, reply: &Reply) -> String {
         }
         Err(Denied::Invalid(message)) => {
             response["status"] = json!({"code": 422, "reason": "Invalid", "message": message})
+        }
+        Err(Denied::BadRequest(message)) => {
+            response["status"] = json!({"code": 400, "reason": "BadRequest", "message": message})
         }
         Err(Denied::Forbidden(message) | Denied::Exceeded(message)) => {
             response["status"] = json!({"code": 403, "reason": "Forbidden", "message": message});

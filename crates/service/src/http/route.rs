@@ -11,13 +11,29 @@ pub enum Route {
     Guard,
     Quotas,
     Settings,
+    ClaimAnnounce,
+    ClaimReserve,
+    ClaimDelete,
+    Render,
     /// A follower asks the leader.
     Peer,
 }
 
 impl Route {
-    const ALL: [Self; 8] =
-        [Self::Gate, Self::Admit, Self::Announce, Self::Reserve, Self::Guard, Self::Quotas, Self::Settings, Self::Peer];
+    const ALL: [Self; 12] = [
+        Self::Gate,
+        Self::Admit,
+        Self::Announce,
+        Self::Reserve,
+        Self::Guard,
+        Self::Quotas,
+        Self::Settings,
+        Self::ClaimAnnounce,
+        Self::ClaimReserve,
+        Self::ClaimDelete,
+        Self::Render,
+        Self::Peer,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -28,16 +44,23 @@ impl Route {
             Self::Guard => "guard",
             Self::Quotas => "quotas",
             Self::Settings => "settings",
+            Self::ClaimAnnounce => "claim-announce",
+            Self::ClaimReserve => "claim-reserve",
+            Self::ClaimDelete => "claim-delete",
+            Self::Render => "render",
             Self::Peer => "peer",
         }
     }
 
-    /// It hands out room or proofs, so its path ends in a signature.
-    ///
-    /// When a webhook that fails closed cannot be reached, the API server shows its URL to the
-    /// tenant. So these fail open, and a public webhook that fails closed refuses what they missed.
-    pub fn is_secret(self) -> bool {
-        matches!(self, Self::Admit | Self::Announce | Self::Peer)
+    /// It hands out room or proofs, or believes who the request says it is from. So its path ends in a signature.
+    fn is_secret(self) -> bool {
+        self.fails_open() || matches!(self, Self::Render | Self::Peer)
+    }
+
+    /// When a webhook that fails closed cannot be reached, the API server shows its URL to the tenant.
+    /// So those that hand anything out fail open, and a public one that fails closed refuses what they missed.
+    pub fn fails_open(self) -> bool {
+        matches!(self, Self::Admit | Self::Announce | Self::ClaimAnnounce | Self::ClaimDelete)
     }
 
     pub fn path(self, keys: &Keyring) -> String {

@@ -4,7 +4,7 @@ use super::review::{self, Denied, Reply, Review};
 use super::route::Route;
 use super::{Response, accept, protocol, respond, text};
 use crate::state::State;
-use crate::{install, leader, quota};
+use crate::{claims, install, leader, quota};
 use http::{Method, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
@@ -135,6 +135,10 @@ async fn dispatch(state: &State, route: Route, request: &review::Request<'_>) ->
         Route::Guard => quota::update::guard(state, request).await,
         Route::Quotas => quota::validate::review(state, request).await,
         Route::Settings => install::settings::review(state, request).await,
+        Route::ClaimAnnounce => quota::claims::announce(state, request).await,
+        Route::ClaimReserve => quota::claims::reserve(state, request).await,
+        Route::ClaimDelete => claims::delete::review(state, request).await,
+        Route::Render => claims::render::review(state, request).await,
         Route::Peer => Err(Denied::Forbidden("not a webhook".into())),
     }
 }

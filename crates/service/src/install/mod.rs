@@ -1,88 +1,27 @@
 //! What a stand-alone `run` installs and keeps right: namespace, CRDs, role, `AAQ`, certificates and webhooks.
 
 pub mod certs;
+mod conditions;
 mod definitions;
 pub mod rbac;
+mod registration;
 pub mod settings;
 pub mod trust;
 mod webhooks;
 
+pub use registration::{Registration, feed};
+
 use crate::cluster::backoff::Backoff;
-use crate::cluster::watch::Feed;
 use crate::cluster::{ApiError, Cluster, Kind};
 use crate::state::State;
 use anyhow::{Context, Result};
-use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
-use tokio::sync::Notify;
-use tollgate_core::{Name, Uid};
 
 /// How often starting is tried when it loses a race with another replica.
 const ATTEMPTS: usize = 6;
-
-/// The webhook configurations as the cluster has them.
-#[derive(Default)]
-pub struct Registration {
-    live: Mutex<HashMap<Name, (Uid, Value)>>,
-    changed: Notify,
-    definitions_changed: AtomicBool,
-}
-
-impl Registration {
-    /// Has the leader look at the `AAQ` and the webhook configurations.
-    pub fn check(&self) {
-        self.changed.notify_one();
-    }
-
-    /// Has the leader look at the CRDs and the role as well.
-    pub fn check_definitions(&self) {
-        self.definitions_changed.store(true, Ordering::Relaxed);
-        self.check();
-    }
-
-    fn get(&self, name: &str) -> Option<Value> {
-        self.live.lock().get(name).map(|(_, object)| object.clone())
-    }
-
-    /// Whether the API server will call a replica that works: this one, or a leader that has its own URL.
-    pub fn serves(&self, state: &State) -> bool {
-        let Some(wanted) = webhooks::configurations(state) else { return state.options.webhook_url.is_none() };
-        let follows = state.core().stored.is_none() && state.peer.has_seen_leader();
-        wanted.iter().all(|(_, name, wanted)| {
-            self.get(name).is_some_and(|live| follows || live["webhooks"] == wanted["webhooks"])
-        })
-    }
-
-    /// Whether every registered webhook trusts this CA.
-    pub fn trusts(&self, ca_pem: &str) -> bool {
-        let live = self.live.lock();
-        let mut hooks = live.values().filter_map(|(_, object)| object["webhooks"].as_array()).flatten();
-        hooks.all(|hook| webhooks::bundle_of(hook).contains(ca_pem.trim()))
-    }
-}
-
-pub fn feed(state: Arc<State>) -> Box<dyn Feed> {
-    crate::feeds::simple(
-        state,
-        |state, meta, json| {
-            state
-                .registration
-                .live
-                .lock()
-                .insert(meta.name, (meta.uid, serde_json::from_str(json).unwrap_or_default()));
-            state.registration.check();
-        },
-        |state, id| {
-            state.registration.live.lock().retain(|_, (uid, _)| *uid != id.uid);
-            state.registration.check();
-        },
-    )
-}
 
 /// Makes all that the watches and the TLS server need. The webhooks are left for the leader to register.
 pub async fn bootstrap(state: &State) -> Result<()> {
@@ -117,14 +56,15 @@ pub async fn keep(state: &State) {
     let mut backoff = Backoff::up_to(Duration::from_secs(10));
     while state.options.webhook_url.is_some() {
         let repair = async {
-            for (kind, name, wanted) in webhooks::configurations(state).into_iter().flatten() {
-                let live = registration.get(name);
-                if live.as_ref().is_none_or(|live| live["webhooks"] != wanted["webhooks"]) {
-                    let written = put(&state.cluster, kind, wanted, live).await;
-                    written
-                        .or_else(|error| if error.is_outdated() { Ok(()) } else { Err(error) })
-                        .with_context(|| format!("cannot register {name}"))?;
-                }
+            for wanted in
+                webhooks::configurations(state).into_iter().flatten().filter(|wanted| !registration.is_met(wanted))
+            {
+                let written = match registration.get(wanted.name) {
+                    Some((id, _)) if wanted.webhooks.is_null() => state.cluster.delete(wanted.kind, &id).await,
+                    live => put(&state.cluster, wanted.kind, wanted.object(), live.map(|(_, object)| object)).await,
+                };
+                let written = written.or_else(|error| if error.is_outdated() { Ok(()) } else { Err(error) });
+                written.with_context(|| format!("cannot register {}", wanted.name))?;
             }
             if registration.definitions_changed.swap(false, Ordering::Relaxed) {
                 definitions::ensure(state).await.inspect_err(|_| registration.check_definitions())?;

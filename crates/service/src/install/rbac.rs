@@ -35,6 +35,15 @@ fn rights(standing_alone: bool) -> Vec<Right> {
         Kind::CONFIG,
         Kind::QUOTA,
         Kind::CLUSTER_QUOTA,
+        Kind::CLAIM,
+        Kind::VOLUME,
+        Kind::CLASS,
+        Kind::NODE,
+        Kind::CSI_NODE,
+        Kind::DATA_VOLUME,
+        Kind::CDI_CONFIG,
+        Kind::PROFILE,
+        Kind::VM,
         Kind::VMI,
         Kind::MIGRATION,
         Kind::KUBEVIRT,
@@ -49,11 +58,14 @@ fn rights(standing_alone: bool) -> Vec<Right> {
         [Kind::QUOTA, Kind::CLUSTER_QUOTA].map(|kind| Right { subresource: "status", ..right(&["patch"])(kind) }),
     );
     rights.extend([right(&["patch"])(Kind::POD), right(&["create", "patch"])(Kind::EVENT)]);
+    rights.extend([right(&["patch"])(Kind::CLAIM), right(&["create"])(Kind::MAY_THEY)]);
+    rights.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT].map(right(&["get"])));
     rights.extend([Kind::SECRET, Kind::CONFIG_MAP].map(local(READ)));
     rights.push(local(&["get", "create", "update"])(Kind::LEASE));
     if standing_alone {
         rights.extend([Kind::CRD, Kind::MUTATING, Kind::VALIDATING, Kind::CLUSTER_ROLE].map(right(WRITE)));
         rights.extend([right(&["create"])(Kind::NAMESPACE), right(&["create", "patch"])(Kind::AAQ)]);
+        rights.push(right(&["delete"])(Kind::MUTATING));
         rights.extend([Kind::SECRET, Kind::CONFIG_MAP].map(local(WRITE)));
     }
     rights

@@ -136,7 +136,10 @@ async fn refresh_keys(state: &State, now: i64) -> Result<()> {
     if current.secrets != secrets {
         current.keys = Arc::new(Keyring::new(secrets.values().map(|key| &key.0[..])));
         if !std::mem::replace(&mut current.secrets, secrets).is_empty() {
-            state.watches.of(Kind::POD).into_iter().for_each(|pods| pods.relist());
+            [Kind::POD, Kind::CLAIM]
+                .into_iter()
+                .filter_map(|kind| state.watches.of(kind))
+                .for_each(|watch| watch.relist());
         }
         state.registration.check();
     }

@@ -23,7 +23,7 @@ pub async fn run(state: &State, journal_wanted: &Notify) {
     tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         let sighted = state.watches.are_current();
-        let (actions, changed) = {
+        let (actions, changed, claims) = {
             let engine = &mut state.core().engine;
             engine.set_sighted(sighted);
             let actions = engine.step();
@@ -33,9 +33,10 @@ pub async fn run(state: &State, journal_wanted: &Notify) {
             if engine.has_more_to_explain() {
                 state.engine_changed.notify_one();
             }
-            (actions, engine.take_changed_quotas())
+            (actions, engine.take_changed_quotas(), engine.take_claims_to_review())
         };
         changed.into_iter().for_each(|key| state.quotas.usage_changed(key));
+        claims.into_iter().for_each(|claim| state.protector.review(claim));
         under_way.extend(actions.into_iter().map(|action| carry_out(state, &writers, action).boxed()));
         tokio::select! {
             Some(()) = under_way.next() => {}
@@ -48,6 +49,7 @@ pub async fn run(state: &State, journal_wanted: &Notify) {
 fn kind_of(kind: engine::Kind) -> Kind {
     match kind {
         engine::Kind::Pod => Kind::POD,
+        engine::Kind::Claim => Kind::CLAIM,
         engine::Kind::Vmi => Kind::VMI,
     }
 }
@@ -64,6 +66,7 @@ async fn carry_out(state: &State, writers: &Semaphore, action: Action) {
             state.change(|engine| engine.lifted(&order.pod, outcome));
         }
         Action::Fence(pod) => lift::fence(state, &pod).await,
+        Action::MarkWaived(pod) => lift::mark_waived(state, &pod).await,
         Action::CatchUp(CatchUp { id, kind, namespace, names }) => {
             let Some(watch) = state.watches.of(kind_of(kind)) else { return };
             let part = watch.source.clone().within(&namespace);

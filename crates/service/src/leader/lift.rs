@@ -1,5 +1,6 @@
-//! The two writes to a waiting pod. Both land only on the version that was priced.
+//! The leader's writes to pods. A lift and a fence land only on the version that was priced.
 
+use crate::cluster::backoff::Backoff;
 use crate::cluster::{ApiError, Kind, Patch};
 use crate::state::State;
 use http::StatusCode;
@@ -12,10 +13,10 @@ use tollgate_core::ids::ObjectRef;
 const DEADLINE: Duration = Duration::from_secs(12);
 
 pub async fn lift(state: &State, Lift { pod, stamp }: &Lift) -> LiftOutcome {
-    // A stamp that the pod came with is not ours, and would count once the gate is gone.
+    // Marks that the pod came with are not ours, and would count once the gate is gone.
     let stamp = stamp.and_then(|stamp| serde_json::to_string(&stamp).ok());
     let patch = json!({
-        "metadata": {"resourceVersion": pod.version.to_string(), "annotations": {annotation::GUEST: stamp}},
+        "metadata": {"resourceVersion": pod.version.to_string(), "annotations": {annotation::GUEST: stamp, annotation::WAIVED: null}},
         "spec": {"schedulingGates": [{"$patch": "delete", "name": GATE}]},
     });
     let path = Kind::POD.path(&pod.namespace, &pod.name);
@@ -50,5 +51,20 @@ pub async fn fence(state: &State, pod: &ObjectRef) {
             tracing::warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot fence a pod; it stays charged");
         }
         _ => {}
+    }
+}
+
+pub async fn mark_waived(state: &State, pod: &ObjectRef) {
+    let patch = json!({"metadata": {"uid": pod.uid, "annotations": {annotation::WAIVED: "true"}}});
+    let mut backoff = Backoff::up_to(DEADLINE);
+    while state.core().engine.pod(pod.uid).is_some() {
+        let Err(error) = state.cluster.patch(&Kind::POD.path(&pod.namespace, &pod.name), Patch::Merge, &patch).await
+        else {
+            return;
+        };
+        if !error.is_outdated() {
+            tracing::warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot mark a free worker; retrying");
+        }
+        backoff.wait().await;
     }
 }

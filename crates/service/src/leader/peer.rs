@@ -61,19 +61,21 @@ impl Peer {
 /// then takes the gate. Giving up on a second fails the write, so that has most of the webhook's 10 s.
 fn journal_within(call: Call) -> Duration {
     match call {
-        Call::Screen { .. } | Call::Announce | Call::Abandon { .. } => Duration::from_secs(2),
+        Call::Screen { .. } | Call::Announce | Call::Insist | Call::Abandon { .. } => Duration::from_secs(2),
         Call::Create { .. } | Call::Update => Duration::from_secs(8),
     }
 }
 
-pub async fn decide(state: &State, request: &Request) -> Answer {
+pub async fn decide(state: &State, mut request: Request) -> Answer {
     let started = Instant::now();
     loop {
         let leads = state.core().stored.is_some();
-        let answer = if leads { decide_here(state, request).await } else { ask_leader(state, request).await };
-        let patient = matches!(request.call, Call::Announce) && started.elapsed() < UNSEEN_WITHIN;
-        if answer != Answer::Retry(RetryCause::Unseen) || !patient {
+        let answer = if leads { decide_here(state, &request).await } else { ask_leader(state, &request).await };
+        if answer != Answer::Retry(RetryCause::Unseen) || !matches!(request.call, Call::Announce) {
             return answer;
+        }
+        if started.elapsed() >= UNSEEN_WITHIN {
+            request.call = Call::Insist;
         }
         sleep(Duration::from_millis(25)).await;
     }

@@ -5,7 +5,7 @@ use super::lease::{Candidate, Taken};
 use crate::cluster::backoff::Backoff;
 use crate::cluster::watch::Watch;
 use crate::state::State;
-use crate::{events, install, quota};
+use crate::{claims, events, install, quota};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
@@ -41,7 +41,7 @@ pub async fn serve(state: &State, candidate: &mut Candidate, Taken { journal, wr
             catch_up(state, state.watches.others()).await;
             quota::reconcile_all(state).await;
         };
-        tokio::join!(reconcile, events::write_all(state));
+        tokio::join!(reconcile, claims::protect::run(state), events::write_all(state));
     };
     tokio::select! {
         () = keep_journal(state, candidate, &stored, &wanted) => {}

@@ -72,7 +72,7 @@ fn own_part((total, summary): &(Amounts, String), part: NamespaceAmounts) -> Clu
         total: total.clone(),
         namespaces: Some(vec![part]),
         trimmed: Some(TRIMMED.into()),
-        report: Report { summary: Some(summary.clone()), conditions: None },
+        report: Report { summary: Some(summary.clone()), ..Report::default() },
     }
 }
 

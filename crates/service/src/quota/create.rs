@@ -9,10 +9,13 @@ use tollgate_api::names::{GATE, annotation};
 use tollgate_api::proof::{self, fingerprint};
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
-use tollgate_api::view::pod::PodView;
-use tollgate_core::engine::{self, Answer, Call, RetryCause};
-use tollgate_core::pod::Gate;
+use tollgate_api::view::pod::{Guise, PodView};
+use tollgate_core::disks::checks::Fault;
+use tollgate_core::engine::{self, Answer, Call, Object, RetryCause};
+use tollgate_core::pod::{Gate, Pod};
 use tollgate_core::promise::ticket::TicketKey;
+
+const MAX_WARNINGS: usize = 8;
 
 /// The API server names a pod's token volume at random, before any webhook sees the pod.
 const TOKEN_VOLUME: &str = "kube-api-access-";
@@ -48,6 +51,7 @@ pub fn verdict(request: &Request<'_>, name: &str, answer: Answer) -> Result<(), 
         Answer::Exceeded(why) => {
             Err(Denied::Exceeded(format!("{} {name:?} is forbidden: {why}", request.resource.resource)))
         }
+        Answer::Forbidden(why) => Err(Denied::Forbidden(why)),
         Answer::Retry(cause) => Err(Denied::Retry(cause)),
         Answer::Gate => Err(Denied::Retry(RetryCause::NoLeader)),
     }
@@ -81,17 +85,24 @@ pub fn ensure_name(meta: &mut Meta, allowed: &mut Allowed) {
     }
 }
 
+/// Whether the request comes from the controller that makes such pods.
+pub fn is_trusted_for(state: &State, request: &Request<'_>, guise: &Guise) -> bool {
+    let config = state.config.read();
+    request.is_from(if matches!(guise, Guise::Worker(_)) { &config.trusted_cdi } else { &config.trusted_kubevirt })
+}
+
 /// Replaces whatever the pod came with by what Tollgate itself knows of its creator.
 fn mark(state: &State, request: &Request<'_>, pod: &mut PodView, allowed: &mut Allowed) {
     let proof = pod.guise().map(|guise| {
-        if !request.is_from(&state.config.read().trusted_kubevirt) {
+        if !is_trusted_for(state, request, &guise) {
             return proof::NONE.into();
         }
         ensure_name(&mut pod.metadata, allowed);
-        pod.prove(guise, &state.trust.keys(), state.now().wall)
+        pod.prove(&guise, &state.trust.keys(), state.now().wall)
     });
     allowed.annotate(&mut pod.metadata, annotation::PROOF, proof.as_deref());
     allowed.annotate(&mut pod.metadata, annotation::GUEST, None);
+    allowed.annotate(&mut pod.metadata, annotation::WAIVED, None);
 }
 
 /// Leaves out the managed fields, whose timestamps differ between pods that are otherwise the same.
@@ -100,9 +111,9 @@ fn content(json: &str, meta: &Meta) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one((spec, &meta.labels, &meta.annotations))
 }
 
-fn ask(state: &State, request: &Request<'_>, pod: &PodView, call: Call) -> engine::Request {
+fn ask(request: &Request<'_>, pod: &PodView, facts: Pod, call: Call) -> engine::Request {
     let ticket = ticket(request, &pod.metadata, token_volume(pod).unwrap_or_default());
-    engine::Request { ticket, call, dry_run: request.dry_run, pod: pod.facts(&state.trust.keys()) }
+    engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(facts) }
 }
 
 pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
@@ -110,19 +121,19 @@ pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
     let now = jiff::Timestamp::now();
     pod.clear_as_on_create(now);
     mark(state, request, &mut pod, &mut allowed);
+    let mut facts = pod.facts(&state.trust.keys());
     if !pod.spec.node_name.is_empty() {
-        let answer = decide(state, &ask(state, request, &pod, Call::Announce)).await;
+        let answer = decide(state, ask(request, &pod, facts, Call::Announce)).await;
         return verdict(request, &pod.metadata.name, answer).map(|()| allowed);
     }
     if pod.gate() == Gate::Open {
-        let call =
-            Call::Screen { content: content(request.object(), &pod.metadata), unique: token_volume(&pod).is_some() };
-        let mut screening = ask(state, request, &pod, call);
         if !pod.spec.scheduling_gates.is_empty() {
             // It takes the gate whatever the answer, but an earlier call may have left room on hold.
-            screening.pod.gate = Gate::OursAndOthers;
+            facts.gate = Gate::OursAndOthers;
         }
-        if decide(state, &screening).await == Answer::Admit {
+        let call =
+            Call::Screen { content: content(request.object(), &pod.metadata), unique: token_volume(&pod).is_some() };
+        if decide(state, ask(request, &pod, facts, call)).await == Answer::Admit {
             return Ok(allowed);
         }
     }
@@ -135,21 +146,27 @@ pub async fn reserve(state: &State, request: &Request<'_>) -> Reply {
     let pod = read_pod(request.object(), request)?;
     let meta = &pod.metadata;
     // Otherwise `admit` was not reached, or another webhook has undone its work.
-    let marked = match meta.annotation(annotation::PROOF) {
-        Some(mark) if pod.guise().is_some() => {
-            (mark != proof::NONE) == request.is_from(&state.config.read().trusted_kubevirt)
-        }
-        _ => pod.guise().is_none(),
-    };
+    let mark = meta.annotation(annotation::PROOF);
+    let marked = pod
+        .guise()
+        .is_none_or(|guise| mark.is_some_and(|mark| (mark != proof::NONE) == is_trusted_for(state, request, &guise)));
     if !marked {
         return Err(Denied::Retry(RetryCause::NoTicket));
     }
+    let (facts, can_wait) = (pod.facts(&state.trust.keys()), pod.spec.node_name.is_empty());
+    let mut allowed = Allowed::default();
+    if facts.volumes.is_some() {
+        // A pod that waits for its volumes learns why from its events.
+        let faults = state.core().engine.volume_faults(&facts);
+        let told = faults.iter().filter(|fault| !can_wait || matches!(fault, Fault::HostPath(_)));
+        allowed.warnings.extend(told.take(MAX_WARNINGS).map(ToString::to_string));
+    }
     if pod.gate() != Gate::Open {
         state.metrics.admission("gated");
-        return Ok(Allowed::default());
+        return Ok(allowed);
     }
-    let call = Call::Create { can_wait: pod.spec.node_name.is_empty(), generated_name: !meta.generate_name.is_empty() };
-    verdict(request, &meta.name, decide(state, &ask(state, request, &pod, call)).await)?;
+    let call = Call::Create { can_wait, generated_name: !meta.generate_name.is_empty() };
+    verdict(request, &meta.name, decide(state, ask(request, &pod, facts, call)).await)?;
     state.metrics.admission("passed");
-    Ok(Allowed::default())
+    Ok(allowed)
 }

@@ -22,8 +22,12 @@ const MAX_NAME: usize = 253;
 /// The limits that are left to native quota.
 pub fn delegated<'a>(state: &State, view: &'a QuotaView) -> Vec<&'a Limit> {
     let mode = state.core().engine.settings().mode;
-    let counted_natively = |limit: &&Limit| {
-        limit.resource.meter() != Meter::Pod && unchargeable(limit, &view.quota.scopes, mode).is_none()
+    let has_claims = view.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
+    let claims_stay = has_claims && super::handover::ledger_has_claims(state, view);
+    let counted_natively = |limit: &&Limit| match limit.resource.meter() {
+        Meter::Pod => false,
+        Meter::Claim => !claims_stay,
+        Meter::Object => unchargeable(limit, &view.quota.scopes, mode).is_none(),
     };
     view.quota.limits.iter().filter(counted_natively).collect()
 }

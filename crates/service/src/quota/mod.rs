@@ -1,15 +1,20 @@
-//! The quota feature: its webhooks (`create`, `update`, `validate`) and what the leader keeps right
-//! (`status`, `managed`, `copies`).
+//! The quota feature: its webhooks (`create`, `update`, `claims`, `validate`) and what the leader keeps right
+//! (`status`, `managed`, `handover`, `copies`).
 
+pub mod claims;
 mod copies;
 pub mod create;
 mod findings;
+pub mod handover;
 mod managed;
 mod status;
 pub mod store;
 pub mod update;
 pub mod validate;
 
+pub use findings::list;
+
+use crate::cluster::Kind;
 use crate::state::State;
 use crate::work::WorkQueue;
 use parking_lot::Mutex;
@@ -40,6 +45,11 @@ impl Quotas {
         self.jobs.add(Job::Quota(key), delay.max(Duration::from_millis(250)));
     }
 
+    /// With no namespace, the cluster quotas.
+    pub fn all_edited_in(&self, namespace: Option<&Name>) {
+        store::within(&self.store.lock().quotas, namespace).for_each(|ours| self.edited(ours.view.quota.key.clone()));
+    }
+
     pub fn edited(&self, key: QuotaKey) {
         self.jobs.add(Job::Quota(key), Duration::ZERO);
     }
@@ -47,11 +57,21 @@ impl Quotas {
 
 /// The leader's part. It never ends.
 pub async fn reconcile_all(state: &State) {
-    let jobs = state.quotas.store.lock().all_jobs();
-    jobs.into_iter().for_each(|job| state.quotas.jobs.add(job, Duration::ZERO));
+    // Who counts what depends on which APIs are served.
+    let everything = async {
+        loop {
+            let watches =
+                [Kind::DATA_VOLUME, Kind::OPENSHIFT_QUOTA].into_iter().filter_map(|kind| state.watches.of(kind));
+            let changes: Vec<_> = watches.map(|watch| Box::pin(watch.until_served(!watch.progress().served))).collect();
+            let jobs = state.quotas.store.lock().all_jobs();
+            jobs.into_iter().for_each(|job| state.quotas.jobs.add(job, Duration::ZERO));
+            futures::future::select_all(changes).await;
+        }
+    };
     let reconcile = |job| async move {
         match job {
             Job::Quota(key) => {
+                key.namespace.iter().for_each(|namespace| handover::review(state, namespace));
                 let managed = managed::reconcile(state, &key).await;
                 status::reconcile(state, &key, managed.as_ref().err()).await?;
                 if key.namespace.is_none() {
@@ -62,5 +82,5 @@ pub async fn reconcile_all(state: &State) {
             Job::Copies(name) => copies::reconcile(state, &name).await,
         }
     };
-    state.quotas.jobs.run(AT_ONCE, reconcile).await;
+    tokio::join!(everything, state.quotas.jobs.run(AT_ONCE, reconcile));
 }

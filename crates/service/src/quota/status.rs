@@ -67,12 +67,11 @@ impl<'a> Figures<'a> {
     fn amounts(&self, sums: &[Sum], native: Option<&Amounts>) -> Amounts {
         let mut used: ResourceList = self.hard.keys().map(|name| (name.clone(), zero())).collect();
         for (limit, sum) in self.ours.view.quota.limits.iter().zip(sums) {
-            let amount = match self.delegated.contains(&limit) {
-                true => native
-                    .and_then(|native| native.used.as_ref()?.get(limit.name.as_str()))
-                    .map_or_else(zero, canonical),
-                false => QuantityText::Text(limit.resource.show(sum.used)),
-            };
+            // The ledger counts claims too, and stands in until native quota has counted.
+            let by_native = native
+                .filter(|_| self.delegated.contains(&limit))
+                .and_then(|native| native.used.as_ref()?.get(limit.name.as_str()));
+            let amount = by_native.map_or_else(|| QuantityText::Text(limit.resource.show(sum.used)), canonical);
             used.insert(limit.name.to_string(), amount);
         }
         Amounts { hard: Some(self.hard.clone()), used: Some(used) }
@@ -102,7 +101,22 @@ impl<'a> Figures<'a> {
         let (total, summary) = self.total();
         let conditions =
             [Topic::Enforced, Topic::Chargeable, Topic::Exclusive].map(|topic| self.condition(topic, findings));
-        let report = Report { summary: Some(summary), conditions: Some(conditions.into()) };
+        let waived = self
+            .ours
+            .view
+            .quota
+            .limits
+            .iter()
+            .zip(&self.total)
+            .filter(|(limit, sum)| !sum.waived.is_zero() && !self.delegated.contains(limit));
+        let waived: ResourceList = waived
+            .map(|(limit, sum)| (limit.name.to_string(), QuantityText::Text(limit.resource.show(sum.waived))))
+            .collect();
+        let report = Report {
+            summary: Some(summary),
+            waived: (!waived.is_empty()).then_some(waived),
+            conditions: Some(conditions.into()),
+        };
         let (namespaces, trimmed) =
             if self.ours.view.quota.key.namespace.is_some() { (None, None) } else { self.listed_parts() };
         ClusterQuotaStatus { total, namespaces, trimmed, report }
@@ -166,17 +180,7 @@ pub async fn reconcile(state: &State, key: &QuotaKey, managed_error: Option<&Api
     if let Some(invalid) = findings.into_iter().find(|finding| finding.reason == "InvalidSpec")
         && status.report.conditions != ours.status.report.conditions
     {
-        let (object, gist) = (id.clone(), invalid.message.clone());
-        let (renewed, while_waiting) = (false, false);
-        state.events.warn(Warning {
-            kind,
-            object,
-            reason: "InvalidQuota",
-            message: invalid.message,
-            gist,
-            renewed,
-            while_waiting,
-        });
+        state.events.warn(Warning::once(kind, id.clone(), "InvalidQuota", invalid.message));
     }
     let status = match key.namespace {
         Some(_) => json!(QuotaStatus { amounts: status.total, report: status.report }),

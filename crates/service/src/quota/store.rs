@@ -15,8 +15,10 @@ use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::quota::QuotaView;
 use tollgate_core::Name;
+use tollgate_core::disks::NativeQuota;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::quota::QuotaKey;
+use tollgate_core::quota::{Limit, QuotaKey};
+use tollgate_core::resource::Meter;
 
 /// A quota of ours or a native one. A namespace quota's status is held as a total with no parts.
 #[derive(Debug)]
@@ -60,6 +62,20 @@ impl Stored {
             decode::<WithStatus<_>>(json).map(|whole| whole.status).unwrap_or_default()
         };
         Some(Self { view, status })
+    }
+
+    /// A native quota as the check on ephemeral volumes needs it. The ledger knows what the managed ones hold.
+    fn as_storage_quota(&self) -> Option<NativeQuota> {
+        let mut quota = self.view.quota.clone();
+        quota.limits.retain(|limit| limit.resource.meter() == Meter::Claim);
+        let used = |limit: &Limit| {
+            Some((
+                limit.resource.clone(),
+                self.status.total.used.as_ref()?.get(limit.name.as_str())?.text().parse().ok()?,
+            ))
+        };
+        let used = quota.limits.iter().filter_map(used).collect::<BTreeMap<_, _>>().into();
+        (!quota.limits.is_empty() && self.manager().is_none()).then_some(NativeQuota { quota, used })
     }
 
     /// For a native quota, the quota of ours that it was made for.
@@ -127,6 +143,10 @@ pub fn quotas(state: Arc<State>) -> Box<dyn Feed> {
 
 fn native_changed(state: &State, before: Option<&Stored>, after: Option<&Stored>) {
     let Some(native) = after.or(before) else { return };
+    if let Some(namespace) = native.view.quota.key.namespace.clone() {
+        let for_claims = after.and_then(Stored::as_storage_quota);
+        state.change(|engine| engine.set_native_quota(&(namespace, native.view.meta.name.clone()), for_claims));
+    }
     let only_usage = before.zip(after).is_some_and(|(a, b)| {
         let shape = |stored: &Stored| (stored.manager(), is_labelled(&stored.view.meta));
         (&a.view.spec, &a.view.selector, &a.status.total.hard, shape(a))
@@ -137,10 +157,8 @@ fn native_changed(state: &State, before: Option<&Stored>, after: Option<&Stored>
     }
     // It may be one of ours that was tampered with, or overlap with any quota of its namespace.
     let namespace = native.view.quota.key.namespace.as_ref();
-    let mut keys: Vec<QuotaKey> =
-        within(&state.quotas.store.lock().quotas, namespace).map(|ours| ours.view.quota.key.clone()).collect();
-    keys.extend(native.manager());
-    keys.into_iter().for_each(|key| state.quotas.edited(key));
+    state.quotas.all_edited_in(namespace);
+    native.manager().into_iter().for_each(|key| state.quotas.edited(key));
     if let Some(namespace) = namespace {
         let over: Vec<QuotaKey> =
             state.core().engine.ledger().quotas_in(namespace).map(|(_, tally)| tally.quota.key.clone()).collect();

@@ -1,17 +1,19 @@
 //! The webhooks for a pod's updates: protect the gate and the marks, and find room for what grows.
 
-use super::create::{read_pod, ticket, verdict};
+use super::create::{is_trusted_for, read_pod, ticket, verdict};
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
 use crate::state::State;
-use tollgate_api::names::{GATE, annotation, kubevirt};
+use tollgate_api::names::{GATE, annotation, cdi, kubevirt};
 use tollgate_api::view::pod::PodView;
-use tollgate_core::engine::{self, Call};
+use tollgate_core::engine::{self, Call, Object};
 use tollgate_core::pod::{Gate, Life};
 
-/// They remove an owner reference when its owner is deleted and its dependents are to stay.
-const GARBAGE_COLLECTORS: [&str; 2] =
-    ["system:serviceaccount:kube-system:generic-garbage-collector", "system:kube-controller-manager"];
+/// It removes an owner reference when the owner is deleted and its dependents are to stay.
+pub fn is_garbage_collector(request: &Request<'_>) -> bool {
+    let user = request.user_info.username.as_str();
+    matches!(user, "system:serviceaccount:kube-system:generic-garbage-collector" | "system:kube-controller-manager")
+}
 
 struct Change {
     old: PodView,
@@ -38,7 +40,8 @@ impl Change {
         // The write lands only on the version that it was made from.
         pod.id = old.id;
         let ticket = ticket(request, &self.old.metadata, &format!("{}@{}", pod.id.uid, pod.id.version));
-        let answer = decide(state, &engine::Request { ticket, call, dry_run: request.dry_run, pod }).await;
+        let answer =
+            decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(pod) }).await;
         verdict(request, &self.old.metadata.name, answer).map(|()| true)
     }
 
@@ -47,14 +50,18 @@ impl Change {
         let (old, new) = (&self.old.metadata, &self.new.metadata);
         let annotation = |key| (old.annotation(key) != new.annotation(key)).then(|| format!("annotation {key}"));
         let label = |key| (old.label(key) != new.label(key)).then(|| format!("label {key}"));
-        if let Some(mark) = annotation(annotation::PROOF).or_else(|| annotation(annotation::GUEST)) {
+        if let Some(mark) = annotation::POD_MARKS.into_iter().find_map(annotation) {
             return Some(mark);
         }
         let keys = state.trust.keys();
-        if self.old.facts(&keys).role.is_none() && self.new.facts(&keys).role.is_none() {
+        let is_discounted = |pod: &PodView| {
+            let facts = pod.facts(&keys);
+            facts.worker().map_or(facts.role.is_some(), |worker| worker.proven)
+        };
+        if !is_discounted(&self.old) && !is_discounted(&self.new) {
             return None;
         }
-        let orphaned = GARBAGE_COLLECTORS.contains(&request.user_info.username.as_str());
+        let orphaned = is_garbage_collector(request);
         let changed = [
             (old.owner_references != new.owner_references && !orphaned, "owner references"),
             (self.old.images().ne(self.new.images()), "images"),
@@ -67,7 +74,11 @@ impl Change {
             ),
         ];
         (label(kubevirt::ROLE_LABEL).or_else(|| label(kubevirt::MIGRATION_LABEL)))
-            .or_else(|| annotation(kubevirt::OVERHEAD_ANNOTATION))
+            .or_else(|| {
+                [kubevirt::OVERHEAD_ANNOTATION, cdi::SEND_TO, cdi::MEASURED_FOR, cdi::MEASURED_FOR_UID]
+                    .into_iter()
+                    .find_map(annotation)
+            })
             .or_else(|| changed.into_iter().find_map(|(changed, what)| changed.then(|| what.into())))
     }
 
@@ -77,10 +88,12 @@ impl Change {
                 "only Tollgate may lift the scheduling gate {GATE}; the pod's events say why it waits"
             )));
         }
-        match self.broken_seal(state, request).filter(|_| !request.is_from(&state.config.read().trusted_kubevirt)) {
-            Some(what) => {
-                Err(Denied::Forbidden(format!("this pod's price rests on its {what}, which only KubeVirt may change")))
-            }
+        let guise = self.old.guise().or_else(|| self.new.guise());
+        let trusted = guise.is_some_and(|guise| is_trusted_for(state, request, &guise));
+        match self.broken_seal(state, request).filter(|_| !trusted) {
+            Some(what) => Err(Denied::Forbidden(format!(
+                "this pod's price rests on its {what}, which only the controller that made it may change"
+            ))),
             None => Ok(()),
         }
     }

@@ -66,7 +66,7 @@ impl Model {
         match pod.role.as_deref()? {
             Role::Launcher(launcher) => Some(launcher.vmi),
             Role::Attachment { launcher, .. } => self.vmi_of(&self.pods[launcher]),
-            Role::Malformed(_) => None,
+            Role::Worker(_) | Role::Malformed(_) => None,
         }
     }
 
@@ -99,7 +99,7 @@ impl Model {
         };
         let paid = || self.pods.values().filter(counts).filter_map(|pod| prices.get(&pod.id.uid));
         let used = quota.limits.iter().map(|limit| paid().map(|(usage, _)| usage.get(&limit.resource)).sum());
-        used.map(|used| Sum { used, committed: used }).collect()
+        used.map(|used| Sum { used, committed: used, ..Sum::default() }).collect()
     }
 
     pub fn total(&self, quota: &Quota, prices: &Prices) -> Vec<Sum> {

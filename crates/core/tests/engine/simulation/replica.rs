@@ -168,7 +168,7 @@ impl World {
                 Action::Lift(lift) => self.lift(slot, lift.pod),
                 Action::Fence(pod) => self.fence(pod),
                 Action::CatchUp(wish) => self.replicas[slot].awaited.push((self.cluster.log.len(), Some(wish.id))),
-                Action::Notice(_) => {}
+                Action::Notice(_) | Action::MarkWaived(_) => {}
                 Action::ReadNamespace(name) => panic!("{name} is gated"),
             }
         }

@@ -4,7 +4,7 @@ use super::cluster::{Identity, NAMESPACES};
 use super::replica::Reply;
 use super::world::World;
 use crate::support::{id, usage};
-use tollgate_core::engine::{Answer, Call, Request, RetryCause};
+use tollgate_core::engine::{Answer, Call, Object, Request, RetryCause};
 use tollgate_core::pod::{Gate, Pod};
 use tollgate_core::promise::ticket::TicketKey;
 use tollgate_core::{Resource, Time};
@@ -54,15 +54,16 @@ impl World {
         if self.mishap() {
             return self.validate(write);
         }
-        let mut first = Request { ticket, call: Call::Announce, dry_run: false, pod: write.pod.clone() };
+        let (mut pod, mut first) = (write.pod.clone(), Call::Announce);
         if let Call::Create { can_wait, generated_name } = call {
             if can_wait {
-                first.call = Call::Screen { content: first.pod.plain.get(&Resource::CPU).ceil() as u64, unique: false };
+                first = Call::Screen { content: pod.plain.get(&Resource::CPU).ceil() as u64, unique: false };
             }
             if generated_name {
-                first.pod.id.name = "".into();
+                pod.id.name = "".into();
             }
         }
+        let first = Request { ticket, call: first, dry_run: false, object: Object::Pod(pod) };
         let reply = move |world: &mut World, answer, by| match answer {
             Answer::Gate => {
                 write.pod.gate = Gate::Ours;
@@ -76,13 +77,14 @@ impl World {
                 }
             }
             Answer::Admit => world.validate(write),
-            Answer::Exceeded(_) | Answer::Retry(_) => {}
+            Answer::Exceeded(_) | Answer::Forbidden(_) | Answer::Retry(_) => {}
         };
         self.call(0, first, Box::new(reply));
     }
 
     fn validate(&mut self, write: Write) {
-        let second = Request { ticket: write.ticket, call: write.call, dry_run: false, pod: write.pod.clone() };
+        let second =
+            Request { ticket: write.ticket, call: write.call, dry_run: false, object: Object::Pod(write.pod.clone()) };
         let delay = self.latency(write.began + LIFETIME - self.now);
         let reply = |world: &mut World, answer: Answer, by| {
             world.note("a write is refused for quota", matches!(answer, Answer::Exceeded(_)));

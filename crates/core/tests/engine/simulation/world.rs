@@ -98,7 +98,7 @@ impl World {
         }
         for quota in &self.cluster.quotas {
             let (used, counted) = (self.cluster.used(quota), leader.engine.tally(&quota.key).unwrap().total[0]);
-            if counted != (Sum { used, committed: used }) {
+            if counted != (Sum { used, committed: used, ..Sum::default() }) {
                 return Err(format!("{} uses {used}, but the leader counts {counted:?}", quota.key));
             }
         }

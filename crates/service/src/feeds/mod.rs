@@ -1,5 +1,7 @@
 //! One watch for each kind, and where each delivers.
 
+mod storage;
+
 use crate::cluster::Kind;
 use crate::cluster::watch::{Feed, Source, Watch};
 use crate::state::State;
@@ -129,7 +131,10 @@ fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
 
 fn set_config(state: &State, json: Option<&str>) -> Result<(), String> {
     let spec = json.map(decode::<WithSpec<_>>).transpose()?.map(|whole| whole.spec).unwrap_or_default();
-    *state.config.write() = Arc::new(Config::read(&spec, &state.options.namespace).map_err(|error| error.to_string())?);
+    let config = Config::read(&spec, &state.options.namespace).map_err(|error| error.to_string())?;
+    state.change(|engine| engine.set_policy(config.policy.clone()));
+    *state.config.write() = Arc::new(config);
+    state.registration.check();
     Ok(())
 }
 
@@ -153,8 +158,14 @@ fn vmis(state: Arc<State>) -> Box<dyn Feed> {
         |state, meta, json| {
             let vmi = decode::<VmiView>(json).and_then(|view| view.facts());
             state.change(|engine| engine.apply_vmi(meta.id(), vmi));
+            storage::apply_machine(state, Kind::VMI, &meta, json);
         },
-        |state, id| state.change(|engine| engine.remove_vmi(&id.namespace, id.uid)),
+        |state, id| {
+            state.change(|engine| {
+                engine.remove_vmi(&id.namespace, id.uid);
+                engine.set_machine(id.uid, None);
+            });
+        },
     )
 }
 
@@ -199,15 +210,24 @@ impl Watches {
             (of(Kind::CLUSTER_QUOTA), store::quotas),
             (of(Kind::POD), |state| Box::new(Pods(state))),
             (of(Kind::VMI).optional(), vmis),
+            (of(Kind::VM).optional(), storage::vms),
+            (of(Kind::CLAIM), storage::claims),
+            (of(Kind::VOLUME), storage::volumes),
+            (of(Kind::CLASS), storage::classes),
+            (of(Kind::DATA_VOLUME).optional(), storage::data_volumes),
+            (of(Kind::CDI_CONFIG).optional().named(names::cdi::CONFIG), storage::cdi_config),
             (of(Kind::MIGRATION).optional(), migrations),
             (of(Kind::KUBEVIRT).optional(), |state| Singleton::feed(state, set_kubevirt)),
         ];
         let others: [(Source, MakeFeed); _] = [
+            (of(Kind::PROFILE).optional(), storage::profiles),
+            (of(Kind::NODE).metadata(), storage::nodes),
+            (of(Kind::CSI_NODE), storage::node_limits),
             (of(Kind::NATIVE_QUOTA), store::natives),
             (of(Kind::OPENSHIFT_QUOTA).optional(), store::natives),
             (of(Kind::QUOTA_COPY), store::copies),
             (of(Kind::CRD).metadata(), crds),
-            (of(Kind::MUTATING).named(names::MUTATING_WEBHOOKS), webhooks),
+            (of(Kind::MUTATING), webhooks),
             (of(Kind::VALIDATING).named(names::VALIDATING_WEBHOOKS), webhooks),
             (of(Kind::CLUSTER_ROLE).named(VIEWER_ROLE).metadata(), |state| {
                 signal(state, |state| state.registration.check_definitions())

@@ -1,0 +1,161 @@
+//! What the engine keeps of volume claims, and of the objects that use them.
+
+use crate::ids::ObjectRef;
+use crate::quota::scope::Traits;
+use crate::selector::Selector;
+use crate::storage::render::Draft;
+use crate::{Amount, Name, Resource, Time, Uid, Usage};
+use serde::{Deserialize, Serialize};
+
+/// A namespace, and a name in it.
+pub type Key = (Name, Name);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub id: ObjectRef,
+    pub created: Time,
+    pub traits: Traits,
+    pub class: Option<Name>,
+    /// What native quota would charge in bytes.
+    pub size: Amount,
+    pub phase: Phase,
+    pub volume: Option<Name>,
+    pub controller: Option<Controller>,
+    pub helper: Option<Helper>,
+    /// CDI says that it has been written in full.
+    pub filled: bool,
+    /// The claim that it is a clone of.
+    pub clone_of: Option<Key>,
+    /// Where its populator finds its source, if in another namespace.
+    pub source_namespace: Option<Name>,
+    /// The VM whose TPM and EFI state it holds.
+    pub state_for: Option<Name>,
+    /// When its deletion began.
+    pub deleting: Option<Time>,
+    /// It has our finalizer.
+    pub protected: bool,
+    /// When CDI or KubeVirt last asked to delete it.
+    pub dismissed: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Bound,
+    /// Its volume has gone to another claim.
+    Lost,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Controller {
+    Pod(Uid),
+    Claim(Uid),
+    DataVolume(Name, Uid),
+}
+
+/// A claim whose name or owner says that it only serves another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Helper {
+    pub serves: Serves,
+    pub proven: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Serves {
+    /// Is filled in place of the claim with this uid.
+    Prime(Uid),
+    /// The same for a clone, in the source's namespace.
+    Tmp(Uid),
+    /// A snapshot restored for cloning into the claim with this uid.
+    TmpSource(Uid),
+    /// The same, for the DataVolume with this uid.
+    SnapshotSource(Uid),
+    /// Working space for the pod with this uid.
+    Scratch(Uid),
+    /// State for a migration target of the VM with this name.
+    State(Name),
+}
+
+impl Claim {
+    pub fn key(&self) -> Key {
+        (self.id.namespace.clone(), self.id.name.clone())
+    }
+
+    pub fn price(&self) -> Usage {
+        price(self.class.as_deref(), self.size)
+    }
+}
+
+/// What native quota charges for a claim.
+pub fn price(class: Option<&str>, size: Amount) -> Usage {
+    let overall = [(Resource::CLAIMS, Amount::ONE), (Resource::STORAGE, size.whole().bounded())];
+    let by_class = class
+        .filter(|class| !class.is_empty())
+        .map(|class| overall.clone().map(|(resource, amount)| (resource.of_class(class), amount)));
+    overall.into_iter().chain(by_class.into_iter().flatten()).collect()
+}
+
+/// A pod that looks like one of CDI's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Worker {
+    pub task: Task,
+    pub proven: bool,
+    /// It is marked as having been let in free.
+    pub waived: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Task {
+    /// Writes or prepares the claim that it mounts, which may also own it.
+    Write { claim: Name, owner: Option<Uid> },
+    /// Reads `source` for a clone into `into`, after whose uid it is named.
+    Send { source: Name, into: Key, uid: Uid },
+    /// Measures `source` for a DataVolume.
+    Measure { source: Name, data_volume: Key, uid: Uid },
+}
+
+/// A pod's claims. Pods that have none have none of this either.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Volumes {
+    pub claims: Vec<Name>,
+    pub ephemeral: Vec<Ephemeral>,
+    pub scheduled: bool,
+    /// Deleted with no grace left, so the node has let go of its volumes.
+    pub shut_down: bool,
+    /// The nodes that it may run on: those that match any of these. Empty if that cannot be told.
+    pub placement: Vec<Selector>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ephemeral {
+    pub name: Name,
+    pub template: Draft,
+    pub traits: Traits,
+    pub volume: Option<Name>,
+    /// The template asks to be rendered.
+    pub rendered: bool,
+}
+
+/// A VM or VMI, as a user of claims.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Machine {
+    pub key: Key,
+    /// A VMI that has not finished, not a VM.
+    pub running: bool,
+    pub deleting: bool,
+    pub claims: std::collections::BTreeSet<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DataVolume {
+    pub key: Key,
+    pub uid: Uid,
+    /// Why it could not be read.
+    pub malformed: Option<String>,
+    /// The namespace that it clones from, with the claim's name if it gives one.
+    pub source: Option<(Name, Option<Name>)>,
+    pub succeeded: bool,
+    /// It has succeeded or failed, or is being deleted.
+    pub ended: bool,
+}

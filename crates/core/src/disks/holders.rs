@@ -1,0 +1,111 @@
+//! Who holds a claim. Always derived from the objects, never stored.
+
+use super::checks::Resolved;
+use super::{PodState, Reader};
+use crate::Name;
+use crate::claim::{Claim, Controller, Machine, Task};
+use crate::pod::Gate;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::time::Duration;
+
+/// A delete by CDI or KubeVirt is noted just before it happens. An older note is from one that failed.
+const DISMISSAL_VALID: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holder {
+    Vm(Name),
+    Vmi(Name),
+    Pod(Name),
+    WaitingPod(Name),
+    /// The claim or DataVolume being filled from it, unnamed if that is in another namespace.
+    Clone(Option<Name>),
+    /// A pod that goes when the claim does, or the other way round. To wait for it would be to wait for ever.
+    OwnPod(Name),
+}
+
+impl Holder {
+    /// Whether a delete is postponed or refused for its sake.
+    pub fn binds(&self) -> bool {
+        !matches!(self, Self::OwnPod(_))
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Vm(name) => write!(f, "VirtualMachine {name}"),
+            Self::Vmi(name) => write!(f, "VirtualMachineInstance {name}"),
+            Self::Pod(name) | Self::OwnPod(name) => write!(f, "pod {name}"),
+            Self::WaitingPod(name) => write!(f, "pod {name} (waiting at the quota gate)"),
+            Self::Clone(Some(name)) => write!(f, "the clone into {name}"),
+            Self::Clone(None) => f.write_str("a clone into another namespace"),
+        }
+    }
+}
+
+impl Claim {
+    /// CDI's temporary claims are never held.
+    pub fn can_be_held(&self) -> bool {
+        self.state_for.is_some() || self.helper.is_none()
+    }
+
+    pub fn is_dismissed(&self) -> bool {
+        self.deleting
+            .zip(self.dismissed)
+            .is_some_and(|(deleting, noted)| deleting.since(noted).max(noted.since(deleting)) <= DISMISSAL_VALID)
+    }
+}
+
+impl Reader<'_> {
+    pub fn holders(&self, claim: &Claim) -> BTreeSet<Holder> {
+        if self.around.is_terminating(&claim.id.namespace) || !claim.can_be_held() {
+            return BTreeSet::new();
+        }
+        let (disks, key) = (self.disks, claim.key());
+        let pods = self.pods_using(&key).filter_map(|user| self.pod_as_holder(user, claim));
+
+        let vm = claim.state_for.as_ref().map(|vm| (key.0.clone(), vm.clone()));
+        let keeping_state =
+            vm.iter().flat_map(|vm| disks.machine_names.of(vm)).filter_map(|uid| disks.machines.get(uid));
+        // A VM that is being deleted may be waiting for its disks to go. Its VMI holds them until it stops.
+        let as_holder = |machine: &Machine| match (machine.running, machine.deleting) {
+            (true, _) => Some(Holder::Vmi(machine.key.1.clone())),
+            (false, false) => Some(Holder::Vm(machine.key.1.clone())),
+            (false, true) => None,
+        };
+        let machines = self.machines_using(&key).chain(keeping_state).filter_map(as_holder);
+
+        let targets = disks.clones.of(&key).filter_map(|uid| {
+            disks.data_volumes.get(uid).map(|found| found.key.clone()).or_else(|| disks.claim(*uid).map(Claim::key))
+        });
+        let clones = targets.filter(|target| *target != key && !self.around.is_terminating(&target.0));
+        pods.chain(machines)
+            .chain(clones.map(|(namespace, name)| Holder::Clone((namespace == key.0).then_some(name))))
+            .collect()
+    }
+
+    fn pod_as_holder(&self, user: PodState<'_>, claim: &Claim) -> Option<Holder> {
+        let (pod, volumes) = (user.pod, user.pod.volumes.as_ref()?);
+        let (name, named) = (pod.id.name.clone(), volumes.claims.contains(&claim.id.name));
+        let its_own = claim.controller == Some(Controller::Pod(pod.id.uid));
+        let resolves = || {
+            self.resolve(pod)
+                .iter()
+                .any(|(_, resolved)| matches!(resolved, Resolved::Claim(found) if found.id.uid == claim.id.uid))
+        };
+        if !named && (volumes.shut_down || !resolves()) {
+            return None;
+        }
+        let fills_it = pod.worker().is_some_and(
+            |worker| matches!(&worker.task, Task::Write { claim: written, .. } if *written == claim.id.name),
+        );
+        let waiting = pod.gate != Gate::Open && !user.over && self.predates_deletion(pod, claim);
+        match (volumes.scheduled, waiting) {
+            (false, false) => None,
+            _ if its_own || fills_it => Some(Holder::OwnPod(name)),
+            (true, _) => Some(Holder::Pod(name)),
+            (false, true) => Some(Holder::WaitingPod(name)),
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The webhook that fills in a labelled claim's class, modes and size.
+
+use super::live;
+use crate::cluster::{ApiError, Kind};
+use crate::http::review::{Allowed, Denied, Reply, Request};
+use crate::quota::claims::read_claim;
+use crate::state::State;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use std::time::Duration;
+use tollgate_api::names::{annotation, cdi};
+use tollgate_api::view::claim::{ClaimView, Source};
+use tollgate_api::view::{Number, WithSpec};
+use tollgate_core::storage::catalog::Catalog;
+use tollgate_core::storage::render::{CloneSource, Draft, Refusal, Rendered};
+use tollgate_core::{Amount, Quantity};
+
+const READ_WITHIN: Duration = Duration::from_secs(4);
+
+/// A claim that has one of these has been stored before, with its final size.
+const MARKS_OF_A_COPY: [&str; 2] = [annotation::RENDERED, "pv.kubernetes.io/bind-completed"];
+const RESTORED_LABEL: &str = "velero.io/restore-name";
+
+fn refuse(why: impl std::fmt::Display) -> Denied {
+    Denied::BadRequest(format!("cannot render this claim: {why}"))
+}
+
+fn unreadable(error: ApiError) -> Denied {
+    tracing::warn!(%error, "a read for rendering failed");
+    refuse("the API server did not answer Tollgate's read; try again")
+}
+
+pub async fn review(state: &State, request: &Request<'_>) -> Reply {
+    let reply = render(state, request).await;
+    state.metrics.rendering(match &reply {
+        Ok(Some(_)) => "rendered",
+        Ok(None) => "skipped",
+        Err(_) => "refused",
+    });
+    reply.map(Option::unwrap_or_default)
+}
+
+async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>, Denied> {
+    let mut claim = read_claim(request.object(), request)?;
+    let (meta, mut draft) = (&claim.metadata, claim.draft());
+    let from_profile = claim.spec.volume_mode.as_deref() == Some(cdi::FROM_PROFILE);
+    // The API server's own validation names a misspelt mode better than a guess would.
+    let misspelt = draft.access.len() != claim.spec.access_modes.len() || (draft.volume.is_none() && !from_profile);
+    let left_to_cdi = meta.label(cdi::RENDER_LABELS[0]) == Some("true") && state.registration.has(cdi::RENDER_WEBHOOKS);
+    let is_copy =
+        MARKS_OF_A_COPY.iter().any(|mark| meta.annotation(mark).is_some()) || meta.label(RESTORED_LABEL).is_some();
+    // CDI's controller leaves a mode open when it expects a webhook, and otherwise has done the work itself.
+    let by_cdi = request.is_from(&state.config.read().trusted_cdi)
+        || meta.annotation(cdi::CREATED_FOR).is_some()
+        || meta.owner(cdi::GROUP, "DataVolume").is_some();
+    let complete = !from_profile && !draft.access.is_empty();
+    if !claim.wants_rendering() || misspelt || left_to_cdi || (complete && (is_copy || by_cdi)) {
+        return Ok(None);
+    }
+    draft.copied |= is_copy;
+
+    let mut rendered = with_catalog(
+        state,
+        &draft,
+        |catalog| catalog.render(&draft),
+        |rendered| rendered.classless && draft.class.as_deref() != Some(""),
+    )
+    .await?;
+    if draft.request.is_none_or(Amount::is_zero) {
+        rendered.size = rendered.size.or(clone_size(state, request, &claim, &rendered).await?.map(Quantity::from));
+    }
+    Ok(Some(patch(&mut claim, &draft, &rendered)))
+}
+
+/// Asks the cache and, if the answer rests on something being absent, the API server.
+async fn with_catalog<T>(
+    state: &State,
+    draft: &Draft,
+    ask: impl Fn(&Catalog) -> Result<T, Refusal>,
+    is_doubtful: impl Fn(&T) -> bool,
+) -> Result<T, Denied> {
+    let mut fresh = Catalog::default();
+    {
+        let core = state.core();
+        let cached = &core.engine.disks().catalog;
+        let answer = ask(cached);
+        if !answer.as_ref().map_or_else(Refusal::is_for_absence, is_doubtful) {
+            return answer.map_err(refuse);
+        }
+        (fresh.cdi, fresh.overrides) = (cached.cdi.clone(), cached.overrides.clone());
+    }
+    live::refill(&state.cluster.with_deadline(READ_WITHIN), &mut fresh, draft.class.as_ref())
+        .await
+        .map_err(unreadable)?;
+    ask(&fresh).map_err(refuse)
+}
+
+fn patch(claim: &mut ClaimView, draft: &Draft, rendered: &Rendered) -> Allowed {
+    let mut allowed = Allowed::default();
+    if rendered.class != draft.class {
+        allowed.add("/spec/storageClassName", &rendered.class);
+    }
+    if rendered.access != draft.access {
+        allowed.add("/spec/accessModes", &rendered.access);
+    }
+    if rendered.volume != draft.volume || draft.volume.is_none() {
+        allowed.add("/spec/volumeMode", rendered.volume.unwrap_or_default());
+    }
+    match rendered.size.map(|size| size.to_string()) {
+        Some(size) if claim.spec.resources.requests.is_empty() => {
+            allowed.add("/spec/resources/requests", json!({"storage": size}))
+        }
+        Some(size) => allowed.add("/spec/resources/requests/storage", size),
+        None => {}
+    }
+    if claim.metadata.annotation(annotation::RENDERED).is_none() {
+        allowed.annotate(
+            &mut claim.metadata,
+            annotation::RENDERED,
+            Some(&draft.request.unwrap_or_default().as_bytes()),
+        );
+    }
+    allowed
+}
+
+/// Reads on the caller's behalf: in another namespace, only what the caller could read.
+struct Lookup<'a> {
+    state: &'a State,
+    request: &'a Request<'a>,
+    namespace: &'a str,
+}
+
+impl Lookup<'_> {
+    async fn require_access(&self, kind: Kind, name: &str) -> Result<(), Denied> {
+        if self.namespace == self.request.namespace {
+            return Ok(());
+        }
+        let user = &self.request.user_info;
+        let attributes = json!({"verb": "get", "group": kind.group, "resource": kind.plural, "namespace": self.namespace, "name": name});
+        let review = json!({"spec": {"user": user.username, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes}});
+        let answer: Value = self
+            .state
+            .cluster
+            .with_deadline(READ_WITHIN)
+            .create(Kind::MAY_THEY, "", &review)
+            .await
+            .map_err(unreadable)?;
+        let hidden = "its clone source does not exist, or you may not read it; set spec.resources.requests.storage";
+        if answer["status"]["allowed"] == true { Ok(()) } else { Err(refuse(hidden)) }
+    }
+
+    async fn get<T: DeserializeOwned>(&self, kind: Kind, name: &str) -> Result<T, Denied> {
+        let found = self.state.cluster.with_deadline(READ_WITHIN).get_opt(&kind.path(self.namespace, name)).await;
+        if !matches!(found, Ok(Some(_))) || kind != Kind::CLONE_SOURCE {
+            self.require_access(kind, name).await?;
+        }
+        let missing = || {
+            refuse(format!(
+                "{} {name:?} does not exist in namespace {:?}; create it first, or set spec.resources.requests.storage",
+                kind.kind, self.namespace
+            ))
+        };
+        found.map_err(unreadable)?.ok_or_else(missing)
+    }
+}
+
+async fn clone_size(
+    state: &State,
+    request: &Request<'_>,
+    claim: &ClaimView,
+    target: &Rendered,
+) -> Result<Option<Amount>, Denied> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct CloneSpec {
+        source: Source,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Snapshot {
+        status: Option<Box<Snapshot>>,
+        restore_size: Option<Number>,
+    }
+
+    let Some(name) = claim.clone_source() else { return Ok(None) };
+    let namespace = claim.metadata.annotation(cdi::SOURCE_NAMESPACE).filter(|name| !name.is_empty());
+    let lookup = Lookup { state, request, namespace: namespace.unwrap_or(&request.namespace) };
+    let source = lookup.get::<WithSpec<CloneSpec>>(Kind::CLONE_SOURCE, name).await?.spec.source;
+    match (source.kind.as_str(), source.name.as_str()) {
+        ("VolumeSnapshot", name) if !name.is_empty() => {
+            let snapshot: Snapshot = lookup.get(Kind::SNAPSHOT, name).await?;
+            Ok(snapshot.status.and_then(|status| status.restore_size).map(|size| size.0))
+        }
+        ("PersistentVolumeClaim", name) if !name.is_empty() => {
+            let found: ClaimView = lookup.get(Kind::CLAIM, name).await?;
+            let source = CloneSource { draft: found.draft(), capacity: found.capacity() };
+            let host_assisted = claim.metadata.annotation(cdi::CLONE_TYPE) == Some("copy");
+            with_catalog(
+                state,
+                &source.draft,
+                |catalog| catalog.clone_size(target, host_assisted, &source),
+                Option::is_none,
+            )
+            .await
+        }
+        _ => {
+            lookup.require_access(Kind::CLONE_SOURCE, name).await?;
+            Err(refuse(format!(
+                "VolumeCloneSource {name:?} names no PersistentVolumeClaim or VolumeSnapshot; correct its spec.source"
+            )))
+        }
+    }
+}

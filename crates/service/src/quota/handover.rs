@@ -1,0 +1,70 @@
+//! Moves a namespace's claim limits between its managed quota and the ledger, with no moment in between.
+//!
+//! The ledger checks claims wherever its webhooks are called, so one way there is no gap. The other
+//! way, ungating a namespace would stop those calls at once. So a second pair of webhooks selects
+//! by name the namespaces whose managed quota has given up its claim limits, and keeps each until
+//! native quota has them in force again.
+
+use super::managed;
+use super::store::{Stored, within};
+use crate::cluster::Kind;
+use crate::state::State;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use tollgate_api::view::quota::QuotaView;
+use tollgate_core::Name;
+use tollgate_core::quota::Limit;
+use tollgate_core::resource::Meter;
+
+/// The most namespaces that are selected by name. The configuration must stay well under 1.5 MiB.
+const MAX_NAMED: usize = 5000;
+
+fn claim_limits(view: &QuotaView) -> impl Iterator<Item = &Limit> {
+    view.quota.limits.iter().filter(|limit| limit.resource.meter() == Meter::Claim)
+}
+
+/// Whether helper claims are free here, which native quota could not allow.
+fn wants_ledger(state: &State, namespace: &str) -> bool {
+    let engine = &state.core().engine;
+    engine.is_gated(namespace) && engine.settings().mode.waives() && state.watches.is_served(Kind::DATA_VOLUME)
+}
+
+fn is_held_natively(state: &State, view: &QuotaView, limit: &Limit) -> bool {
+    let native = managed::current(state, &view.quota.key);
+    native.is_some_and(|native| {
+        native.status.total.hard.as_ref().is_some_and(|hard| hard.contains_key(limit.name.as_str()))
+    })
+}
+
+/// Whether the ledger alone enforces this quota's claim limits.
+pub fn ledger_has_claims(state: &State, view: &QuotaView) -> bool {
+    view.quota.key.namespace.as_ref().is_none_or(|namespace| {
+        let never_native = || !claim_limits(view).any(|limit| is_held_natively(state, view, limit));
+        wants_ledger(state, namespace) && (state.registration.names(namespace) || never_native())
+    })
+}
+
+fn needs_naming(state: &State, ours: &Stored) -> bool {
+    let (view, namespace) = (&ours.view, &ours.view.meta.namespace);
+    let handing_back =
+        || state.registration.names(namespace) && !claim_limits(view).all(|limit| is_held_natively(state, view, limit));
+    !namespace.is_empty() && claim_limits(view).next().is_some() && (wants_ledger(state, namespace) || handing_back())
+}
+
+pub fn named_namespaces(state: &State) -> BTreeSet<Name> {
+    let quotas: Vec<Arc<Stored>> = state.quotas.store.lock().quotas.values().cloned().collect();
+    quotas
+        .iter()
+        .filter(|ours| needs_naming(state, ours))
+        .take(MAX_NAMED)
+        .map(|ours| ours.view.meta.namespace.clone())
+        .collect()
+}
+
+/// Has the webhooks registered anew if this namespace should join or leave the named ones.
+pub fn review(state: &State, namespace: &Name) {
+    let quotas: Vec<Arc<Stored>> = within(&state.quotas.store.lock().quotas, Some(namespace)).cloned().collect();
+    if quotas.iter().any(|ours| needs_naming(state, ours)) != state.registration.names(namespace) {
+        state.registration.check();
+    }
+}
