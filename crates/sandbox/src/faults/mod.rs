@@ -77,9 +77,8 @@ impl FaultRun {
         violations.extend(answers.wrong);
 
         stage.tenants.oversubscribe().await?;
-        if let Err(error) = settle(&stage.history).await {
-            violations.push(format!("{error:#}"));
-        }
+        let outcomes = [stage.tenants.claim_all_storage(SETTLING).await, settle(&stage.history).await];
+        violations.extend(outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")));
         violations.extend(stage.recover().await?);
 
         let planted = plant_overshoot(stage).await?;

@@ -11,8 +11,8 @@ use tokio::sync::Mutex;
 use super::history::{History, STORE_AS_JSON};
 use super::tenants::Tenants;
 use crate::{
-    Background, Balancer, Checkpoint, FaultProxy, KubeVirt, Nodes, Sandbox, SandboxOptions, Tollgate, TollgateOptions,
-    wait_for,
+    Background, Balancer, Cdi, Checkpoint, FaultProxy, KubeVirt, Nodes, Sandbox, SandboxOptions, Tollgate,
+    TollgateOptions, wait_for,
 };
 
 pub const REPLICAS: usize = 3;
@@ -48,6 +48,8 @@ impl Stage {
         let history = History::record(&sandbox);
         let nodes = Nodes::register(&sandbox, 2).await?;
         let kubevirt = KubeVirt::install(&sandbox, &nodes).await?;
+        // With CDI served, claim limits are the ledger's, and move whenever a namespace is gated or ungated.
+        Cdi::install(&sandbox, &nodes).await?;
         let balancer = Balancer::start().await?;
         let mut replicas = Vec::new();
         for _ in 0..REPLICAS {

@@ -1,14 +1,23 @@
 //! The run's namespaces and quotas, and what administrators do to them.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use fastrand::Rng;
 use futures::future::try_join_all;
+use tokio::time::sleep;
 
-use crate::{GATING_LABEL, Kind, Namespace, PodBuilder, Quota, Sandbox, eventually};
+use crate::{
+    GATING_LABEL, Identity, Kind, Named, Namespace, PodBuilder, Quota, Sandbox, claim_of, eventually, wait_for,
+};
 
+/// The storage class of every claim.
+pub const CLASS: &str = "elastic";
 const TEAM: &str = "team";
 /// The teams, each with a cluster quota, that changing namespaces move between.
 const TEAMS: [&str; 2] = ["red", "blue"];
+/// The size of a namespace's own quota at the start.
+const OWN_PODS: u32 = 5;
 
 pub struct Tenants {
     /// Nothing about these ever changes, so the checker allows for nothing. The first has a quota of its own,
@@ -20,13 +29,15 @@ pub struct Tenants {
     pub reserved: Vec<Namespace>,
 }
 
-/// Limits for about `pods` of the run's pods, and the VMs that go with them.
-fn limits(pods: u32) -> [(&'static str, String); 4] {
+/// Limits for about `pods` of the run's pods, and the VMs and claims that go with them.
+fn limits(pods: u32) -> [(&'static str, String); 6] {
     [
         ("pods", pods.to_string()),
         ("requests.cpu", (pods * 3 / 2).to_string()),
         ("requests.instances/vmi", pods.div_ceil(3).to_string()),
         ("requests.cpu/vmi", (pods * 2 / 3).to_string()),
+        ("persistentvolumeclaims", (pods * 2 / 3).to_string()),
+        ("requests.storage", format!("{pods}Gi")),
     ]
 }
 
@@ -52,12 +63,13 @@ async fn namespaces(sandbox: &Sandbox, prefix: &str, teams: &[&str]) -> Result<V
 impl Tenants {
     pub async fn create(sandbox: &Sandbox) -> Result<Self> {
         sandbox.allow_cluster_quotas(true).await?;
+        sandbox.expandable_class(CLASS).await?;
         let steady = namespaces(sandbox, "steady", &["none", "steady", "steady"]).await?;
         let changing = namespaces(sandbox, "changing", &["red", "red", "blue"]).await?;
         let reserved = namespaces(sandbox, "reserved", &["none", "none"]).await?;
         let mut quotas = Vec::new();
         for namespace in steady[..2].iter().chain(&changing) {
-            quotas.push(set_quota(namespace, 5).await?);
+            quotas.push(set_quota(namespace, OWN_PODS).await?);
         }
         for namespace in &reserved {
             quotas.push(namespace.quota("own", &[("pods", "1")]).await?);
@@ -93,6 +105,19 @@ impl Tenants {
                 ("relabel a namespace", self.changing[0].set_label(GATING_LABEL, label).await)
             }
         }
+    }
+
+    /// Claims never wait, so room that leaked shows only when a claim needs all of it.
+    pub async fn claim_all_storage(&self, patience: Duration) -> Result<()> {
+        let claims = self.steady().objects(Identity::Tenant, Kind::CLAIM);
+        wait_for("all of a steady namespace's storage to be free", patience, || async {
+            sleep(Duration::from_secs(1)).await;
+            for claim in claims.list().await? {
+                claims.delete(claim.object_name()).await?;
+            }
+            claims.create(claim_of("whole", &format!("{OWN_PODS}Gi"), CLASS)).await.map(drop)
+        })
+        .await
     }
 
     /// Asks for more small pods than any quota has room for, so that room which leaked leaves one waiting that fits.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::pods;
+use super::{claims, pods};
 use crate::vocabulary::{items, text};
 use crate::{Amounts, amounts};
 
@@ -67,6 +67,7 @@ impl Change {
             ["aaq.kubevirt.io", "applicationawareresourcequotas", _, _] => namespace_quota,
             ["aaq.kubevirt.io", "applicationawareclusterresourcequotas", _] => cluster_quota,
             ["pods", _, _] => |pod| pods::read(pod).map(Self::Workload),
+            ["persistentvolumeclaims", _, _] => |claim| claims::read(claim).map(Self::Workload),
             _ => return None,
         })
     }

@@ -10,6 +10,7 @@
 //! So a quota whose limits and namespaces never change has no allowance at all.
 
 mod allowance;
+mod claims;
 mod event;
 mod pods;
 #[cfg(test)]

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{GATE, GATING_LABEL, PodBuilder};
+use crate::{GATE, GATING_LABEL, PodBuilder, claim_of};
 
 /// A history under a cluster quota of 4 CPUs over namespace `a`. Namespace `b` is outside it.
 struct Story {
@@ -30,7 +30,7 @@ impl Story {
     }
 
     fn limit(self, second: u64, cpus: u32) -> Self {
-        let hard = json!({"requests.cpu": cpus, "requests.cpu/vmi": cpus});
+        let hard = json!({"requests.cpu": cpus, "requests.cpu/vmi": cpus, "requests.storage": cpus});
         let spec = json!({"selector": {"labels": {"matchLabels": {"team": "in"}}}, "quota": {"hard": hard}});
         self.write(second, "aaq.kubevirt.io/applicationawareclusterresourcequotas/q", Some(json!({"spec": spec})))
     }
@@ -39,6 +39,12 @@ impl Story {
         let pod = pod.merge(json!({"metadata": {"namespace": namespace}})).json();
         let key = format!("pods/{namespace}/{}", pod["metadata"]["name"].as_str().unwrap());
         self.write(second, &key, Some(pod))
+    }
+
+    fn claim(self, second: u64, name: &str, bytes: &str) -> Self {
+        let mut claim = claim_of(name, bytes, "");
+        claim["metadata"]["namespace"] = "a".into();
+        self.write(second, &format!("persistentvolumeclaims/a/{name}"), Some(claim))
     }
 
     /// The seconds at which the checker finds an overshoot, given faults that last from one second to another.
@@ -65,6 +71,15 @@ fn every_way_past_a_steady_limit_is_found_whatever_the_faults() {
     for pod in [pod("new", "1"), pod("waiting", "1"), pod("x", "5")] {
         assert_eq!(full().put(20, "a", pod).overshoots(&[(9, 30)]), [20]);
     }
+}
+
+#[test]
+fn a_claim_or_an_expansion_past_the_limit_is_found() {
+    let full = || Story::new().claim(10, "x", "1").claim(11, "y", "2").claim(12, "x", "2");
+    assert_eq!(full().overshoots(&[]), NONE);
+    assert_eq!(full().claim(20, "z", "1").overshoots(&[]), [20]);
+    assert_eq!(full().claim(20, "x", "3").overshoots(&[]), [20]);
+    assert_eq!(full().write(19, "persistentvolumeclaims/a/y", None).claim(20, "x", "4").overshoots(&[]), NONE);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What tenants and administrators do during the run: a few requests a second, about as much as the quotas allow.
 
+mod claims;
 pub mod pods;
 mod vms;
 
@@ -22,9 +23,10 @@ use crate::vocabulary::objects::api_status;
 type Life = fn(Actor) -> BoxFuture<'static, ()>;
 
 /// Each with the mean time between its beginnings. A new kind of workload needs one line here.
-const LIVES: [(Life, Duration); 3] = [
+const LIVES: [(Life, Duration); 4] = [
     (|actor| pods::live(actor).boxed(), Duration::from_millis(600)),
     (|actor| vms::live(actor).boxed(), Duration::from_secs(3)),
+    (|actor| claims::live(actor).boxed(), Duration::from_millis(900)),
     (|actor| administer(actor).boxed(), Duration::from_secs(3)),
 ];
 
