@@ -151,10 +151,8 @@ impl Lookup<'_> {
     }
 
     async fn get<T: DeserializeOwned>(&self, kind: Kind, name: &str) -> Result<T, Denied> {
+        self.require_access(kind, name).await?;
         let found = self.state.cluster.with_deadline(READ_WITHIN).get_opt(&kind.path(self.namespace, name)).await;
-        if !matches!(found, Ok(Some(_))) || kind != Kind::CLONE_SOURCE {
-            self.require_access(kind, name).await?;
-        }
         let missing = || {
             refuse(format!(
                 "{} {name:?} does not exist in namespace {:?}; create it first, or set spec.resources.requests.storage",
@@ -204,11 +202,8 @@ async fn clone_size(
             )
             .await
         }
-        _ => {
-            lookup.require_access(Kind::CLONE_SOURCE, name).await?;
-            Err(refuse(format!(
-                "VolumeCloneSource {name:?} names no PersistentVolumeClaim or VolumeSnapshot; correct its spec.source"
-            )))
-        }
+        _ => Err(refuse(format!(
+            "VolumeCloneSource {name:?} names no PersistentVolumeClaim or VolumeSnapshot; correct its spec.source"
+        ))),
     }
 }
