@@ -54,8 +54,10 @@ async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>,
     let by_cdi = request.is_from(&state.config.read().trusted_cdi)
         || meta.annotation(cdi::CREATED_FOR).is_some()
         || meta.owner(cdi::GROUP, "DataVolume").is_some();
-    let complete = !from_profile && !draft.access.is_empty();
-    if !claim.wants_rendering() || misspelt || left_to_cdi || (complete && (is_copy || by_cdi)) {
+    let sized = draft.request.is_some_and(|size| !size.is_zero());
+    // CDI's webhook is called before ours, so what is still open has not been through it.
+    let complete = !from_profile && !draft.access.is_empty() && sized;
+    if !claim.wants_rendering() || misspelt || (complete && (is_copy || by_cdi || left_to_cdi)) {
         return Ok(None);
     }
     draft.copied |= is_copy;
@@ -67,7 +69,7 @@ async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>,
         |rendered| rendered.classless && draft.class.as_deref() != Some(""),
     )
     .await?;
-    if draft.request.is_none_or(Amount::is_zero) {
+    if !sized {
         rendered.size = rendered.size.or(clone_size(state, request, &claim, &rendered).await?.map(Quantity::from));
     }
     Ok(Some(patch(&mut claim, &draft, &rendered)))
