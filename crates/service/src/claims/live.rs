@@ -35,13 +35,18 @@ async fn read_volumes(cluster: &Cluster, catalog: &mut Catalog) -> Result<(), Ap
     Ok(())
 }
 
-/// Fills in classes and profiles, and volumes if they bear on a claim of `class`.
-pub async fn refill(cluster: &Cluster, catalog: &mut Catalog, class: Option<&Name>) -> Result<(), ApiError> {
+/// Fills in classes and their profiles.
+pub async fn read_classes(cluster: &Cluster, catalog: &mut Catalog) -> Result<(), ApiError> {
     let (classes, profiles) = tokio::try_join!(
         read_all(cluster, Kind::CLASS, storage::class),
         read_all(cluster, Kind::PROFILE, storage::profile)
     )?;
     (catalog.classes, catalog.profiles) = (classes.into_iter().collect(), profiles.into_iter().collect());
+    Ok(())
+}
+
+/// Fills in volumes if they bear on a claim of `class`.
+pub async fn read_volumes_for(cluster: &Cluster, catalog: &mut Catalog, class: Option<&Name>) -> Result<(), ApiError> {
     let by_volumes = |name: &Name| {
         !catalog.classes.contains_key(name)
             || catalog.profile(name).is_some_and(|(_, origin)| origin == Origin::Volumes)

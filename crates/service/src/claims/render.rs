@@ -83,7 +83,7 @@ async fn with_catalog<T>(
     is_doubtful: impl Fn(&T) -> bool,
 ) -> Result<T, Denied> {
     let mut fresh = Catalog::default();
-    {
+    let (answer, classes) = {
         let core = state.core();
         let cached = &core.engine.disks().catalog;
         let answer = ask(cached);
@@ -91,10 +91,15 @@ async fn with_catalog<T>(
             return answer.map_err(refuse);
         }
         (fresh.cdi, fresh.overrides) = (cached.cdi.clone(), cached.overrides.clone());
+        (answer, cached.classes.clone())
+    };
+    let cluster = state.cluster.with_deadline(READ_WITHIN);
+    live::read_classes(&cluster, &mut fresh).await.map_err(unreadable)?;
+    // Statically provisioned claims name a class that never exists. They must not each cost a list of all volumes.
+    if answer.is_ok() && fresh.classes == classes {
+        return answer.map_err(refuse);
     }
-    live::refill(&state.cluster.with_deadline(READ_WITHIN), &mut fresh, draft.class.as_ref())
-        .await
-        .map_err(unreadable)?;
+    live::read_volumes_for(&cluster, &mut fresh, draft.class.as_ref()).await.map_err(unreadable)?;
     ask(&fresh).map_err(refuse)
 }
 
