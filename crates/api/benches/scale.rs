@@ -2,8 +2,11 @@
 //!
 //! `cargo bench --bench scale [-- PODS [ROUNDS]]` prints a Markdown table.
 
+mod support;
+
 use serde_json::json;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use support::{TABLE_HEAD, row, size_and_rounds, summary, timed};
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::meta::Head;
 use tollgate_api::view::quota::QuotaView;
@@ -56,14 +59,6 @@ impl Pods {
 
 fn name_of(namespace: usize) -> String {
     format!("tenant-{namespace}")
-}
-
-/// Counts only the time spent in Tollgate's code, and not that of making up its input.
-fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    let outcome = work();
-    *total += start.elapsed();
-    outcome
 }
 
 struct Cluster {
@@ -141,24 +136,8 @@ fn peak_mebibytes() -> Option<f64> {
     Some(kibibytes.parse::<f64>().ok()? / 1024.0)
 }
 
-/// The median, and the text that shows it with its spread.
-fn summary(values: impl Iterator<Item = f64>) -> (f64, String) {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    let median = values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]);
-    (median, format!("{median:.1} ({:.1}–{:.1})", values[0], values[values.len() - 1]))
-}
-
-fn row(measure: &str, shown: &str, value: f64, most: f64, unit: &str) {
-    println!("| {measure} | {shown} | {most}{unit} or less | {} |", if value <= most { "yes" } else { "**no**" });
-}
-
 fn main() {
-    // `cargo test --benches` runs this without `--bench`, and wants only to see it work.
-    let (usual_pods, usual_rounds) =
-        if std::env::args().any(|arg| arg == "--bench") { (150_000, 5) } else { (1500, 1) };
-    let mut numbers = std::env::args().filter_map(|arg| arg.parse::<usize>().ok()).filter(|number| *number > 0);
-    let (count, rounds) = (numbers.next().unwrap_or(usual_pods), numbers.next().unwrap_or(usual_rounds));
+    let (count, rounds) = size_and_rounds(150_000);
     let few = count.div_ceil(FACTOR);
 
     let (mut memory, mut results) = (None, Vec::new());
@@ -170,7 +149,7 @@ fn main() {
     }
 
     println!("{count} pods in {} namespaces, with no API server.\n", count.div_ceil(PODS_PER_NAMESPACE));
-    println!("| Measure | Tollgate | Target | Met |\n|---|---|---|---|");
+    println!("{TABLE_HEAD}");
     if let Some(memory) = memory {
         row("Peak memory, MiB", &format!("{memory:.1}"), memory, 200.0, "");
     }

@@ -6,10 +6,11 @@ use super::{Numbers, Requirements, nullable};
 use crate::names::{FINALIZER, annotation, cdi, kubevirt};
 use crate::proof::{Keyring, Subject};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tollgate_core::claim::{Claim, Controller, Helper, Key, Phase, Serves};
 use tollgate_core::pod::Standing;
 use tollgate_core::quota::scope::Traits;
-use tollgate_core::storage::render::Draft;
+use tollgate_core::storage::render::{Draft, Rendered};
 use tollgate_core::{Amount, Name, Time, Uid, Usage};
 
 /// It still overrides `spec.storageClassName`.
@@ -108,6 +109,25 @@ impl ClaimView {
             archive: self.metadata.annotation(cdi::CONTENT_TYPE) == Some("archive"),
             copied: self.clone_source().is_some() || self.source("snapshot.storage.k8s.io", "VolumeSnapshot").is_some(),
         }
+    }
+
+    /// What rendering adds to its spec, by JSON pointer.
+    pub fn changes(&self, rendered: &Rendered) -> Vec<(&'static str, Value)> {
+        let (draft, mut changes) = (self.draft(), Vec::new());
+        if rendered.class != draft.class {
+            changes.push(("/spec/storageClassName", json!(rendered.class)));
+        }
+        if rendered.access != draft.access {
+            changes.push(("/spec/accessModes", json!(rendered.access)));
+        }
+        if rendered.volume != draft.volume || draft.volume.is_none() {
+            changes.push(("/spec/volumeMode", json!(rendered.volume.unwrap_or_default())));
+        }
+        changes.extend(rendered.size.map(|size| match self.spec.resources.requests.is_empty() {
+            true => ("/spec/resources/requests", json!({"storage": size.to_string()})),
+            false => ("/spec/resources/requests/storage", size.to_string().into()),
+        }));
+        changes
     }
 
     pub fn traits(&self) -> Traits {

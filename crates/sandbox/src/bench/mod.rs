@@ -42,7 +42,15 @@ enum Measure {
     Backlog,
     /// 75 times --pods, fed to the decoder and the ledger with no API server
     Scale,
+    /// The time to render a claim, beside five times --pods volumes, with no API server
+    Rendering,
+    /// The time to price a CDI worker, beside five times --pods claims, with no API server
+    Workers,
 }
+
+/// The measures that are Cargo benchmarks: their names, and their sizes as multiples of `--pods`.
+const IN_PROCESS: [(Measure, &str, usize); 3] =
+    [(Measure::Scale, "scale", 75), (Measure::Rendering, "rendering", 5), (Measure::Workers, "workers", 5)];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -75,6 +83,11 @@ impl Options {
         self.measures.is_empty() || self.measures.contains(&measure)
     }
 
+    fn wants_a_cluster(&self) -> bool {
+        let is_in_process = |measure: &Measure| IN_PROCESS.iter().any(|(other, ..)| other == measure);
+        self.measures.is_empty() || !self.measures.iter().all(is_in_process)
+    }
+
     fn wants_of(&self, setup: Setup, measure: Measure) -> bool {
         let is_shared = matches!(measure, Measure::One | Measure::Latency | Measure::Many);
         self.wants(measure) && self.setups.contains(&setup) && (is_shared || setup == Setup::Tollgate)
@@ -83,7 +96,8 @@ impl Options {
 
 pub struct Plan {
     options: Options,
-    scale: Option<PathBuf>,
+    /// Each program with its size.
+    in_process: Vec<(PathBuf, usize)>,
 }
 
 impl Plan {
@@ -91,7 +105,7 @@ impl Plan {
     pub fn prepare(mut options: Options) -> Result<Self> {
         if let Some(binary) = &options.binary {
             ensure!(binary.is_file(), "--binary: {} is not a file", binary.display());
-        } else if options.setups.iter().any(|setup| setup.replicas() > 0) && options.measures != [Measure::Scale] {
+        } else if options.setups.iter().any(|setup| setup.replicas() > 0) && options.wants_a_cluster() {
             options.binary = Some(cargo::build("--bin", "tollgate")?);
         }
         if let Some(folder) = options.chart.as_ref().and_then(|chart| chart.parent()) {
@@ -100,8 +114,9 @@ impl Plan {
         if cfg!(debug_assertions) {
             eprintln!("This is a debug build, so its figures mean little. Use `cargo bench-cluster`.");
         }
-        let scale = options.wants(Measure::Scale).then(|| cargo::build("--bench", "scale")).transpose()?;
-        Ok(Self { options, scale })
+        let wanted = IN_PROCESS.into_iter().filter(|(measure, ..)| options.wants(*measure));
+        let built = wanted.map(|(_, name, factor)| Ok((cargo::build("--bench", name)?, factor * options.pods)));
+        Ok(Self { in_process: built.collect::<Result<_>>()?, options })
     }
 
     pub async fn run(self) -> Result<()> {
@@ -113,9 +128,14 @@ impl Plan {
         if let Some(path) = &options.chart {
             std::fs::write(path, chart::svg(&figures)).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        if let Some(scale) = &self.scale {
-            let sizes = [75 * options.pods, options.rounds].map(|size| size.to_string());
-            ensure!(Command::new(scale).arg("--bench").args(sizes).status()?.success(), "the scale benchmark failed");
+        for (program, size) in &self.in_process {
+            let sizes = [*size, options.rounds].map(|size| size.to_string());
+            ensure!(
+                Command::new(program).arg("--bench").args(sizes).status()?.success(),
+                "{} failed",
+                program.display()
+            );
+            println!();
         }
         Ok(())
     }

@@ -105,22 +105,7 @@ async fn with_catalog<T>(
 
 fn patch(claim: &mut ClaimView, draft: &Draft, rendered: &Rendered) -> Allowed {
     let mut allowed = Allowed::default();
-    if rendered.class != draft.class {
-        allowed.add("/spec/storageClassName", &rendered.class);
-    }
-    if rendered.access != draft.access {
-        allowed.add("/spec/accessModes", &rendered.access);
-    }
-    if rendered.volume != draft.volume || draft.volume.is_none() {
-        allowed.add("/spec/volumeMode", rendered.volume.unwrap_or_default());
-    }
-    match rendered.size.map(|size| size.to_string()) {
-        Some(size) if claim.spec.resources.requests.is_empty() => {
-            allowed.add("/spec/resources/requests", json!({"storage": size}))
-        }
-        Some(size) => allowed.add("/spec/resources/requests/storage", size),
-        None => {}
-    }
+    claim.changes(rendered).into_iter().for_each(|(path, value)| allowed.add(path, value));
     if claim.metadata.annotation(annotation::RENDERED).is_none() {
         allowed.annotate(
             &mut claim.metadata,
