@@ -58,7 +58,9 @@ impl Crd {
                 ],
             }],
         });
-        Objects::cluster(admin, Kind::CRD).apply(&self.name(), json!({"spec": spec})).await?;
+        // A group under `k8s.io` must say whether Kubernetes has approved its definition.
+        let metadata = json!({"annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in for tests"}});
+        Objects::cluster(admin, Kind::CRD).apply(&self.name(), json!({"metadata": metadata, "spec": spec})).await?;
         let objects = Objects::cluster(admin, self.kind);
         eventually(&format!("{} to be served", self.name()), || objects.list()).await.map(drop)
     }

@@ -5,6 +5,7 @@ mod crd;
 pub(crate) mod kubevirt;
 pub(crate) mod node;
 mod openshift;
+mod profiles;
 pub(crate) mod provisioner;
 
 fn now() -> String {

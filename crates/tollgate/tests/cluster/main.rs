@@ -6,6 +6,7 @@ mod failover;
 mod faults;
 mod queue;
 mod quotas;
+mod rendering;
 mod service;
 mod support;
 mod vms;
