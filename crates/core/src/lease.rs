@@ -1,7 +1,8 @@
 //! When a replica may take the Lease.
 //!
-//! This only decides who tries. Safety does not rest on it: a leader spends nothing that it has
-//! not first written to the Lease, and that write fails once the Lease has changed hands.
+//! A leader spends nothing that it has not first written to the Lease, and that write fails once
+//! the Lease has changed hands. Timing matters in one place: the spare room that a write lists must
+//! lapse before the Lease can.
 
 use crate::{Time, Version};
 use std::time::Duration;
@@ -10,6 +11,8 @@ pub const DURATION: Duration = Duration::from_secs(15);
 pub const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// A leader that has not renewed for this long steps down, before another can take over.
 pub const RENEW_WITHIN: Duration = Duration::from_secs(10);
+
+const _: () = assert!(crate::promise::SPARE_LIFETIME.as_secs() < DURATION.as_secs());
 
 /// Times the Lease on this replica's own clock, since the holder's may differ.
 #[derive(Debug, Default)]

@@ -17,6 +17,9 @@ pub enum Figure {
     Peak,
     ShortBacklog,
     LongBacklog,
+    AfterStop,
+    AfterKill,
+    ForPromisedRoom,
 }
 
 impl Figure {
@@ -34,6 +37,9 @@ impl Figure {
             Self::Peak => format!("Peak memory at {} pods, MiB", 5 * pods),
             Self::ShortBacklog => format!("Delete to next release, {pods} waiting, ms"),
             Self::LongBacklog => format!("Delete to next release, {} waiting, ms", 10 * pods),
+            Self::AfterStop => "Releases resume after SIGTERM, s".into(),
+            Self::AfterKill => "Releases resume after a kill, s".into(),
+            Self::ForPromisedRoom => "The same, for promised room, s".into(),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod chart;
+mod failover;
 mod figures;
 mod load;
 mod report;
@@ -40,6 +41,8 @@ enum Measure {
     Memory,
     /// The time from a delete to the next release, with --pods and ten times as many waiting
     Backlog,
+    /// The pause in releases when the leader of two replicas stops or is killed
+    Failover,
     /// 75 times --pods, fed to the decoder and the ledger with no API server
     Scale,
     /// The time to render a claim, beside five times --pods volumes, with no API server
@@ -158,6 +161,11 @@ async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
         eprintln!("[{:>4} s] the backlog", start.elapsed().as_secs());
         let rig = Rig::start(Setup::Tollgate, options.binary.as_deref()).await?;
         backlog::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
+    }
+    if options.wants(Measure::Failover) && options.setups.contains(&Setup::TwoReplicas) {
+        eprintln!("[{:>4} s] failover", start.elapsed().as_secs());
+        let rig = Rig::start(Setup::TwoReplicas, options.binary.as_deref()).await?;
+        failover::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
     }
     eprintln!("[{:>4} s] done with the cluster\n", start.elapsed().as_secs());
     Ok(())

@@ -14,7 +14,7 @@ enum Bound {
 /// The figure that one of Tollgate's is divided by, and its name.
 type Baseline = (Figure, Setup, &'static str);
 
-const TARGETS: [(Figure, Option<Baseline>, Bound); 11] = {
+const TARGETS: [(Figure, Option<Baseline>, Bound); 14] = {
     use Bound::*;
     use Figure::*;
     [
@@ -29,6 +29,9 @@ const TARGETS: [(Figure, Option<Baseline>, Bound); 11] = {
         (Peak, None, AtMost(80.0)),
         (ShortBacklog, None, AtMost(25.0)),
         (LongBacklog, Some((ShortBacklog, Setup::Tollgate, "the short backlog's")), AtMost(1.5)),
+        (AfterStop, None, AtMost(2.0)),
+        (AfterKill, None, AtMost(20.0)),
+        (ForPromisedRoom, None, AtMost(45.0)),
     ]
 };
 
@@ -60,7 +63,8 @@ pub fn markdown(figures: &Figures, options: &Options) -> String {
 
 fn verdict(figures: &Figures, target: (Figure, Option<Baseline>, Bound), pods: usize) -> Option<Vec<String>> {
     let (figure, baseline, bound) = target;
-    let own = figures.get(figure, Setup::Tollgate)?.median;
+    let setup = if figure >= Figure::AfterStop { Setup::TwoReplicas } else { Setup::Tollgate };
+    let own = figures.get(figure, setup)?.median;
     let (value, shown, unit) = match baseline {
         Some((other, setup, name)) => {
             let ratio = own / figures.get(other, setup)?.median;

@@ -85,10 +85,9 @@ impl Right {
     }
 }
 
-/// The RBAC rules for `run`: those for the whole cluster, and those for its own namespace.
-pub fn controller_rules(standing_alone: bool) -> (Vec<Value>, Vec<Value>) {
-    let rules = |local| rights(standing_alone).iter().filter(|right| right.local == local).map(Right::rule).collect();
-    (rules(false), rules(true))
+/// The RBAC rules for a `run` that stands alone, as one ClusterRole.
+pub fn controller_rules() -> Vec<Value> {
+    rights(true).iter().map(Right::rule).collect()
 }
 
 /// Whoever may view a namespace may read its quotas. No default role may edit them.

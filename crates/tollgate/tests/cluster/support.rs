@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use futures::future::LocalBoxFuture;
-use tollgate_sandbox::{Namespace, Quota, Sandbox, Tollgate, TollgateOptions};
+use tollgate_sandbox::{Identity, Namespace, Quota, Sandbox, Tollgate, TollgateOptions};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
 
-/// A control plane with one Tollgate, which leads.
+/// A control plane with one Tollgate, which leads, and has no rights but those that it asks for.
 pub async fn start() -> Result<(Sandbox, Tollgate)> {
     let sandbox = Sandbox::start().await?;
+    sandbox.set_rules(Identity::Tollgate, tollgate_service::controller_rules().into()).await?;
     let tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     Ok((sandbox, tollgate))
 }

@@ -15,9 +15,12 @@ use tollgate_sandbox::{
 use super::fleet::{Fleet, pod_watches, pod_writes};
 use super::line::Line;
 
-const AFTER_A_STOP: Duration = Duration::from_secs(2);
-const AFTER_A_KILL: Duration = Duration::from_secs(20);
-const FOR_PROMISED_ROOM: Duration = Duration::from_secs(45);
+// These tell one mechanism from the next. The benchmark measures how long each really takes.
+/// Before the Lease could have run out.
+const AFTER_A_STOP: Duration = Duration::from_secs(12);
+/// Before promised room is freed.
+const AFTER_A_KILL: Duration = Duration::from_secs(35);
+const FOR_PROMISED_ROOM: Duration = Duration::from_secs(75);
 
 #[tokio::test]
 async fn after_a_clean_stop() -> Result<()> {
