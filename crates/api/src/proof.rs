@@ -1,7 +1,7 @@
 //! Proof that a trusted controller created an object.
 //!
 //! A proof reads `v1.<issued>.<size>.<signature>`, and is a stored format. The signature covers
-//! the object's namespace, name, role, owner and images, so it fits no other object. `issued`
+//! the object's namespace, name, role, owner, images and commands, so it fits no other object. `issued`
 //! must lie near the object's creation, so it does not fit a later namesake either.
 
 use base64::Engine;

@@ -158,6 +158,10 @@ impl ClaimView {
     /// What its name, label and owner say that it serves. Anyone can write those.
     pub fn guise(&self) -> Option<Serves> {
         let meta = &self.metadata;
+        // CDI makes a DataVolume's claim under whatever name and labels the tenant chose.
+        if meta.owner(cdi::GROUP, "DataVolume").is_some_and(|owner| owner.name == meta.name) {
+            return None;
+        }
         let after = |prefix| meta.name.strip_prefix(prefix).and_then(Uid::parse_strictly);
         let state = || {
             let generated =

@@ -53,6 +53,8 @@ pub struct Named {
 struct Container {
     name: Name,
     image: Name,
+    command: Vec<Name>,
+    args: Vec<Name>,
     resources: Requirements,
     restart_policy: Name,
 }
@@ -191,6 +193,10 @@ impl PodView {
         let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).unwrap_or_default();
         let mut fields = vec![meta.namespace.as_str(), meta.name.as_str(), role, &owner, overhead];
         fields.extend(self.images());
+        for container in self.all_containers() {
+            fields.push(&container.name);
+            fields.extend(container.command.iter().chain(&container.args).map(Name::as_str));
+        }
         with(&Subject { fields, size: &self.resources(&Status::default()).price() })
     }
 

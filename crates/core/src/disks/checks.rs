@@ -2,7 +2,7 @@
 
 use super::chain::may_mount;
 use super::{Fact, HostPath, Reader};
-use crate::claim::{self, Claim, Controller, Ephemeral, Key, Volumes};
+use crate::claim::{self, Claim, Controller, Ephemeral, Helper, Key, Serves, Volumes};
 use crate::ledger::{Account, Charge};
 use crate::pod::Pod;
 use crate::quota::scope::Traits;
@@ -28,9 +28,7 @@ pub enum Fault {
     TooMany { driver: Name, needed: usize, limit: usize },
     #[error("claim {0:?} leads to a hostPath volume, which is a directory of the node")]
     HostPath(Name),
-    #[error(
-        "claim {0:?} is a helper claim that is free of charge, and only the worker that it was made for may mount it"
-    )]
+    #[error("claim {0:?} is a helper claim, and only the worker that it was made for may mount it")]
     FreeHelper(Name),
 }
 
@@ -102,7 +100,13 @@ impl<'a> Reader<'a> {
         let (volumes, mut faults) = (self.resolve(pod), Vec::new());
         for (key, resolved) in &volumes {
             let name = || key.1.clone();
-            if self.around.free_helper(key).is_some_and(|serves| !may_mount(pod, serves)) {
+            // A tenant can get CDI's helper charged at will, so it stays closed then too: it was never given room.
+            let made_by_cdi = match resolved {
+                Resolved::Claim(Claim { helper: Some(Helper { serves, proven: true }), .. }) => Some(serves),
+                _ => None,
+            };
+            let made_by_cdi = made_by_cdi.filter(|serves| !matches!(serves, Serves::State(_)));
+            if self.around.free_helper(key).or(made_by_cdi).is_some_and(|serves| !may_mount(pod, serves)) {
                 faults.push(Fault::FreeHelper(name()));
             }
             faults.extend(match resolved {

@@ -273,7 +273,8 @@ impl Engine {
         let is_held = suffices(&ticket).is_some();
 
         // The API server tries another name when a generated one is taken, and makes only the second call again.
-        if generated_name && self.ledger.is_taken(&id.namespace, &account) {
+        // Once is enough for that, and more would let one ticket buy any number of promises.
+        if generated_name && !ticket.superseded && self.ledger.is_taken(&id.namespace, &account) {
             self.term.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
         }
         let purpose = Purpose::Write(id.uid, id.version);
@@ -333,7 +334,8 @@ impl Engine {
             return Ok(Answer::Exceeded(short.to_string()).into());
         }
         // Otherwise writes that keep failing could take each piece of room as the last one's is freed.
-        if self.term.promises.has_failed_lately(namespace, self.now.steady)
+        if !charge.traits.claim
+            && self.term.promises.has_failed_lately(namespace, self.now.steady)
             && self.term.covers.has_open(namespace)
             && self.has_line(namespace, &charge)
         {

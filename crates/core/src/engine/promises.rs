@@ -58,6 +58,10 @@ impl Promises {
         self.all.get(&id)
     }
 
+    pub fn for_object(&self, uid: Uid) -> impl Iterator<Item = PromiseId> {
+        self.by_object.get(&uid).into_iter().flatten().copied()
+    }
+
     pub fn own(&self) -> usize {
         self.all.len() - self.inherited.len()
     }

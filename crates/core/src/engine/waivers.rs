@@ -125,10 +125,13 @@ impl Engine {
         let was_counted = subject
             .and_then(|subject| self.waivers.seats.get(&subject))
             .is_some_and(|seat| seat.counts() || seat.charged.is_none());
+        // Its VM may have gone between the promise and its arrival.
+        let was_promised =
+            self.term.promises.for_object(pod.id.uid).any(|id| self.waivers.seats.contains_key(&Subject::Promise(id)));
         let precedence = match (known, self.is_admitted(pod)) {
             (false, _) => Precedence::Promised,
             (true, false) => Precedence::Waiting(pod.created),
-            (true, true) if was_counted || worker.waived => Precedence::LetInFree(pod.created),
+            (true, true) if was_counted || was_promised || worker.waived => Precedence::LetInFree(pod.created),
             (true, true) => Precedence::Started(pod.created),
         };
         let seat = Seat {

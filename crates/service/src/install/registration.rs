@@ -49,6 +49,10 @@ impl Registration {
         self.named.lock().contains(namespace)
     }
 
+    pub fn names_exactly(&self, namespaces: &BTreeSet<Name>) -> bool {
+        *self.named.lock() == *namespaces
+    }
+
     pub(super) fn is_met(&self, wanted: &Configuration) -> bool {
         *self.live.lock().get(wanted.name).map_or(&Value::Null, |(_, live)| &live["webhooks"]) == wanted.webhooks
     }

@@ -123,10 +123,15 @@ pub fn configurations(state: &State) -> Option<[Configuration; 3]> {
 
     // A selector costs the API server far less than a match condition, and these webhooks see every pod.
     let (written, exempt) = (as_stored(installation.selector.clone()), &installation.engine.exempt);
-    let mut gated = written.clone();
-    let tests = written["matchExpressions"].as_array().into_iter().flatten().cloned();
-    gated["matchExpressions"] = tests.chain([test(NAME_LABEL, "NotIn", exempt)]).collect();
+    let excluding = |names: Vec<&Name>| {
+        let (mut selector, tests) = (written.clone(), written["matchExpressions"].as_array().into_iter().flatten());
+        selector["matchExpressions"] = tests.cloned().chain([test(NAME_LABEL, "NotIn", names)]).collect();
+        selector
+    };
+    let gated = excluding(exempt.iter().collect());
     let named = crate::quota::handover::named_namespaces(state);
+    // Exactly one webhook of each pair sees a claim.
+    let unnamed = excluding(exempt.iter().chain(&named).collect());
     let named = (!named.is_empty()).then(|| json!({"matchExpressions": [test(NAME_LABEL, "In", named)]}));
 
     let (not_ours, write) = (conditions::not_from(&state.user), |kind| rule(kind, &["CREATE", "UPDATE"], &[]));
@@ -135,7 +140,7 @@ pub fn configurations(state: &State) -> Option<[Configuration; 3]> {
         let claim = move |namespaces| {
             hook(route, &[write(Kind::CLAIM)]).within(namespaces).when(&[conditions::claim_price_changes()])
         };
-        [claim(&gated)].into_iter().chain(named.as_ref().map(|named| claim(named).prefixed(NAMED)))
+        [claim(&unnamed)].into_iter().chain(named.as_ref().map(|named| claim(named).prefixed(NAMED)))
     };
 
     // AAQ's users read the selector off the first webhook, so that one carries it unchanged.

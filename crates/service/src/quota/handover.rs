@@ -6,14 +6,15 @@
 //! native quota has them in force again.
 
 use super::managed;
-use super::store::{Stored, within};
+use super::store::Stored;
 use crate::cluster::Kind;
 use crate::state::State;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use tollgate_api::view::quota::QuotaView;
 use tollgate_core::Name;
-use tollgate_core::quota::Limit;
+use tollgate_core::ledger::Tally;
+use tollgate_core::quota::{Limit, QuotaKey};
 use tollgate_core::resource::Meter;
 
 /// The most namespaces that are selected by name. The configuration must stay well under 1.5 MiB.
@@ -51,20 +52,30 @@ fn needs_naming(state: &State, ours: &Stored) -> bool {
     !namespace.is_empty() && claim_limits(view).next().is_some() && (wants_ledger(state, namespace) || handing_back())
 }
 
-pub fn named_namespaces(state: &State) -> BTreeSet<Name> {
-    let quotas: Vec<Arc<Stored>> = state.quotas.store.lock().quotas.values().cloned().collect();
-    quotas
-        .iter()
-        .filter(|ours| needs_naming(state, ours))
-        .take(MAX_NAMED)
-        .map(|ours| ours.view.meta.namespace.clone())
+/// No native quota backs a cluster quota's claim limits, so all of its namespaces are named, gated or not.
+fn under_cluster_quotas(state: &State) -> BTreeSet<Name> {
+    let engine = &state.core().engine;
+    let limits_claims = |tally: &&Tally| tally.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
+    let tallies = engine.ledger().cluster_quotas().map(|(_, tally)| tally).filter(limits_claims);
+    tallies
+        .flat_map(|tally| tally.namespaces.keys())
+        .filter(|name| !engine.settings().exempt.contains(name))
+        .cloned()
         .collect()
 }
 
-/// Has the webhooks registered anew if this namespace should join or leave the named ones.
-pub fn review(state: &State, namespace: &Name) {
-    let quotas: Vec<Arc<Stored>> = within(&state.quotas.store.lock().quotas, Some(namespace)).cloned().collect();
-    if quotas.iter().any(|ours| needs_naming(state, ours)) != state.registration.names(namespace) {
+pub fn named_namespaces(state: &State) -> BTreeSet<Name> {
+    let quotas: Vec<Arc<Stored>> = state.quotas.store.lock().quotas.values().cloned().collect();
+    let own = quotas.iter().filter(|ours| needs_naming(state, ours)).map(|ours| ours.view.meta.namespace.clone());
+    own.collect::<BTreeSet<_>>().union(&under_cluster_quotas(state)).take(MAX_NAMED).cloned().collect()
+}
+
+/// Has the webhooks registered anew if a change to this quota adds to the named namespaces, or takes from them.
+pub fn review(state: &State, key: &QuotaKey) {
+    let ours = state.quotas.store.lock().quotas.get(key).cloned();
+    let is_named = key.namespace.as_ref().is_none_or(|namespace| state.registration.names(namespace));
+    let is_settled = key.namespace.is_some() && ours.is_some_and(|ours| needs_naming(state, &ours)) == is_named;
+    if !is_settled && !state.registration.names_exactly(&named_namespaces(state)) {
         state.registration.check();
     }
 }

@@ -71,7 +71,7 @@ pub async fn reconcile_all(state: &State) {
     let reconcile = |job| async move {
         match job {
             Job::Quota(key) => {
-                key.namespace.iter().for_each(|namespace| handover::review(state, namespace));
+                handover::review(state, &key);
                 let managed = managed::reconcile(state, &key).await;
                 status::reconcile(state, &key, managed.as_ref().err()).await?;
                 if key.namespace.is_none() {
