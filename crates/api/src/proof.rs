@@ -7,8 +7,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use ring::{digest, hmac};
+use serde::{Deserialize, Serialize};
 use tollgate_core::pod::Standing;
-use tollgate_core::{Time, Usage};
+use tollgate_core::price::guest::Stamp;
+use tollgate_core::{Time, Uid, Usage};
 
 /// In place of a proof: Tollgate saw an untrusted user create this.
 pub const NONE: &str = "none";
@@ -48,6 +50,19 @@ fn size_digest(size: &Usage) -> String {
     format!("{:016x}", fingerprint(entries.iter().map(String::as_str))[0])
 }
 
+#[derive(Serialize, Deserialize)]
+struct SealedStamp {
+    #[serde(flatten)]
+    stamp: Stamp,
+    #[serde(default)]
+    signature: String,
+}
+
+fn stamp_fields(Stamp { guest, proven }: &Stamp, pod: Uid) -> [String; 6] {
+    let overhead = guest.overhead.map(String::from).unwrap_or_default();
+    ["stamp".into(), pod.into(), guest.cpu.into(), guest.memory.into(), overhead, proven.to_string()]
+}
+
 impl Keyring {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a [u8]>) -> Self {
         Self(secrets.into_iter().map(|secret| hmac::Key::new(hmac::HMAC_SHA256, secret)).collect())
@@ -68,6 +83,18 @@ impl Keyring {
         format!("{head}.{}", self.sign(["proof", &head].into_iter().chain(subject.fields.iter().copied())))
     }
 
+    /// A stamp as it is written on the launcher with this uid.
+    pub fn seal_stamp(&self, stamp: Stamp, pod: Uid) -> String {
+        let signature = self.sign(stamp_fields(&stamp, pod).iter().map(String::as_str));
+        serde_json::to_string(&SealedStamp { stamp, signature }).unwrap_or_default()
+    }
+
+    /// A stamp, and whether Tollgate wrote it on this pod. Anyone could have while its namespace was ungated.
+    pub fn open_stamp(&self, text: &str, pod: Uid) -> Option<(Stamp, bool)> {
+        let SealedStamp { stamp, signature } = serde_json::from_str(text).ok()?;
+        Some((stamp, self.accepts(stamp_fields(&stamp, pod).iter().map(String::as_str), &signature)))
+    }
+
     pub fn check(&self, proof: &str, subject: &Subject<'_>, created: Time) -> Standing {
         let Some((head, signature)) = proof.rsplit_once('.') else { return Standing::Lost };
         let ["v1", issued, size] = head.splitn(3, '.').collect::<Vec<_>>()[..] else { return Standing::Lost };
@@ -85,7 +112,19 @@ impl Keyring {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use tollgate_core::price::guest::Guest;
     use tollgate_core::{Amount, Resource};
+
+    #[test]
+    fn a_stamp_is_believed_only_as_written_and_where_written() {
+        let (keys, pod) = (Keyring::new([&b"secret"[..]]), Uid::from_bits(1));
+        let guest = Guest { cpu: Amount::ONE, memory: Amount::units(7), overhead: Some(Amount::units(3)) };
+        let stamp = Stamp { guest, proven: true };
+        let text = keys.seal_stamp(stamp, pod);
+        assert_eq!(keys.open_stamp(&text, pod), Some((stamp, true)));
+        assert_eq!(keys.open_stamp(&text, Uid::from_bits(2)), Some((stamp, false)));
+        assert!(!keys.open_stamp(&text.replace(r#""overhead":"3""#, r#""overhead":"7""#), pod).unwrap().1);
+    }
 
     #[test]
     fn a_proof_fits_one_object_only() {

@@ -248,3 +248,21 @@ impl ClaimView {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_data_volumes_own_claim_is_no_helper_whatever_its_name() {
+        let name = format!("tmp-pvc-{}", Uid::from_bits(7));
+        let guise = |owner: &str| {
+            let owner = json!({"apiVersion": "cdi.kubevirt.io/v1beta1", "kind": "DataVolume", "name": owner});
+            let claim = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
+            serde_json::from_value::<ClaimView>(claim).unwrap().guise()
+        };
+        assert_eq!(guise("disk"), Some(Serves::Tmp(Uid::from_bits(7))));
+        assert_eq!(guise(&name), None);
+    }
+}

@@ -10,7 +10,6 @@ use serde::de::IgnoredAny;
 use std::time::Duration;
 use tollgate_core::claim::{Task, Volumes, Worker};
 use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
-use tollgate_core::price::guest::Stamp;
 use tollgate_core::price::plain::{self, PodResources};
 use tollgate_core::quota::scope::Traits;
 use tollgate_core::selector::Labels;
@@ -269,7 +268,7 @@ impl PodView {
         let (guise, mark) = (self.guise(), meta.annotation(annotation::PROOF));
         // The stamp is written as the gate is lifted, so one on a gated pod is not ours.
         let stamp = meta.annotation(annotation::GUEST).filter(|_| self.gate() == Gate::Open);
-        let stamp = stamp.and_then(|stamp| serde_json::from_str::<Stamp>(stamp).ok());
+        let (stamp, is_sealed) = stamp.and_then(|stamp| keys.open_stamp(stamp, meta.uid)).unzip();
         let check = |guise, proof| self.with_subject(guise, |subject| keys.check(proof, subject, meta.created()));
         let standing = match (&guise, mark) {
             (Some(guise @ Guise::Worker(task)), _) if stamp.is_none() => {
@@ -298,7 +297,7 @@ impl PodView {
             node: Some(self.spec.node_name.clone()).filter(|name| !name.is_empty()),
             migration: meta.label(kubevirt::MIGRATION_LABEL).map(Uid::parse),
             compute,
-            admitted: stamp.map(|stamp| stamp.guest),
+            admitted: stamp.filter(|_| is_sealed == Some(true)).map(|stamp| stamp.guest),
             reported_overhead: overhead.filter(|bytes| *bytes >= Amount::ZERO),
         }))
     }

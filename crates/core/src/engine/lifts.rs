@@ -1,6 +1,6 @@
 //! Releases waiting pods: charge, write to the journal, lift, and stay charged until the outcome is known.
 
-use super::pods::{Refusal, Stage};
+use super::pods::Refusal;
 use super::{Action, Engine, Lift, LiftOutcome, Timer};
 use crate::Uid;
 use crate::ids::ObjectRef;
@@ -14,6 +14,8 @@ use std::time::Duration;
 const MAX_IN_FLIGHT: usize = 96;
 /// The most that the journal lists, those being fenced included.
 const MAX_UNSETTLED: usize = 192;
+
+const MAX_FENCING_IN_NAMESPACE: usize = 24;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(16);
@@ -47,6 +49,12 @@ impl Lifts {
 
     pub fn in_flight(&self) -> usize {
         self.unsettled.values().filter(|(_, progress)| !matches!(progress, Progress::Fencing(_))).count()
+    }
+
+    /// Whether writes there keep failing, as when another webhook is down. One namespace must not fill the journal.
+    fn is_stuck(&self, namespace: &str) -> bool {
+        let fencing = self.unsettled.values().filter(|(_, progress)| matches!(progress, Progress::Fencing(_)));
+        fencing.filter(|(lift, _)| lift.pod.namespace == namespace).count() >= MAX_FENCING_IN_NAMESPACE
     }
 
     /// The pod has a new version or is gone, so its lift has landed or never will.
@@ -94,6 +102,10 @@ impl Engine {
             self.settle_dependents();
             self.ledger.take_freed().into_iter().for_each(|quota| self.queue.wake(quota));
             let Some(uid) = self.queue.next(&self.ledger) else { break };
+            if self.pod(uid).is_some_and(|pod| self.term.lifts.is_stuck(&pod.id.namespace)) {
+                self.set_aside(uid, "earlier writes to pods in this namespace keep failing".into());
+                continue;
+            }
             self.begin_lift(uid, Progress::Decided);
             self.term.lifts.unsent.push(uid);
             self.term.journal_wanted = true;
@@ -141,19 +153,32 @@ impl Engine {
             }
             LiftOutcome::Unknown => {
                 *progress = Progress::Fencing(FIRST_PAUSE);
-                self.fence(pod.uid);
+                // The fence puts the pod back in line, so delaying it paces the next attempt, and keeps its room.
+                let Some(record) = self.pods.get_mut(&pod.uid) else { return };
+                match record.unanswered {
+                    0 => self.timers.set(self.now.steady, Timer::Fence(pod.uid)),
+                    times => self
+                        .timers
+                        .set(self.now.steady + FIRST_PAUSE * (1 << (times - 1).min(3)), Timer::Fence(pod.uid)),
+                }
+                record.unanswered = record.unanswered.saturating_add(1);
             }
             LiftOutcome::Refused(why) => {
                 lifts.unsettled.remove(&pod.uid);
-                if let Some(record) = self.pods.get_mut(&pod.uid).filter(|record| record.stage == Stage::Charged) {
-                    let pause = record.refusal.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
-                    let until = self.now.steady + pause;
-                    record.refusal = Some(Box::new(Refusal { why, pause, until }));
-                    self.timers.set(until, Timer::Reprice(pod.uid));
-                }
-                self.unlift(pod.uid);
+                self.set_aside(pod.uid, why);
             }
         }
+    }
+
+    /// Takes a pod out of line for a pause that grows each time.
+    fn set_aside(&mut self, uid: Uid, why: String) {
+        if let Some(record) = self.pods.get_mut(&uid) {
+            let pause = record.refusal.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
+            let until = self.now.steady + pause;
+            record.refusal = Some(Box::new(Refusal { why, pause, until }));
+            self.timers.set(until, Timer::Reprice(uid));
+        }
+        self.unlift(uid);
     }
 
     pub(super) fn fence(&mut self, uid: Uid) {

@@ -33,6 +33,8 @@ pub(super) struct Record {
     /// A live read found its namespace ungated.
     pub cleared: bool,
     pub refusal: Option<Box<Refusal>>,
+    /// How many of its lifts have had an unknown outcome.
+    pub unanswered: u8,
 }
 
 /// The last refusal to lift a pod's gate.
@@ -131,6 +133,7 @@ impl Engine {
     pub(super) fn price_alone(&self, pod: &Pod) -> Verdict {
         match pod.role.as_deref() {
             Some(Role::Malformed(why)) if !self.is_admitted(pod) => Verdict::Held(Reason::Malformed(why.clone())),
+            Some(Role::Launcher(_)) => self.price_stray(pod),
             _ => Verdict::Priced(pod.plain.clone()),
         }
     }

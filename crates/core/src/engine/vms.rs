@@ -51,6 +51,7 @@ pub(super) struct Index {
     /// Those under way or just ended.
     migrations: HashMap<Uid, Migration>,
     migrating: Groups<Key, Uid>,
+    ended: BTreeSet<Uid>,
     /// Attachment pods, by the launcher that has not been seen yet.
     orphans: HashMap<Uid, BTreeSet<Uid>>,
     kubevirt: Option<KubeVirt>,
@@ -86,6 +87,14 @@ impl Engine {
         self.vms.by_name.insert((id.namespace.clone(), id.name.clone()), id.uid);
         let entry = self.vms.entries.entry(key.clone()).or_default();
         entry.id = id;
+        let vmi = vmi.map(|vmi| match &entry.vmi {
+            Some(before) => Vmi {
+                as_created: before.as_created,
+                sets_overhead_annotation: before.sets_overhead_annotation || vmi.sets_overhead_annotation,
+                ..vmi
+            },
+            None => vmi,
+        });
         match vmi {
             Ok(vmi) if entry.presence == Presence::Live && entry.vmi.as_ref() == Some(&vmi) => return,
             Ok(vmi) => {
@@ -116,8 +125,14 @@ impl Engine {
     }
 
     pub fn apply_migration(&mut self, uid: Uid, migration: Migration) {
+        // Or each edit of an old migration would start its aftermath anew.
+        if !migration.ended {
+            self.vms.ended.remove(&uid);
+        } else if !self.vms.ended.insert(uid) {
+            return;
+        }
         let before = self.vms.migrations.insert(uid, migration.clone());
-        if migration.ended && before.as_ref().is_none_or(|before| !before.ended) {
+        if migration.ended {
             self.timers.set(self.now.steady + MIGRATION_AFTERMATH, Timer::MigrationOver(uid));
         }
         if before.is_none() {
@@ -129,6 +144,7 @@ impl Engine {
         if let Some(migration) = self.vms.migrations.get(&uid) {
             self.apply_migration(uid, Migration { ended: true, ..migration.clone() });
         }
+        self.vms.ended.remove(&uid);
     }
 
     pub(super) fn forget_migration(&mut self, uid: Uid) {
@@ -180,11 +196,12 @@ impl Engine {
             }
             return;
         };
-        let entry = self.vms.entries.entry((pod.id.namespace.clone(), vmi)).or_default();
-        if !proven && entry.pods.len() >= MAX_UNPROVEN_MEMBERS {
+        let key = (pod.id.namespace.clone(), vmi);
+        let is_full = |entry| self.members(entry).count() >= MAX_UNPROVEN_MEMBERS;
+        if !proven && (pod.is_over(self.now.wall) || self.vms.entries.get(&key).is_some_and(is_full)) {
             return;
         }
-        entry.pods.insert(uid);
+        self.vms.entries.entry(key).or_default().pods.insert(uid);
         if let Some(record) = self.pods.get_mut(&uid) {
             record.vm = Some(vmi);
         }
@@ -254,6 +271,15 @@ impl Engine {
             self.timers.set(overdue, Timer::VmiOverdue(key.0.clone(), key.1));
         }
         quotes.into_iter().for_each(|quote| self.settle(quote.pod, quote.verdict, quote.guest));
+    }
+
+    /// A launcher that its VM has no place for pays the larger of its two prices, by its own size.
+    pub(super) fn price_stray(&self, pod: &Pod) -> Verdict {
+        let mut pod = pod.clone();
+        pod.launcher_mut().into_iter().for_each(|launcher| launcher.standing = Standing::Lost);
+        let alone = Entry { presence: Presence::Gone, ..Entry::default() };
+        let quote = self.quotes(&alone, &[Member { pod: &pod, admitted: true }]).pop();
+        quote.map_or_else(|| Verdict::Priced(pod.plain.clone()), |quote| quote.verdict)
     }
 
     /// What a pod would cost if it were let in, or if the pod of its uid were changed to it.

@@ -60,9 +60,10 @@ pub struct Vmi {
     pub features: Features,
     pub status: Reported,
     pub node: Option<Name>,
-    /// Nobody has changed it since its creation, so `status` may be its creator's invention.
+    /// It is as it was created, so `status` may be its creator's invention. The engine keeps this from the
+    /// first version that it saw, where it says that the VMI's whole life is known.
     pub as_created: bool,
-    /// It carries the overhead annotation itself, and KubeVirt copies annotations to the launcher.
+    /// It carries, or has carried, the overhead annotation itself, and KubeVirt copies annotations to the launcher.
     pub sets_overhead_annotation: bool,
 }
 

@@ -98,6 +98,8 @@ impl Vm<'_> {
         let running = launchers.first().filter(|(member, _)| member.admitted);
         let sibling = running.and_then(|(member, launcher)| self.guest(member.pod, launcher, true));
 
+        let source_is_proven = running.is_some_and(|(_, launcher)| launcher.standing >= Standing::Resized);
+
         let mut paid = Paid::default();
         // A launcher that Tollgate did not see created may be the second of a migration, but never a third.
         let mut benefit_of_doubt = self.migrating;
@@ -124,7 +126,9 @@ impl Vm<'_> {
                     if *presence != Presence::Live || (source && !genuine) {
                         price = price.larger(&pod.plain);
                     }
-                    let due = paid.excess(pod, &price);
+                    // A launcher that is no migration target will displace an unproven source, which then pays for itself.
+                    let displaces = !member.admitted && launcher.migration.is_none() && !source_is_proven;
+                    let due = if displaces { price.clone() } else { paid.excess(pod, &price) };
                     if member.admitted && (genuine || source) {
                         // An impostor's own size must not pay for a real launcher.
                         paid.raise(
@@ -150,9 +154,11 @@ impl Vm<'_> {
         let Some(vmi) = self.vmi else { return launcher.admitted };
         let proven = launcher.standing == Standing::Proven;
         let believed = |figure: Option<Amount>, doubted| figure.filter(|_| figure != doubted);
-        // After a restart nothing tells who wrote the status, so its figure must also fit the launcher.
-        let overhead = (launcher.reported_overhead.filter(|_| proven && !vmi.sets_overhead_annotation))
-            .or(believed(vmi.status.overhead, self.doubted.overhead).filter(|it| *it <= vmi.headroom(&pod.plain)))
+        // After a restart nothing tells what a VMI once said, so a figure must then also fit the launcher.
+        let fits = |overhead: &Amount| *overhead <= vmi.headroom(&pod.plain);
+        let annotated = launcher.reported_overhead.filter(|_| proven && !vmi.sets_overhead_annotation);
+        let overhead = (annotated.filter(|overhead| vmi.as_created || fits(overhead)))
+            .or(believed(vmi.status.overhead, self.doubted.overhead).filter(fits))
             .or_else(|| self.kubevirt.map(|kubevirt| kubevirt.overhead(vmi)));
         let wanted = Guest { overhead, ..vmi.wanted(&pod.plain) };
         // During a hotplug `spec` has grown already, and only `status` tells what the source runs.

@@ -58,7 +58,8 @@ pub fn unchargeable(limit: &Limit, scopes: &[Scope], mode: Mode) -> Option<Strin
 
 /// `Some` if the name is wrong, with the likely right one.
 fn misspelling(name: &str, resource: &Resource) -> Option<Option<String>> {
-    if !name.contains('/') || name.starts_with("count/") || resource.meter() == Meter::Claim {
+    let is_count = name.starts_with("count/") || name.starts_with("openshift.io/");
+    if !name.contains('/') || is_count || resource.meter() == Meter::Claim {
         return None;
     }
     if name.ends_with(".deviceclass.resource.k8s.io/devices") || name.contains("deviceclass.resource.kubernetes.io/") {
@@ -135,9 +136,13 @@ mod tests {
 
     #[test]
     fn good_names_get_no_advice() {
-        for name in
-            ["pods", "count/jobs.batch", "requests.nvidia.com/gpu", "a.storageclass.storage.k8s.io/requests.storage"]
-        {
+        for name in [
+            "pods",
+            "count/jobs.batch",
+            "openshift.io/imagestreams",
+            "requests.nvidia.com/gpu",
+            "a.storageclass.storage.k8s.io/requests.storage",
+        ] {
             assert_eq!(advice(name, Mode::default()), None, "{name}");
         }
     }

@@ -1,7 +1,9 @@
 //! The engine, driven as the service drives it, with no cluster.
 
 mod holds;
+mod lifts;
 mod properties;
 mod simulation;
 mod support;
 mod vms;
+mod waivers;

@@ -14,7 +14,7 @@ const DEADLINE: Duration = Duration::from_secs(12);
 
 pub async fn lift(state: &State, Lift { pod, stamp }: &Lift) -> LiftOutcome {
     // Marks that the pod came with are not ours, and would count once the gate is gone.
-    let stamp = stamp.and_then(|stamp| serde_json::to_string(&stamp).ok());
+    let stamp = stamp.map(|stamp| state.trust.keys().seal_stamp(stamp, pod.uid));
     let patch = json!({
         "metadata": {"resourceVersion": pod.version.to_string(), "annotations": {annotation::GUEST: stamp, annotation::WAIVED: null}},
         "spec": {"schedulingGates": [{"$patch": "delete", "name": GATE}]},

@@ -1,5 +1,6 @@
 //! What a VM costs through its life, in each mode.
 
+mod cheats;
 mod story;
 
 use crate::support::{MODES, actions, at, uid};

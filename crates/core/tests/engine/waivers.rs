@@ -1,0 +1,110 @@
+//! Workers and helper claims, in orders of events that a cluster seldom gives.
+
+use crate::support::{GATED, actions, id, leader, namespace, quota, store_journal, uid, usage};
+use tollgate_core::claim::{Claim, Controller, Helper, Machine, Serves, Task, Volumes, Worker};
+use tollgate_core::disks::Policy;
+use tollgate_core::disks::checks::Fault;
+use tollgate_core::engine::{Answer, Call, Engine, Object, Request, RetryCause};
+use tollgate_core::pod::{Pod, Role};
+use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::quota::scope::Traits;
+use tollgate_core::{Amount, Time, Version};
+
+fn claim(name: &str, serial: u64) -> Claim {
+    Claim {
+        id: id("a", name, serial),
+        size: Amount::units(10),
+        traits: Traits { claim: true, ..Traits::default() },
+        ..Claim::default()
+    }
+}
+
+fn mounting(claim: &str, serial: u64) -> Pod {
+    let volumes = Volumes { claims: vec![claim.into()], ..Volumes::default() };
+    Pod {
+        id: id("a", &format!("pod-{serial}"), serial),
+        plain: usage(&[("pods", 1)]),
+        volumes: Some(Box::new(volumes)),
+        ..Pod::default()
+    }
+}
+
+fn worker(claim: &str, serial: u64) -> Pod {
+    let worker = Worker { task: Task::Write { claim: claim.into(), owner: None }, proven: true, waived: false };
+    Pod { role: Some(Box::new(Role::Worker(worker))), ..mounting(claim, serial) }
+}
+
+/// A full quota, and a VM with the disks `one` and `two`.
+fn with_disks(mut engine: Engine) -> Engine {
+    engine.apply_namespace(namespace("a", &[GATED]));
+    engine.apply_quota(quota("a", "quota", &[("pods", 0)]));
+    engine.apply_claim(claim("one", 1));
+    engine.apply_claim(claim("two", 2));
+    set_vm(&mut engine, &["one", "two"]);
+    engine
+}
+
+fn set_vm(engine: &mut Engine, disks: &[&str]) {
+    let claims = disks.iter().map(|disk| (*disk).into()).collect();
+    engine
+        .set_machine(uid(9), Some(Machine { key: ("a".into(), "vm".into()), running: false, deleting: false, claims }));
+}
+
+fn ask(engine: &mut Engine, call: Call, pod: &Pod) -> Answer {
+    engine.admit(&Request { ticket: TicketKey([0, 0]), call, dry_run: false, object: Object::Pod(pod.clone()) }).answer
+}
+
+/// Both calls for a pod that cannot wait.
+fn create(engine: &mut Engine, pod: &Pod) -> Answer {
+    assert_eq!(ask(engine, Call::Insist, pod), Answer::Admit);
+    ask(engine, Call::Create { can_wait: false, generated_name: false }, pod)
+}
+
+#[test]
+fn a_promised_worker_keeps_its_slot_from_a_rival() {
+    let mut engine = with_disks(leader());
+    assert_eq!(create(&mut engine, &worker("one", 10)), Answer::Admit);
+    assert!(matches!(create(&mut engine, &worker("one", 11)), Answer::Exceeded(_)));
+}
+
+#[test]
+fn a_successor_waives_nothing_while_a_promised_worker_may_still_arrive() {
+    let mut first = with_disks(leader());
+    assert_eq!(create(&mut first, &worker("one", 10)), Answer::Admit);
+    let mut second = with_disks(leader());
+    second.lead(store_journal(&mut first), Time(0));
+    second.open();
+    store_journal(&mut second);
+    assert_eq!(create(&mut second, &worker("one", 11)), Answer::Retry(RetryCause::HeldBack));
+}
+
+#[test]
+fn a_worker_whose_vm_goes_before_it_arrives_still_counts_against_the_cap() {
+    let mut engine = with_disks(leader());
+    engine.set_policy(Policy { max_workers: 1, ..Policy::default() });
+    let mut first = worker("one", 10);
+    assert_eq!(create(&mut engine, &first), Answer::Admit);
+    set_vm(&mut engine, &["two"]);
+    first.id.version = Version(1);
+    engine.apply_pod(first);
+    actions(&mut engine);
+    assert!(matches!(create(&mut engine, &worker("two", 11)), Answer::Exceeded(_)));
+}
+
+#[test]
+fn a_helper_claim_stays_closed_to_tenants_once_it_is_charged() {
+    let mut engine = with_disks(leader());
+    let helper = Some(Helper { serves: Serves::Prime(uid(1)), proven: true });
+    engine.apply_claim(Claim { helper, controller: Some(Controller::Claim(uid(1))), ..claim("prime", 3) });
+    engine.remove_claim(uid(1));
+    assert_eq!(engine.volume_faults(&mounting("prime", 10)), [Fault::FreeHelper("prime".into())]);
+}
+
+#[test]
+fn a_taken_name_renews_a_ticket_only_once() {
+    let (mut engine, taken) = (with_disks(leader()), Pod { plain: usage(&[]), ..mounting("one", 10) });
+    engine.apply_pod(taken.clone());
+    assert_eq!(ask(&mut engine, Call::Announce, &taken), Answer::Admit);
+    let answers = [(); 3].map(|()| ask(&mut engine, Call::Create { can_wait: false, generated_name: true }, &taken));
+    assert_eq!(answers, [Answer::Admit, Answer::Admit, Answer::Retry(RetryCause::NoTicket)]);
+}
