@@ -2,11 +2,11 @@
 
 use super::pods::Refusal;
 use super::{Action, Engine, Lift, LiftOutcome, Timer};
-use crate::Uid;
 use crate::ids::ObjectRef;
 use crate::pod::{Gate, Standing};
 use crate::price::guest::Stamp;
 use crate::promise::journal::Revision;
+use crate::{Time, Uid};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -25,8 +25,8 @@ enum Progress {
     Decided,
     Drafted(Revision),
     Sent,
-    /// Its outcome is unknown. Carries the pause before the next attempt to fence it.
-    Fencing(Duration),
+    /// Its outcome is unknown. Carries when to fence it next, and the pause after that.
+    Fencing(Time, Duration),
 }
 
 #[derive(Debug, Default)]
@@ -48,12 +48,12 @@ impl Lifts {
     }
 
     pub fn in_flight(&self) -> usize {
-        self.unsettled.values().filter(|(_, progress)| !matches!(progress, Progress::Fencing(_))).count()
+        self.unsettled.values().filter(|(_, progress)| !matches!(progress, Progress::Fencing(..))).count()
     }
 
     /// Whether writes there keep failing, as when another webhook is down. One namespace must not fill the journal.
     fn is_stuck(&self, namespace: &str) -> bool {
-        let fencing = self.unsettled.values().filter(|(_, progress)| matches!(progress, Progress::Fencing(_)));
+        let fencing = self.unsettled.values().filter(|(_, progress)| matches!(progress, Progress::Fencing(..)));
         fencing.filter(|(lift, _)| lift.pod.namespace == namespace).count() >= MAX_FENCING_IN_NAMESPACE
     }
 
@@ -136,7 +136,7 @@ impl Engine {
     /// A predecessor may be frozen with this lift in hand, and can wake at any time.
     pub(super) fn inherit_lift(&mut self, pod: &ObjectRef) {
         if self.pod(pod.uid).is_some_and(|seen| seen.id.version == pod.version && seen.gate != Gate::Open) {
-            self.begin_lift(pod.uid, Progress::Fencing(FIRST_PAUSE));
+            self.begin_lift(pod.uid, Progress::Fencing(self.now.steady, FIRST_PAUSE));
             self.fence(pod.uid);
         }
     }
@@ -152,16 +152,12 @@ impl Engine {
                 lifts.settled.insert(pod.uid);
             }
             LiftOutcome::Unknown => {
-                *progress = Progress::Fencing(FIRST_PAUSE);
                 // The fence puts the pod back in line, so delaying it paces the next attempt, and keeps its room.
                 let Some(record) = self.pods.get_mut(&pod.uid) else { return };
-                match record.unanswered {
-                    0 => self.timers.set(self.now.steady, Timer::Fence(pod.uid)),
-                    times => self
-                        .timers
-                        .set(self.now.steady + FIRST_PAUSE * (1 << (times - 1).min(3)), Timer::Fence(pod.uid)),
-                }
+                let due = self.now.steady + FIRST_PAUSE * ((1 << record.unanswered.min(4)) / 2);
                 record.unanswered = record.unanswered.saturating_add(1);
+                *progress = Progress::Fencing(due, FIRST_PAUSE);
+                self.timers.set(due, Timer::Fence(pod.uid));
             }
             LiftOutcome::Refused(why) => {
                 lifts.unsettled.remove(&pod.uid);
@@ -182,9 +178,12 @@ impl Engine {
     }
 
     pub(super) fn fence(&mut self, uid: Uid) {
-        if let Some((lift, Progress::Fencing(pause))) = self.term.lifts.unsettled.get_mut(&uid) {
+        if let Some((lift, Progress::Fencing(due, pause))) = self.term.lifts.unsettled.get_mut(&uid)
+            && *due <= self.now.steady
+        {
             self.actions.push(Action::Fence(lift.pod.clone()));
-            self.timers.set(self.now.steady + *pause, Timer::Fence(uid));
+            *due = self.now.steady + *pause;
+            self.timers.set(*due, Timer::Fence(uid));
             *pause = (*pause * 2).min(LONGEST_PAUSE / 4);
         }
     }
