@@ -25,6 +25,7 @@ mod cluster;
 mod faults;
 mod net;
 mod replica;
+pub mod usage;
 mod vocabulary;
 
 pub use actors::cdi::{Cdi, Disk, DiskBuilder, DiskSource, Import, Origin, Worker, poller};

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::vocabulary::text;
-use crate::{Identity, Kind, Namespace, Sandbox, eventually};
+use crate::vocabulary::{merge, text};
+use crate::{Identity, Kind, Named, Namespace, Sandbox, eventually};
 
 const DRIVER: &str = "sandbox.tollgate.dev";
 
@@ -29,16 +29,26 @@ impl Namespace {
     /// Plays a CSI provisioner: makes a volume for this claim, and waits until the two are bound.
     pub async fn provision(&self, claim: &str) -> Result<()> {
         let stored = self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?;
+        self.bind(&stored, json!({"csi": {"driver": DRIVER, "volumeHandle": stored["metadata"]["uid"]}})).await
+    }
+
+    /// As [`Namespace::provision`], with any volume source, such as `{"nfs": {…}}`.
+    pub async fn provision_from(&self, claim: &str, source: Value) -> Result<()> {
+        self.bind(&self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?, source).await
+    }
+
+    async fn bind(&self, stored: &Value, source: Value) -> Result<()> {
+        let claim = stored.object_name();
         let (uid, spec) = (text(&stored["metadata"]["uid"]), &stored["spec"]);
-        let volume = json!({"spec": {
+        let mut volume = json!({"spec": {
             "capacity": spec["resources"]["requests"],
             "accessModes": spec["accessModes"],
             "volumeMode": spec["volumeMode"],
             "storageClassName": text(&spec["storageClassName"]),
-            "csi": {"driver": DRIVER, "volumeHandle": uid},
             "claimRef": {"namespace": self.name(), "name": claim, "uid": uid},
         }});
-        self.cluster_objects(Kind::VOLUME).apply(&volume_name(&stored), volume).await?;
+        merge(&mut volume["spec"], source);
+        self.cluster_objects(Kind::VOLUME).apply(&volume_name(stored), volume).await?;
         self.wait_bound(claim).await
     }
 

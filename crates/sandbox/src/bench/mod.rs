@@ -11,7 +11,6 @@ mod load;
 mod report;
 mod rig;
 mod round;
-mod usage;
 
 use std::path::PathBuf;
 use std::process::Command;

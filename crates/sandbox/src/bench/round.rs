@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
-use tollgate_sandbox::{Identity, Namespace, PodBuilder, Quota};
+use tollgate_sandbox::{Identity, Namespace, PodBuilder, Quota, usage};
 
 use super::figures::{Figure, Figures, median};
 use super::load::Load;
 use super::rig::{AMPLE, AMPLE_CPU, Rig, wait_passing};
-use super::{Measure, Options, usage};
+use super::{Measure, Options};
 
 pub const MEASURES: [Measure; 6] =
     [Measure::One, Measure::Latency, Measure::Many, Measure::Cluster, Measure::Gated, Measure::Memory];

@@ -108,6 +108,11 @@ impl Objects {
         self.call(Method::POST, "?dryRun=All", JSON, self.typed(object)).await
     }
 
+    /// Also returns the warnings that kubectl would print.
+    pub async fn dry_run_with_warnings(&self, object: Value) -> Result<(Value, Vec<String>)> {
+        self.exchange(Method::POST, "?dryRun=All", JSON, self.typed(object)).await
+    }
+
     /// Creates or updates by server-side apply: fields that an earlier apply set and this one omits go.
     pub async fn apply(&self, name: &str, object: Value) -> Result<Value> {
         Ok(self.apply_with_warnings(name, object).await?.0)
@@ -134,6 +139,11 @@ impl Objects {
     /// Asks for deletion. An object that is gone already is no error.
     pub async fn delete(&self, name: &str) -> Result<()> {
         unless_absent(self.call(Method::DELETE, &format!("/{name}"), JSON, Value::Null).await).map(drop)
+    }
+
+    /// Deletes with these `DeleteOptions`, and returns the warnings that kubectl would print.
+    pub async fn delete_with(&self, name: &str, options: Value) -> Result<Vec<String>> {
+        Ok(self.exchange(Method::DELETE, &format!("/{name}"), JSON, options).await?.1)
     }
 
     pub async fn wait_gone(&self, name: &str) -> Result<()> {

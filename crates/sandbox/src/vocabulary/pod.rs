@@ -97,6 +97,11 @@ impl PodBuilder {
         self.append("volumes", json!({"name": volume, "persistentVolumeClaim": {"claimName": claim}}))
     }
 
+    /// Adds a generic ephemeral volume, with the spec of this claim as its template.
+    pub fn ephemeral(self, volume: &str, claim: &Value) -> Self {
+        self.append("volumes", json!({"name": volume, "ephemeral": {"volumeClaimTemplate": {"spec": claim["spec"]}}}))
+    }
+
     pub fn label(self, key: &str, value: &str) -> Self {
         self.merge(json!({"metadata": {"labels": {key: value}}}))
     }

@@ -1,0 +1,107 @@
+//! Every row of the table of holders, under each of the four modes.
+
+use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
+use tollgate_sandbox::{Tollgate, eventually, refusal};
+
+use super::Cluster;
+use super::claims::{NATIVE, OURS, has, set_mode, try_delete, wait_refused};
+use super::table::{self, Held, Row};
+use crate::storage::Tenant;
+
+pub async fn each_holder_counts_in_each_mode(cluster: &Cluster) -> Result<()> {
+    let sandbox = &cluster.sandbox;
+    let (team, other) = tokio::try_join!(Tenant::new(sandbox, "holders"), Tenant::new(sandbox, "outsider"))?;
+    let groups = tokio::try_join!(
+        table::pods(cluster, &team),
+        table::ephemeral_volumes(&team),
+        table::stopped_vms(&team, &other),
+        table::running_vms(cluster, &team),
+        table::clones(&team, &other),
+    )?;
+    let rows: Vec<Row> = <[_; 5]>::from(groups).into_iter().flatten().collect();
+
+    warn_is_the_default(&team, &other, &rows).await.context("Warn")?;
+    set_mode(sandbox, "Refuse").await?;
+    refuse(&team, &cluster.tollgate, &rows).await.context("Refuse")?;
+    set_mode(sandbox, "Off").await?;
+    off(&team, &rows).await.context("Off")?;
+    for claim in team.claims().list().await? {
+        ensure!(!has(&claim, OURS), "only Postpone adds a finalizer: {claim}");
+    }
+    set_mode(sandbox, "Postpone").await?;
+    try_join_all(rows.into_iter().map(|row| postpone(&team, row))).await.map(drop).context("Postpone")
+}
+
+async fn warn_is_the_default(team: &Tenant, other: &Tenant, rows: &[Row]) -> Result<()> {
+    for Row { claim, held } in rows {
+        eventually(&format!("the right warning for {claim}"), || async {
+            let warnings = try_delete(&team.claims(), claim).await?.concat();
+            ensure!(!warnings.contains(other.name()), "it names another namespace: {warnings}");
+            match held {
+                Held::No => ensure!(warnings.is_empty(), "{warnings}"),
+                Held::ByOwner(holder) | Held::By(holder, _) => ensure!(warnings.contains(holder), "{warnings:?}"),
+            }
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+async fn refuse(team: &Tenant, tollgate: &Tollgate, rows: &[Row]) -> Result<()> {
+    let claims = team.claims();
+    for row in rows {
+        if let Held::By(holder, _) = &row.held {
+            wait_refused(&claims, &row.claim, holder).await?;
+        }
+    }
+    let count = || async { anyhow::Ok(tollgate.metrics().await?.sum("tollgate_refused_deletes_total", &[])) };
+    let mut expected = count().await?;
+    for Row { claim, held } in rows {
+        if let Held::By(..) = held {
+            refusal(try_delete(&claims, claim).await).context(claim.clone())?;
+            refusal(claims.delete(claim).await).context(claim.clone())?;
+            expected += 1.0;
+        } else {
+            try_delete(&claims, claim).await.context(claim.clone())?;
+        }
+    }
+    let counted = count().await?;
+    ensure!(counted == expected, "{counted} refusals are counted, not {expected}");
+    Ok(())
+}
+
+async fn off(team: &Tenant, rows: &[Row]) -> Result<()> {
+    for Row { claim, .. } in rows {
+        eventually(&format!("a delete of {claim} to pass in silence"), || async {
+            let warnings = try_delete(&team.claims(), claim).await?;
+            ensure!(warnings.is_empty(), "{warnings:?}");
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+async fn postpone(team: &Tenant, Row { claim, held }: Row) -> Result<()> {
+    let claims = team.claims();
+    if let Held::By(holder, end) = held {
+        team.postpone(&claim, &holder).await?;
+        end.await?;
+        return claims.wait_gone(&claim).await;
+    }
+    team.wait_protected(&claim).await?;
+    let uid = claims.get(&claim).await?["metadata"]["uid"].take();
+    claims.delete(&claim).await?;
+    if claim == "owner-data" {
+        return team.wait_finalizers(&claim, &[NATIVE]).await;
+    }
+    // A pod's ephemeral claim is made anew as soon as it has gone.
+    eventually(&format!("claim {claim} to be let go"), || async {
+        let left = claims.get_opt(&claim).await?.filter(|left| left["metadata"]["uid"] == uid);
+        ensure!(left.is_none(), "{left:?}");
+        Ok(())
+    })
+    .await
+}

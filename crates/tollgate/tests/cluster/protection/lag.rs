@@ -1,0 +1,109 @@
+//! A claim is let go only on the word of the API server.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use tollgate_sandbox::{Fault, Kind, Requests, VmBuilder, holds_for, refusal};
+
+use super::Cluster;
+use super::claims::{OURS, set_mode, wait_refused};
+use super::table::clone;
+use crate::storage::{NODE, Tenant, user_of};
+
+/// Many times what it takes to let go of a claim that nothing holds.
+const WHILE: Duration = Duration::from_secs(2);
+
+/// Deletes a claim whose holder came while the watch of `resource` was stalled.
+async fn unseen<T>(
+    cluster: &Cluster,
+    team: &Tenant,
+    (claim, resource, holder): (&str, &str, &str),
+    add_holder: impl Future<Output = Result<T>>,
+) -> Result<()> {
+    team.add_protected_claim(claim).await?;
+    let stall = cluster.proxy.inject(Requests::watches().of(resource), Fault::Stall);
+    add_holder.await?;
+    stall.wait_hit().await?;
+    team.claims().delete(claim).await?;
+    holds_for("the claim is kept", WHILE, || team.check_protected(claim)).await.context(holder.to_owned())?;
+    stall.lift();
+    team.wait_told(claim, "ClaimInUse", holder).await?;
+    team.check_protected(claim).await
+}
+
+pub async fn a_holder_that_the_watch_has_not_shown_counts(cluster: &Cluster) -> Result<()> {
+    let (team, other) = tokio::try_join!(Tenant::new(&cluster.sandbox, "lag"), Tenant::new(&cluster.sandbox, "far"))?;
+    let scheduled = team.create(user_of("scheduled", "a").node_name(NODE));
+    unseen(cluster, &team, ("a", "pods", "pod scheduled"), scheduled).await?;
+    unseen(cluster, &team, ("b", "pods", "pod waiting"), team.create(user_of("waiting", "b").cpu("2"))).await?;
+    unseen(cluster, &team, ("c", "virtualmachines", "VirtualMachine vm"), team.add_vm("vm", "c")).await?;
+    let vmi = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vmi").disk("d"));
+    unseen(cluster, &team, ("d", "virtualmachineinstances", "VirtualMachineInstance vmi"), vmi).await?;
+    unseen(cluster, &team, ("e", "datavolumes", "another namespace"), clone(&team, "e", &other)).await
+}
+
+pub async fn a_holder_replaced_by_its_namesake_counts(cluster: &Cluster) -> Result<()> {
+    let team = Tenant::new(&cluster.sandbox, "namesake").await?;
+    for name in ["old", "both"] {
+        team.add_protected_claim(name).await?;
+    }
+    team.create(user_of("app", "old").claim("more", "both").node_name(NODE)).await?;
+    tokio::try_join!(team.postpone("old", "pod app"), team.postpone("both", "pod app"))?;
+
+    // A relist shows only the new pod, under the old name.
+    let pods = || Requests::watches().of("pods");
+    let stall = cluster.proxy.inject(pods(), Fault::Stall);
+    team.delete_pod("app").await?;
+    team.create(user_of("app", "both").node_name(NODE)).await?;
+    cluster.proxy.expire_watches(pods());
+    stall.lift();
+    team.claims().wait_gone("old").await?;
+    team.check_protected("both").await
+}
+
+pub async fn a_failed_list_is_tried_again(cluster: &Cluster) -> Result<()> {
+    let team = Tenant::new(&cluster.sandbox, "unlisted").await?;
+    team.add_claim("disk").await?;
+    team.add_vm("vm", "disk").await?;
+    team.postpone("disk", "VirtualMachine vm").await?;
+    let failing = cluster.proxy.inject(Requests::reads().of("pods"), Fault::Drop);
+    team.own(Kind::VM).delete("vm").await?;
+    failing.wait_hit().await?;
+    holds_for("the claim is kept", WHILE, || team.check_protected("disk")).await?;
+    failing.lift();
+    team.claims().wait_gone("disk").await
+}
+
+pub async fn a_stale_write_undoes_nothing(cluster: &Cluster) -> Result<()> {
+    let team = Tenant::new(&cluster.sandbox, "stale").await?;
+    team.add_protected_claim("disk").await?;
+    let all = [OURS, "example.com/first", "example.com/second"];
+    let set =
+        async |finalizers: &[&str]| team.claims().patch("disk", json!({"metadata": {"finalizers": finalizers}})).await;
+    set(&all).await?;
+    let late = cluster.proxy.inject(Requests::writes().of("persistentvolumeclaims"), Fault::Hold);
+    team.claims().delete("disk").await?;
+    late.wait_hit().await?;
+    set(&[all[2], all[0]]).await?;
+    late.lift();
+    team.wait_finalizers("disk", &[all[2]]).await
+}
+
+/// Leaves the mode at `Refuse`.
+pub async fn refuse_waits_for_the_watch(cluster: &Cluster) -> Result<()> {
+    let (team, proxy) = (Tenant::new(&cluster.sandbox, "hasty").await?, &cluster.proxy);
+    set_mode(&cluster.sandbox, "Refuse").await?;
+    tokio::try_join!(team.add_claim("known"), team.add_claim("disk"), team.add_vm("old", "known"))?;
+    wait_refused(&team.claims(), "known", "VirtualMachine old").await?;
+
+    let stall = proxy.inject(Requests::watches().of("virtualmachines"), Fault::Stall);
+    team.add_vm("new", "disk").await?;
+    let list = proxy.inject(Requests::reads().of("virtualmachines"), Fault::DelayReply(Duration::ZERO));
+    let catch_up = async { list.wait_hit().await.map(|()| stall.lift()) };
+    let claims = team.claims();
+    let (deleted, listed) = tokio::join!(claims.delete("disk"), catch_up);
+    let status = refusal(deleted)?;
+    ensure!(status.message.contains("VirtualMachine new"), "{status:?}");
+    listed
+}
