@@ -91,8 +91,8 @@ impl Vmi {
         self.patch(json!({"spec": {"domain": domain}})).await.map(drop)
     }
 
-    /// Adds a disk to the running guest, and returns the new attachment pod. That pod can be released
-    /// whether or not the claim exists, but is scheduled only if it is bound.
+    /// Adds a disk to the running guest, and returns the new attachment pod. That pod is released
+    /// only if the claim exists, and scheduled only if it is bound.
     pub async fn hotplug_volume(&self, claim: &str) -> Result<Pod> {
         let mut volumes = self.get().await?["spec"]["volumes"].take();
         push(&mut volumes, json!({"name": claim, "persistentVolumeClaim": {"claimName": claim, "hotpluggable": true}}));

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 use tollgate_api::names::annotation::{GUEST, PROOF};
-use tollgate_sandbox::{Identity, Kind, Named, Namespace, VmBuilder, Vmi, refusal};
+use tollgate_sandbox::{Identity, Kind, Named, Namespace, VmBuilder, Vmi, claim_of, refusal};
 
 use super::Cluster;
 use super::metered::{Metered, guest, plain, sum};
@@ -57,6 +57,7 @@ pub async fn a_tenant_cannot_edit_what_earns_the_price(cluster: &Cluster<'_>) ->
 pub async fn a_discounted_pod_cannot_grow(cluster: &Cluster<'_>) -> Result<()> {
     let (team, vm, launcher) = running(cluster, "grow").await?;
     check_cannot_grow(&team, &launcher).await.context("the launcher")?;
+    team.objects(Identity::Tenant, Kind::CLAIM).create(claim_of("disk", "1Gi", "")).await?;
     vm.hotplug_volume("disk").await?;
     let migration = vm.create_migration().await?;
     migration.create_target().await?;

@@ -1,7 +1,7 @@
 //! A migration is free, and a hotplug pays the increase.
 
 use anyhow::{Context, Result, ensure};
-use tollgate_sandbox::{Amounts, VmBuilder, Vmi};
+use tollgate_sandbox::{Amounts, Identity, Kind, VmBuilder, Vmi, claim_of};
 
 use super::Cluster;
 use super::metered::{Metered, plain, sum};
@@ -11,6 +11,7 @@ use super::modes::{Mode, equipped_vm};
 async fn running(cluster: &Cluster<'_>, mode: Mode, prefix: &str) -> Result<(Metered, Vmi, Amounts)> {
     let team = Metered::gated(cluster.sandbox, prefix).await?;
     let vm = cluster.kubevirt.start(&team, equipped_vm()).await?;
+    team.objects(Identity::Tenant, Kind::CLAIM).create(claim_of("disk", "1Gi", "")).await?;
     let attachment = team.wait_released(&vm.hotplug_volume("disk").await?).await?;
     let price = sum([&mode.price(2, "4Gi", &vm.launcher().await?), &plain(&attachment)]);
     Ok((team, vm, price))
