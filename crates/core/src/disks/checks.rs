@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
     /// Counts as the scheduler does, and errs towards letting the pod go.
     fn too_many(&self, pod: &Pod, volumes: &[(Key, Resolved<'_>)]) -> Option<Fault> {
         let (catalog, nodes) = (&self.disks.catalog, &self.disks.nodes);
-        let mut by_driver: BTreeMap<&Name, BTreeMap<(bool, &Name), &Key>> = BTreeMap::new();
+        let mut by_driver: BTreeMap<&Name, BTreeMap<(bool, &Name), Vec<&Key>>> = BTreeMap::new();
         for (key, resolved) in volumes {
             let class = match resolved {
                 Resolved::Claim(claim) => claim.class.clone(),
@@ -215,7 +215,7 @@ impl<'a> Reader<'a> {
                     .map(|class| (&class.provisioner, (false, &key.1))),
             };
             if let Some((driver, identity)) = identity {
-                by_driver.entry(driver).or_default().insert(identity, key);
+                by_driver.entry(driver).or_default().entry(identity).or_default().push(key);
             }
         }
         let (driver, claims, limit) = by_driver.iter().find_map(|(driver, claims)| {
@@ -226,11 +226,11 @@ impl<'a> Reader<'a> {
                     user.pod.volumes.as_ref().is_some_and(|volumes| volumes.scheduled) && user.pod.id.uid != pod.id.uid
                 })
             };
-            (!claims.values().all(is_attached)).then_some((*driver, claims, limit))
+            (!claims.values().all(|aliases| aliases.iter().any(is_attached))).then_some((*driver, claims, limit))
         })?;
         // If it wants nodes of a sort that has none yet, an autoscaler may bring one with a higher limit.
         let placement = &pod.volumes.as_ref()?.placement;
-        let all_exist = !placement.is_empty() && placement.iter().all(|term| nodes.any_matches(term));
+        let all_exist = !placement.is_empty() && placement.iter().all(|term| nodes.has_each_sort(term));
         all_exist.then(|| Fault::TooMany { driver: driver.clone(), needed: claims.len(), limit })
     }
 }

@@ -1,7 +1,7 @@
 //! How many volumes of each CSI driver the nodes can attach.
 
 use crate::Name;
-use crate::selector::{Labels, Selector};
+use crate::selector::{Labels, Selector, Test};
 use std::collections::{BTreeMap, HashMap};
 
 #[derive(Debug, Default)]
@@ -46,8 +46,14 @@ impl Nodes {
         counts.keys().next_back().copied()
     }
 
-    pub fn any_matches(&self, selector: &Selector) -> bool {
-        self.labels.values().any(|labels| selector.matches(labels))
+    /// Whether some node matches, and one does for each value that the selector lists, as it may list node pools.
+    pub fn has_each_sort(&self, selector: &Selector) -> bool {
+        let matching = || self.labels.values().filter(|labels| selector.matches(labels));
+        let has_each_value = |(key, test): &(Name, Test)| match test {
+            Test::In(values) => values.iter().all(|value| matching().any(|labels| labels.get(key) == Some(value))),
+            _ => true,
+        };
+        matching().next().is_some() && selector.0.iter().all(has_each_value)
     }
 }
 
