@@ -2,9 +2,9 @@
 
 use super::checks::Resolved;
 use super::{PodState, Reader};
-use crate::Name;
 use crate::claim::{Claim, Controller, Machine, Task};
 use crate::pod::Gate;
+use crate::{Name, Time};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
@@ -51,9 +51,12 @@ impl Claim {
     }
 
     pub fn is_dismissed(&self) -> bool {
-        self.deleting
-            .zip(self.dismissed)
-            .is_some_and(|(deleting, noted)| deleting.since(noted).max(noted.since(deleting)) <= DISMISSAL_VALID)
+        self.deleting.is_some_and(|deleting| self.is_dismissed_at(deleting))
+    }
+
+    /// Whether a delete at this time is taken for CDI's or KubeVirt's.
+    pub fn is_dismissed_at(&self, time: Time) -> bool {
+        self.dismissed.is_some_and(|noted| time.since(noted).max(noted.since(time)) <= DISMISSAL_VALID)
     }
 }
 

@@ -41,9 +41,14 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
         return Ok(allowed);
     }
     if request.is_from(&config.trusted_cdi) || request.is_from(&config.trusted_kubevirt) {
-        if claim.protected && !request.dry_run && request.resource.resource == Kind::CLAIM.plural {
+        // A DataVolume's claim is deleted later, by the garbage collector.
+        let would_be_refused = protection == Protection::Refuse && request.resource.resource != Kind::CLAIM.plural;
+        if (claim.protected || would_be_refused) && !request.dry_run {
             dismiss(state, &claim).await;
         }
+        return Ok(allowed);
+    }
+    if claim.is_dismissed_at(state.now().wall) {
         return Ok(allowed);
     }
 
@@ -56,7 +61,9 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
     match protection {
         _ if holders.is_empty() => {}
         Protection::Refuse if bound => {
-            state.metrics.refused_delete();
+            if !request.dry_run {
+                state.metrics.refused_delete();
+            }
             return Err(Denied::Forbidden(format!(
                 "claim {name:?} is in use by {named}; delete those or take the claim out of them first"
             )));
@@ -92,6 +99,6 @@ async fn dismiss(state: &State, claim: &Claim) {
         json!({"metadata": {"uid": claim.id.uid, "annotations": {annotation::DISMISSED: jiff::Timestamp::now()}}});
     let path = Kind::CLAIM.path(&claim.id.namespace, &claim.id.name);
     if let Err(error) = state.cluster.with_deadline(CHECK_WITHIN).patch(&path, Patch::Merge, &patch).await {
-        tracing::warn!(%error, claim = %claim.id.name, "cannot note a trusted delete; it will be postponed");
+        tracing::warn!(%error, claim = %claim.id.name, "cannot note a trusted delete; the claim may be kept");
     }
 }
