@@ -13,6 +13,8 @@ pub(super) async fn live(mut actor: Actor) {
     // Some share a name, so that creates fail after admission, or race the deletion of their namesake.
     let name = if actor.rng.u32(..8) == 0 { "namesake".into() } else { format!("pod-{}", actor.serial) };
     let pod = PodBuilder::named(&name).cpu(&actor.rng.u32(1..3).to_string());
+    // A pod stops counting when its grace is over, which the checker, knowing no wall clock, could not tell.
+    let pod = pod.spec(json!({"terminationGracePeriodSeconds": 3600}));
     let created = if actor.rng.u32(..4) == 0 {
         actor.note("create a pod with nodeName", namespace.create(pod.node_name(&stage.nodes.names()[0])).await)
     } else {
