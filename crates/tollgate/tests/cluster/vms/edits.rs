@@ -19,7 +19,7 @@ async fn running(cluster: &Cluster<'_>, prefix: &str) -> Result<(Metered, Vmi, P
 /// Fails unless it was Tollgate that refused, and not the API server's own validation.
 fn check_guarded<T>(outcome: Result<T>) -> Result<()> {
     let status = refusal(outcome)?;
-    ensure!(status.message.contains("only KubeVirt may change"), "{}", status.message);
+    ensure!(status.message.contains("which only the controller that made it may change"), "{}", status.message);
     Ok(())
 }
 
