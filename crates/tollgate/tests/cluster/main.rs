@@ -2,6 +2,7 @@
 
 mod admission;
 mod cluster_quotas;
+mod disks;
 mod failover;
 mod faults;
 mod protection;

@@ -119,7 +119,7 @@ impl Disk {
     }
 
     /// Gives the volume of the provisioned prime or tmp claim to the disk's own claim.
-    pub async fn rebind(&self) -> Result<()> {
+    async fn rebind(&self) -> Result<()> {
         let (target, written) = (self.claim().await?, self.written().await?);
         let claim = json!({"namespace": self.namespace.name(), "name": self.plan.name, "uid": uid(&target)});
         let volumes = self.namespace.cluster_objects(Kind::VOLUME);
