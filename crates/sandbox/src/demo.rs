@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 use tollgate_sandbox::{
-    GATING_LABEL, Identity, KubeVirt, Named, Namespace, Nodes, Quota, Sandbox, Tollgate, TollgateOptions, UNIT,
-    VmBuilder, holds_for, nanos, node_of,
+    Cdi, DiskBuilder, GATING_LABEL, Identity, Kind, KubeVirt, Named, Namespace, Nodes, Quota, Sandbox, Tollgate,
+    TollgateOptions, UNIT, VmBuilder, eventually, holds_for, nanos, node_of,
 };
 
 const CPU: &str = "requests.cpu/vmi";
@@ -22,12 +22,17 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     let sandbox = Sandbox::start().await?;
     let nodes = Nodes::register(&sandbox, 2).await?;
     let kubevirt = KubeVirt::install(&sandbox, &nodes).await?;
+    let cdi = Cdi::install(&sandbox, &nodes).await?;
     let tollgate = Tollgate::start(&sandbox, binary, TollgateOptions::default()).await?;
     let version = sandbox.admin().apiserver_version().await?.git_version;
-    say(&format!("Kubernetes {version} is at {}. Actors play two nodes and KubeVirt.", sandbox.url()));
+    say(&format!("Kubernetes {version} is at {}. Actors play two nodes, KubeVirt and CDI.", sandbox.url()));
 
     let team = sandbox.namespace_named("team", &[(GATING_LABEL, "true")]).await?;
-    if let Err(error) = story(&sandbox, &kubevirt, &team).await {
+    let told = async {
+        story(&sandbox, &kubevirt, &team).await?;
+        import(&sandbox, &cdi).await
+    };
+    if let Err(error) = told.await {
         eprintln!("\n{}\n", tollgate.log_tail());
         return Err(error);
     }
@@ -99,12 +104,42 @@ async fn story(sandbox: &Sandbox, kubevirt: &KubeVirt, team: &Namespace) -> Resu
     show(sandbox, team, "arq").await
 }
 
+async fn import(sandbox: &Sandbox, cdi: &Cdi) -> Result<()> {
+    const ONE_DISK: &[(&str, &str)] =
+        &[("requests.storage", "10Gi"), ("persistentvolumeclaims", "1"), ("requests.cpu", "0")];
+    heading("6. A disk of 10Gi is imported, with room for just that disk and for no pod's CPU");
+    let lab = sandbox.namespace_named("lab", &[(GATING_LABEL, "true")]).await?;
+    lab.wait_gating().await?;
+    let quota = lab.quota("disks", ONE_DISK).await?;
+    quota.wait_status().await?;
+    let disk = cdi.for_vm(&lab, "desktop", DiskBuilder::named("root").size("10Gi").populator().scratch()).await?;
+    let importer = disk.start().await?.remove(0);
+    lab.wait_released(&importer).await?;
+    say("For a stopped VM, CDI makes the disk's claim, two helper claims, and a pod that is let through:");
+    for claim in lab.objects(Identity::Admin, Kind::CLAIM).list().await? {
+        let bytes = nanos(claim["spec"]["resources"]["requests"]["storage"].as_str().unwrap_or_default())? / UNIT;
+        say(&format!("  {:<52} {:>4.1}Gi", claim.object_name(), bytes as f64 / f64::from(1 << 30)));
+    }
+    say("The quota counts the disk alone:");
+    show_usage(&quota, ONE_DISK).await?;
+    let waived = eventually("the status to show what is waived", || async {
+        let waived = quota.get().await?["status"]["waived"].take();
+        ensure!(waived["persistentvolumeclaims"] == "2", "{waived}");
+        Ok(waived)
+    })
+    .await?;
+    say(&format!("Its status shows what is waived: {waived}"));
+    disk.complete().await?;
+    say("The import ends, and CDI removes its pod and helper claims.");
+    Ok(())
+}
+
 async fn show_usage(quota: &Quota, expected: &[(&str, &str)]) -> Result<()> {
     quota.wait_used(expected).await?;
     let status = quota.status().await?;
-    for resource in [CPU, MEMORY] {
+    for (resource, _) in expected {
         let [used, hard] = ["used", "hard"].map(|list| status[list][resource].as_str().unwrap_or("?"));
-        say(&format!("  {resource:<20} {used:>3} of {hard}"));
+        say(&format!("  {resource:<22} {used:>4} of {hard}"));
     }
     Ok(())
 }
