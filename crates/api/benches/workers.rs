@@ -12,10 +12,12 @@ use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_api::view::pod::{self, PodView};
+use tollgate_api::view::quota::QuotaView;
 use tollgate_api::view::{cdi, decode};
-use tollgate_core::engine::Engine;
-use tollgate_core::price::Verdict;
-use tollgate_core::{Resource, Uid};
+use tollgate_core::engine::{Engine, Settings};
+use tollgate_core::quota::QuotaKey;
+use tollgate_core::selector::Selector;
+use tollgate_core::{Amount, Uid};
 
 /// The small namespace is this many times smaller.
 const FACTOR: usize = 100;
@@ -74,6 +76,11 @@ struct Namespace {
 impl Namespace {
     fn with(disks: usize) -> Self {
         let (mut engine, keys) = (Engine::default(), Keyring::new([&b"benchmark"[..]]));
+        engine.configure(Settings { gating: Some(Selector::default()), ..Settings::default() });
+        engine.apply_namespace(Meta { name: "team".into(), ..Meta::default() }.into_namespace());
+        let quota =
+            json!({"metadata": {"name": "compute", "namespace": "team"}, "spec": {"hard": {"requests.cpu": "1"}}});
+        engine.apply_quota(QuotaView::read(&quota.to_string()).unwrap().quota);
         for disk in 0..disks {
             let volumes = json!([{"name": "root", "dataVolume": {"name": name_of(disk)}}]);
             let (meta, json) = stored(disk, Part::Vm, json!({"template": {"spec": {"volumes": volumes}}}));
@@ -101,15 +108,20 @@ impl Namespace {
         importer.to_string()
     }
 
-    /// Mean microseconds to price a worker: in the engine, and with its decoding and the check of its proof too.
-    fn price(&self) -> [f64; 2] {
+    /// Mean microseconds to price and book a worker: in the engine, and with its decoding and the check of its proof too.
+    fn price(&mut self) -> [f64; 2] {
+        let quota = QuotaKey { namespace: Some("team".into()), name: "compute".into() };
         let (mut pricing, mut decoding) = (Duration::ZERO, Duration::ZERO);
         for turn in 0..PRICINGS {
             // A prime stride visits every disk, so that no cache keeps them warm.
             let json = self.proven_importer(turn * 7919 % self.disks);
             let pod = timed(&mut decoding, || pod::read(&json, &self.keys).unwrap());
-            let verdict = timed(&mut pricing, || self.engine.quote(&pod));
-            assert!(matches!(verdict, Verdict::Priced(usage) if usage.get(&Resource::CPU).is_zero()), "it is free");
+            let uid = pod.id.uid;
+            timed(&mut pricing, || self.engine.apply_pod(pod));
+            let cpu = &self.engine.tally(&quota).unwrap().total[0];
+            assert_eq!((cpu.used, cpu.waived), (Amount::ZERO, Amount::millis(100)), "the worker is free");
+            self.engine.remove_pod(uid);
+            self.engine.step();
         }
         [pricing, pricing + decoding].map(|total| total.as_secs_f64() * 1e6 / PRICINGS as f64)
     }
@@ -118,8 +130,8 @@ impl Namespace {
 fn main() {
     let (many, rounds) = size_and_rounds(10_000);
     let few = many.div_ceil(FACTOR);
-    let namespaces = [many, few].map(Namespace::with);
-    let results: Vec<_> = (0..rounds).map(|_| namespaces.each_ref().map(Namespace::price)).collect();
+    let mut namespaces = [many, few].map(Namespace::with);
+    let results: Vec<_> = (0..rounds).map(|_| namespaces.each_mut().map(Namespace::price)).collect();
 
     println!("{many} claims in one namespace, each with a DataVolume and a VM, with no API server.\n\n{TABLE_HEAD}");
     let measures = ["A worker's price in the engine alone, µs", "A worker's price with its decoding, µs"];
