@@ -37,6 +37,7 @@ impl Kind {
     pub const MUTATING: Self = kind(ADMISSION, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
     pub const VALIDATING: Self =
         kind(ADMISSION, "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
+    pub const FLOW_SCHEMA: Self = kind("flowcontrol.apiserver.k8s.io", "v1", "FlowSchema", "flowschemas");
     pub const WHO_AM_I: Self = kind("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
     pub const CAN_I: Self = kind("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
 

@@ -1,4 +1,4 @@
-//! The namespace, the CRDs, the viewers' role and the `AAQ`.
+//! The namespace, the CRDs, the viewers' role, the Lease's priority and the `AAQ`.
 
 use super::{put, rbac};
 use crate::cluster::backoff::Backoff;
@@ -41,12 +41,33 @@ pub async fn ensure_namespace(state: &State) -> Result<()> {
     ensure_one(state, Kind::NAMESPACE, json!({"metadata": {"name": state.options.namespace}})).await
 }
 
+/// A create keeps its seat in the API server while it waits for our journal. If the journal's write
+/// needed a seat among those, a large enough burst would wait for itself.
+fn lease_priority(state: &State) -> Value {
+    let leases = json!({
+        "verbs": ["get", "create", "update"],
+        "apiGroups": [Kind::LEASE.group],
+        "resources": [Kind::LEASE.plural],
+        "namespaces": [state.options.namespace],
+    });
+    json!({
+        "metadata": {"name": "tollgate-lease"},
+        "spec": {
+            "priorityLevelConfiguration": {"name": "leader-election"},
+            "matchingPrecedence": 200,
+            "distinguisherMethod": {"type": "ByUser"},
+            "rules": [{"subjects": [{"kind": "User", "user": {"name": state.user}}], "resourceRules": [leases]}],
+        },
+    })
+}
+
 pub async fn ensure(state: &State) -> Result<()> {
     ensure_namespace(state).await?;
     for crd in tollgate_api::crd::definitions() {
         ensure_one(state, Kind::CRD, serde_json::to_value(crd)?).await?;
     }
     ensure_one(state, Kind::CLUSTER_ROLE, rbac::viewer_role()).await?;
+    ensure_one(state, Kind::FLOW_SCHEMA, lease_priority(state)).await?;
     for kind in [Kind::AAQ, Kind::CONFIG, Kind::QUOTA, Kind::CLUSTER_QUOTA, Kind::QUOTA_COPY] {
         let served = async {
             let mut backoff = Backoff::up_to(Duration::from_millis(400));

@@ -65,7 +65,7 @@ fn rights(standing_alone: bool) -> Vec<Right> {
     if standing_alone {
         rights.extend([Kind::CRD, Kind::MUTATING, Kind::VALIDATING, Kind::CLUSTER_ROLE].map(right(WRITE)));
         rights.extend([right(&["create"])(Kind::NAMESPACE), right(&["create", "patch"])(Kind::AAQ)]);
-        rights.push(right(&["delete"])(Kind::MUTATING));
+        rights.extend([right(&["delete"])(Kind::MUTATING), right(&["get", "create", "update"])(Kind::FLOW_SCHEMA)]);
         rights.extend([Kind::SECRET, Kind::CONFIG_MAP].map(local(WRITE)));
     }
     rights

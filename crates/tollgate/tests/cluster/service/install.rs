@@ -15,6 +15,7 @@ const CONFIGURATIONS: [(Kind, &str); 2] =
 async fn run_installs_itself_and_keeps_that_right() -> Result<()> {
     let (sandbox, tollgate) = start().await?;
     everything_exists_once_it_is_ready(&sandbox, &tollgate).await?;
+    the_lease_does_not_queue_behind_creates(&sandbox).await?;
     wrong_settings_are_refused(&sandbox).await?;
     webhook_configurations_are_repaired(&sandbox).await?;
     deleting_the_aaq_deletes_no_quota(&sandbox).await?;
@@ -42,6 +43,18 @@ async fn everything_exists_once_it_is_ready(sandbox: &Sandbox, tollgate: &Tollga
     assert_eq!(tollgate.get("/healthz").await?.0, 200);
     assert_eq!(tollgate.get("/nothing").await?.0, 404);
     Ok(())
+}
+
+async fn the_lease_does_not_queue_behind_creates(sandbox: &Sandbox) -> Result<()> {
+    eventually("a write of the Lease to be given its own priority", || async {
+        let flow = [("flow_schema", "tollgate-lease"), ("priority_level", "leader-election")];
+        ensure!(
+            sandbox.metrics().await?.sum("apiserver_flowcontrol_dispatched_requests_total", &flow) > 0.0,
+            "none has"
+        );
+        Ok(())
+    })
+    .await
 }
 
 async fn wrong_settings_are_refused(sandbox: &Sandbox) -> Result<()> {
