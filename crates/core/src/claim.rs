@@ -6,6 +6,7 @@ use crate::selector::Selector;
 use crate::storage::render::Draft;
 use crate::{Amount, Name, Resource, Time, Uid, Usage};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// A namespace, and a name in it.
 pub type Key = (Name, Name);
@@ -52,6 +53,7 @@ pub enum Controller {
     Pod(Uid),
     Claim(Uid),
     DataVolume(Name, Uid),
+    Vm(Uid),
 }
 
 /// A claim whose name or owner says that it only serves another.
@@ -138,19 +140,25 @@ pub struct Ephemeral {
 }
 
 /// A VM or VMI, as a user of claims.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Machine {
     pub key: Key,
+    pub uid: Uid,
+    pub created: Time,
     /// A VMI that has not finished, not a VM.
     pub running: bool,
     pub deleting: bool,
-    pub claims: std::collections::BTreeSet<Name>,
+    pub claims: BTreeSet<Name>,
+    /// Those of its claims that KubeVirt makes for it.
+    pub templates: BTreeSet<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataVolume {
     pub key: Key,
     pub uid: Uid,
+    /// The VM that owns it.
+    pub vm: Option<Uid>,
     /// Why it could not be read.
     pub malformed: Option<String>,
     /// The namespace that it clones from, with the claim's name if it gives one.

@@ -1,6 +1,7 @@
 //! Starts a replica, supervises its tasks and stops it.
 
-use crate::cluster::{Access, Cluster};
+use crate::cluster::backoff::Backoff;
+use crate::cluster::{Access, ApiError, Cluster};
 use crate::feeds::Watches;
 use crate::state::State;
 use crate::{http, install, leader};
@@ -59,14 +60,28 @@ async fn bind(address: &mut SocketAddr, flag: &str) -> Result<TcpListener> {
     Ok(listener)
 }
 
+/// A wrong address or role ends the start at once. A server that is only busy does not.
+async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    let mut backoff = Backoff::up_to(Duration::from_secs(3));
+    loop {
+        match attempt().await {
+            Err(error) if error.downcast_ref().is_some_and(ApiError::is_busy) => {
+                tracing::warn!(error = format!("{error:#}"), "the API server is busy; retrying");
+                backoff.wait().await;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
 async fn start(mut options: Options, tasks: &mut Tasks) -> Result<(Arc<State>, TcpListener)> {
     let cluster = Cluster::connect(&options.access).await?;
     let webhooks = bind(&mut options.listen, "--listen").await?;
     let health = bind(&mut options.http_listen, "--http-listen").await?;
-    let user = install::rbac::check_access(&cluster, &options).await?;
+    let user = patiently(|| install::rbac::check_access(&cluster, &options)).await?;
     let state = Arc::new(State::new(options, cluster, user));
     tasks.spawn("health endpoints", http::health::serve(state.clone(), health));
-    install::bootstrap(&state).await?;
+    patiently(|| install::bootstrap(&state)).await?;
     Ok((state, webhooks))
 }
 

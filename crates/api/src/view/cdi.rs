@@ -49,6 +49,7 @@ pub fn data_volume(meta: &Meta, json: &str) -> DataVolume {
     DataVolume {
         key: (meta.namespace.clone(), meta.name.clone()),
         uid: meta.uid,
+        vm: meta.owner("kubevirt.io", "VirtualMachine").map(|owner| owner.uid),
         malformed,
         source: source
             .map(|(namespace, name)| (if namespace.is_empty() { meta.namespace.clone() } else { namespace }, name)),
@@ -179,6 +180,9 @@ pub fn machine(meta: &Meta, json: &str, is_vmi: bool) -> Result<Option<Machine>,
     let finished = is_vmi && matches!(view.status.phase.as_str(), "Succeeded" | "Failed");
     Ok((!finished).then(|| Machine {
         key: (meta.namespace.clone(), meta.name.clone()),
+        uid: meta.uid,
+        created: meta.created(),
+        templates: view.spec.data_volume_templates.iter().map(|template| template.metadata.name.clone()).collect(),
         running: is_vmi,
         deleting: meta.is_deleting(),
         claims: view.claims().into_iter().collect(),

@@ -147,6 +147,7 @@ impl ClaimView {
         let owner = self.metadata.owner_references.iter().find(|owner| owner.controller == Some(true))?;
         match (owner.api_version.as_str(), owner.kind.as_str()) {
             ("v1", "Pod") => Some(Controller::Pod(owner.uid)),
+            (version, "VirtualMachine") if version.starts_with("kubevirt.io/") => Some(Controller::Vm(owner.uid)),
             ("v1", "PersistentVolumeClaim") => Some(Controller::Claim(owner.uid)),
             (version, "DataVolume") if version.starts_with(cdi::GROUP) => {
                 Some(Controller::DataVolume(owner.name.clone(), owner.uid))

@@ -2,9 +2,9 @@
 
 use super::checks::Resolved;
 use super::{PodState, Reader};
-use crate::claim::{Claim, Controller, Machine, Task};
+use crate::claim::{Claim, Controller, DataVolume, Machine, Task};
 use crate::pod::Gate;
-use crate::{Name, Time};
+use crate::{Name, Time, Uid};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
@@ -74,18 +74,44 @@ impl Reader<'_> {
         // A VM that is being deleted may be waiting for its disks to go. Its VMI holds them until it stops.
         let as_holder = |machine: &Machine| match (machine.running, machine.deleting) {
             (true, _) => Some(Holder::Vmi(machine.key.1.clone())),
+            (false, false) if self.is_left_by_namesake(claim, machine) => None,
             (false, false) => Some(Holder::Vm(machine.key.1.clone())),
             (false, true) => None,
         };
         let machines = self.machines_using(&key).chain(keeping_state).filter_map(as_holder);
 
         let targets = disks.clones.of(&key).filter_map(|uid| {
-            disks.data_volumes.get(uid).map(|found| found.key.clone()).or_else(|| disks.claim(*uid).map(Claim::key))
+            let as_claim = || disks.claim(*uid).filter(|target| self.may_clone(target, &key.0)).map(Claim::key);
+            disks.data_volumes.get(uid).map(|found| found.key.clone()).or_else(as_claim)
         });
         let clones = targets.filter(|target| *target != key && !self.around.is_terminating(&target.0));
         pods.chain(machines)
             .chain(clones.map(|(namespace, name)| Holder::Clone((namespace == key.0).then_some(name))))
             .collect()
+    }
+
+    fn data_volume_of(&self, claim: &Claim) -> Option<&DataVolume> {
+        let Some(Controller::DataVolume(_, uid)) = &claim.controller else { return None };
+        self.disks.data_volumes.get(uid)
+    }
+
+    /// Anyone can name any claim as a source. Across namespaces only a DataVolume is believed, which CDI has authorised.
+    fn may_clone(&self, target: &Claim, from: &Name) -> bool {
+        let names_it =
+            |owner: &DataVolume| !owner.ended && owner.source.as_ref().is_some_and(|(namespace, _)| namespace == from);
+        target.id.namespace == *from || self.data_volume_of(target).is_some_and(names_it)
+    }
+
+    /// A VM that has been made anew needs the old one's disks to go, since its own must take their names.
+    fn is_left_by_namesake(&self, claim: &Claim, vm: &Machine) -> bool {
+        let is_anothers = |owner: Uid| owner != vm.uid;
+        match (&claim.controller, self.data_volume_of(claim)) {
+            (Some(Controller::Vm(owner)), _) => claim.state_for.as_ref() == Some(&vm.key.1) && is_anothers(*owner),
+            _ if !vm.templates.contains(&claim.id.name) => false,
+            (_, Some(data_volume)) => data_volume.vm.is_some_and(is_anothers),
+            (Some(Controller::DataVolume(..)), None) => claim.created < vm.created,
+            _ => false,
+        }
     }
 
     fn pod_as_holder(&self, user: PodState<'_>, claim: &Claim) -> Option<Holder> {

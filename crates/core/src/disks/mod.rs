@@ -151,10 +151,8 @@ impl Claim {
         Some((self.id.namespace.clone(), self.state_for.as_ref().or(as_helper)?.clone()))
     }
 
-    /// Anyone can name any claim as a source, so only one in the same namespace is believed.
     fn cloning(&self) -> Option<Key> {
-        let at_work = !self.filled && self.deleting.is_none();
-        self.clone_of.clone().filter(|(namespace, _)| at_work && *namespace == self.id.namespace)
+        self.clone_of.clone().filter(|_| !self.filled && self.deleting.is_none())
     }
 }
 
@@ -217,6 +215,9 @@ impl Disks {
         let old = self.data_volumes.remove(&uid);
         let keys = old.iter().chain(&new).map(|data_volume| Fact::DataVolume(data_volume.key.clone()));
         let mut facts: Vec<Fact> = keys.chain([Fact::Object(uid)]).collect();
+        // Whether its claim holds a source in another namespace, or is held itself, depends on it.
+        let claims = old.iter().chain(&new).filter_map(|data_volume| self.claim_named(&data_volume.key));
+        facts.extend(claims.flat_map(|claim| claim.cloning().into_iter().chain([claim.key()])).map(Fact::Users));
         self.set_clone(
             uid,
             old.as_ref().and_then(DataVolume::cloning),

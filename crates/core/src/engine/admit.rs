@@ -4,7 +4,9 @@ use super::promises::Purpose;
 use super::waivers::{Seat, Subject};
 use super::{Engine, Timer};
 use crate::claim::Claim;
+use crate::disks::HostPath;
 use crate::disks::chain::Unearned;
+use crate::disks::checks::Fault;
 use crate::ids::ObjectRef;
 use crate::ledger::{Account, Charge, PromiseId};
 use crate::pod::{Gate, Pod};
@@ -228,6 +230,13 @@ impl Engine {
         // A pod's webhook is called only in a gated namespace. If it looks otherwise, its quotas may too.
         if self.namespace(namespace).is_none()
             || (matches!(request.object, Object::Pod(_)) && !self.is_gated(namespace))
+        {
+            return Err(RetryCause::Unseen);
+        }
+        // A claim that is missing may only be on its way, and lead to a hostPath volume.
+        if let (Object::Pod(pod), Call::Announce, HostPath::Hold) =
+            (&request.object, request.call, self.disks.policy.host_path)
+            && self.volume_faults(pod).iter().any(|fault| matches!(fault, Fault::Missing(_) | Fault::VolumeMissing(_)))
         {
             return Err(RetryCause::Unseen);
         }

@@ -122,7 +122,10 @@ impl Engine {
             self.changed.extend(self.ledger.quotas_in(name).map(|(_, tally)| tally.quota.key.clone()));
         }
         for id in self.ledger.cluster_quotas().map(|(id, _)| id).collect::<Vec<_>>() {
-            moved |= self.ledger.set_member(id, name, self.selects(id, name));
+            if self.ledger.set_member(id, name, self.selects(id, name)) {
+                moved = true;
+                self.touch(crate::disks::Fact::Quota(id));
+            }
         }
         if moved {
             self.requeue(name);

@@ -46,8 +46,7 @@ fn with_disks(mut engine: Engine) -> Engine {
 
 fn set_vm(engine: &mut Engine, disks: &[&str]) {
     let claims = disks.iter().map(|disk| (*disk).into()).collect();
-    engine
-        .set_machine(uid(9), Some(Machine { key: ("a".into(), "vm".into()), running: false, deleting: false, claims }));
+    engine.set_machine(uid(9), Some(Machine { key: ("a".into(), "vm".into()), claims, ..Machine::default() }));
 }
 
 fn ask(engine: &mut Engine, call: Call, pod: &Pod) -> Answer {

@@ -41,13 +41,13 @@ pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
         Kind::Kill => {
             tollgate.kill()?;
             sleep(fault.lasts / 2).await;
-            tollgate.restart().await?;
+            start_again(tollgate).await?;
             format!("kill {whom}")
         }
         Kind::KillAfterGrant { on_node } => kill_after_grant(stage, replica, on_node, fault.lasts).await?.into(),
         Kind::Stop => {
             tollgate.stop().await?;
-            tollgate.restart().await?;
+            start_again(tollgate).await?;
             format!("stop and restart {whom}")
         }
         Kind::Freeze => {
@@ -113,10 +113,23 @@ async fn kill_after_grant(stage: &Stage, leader: &Replica, on_node: bool, lasts:
     };
     let arrived = stop.during(namespace.create(pod), kill).await?.is_ok_and(|pod| !is_gated(&pod));
     // This kills it too, if the pod never got as far as the checkpoint.
-    leader.tollgate.restart().await?;
+    start_again(&leader.tollgate).await?;
     remove(namespace, &rival).await;
     remove(namespace, &granted).await;
     Ok(if arrived { "kill the leader between a grant and the pod's arrival" } else { "kill the leader" })
+}
+
+/// A replica that cannot reach the API server as it starts says so and exits. A kubelet would start it again.
+async fn start_again(tollgate: &crate::Tollgate) -> Result<()> {
+    for _ in 0..60 {
+        let Err(error) = tollgate.restart().await else { return Ok(()) };
+        let last_words = tollgate.logs().lines().last().unwrap_or_default().to_owned();
+        if !["error: cannot ", "error: user "].iter().any(|start| last_words.starts_with(start)) {
+            return Err(error);
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+    tollgate.restart().await
 }
 
 fn requests(traffic: Traffic) -> Requests {

@@ -3,6 +3,7 @@
 use super::{name_all, protect};
 use crate::cluster::{Kind, Patch};
 use crate::http::review::{Allowed, Denied, Reply, Request};
+use crate::quota::update::is_garbage_collector;
 use crate::state::State;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -48,7 +49,8 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
         }
         return Ok(allowed);
     }
-    if claim.is_dismissed_at(state.now().wall) {
+    // A tenant can write that note too.
+    if is_garbage_collector(request) && claim.is_dismissed_at(state.now().wall) {
         return Ok(allowed);
     }
 

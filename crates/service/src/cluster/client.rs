@@ -61,6 +61,11 @@ impl ApiError {
         self.is(StatusCode::CONFLICT) || self.is(StatusCode::NOT_FOUND)
     }
 
+    /// The server is there, and asks to be tried later.
+    pub fn is_busy(&self) -> bool {
+        matches!(self, Self::Status { code, .. } if *code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error())
+    }
+
     pub(super) fn no_answer(error: impl std::error::Error + Send + Sync + 'static) -> Self {
         Self::NoAnswer(anyhow::Error::new(error).root_cause().to_string())
     }

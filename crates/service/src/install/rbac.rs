@@ -108,6 +108,7 @@ pub fn viewer_role() -> Value {
 pub async fn check_access(cluster: &Cluster, options: &Options) -> Result<String> {
     let url = &cluster.url;
     let explain = |error: ApiError| match error {
+        error if error.is_busy() => error.into(),
         error if error.is(StatusCode::UNAUTHORIZED) => {
             anyhow!("the API server at {url} rejects our credentials; renew the token or certificate in the kubeconfig")
         }

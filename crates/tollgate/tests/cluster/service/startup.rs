@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_sandbox::{Identity, Port, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
+use tollgate_sandbox::{
+    Fault, FaultProxy, Identity, Port, Requests, Sandbox, SandboxOptions, Tollgate, TollgateOptions,
+};
 
 use crate::support::BINARY;
 
@@ -58,7 +60,17 @@ async fn a_wrong_context_server_or_role_is_named() -> Result<()> {
         {"apiGroups": more_groups, "resources": ["*"], "verbs": ["*"]},
         {"apiGroups": [""], "resources": core, "verbs": ["*"]},
     ]);
+    a_busy_server_is_waited_for(&sandbox).await?;
     sandbox.set_rules(Identity::Tollgate, rules).await?;
     assert_one_line(&failure(&sandbox, TollgateOptions::default()).await?, &["pods", "grant"]);
+    Ok(())
+}
+
+async fn a_busy_server_is_waited_for(sandbox: &Sandbox) -> Result<()> {
+    let proxy = FaultProxy::start(sandbox).await?;
+    let throttle = proxy.inject_times(Requests::all(), Fault::Throttle, 3);
+    let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
+    let _tollgate = Tollgate::start(sandbox, BINARY, options).await?;
+    assert_eq!(throttle.hits(), 3);
     Ok(())
 }

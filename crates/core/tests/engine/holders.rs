@@ -1,0 +1,95 @@
+//! Who holds a claim, and what frees a pod that waits for storage, when objects come and go in awkward orders.
+
+use crate::support::{GATED, actions, cluster_quota, id, leader, lifts, namespace, store_journal, uid};
+use tollgate_core::claim::{Claim, Controller, DataVolume, Ephemeral, Machine, Volumes};
+use tollgate_core::disks::holders::Holder;
+use tollgate_core::disks::{HostPath, Policy};
+use tollgate_core::engine::{Answer, Call, Engine, Object, Request, RetryCause};
+use tollgate_core::pod::{Gate, Pod};
+use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::quota::scope::Traits;
+use tollgate_core::{Name, Time};
+
+const DATA_VOLUME: u64 = 2;
+
+fn as_claim() -> Traits {
+    Traits { claim: true, ..Traits::default() }
+}
+
+/// Created at time 10, for the DataVolume of its name.
+fn disk(namespace: &str, serial: u64) -> Claim {
+    let controller = Some(Controller::DataVolume("disk".into(), uid(DATA_VOLUME)));
+    Claim { id: id(namespace, "disk", serial), created: Time(10), traits: as_claim(), controller, ..Claim::default() }
+}
+
+fn data_volume(namespace: &str, vm: Option<u64>, source: Option<&str>) -> Option<DataVolume> {
+    let (key, source) = ((namespace.into(), "disk".into()), source.map(|namespace| (namespace.into(), None)));
+    Some(DataVolume {
+        key,
+        uid: uid(DATA_VOLUME),
+        vm: vm.map(uid),
+        malformed: None,
+        source,
+        succeeded: false,
+        ended: false,
+    })
+}
+
+fn with_vm(serial: u64, created: i64) -> Engine {
+    let (mut engine, disks) = (leader(), [Name::from("disk")]);
+    let (claims, templates) = (disks.clone().into(), disks.into());
+    let key = ("a".into(), "vm".into());
+    let vm = Machine { key, uid: uid(serial), created: Time(created), claims, templates, ..Machine::default() };
+    engine.set_machine(uid(serial), Some(vm));
+    engine
+}
+
+#[test]
+fn a_vm_holds_its_own_disk_even_once_the_data_volume_has_gone() {
+    assert_eq!(with_vm(5, 0).holders(&disk("a", 1)), [Holder::Vm("vm".into())].into());
+}
+
+#[test]
+fn a_vm_made_anew_lets_the_old_ones_disk_go() {
+    let mut engine = with_vm(6, 20);
+    engine.set_data_volume(uid(DATA_VOLUME), data_volume("a", Some(5), None));
+    assert!(engine.holders(&disk("a", 1)).is_empty());
+    engine.set_data_volume(uid(DATA_VOLUME), None);
+    assert!(engine.holders(&disk("a", 1)).is_empty());
+}
+
+#[test]
+fn a_claim_holds_a_source_in_another_namespace_only_through_its_data_volume() {
+    let mut engine = leader();
+    engine.apply_claim(Claim { clone_of: Some(("a".into(), "disk".into())), ..disk("b", 3) });
+    assert!(engine.holders(&disk("a", 1)).is_empty());
+    engine.set_data_volume(uid(DATA_VOLUME), data_volume("b", None, Some("a")));
+    assert_eq!(engine.holders(&disk("a", 1)), [Holder::Clone(None)].into());
+}
+
+#[test]
+fn a_pod_waiting_for_storage_goes_when_another_namespace_leaves_the_quota() {
+    let mut engine = leader();
+    ["a", "b"].into_iter().for_each(|name| engine.apply_namespace(namespace(name, &[GATED, "team"])));
+    engine.apply_quota(cluster_quota("shared", "team", &[("persistentvolumeclaims", 1)]));
+    engine.apply_claim(disk("b", 1));
+    let ephemeral = vec![Ephemeral { name: "work".into(), traits: as_claim(), ..Ephemeral::default() }];
+    let volumes = Some(Box::new(Volumes { ephemeral, ..Volumes::default() }));
+    engine.apply_pod(Pod { id: id("a", "pod", 4), gate: Gate::Ours, volumes, ..Pod::default() });
+    assert_eq!(lifts(&actions(&mut engine)), []);
+
+    engine.apply_namespace(namespace("b", &[GATED]));
+    assert_eq!(lifts(&actions(&mut engine)).len(), 1);
+}
+
+#[test]
+fn a_pod_that_cannot_wait_is_not_passed_while_its_claim_may_be_on_its_way() {
+    let mut engine = leader();
+    engine.apply_namespace(namespace("a", &[GATED]));
+    engine.set_policy(Policy { host_path: HostPath::Hold, ..Policy::default() });
+    store_journal(&mut engine);
+    let volumes = Some(Box::new(Volumes { claims: vec!["disk".into()], ..Volumes::default() }));
+    let object = Object::Pod(Pod { id: id("a", "pod", 4), volumes, ..Pod::default() });
+    let request = Request { ticket: TicketKey([0, 0]), call: Call::Announce, dry_run: false, object };
+    assert_eq!(engine.admit(&request).answer, Answer::Retry(RetryCause::Unseen));
+}
