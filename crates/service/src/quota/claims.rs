@@ -23,13 +23,9 @@ fn is_trusted_for(state: &State, request: &Request<'_>, serves: &Serves) -> bool
     request.is_from(if matches!(serves, Serves::State(_)) { &config.trusted_kubevirt } else { &config.trusted_cdi })
 }
 
-/// Where no quota limits claims, none needs the leader.
+/// Where the ledger does not limit claims, none needs the leader.
 async fn find_room(state: &State, request: &Request<'_>, meta: &Meta, claim: Claim, call: Call) -> Result<(), Denied> {
-    let unlimited = {
-        let engine = &state.core().engine;
-        engine.namespace(&meta.namespace).is_some() && !engine.limits_claims(&meta.namespace)
-    };
-    if unlimited && state.watches.are_current() {
+    if !super::handover::ledger_decides(state, &meta.namespace) && state.watches.are_current() {
         return Ok(());
     }
     // A ticket that a reinvocation leaves over is then good for nothing but the same claim.

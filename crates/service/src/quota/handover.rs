@@ -1,6 +1,6 @@
 //! Moves a namespace's claim limits between its managed quota and the ledger, with no moment in between.
 //!
-//! The ledger checks claims wherever its webhooks are called, so one way there is no gap. The other
+//! The ledger checks claims before the managed quota gives them up, so one way there is no gap. The other
 //! way, ungating a namespace would stop those calls at once. So a second pair of webhooks selects
 //! by name the namespaces whose managed quota has given up its claim limits, and keeps each until
 //! native quota has them in force again.
@@ -45,6 +45,21 @@ pub fn ledger_has_claims(state: &State, view: &QuotaView) -> bool {
     })
 }
 
+/// Whether a claim here needs the ledger's consent. Elsewhere it is for native quota to refuse.
+pub fn ledger_decides(state: &State, namespace: &str) -> bool {
+    let handed_over = state.registration.names(namespace) || wants_ledger(state, namespace);
+    let engine = &state.core().engine;
+    let shared = |(_, tally): (_, &Tally)| tally.quota.key.namespace.is_none() && limits_claims(&tally);
+    // The quotas of a namespace that has not been seen are not known.
+    engine.namespace(namespace).is_none()
+        || (handed_over && engine.limits_claims(namespace))
+        || engine.ledger().quotas_in(namespace).any(shared)
+}
+
+fn limits_claims(tally: &&Tally) -> bool {
+    tally.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim)
+}
+
 fn needs_naming(state: &State, ours: &Stored) -> bool {
     let (view, namespace) = (&ours.view, &ours.view.meta.namespace);
     let handing_back =
@@ -55,7 +70,6 @@ fn needs_naming(state: &State, ours: &Stored) -> bool {
 /// No native quota backs a cluster quota's claim limits, so all of its namespaces are named, gated or not.
 fn under_cluster_quotas(state: &State) -> BTreeSet<Name> {
     let engine = &state.core().engine;
-    let limits_claims = |tally: &&Tally| tally.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
     let tallies = engine.ledger().cluster_quotas().map(|(_, tally)| tally).filter(limits_claims);
     tallies
         .flat_map(|tally| tally.namespaces.keys())
