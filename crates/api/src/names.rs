@@ -24,6 +24,10 @@ pub const FINALIZER: &str = "tollgate.dev/in-use";
 pub mod annotation {
     /// On a quota: `BestEffort` or `Strict`.
     pub const ORDER: &str = "tollgate.dev/order";
+    /// On a quota: `Enforce` or `Audit`.
+    pub const MODE: &str = "tollgate.dev/mode";
+    /// On the `AAQ`: where enforcement is suspended. See [`crate::view::suspension`].
+    pub const SUSPENDED: &str = "tollgate.dev/suspended";
     /// On a pod or a claim: who created it. See [`crate::proof`].
     pub const PROOF: &str = "tollgate.dev/proof";
     /// On a launcher: the guest size that it was released at.

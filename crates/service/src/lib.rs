@@ -6,15 +6,16 @@
 //! engine. The leader (`leader`) writes its journal, lifts gates and keeps statuses right.
 
 mod claims;
-mod cluster;
+pub mod cluster;
 mod events;
 mod feeds;
 mod http;
-mod install;
+pub mod install;
 mod leader;
 mod metrics;
 mod quota;
 mod run;
+mod sidecars;
 mod state;
 mod work;
 
@@ -22,3 +23,5 @@ pub use claims::live::{ClassProfile, Profiles, profiles};
 pub use cluster::Access;
 pub use install::rbac::controller_rules;
 pub use run::{Options, run};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -28,6 +28,8 @@ pub struct Options {
     pub webhook_url: Option<::http::Uri>,
     /// Where other replicas reach `listen`, if not at that address.
     pub advertise: Option<std::net::IpAddr>,
+    /// Where sidecar calculators put their sockets.
+    pub sidecar_dir: Option<std::path::PathBuf>,
 }
 
 #[derive(Default)]
@@ -101,6 +103,7 @@ pub async fn run(options: Options) -> Result<()> {
 
     Watches::tasks(&state).for_each(|(name, task)| tasks.spawn(name, task));
     tasks.spawn("certificates", install::trust::keep(state.clone()));
+    tasks.spawn("sidecars", crate::sidecars::run(state.clone()));
     // The webhooks outlast the handover, so that requests under way get their second answer.
     let (handed_over, after_handover) = oneshot::channel();
     tasks.spawn("webhooks", http::webhooks::serve(state.clone(), listener, after_handover));

@@ -9,6 +9,7 @@ use crate::leader::peer::Peer;
 use crate::metrics::Metrics;
 use crate::quota::Quotas;
 use crate::run::Options;
+use crate::sidecars::Sidecars;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use std::sync::Arc;
 use std::time::Instant;
@@ -31,6 +32,7 @@ pub struct State {
     pub registration: Registration,
     pub quotas: Quotas,
     pub protector: Protector,
+    pub sidecars: Sidecars,
     pub events: Events,
     pub peer: Peer,
     pub metrics: Metrics,
@@ -62,6 +64,7 @@ impl State {
             registration: Registration::default(),
             quotas: Quotas::default(),
             protector: Protector::default(),
+            sidecars: Sidecars::default(),
             events: Events::default(),
             peer: Peer::default(),
             metrics: Metrics::default(),

@@ -1,35 +1,25 @@
 //! The `tollgate` command.
 
+mod commands;
 mod connection;
-mod profiles;
-mod run;
+mod flags;
+mod logs;
+mod terminal;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use std::process::ExitCode;
 
 /// VM-aware quota for Kubernetes: work that does not fit waits, and says why.
 #[derive(Parser)]
-#[command(name = "tollgate", version)]
+#[command(name = "tollgate", version = tollgate_service::VERSION)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Serve the webhooks and run the controller
-    Run(run::Args),
-    /// List what a claim of each storage class would get, and where that comes from
-    Profiles(profiles::Args),
+    command: commands::Command,
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
-        Command::Run(args) => run::main(args),
-        Command::Profiles(args) => profiles::main(args),
-    };
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    // One line, with nothing in it that a terminal would act on.
-    eprintln!("error: {}", format!("{error:#}").replace(char::is_control, " "));
-    ExitCode::FAILURE
+    Cli::parse().command.main().unwrap_or_else(|error| {
+        eprintln!("error: {}", terminal::clean(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
 }

@@ -12,6 +12,7 @@ pub mod quota;
 pub mod selector;
 pub mod settings;
 pub mod storage;
+pub mod suspension;
 pub mod volumes;
 
 use serde::de::{self, DeserializeOwned};

@@ -1,9 +1,10 @@
 //! What the `AAQ` and `TollgateConfig` resources say, checked and with defaults filled in.
 
 use super::selector;
+use super::suspension::Suspension;
 use crate::crd::aaq::{AaqSpec, CertLife, ConfigName};
 use crate::crd::config::TollgateConfigSpec;
-use crate::names::GATING_LABEL;
+use crate::names::{GATING_LABEL, annotation};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use std::time::Duration;
 use tollgate_core::disks::Policy;
@@ -42,6 +43,7 @@ pub struct Installation {
     pub selector: LabelSelector,
     pub default_selector: bool,
     pub lifetimes: Lifetimes,
+    pub suspension: Suspension,
 }
 
 impl Installation {
@@ -70,7 +72,21 @@ impl Installation {
             ca: lifetime(written.ca.unwrap_or_default(), default.ca, "spec.certConfig.ca")?,
             leaf: lifetime(written.server.unwrap_or_default(), default.leaf, "spec.certConfig.server")?,
         };
-        Ok(Self { engine, selector, default_selector: spec.namespace_selector.is_none(), lifetimes })
+        let default_selector = spec.namespace_selector.is_none();
+        Ok(Self { engine, selector, default_selector, lifetimes, suspension: Suspension::default() })
+    }
+
+    /// From a whole `AAQ`. A namespace in which enforcement is suspended counts as not gated.
+    pub fn of_object(json: &str, own_namespace: &str) -> Result<Self, String> {
+        let spec = super::decode::<super::WithSpec<_>>(json)?.spec;
+        let mut installation = Self::read(&spec, own_namespace).map_err(|error| error.to_string())?;
+        let annotations = super::decode::<super::meta::Head>(json)?.metadata.annotations;
+        installation.suspension = Suspension::read(annotations.get(annotation::SUSPENDED).map(|value| value.as_str()));
+        match &installation.suspension {
+            Suspension::Everywhere => installation.engine.gating = None,
+            Suspension::In(namespaces) => installation.engine.exempt.extend(namespaces.iter().cloned()),
+        }
+        Ok(installation)
     }
 }
 

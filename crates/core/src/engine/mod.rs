@@ -8,6 +8,7 @@ mod action;
 mod admit;
 mod claims;
 mod dependents;
+pub mod inspect;
 mod lifts;
 mod namespaces;
 mod notices;

@@ -49,6 +49,8 @@ pub struct Cluster {
     client: kube::Client,
     deadline: Duration,
     pub url: http::Uri,
+    /// That of the kubeconfig's context, or of the pod.
+    pub default_namespace: String,
 }
 
 impl ApiError {
@@ -106,10 +108,10 @@ impl Cluster {
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("tollgate/", env!("CARGO_PKG_VERSION")))));
-        let url = config.cluster_url.clone();
+        let (url, default_namespace) = (config.cluster_url.clone(), config.default_namespace.clone());
         let client =
             config.try_into().context("cannot use the kubeconfig's credentials; check its user and certificates")?;
-        Ok(Self { client, deadline: DEADLINE, url })
+        Ok(Self { client, deadline: DEADLINE, url, default_namespace })
     }
 
     pub fn with_deadline(&self, deadline: Duration) -> Self {
@@ -152,6 +154,30 @@ impl Cluster {
         match self.get(path).await {
             Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
             other => other.map(Some),
+        }
+    }
+
+    /// All of a collection, read in pages. `query` is empty, or such as `labelSelector=a%3Db`.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        query: &str,
+    ) -> Result<Vec<T>, ApiError> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            metadata: k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta,
+            items: Option<Vec<T>>,
+        }
+        let (mut all, mut next) = (Vec::new(), String::new());
+        loop {
+            let path = format!("{}?limit=500&continue={}&{query}", kind.path(namespace, ""), super::escape(&next));
+            let page: Page<T> = self.get(&path).await?;
+            all.extend(page.items.into_iter().flatten());
+            next = page.metadata.continue_.unwrap_or_default();
+            if next.is_empty() {
+                return Ok(all);
+            }
         }
     }
 

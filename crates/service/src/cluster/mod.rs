@@ -6,4 +6,4 @@ mod kind;
 pub mod watch;
 
 pub use client::{Access, ApiError, Cluster, Patch};
-pub use kind::Kind;
+pub use kind::{Kind, escape};

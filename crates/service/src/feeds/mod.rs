@@ -121,8 +121,7 @@ impl Feed for Singleton {
 fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
     state.registration.check();
     let Some(json) = json else { return Ok(()) };
-    let spec = decode::<WithSpec<_>>(json)?.spec;
-    let installation = Installation::read(&spec, &state.options.namespace).map_err(|error| error.to_string())?;
+    let installation = Installation::of_object(json, &state.options.namespace)?;
     state.change(|engine| engine.configure(installation.engine.clone()));
     *state.installation.write() = Some(Arc::new(installation));
     state.trust.check();

@@ -1,12 +1,13 @@
-//! `tollgate run`: its flags, its logs and its runtime.
+//! `tollgate run` and its flags.
 
 use crate::connection::{Connection, block_on};
+use crate::flags::{address, namespace};
 use anyhow::Result;
 use http::Uri;
-use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::ExitCode;
 use tollgate_service::Options;
-use tracing_subscriber::EnvFilter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,21 +28,9 @@ pub struct Args {
     /// The address at which other replicas reach this one [default: that of --listen]
     #[arg(long, value_name = "IP", env = "POD_IP")]
     advertise: Option<IpAddr>,
-}
-
-fn namespace(text: &str) -> Result<String, &'static str> {
-    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    let valid = (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text;
-    valid.then(|| text.into()).ok_or("a namespace has up to 63 lower-case letters, digits and inner dashes")
-}
-
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let full = match text.split_once(':') {
-        Some(("", port)) if !port.contains(':') => format!("0.0.0.0:{port}"),
-        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
-        _ => text.into(),
-    };
-    full.parse().map_err(|_| "expected an address and a port, such as 127.0.0.1:8443")
+    /// The folder in which sidecar calculators put their sockets
+    #[arg(long, value_name = "DIR")]
+    sidecar_dir: Option<PathBuf>,
 }
 
 fn webhook_url(text: &str) -> Result<Uri, &'static str> {
@@ -49,16 +38,8 @@ fn webhook_url(text: &str) -> Result<Uri, &'static str> {
     text.parse().ok().filter(usable).ok_or("expected an https URL with no user or query, such as https://10.0.0.5:8443")
 }
 
-pub fn main(args: Args) -> Result<()> {
-    // kube logs each failed call, which Tollgate reports itself with its context.
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,kube_client=off"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
-    if std::io::stderr().is_terminal() {
-        logs.init();
-    } else {
-        logs.json().flatten_event(true).init();
-    }
-
+pub fn main(args: Args) -> Result<ExitCode> {
+    crate::logs::start();
     let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() && args.webhook_url.is_none();
     let default = |port| SocketAddr::from((if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }, port));
     let options = Options {
@@ -68,6 +49,7 @@ pub fn main(args: Args) -> Result<()> {
         http_listen: args.http_listen.unwrap_or(default(8080)),
         webhook_url: args.webhook_url,
         advertise: args.advertise,
+        sidecar_dir: args.sidecar_dir,
     };
-    block_on(tollgate_service::run(options))
+    block_on(tollgate_service::run(options)).map(|()| ExitCode::SUCCESS)
 }

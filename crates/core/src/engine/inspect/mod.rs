@@ -1,0 +1,1 @@
+//! Questions about what the engine holds. None changes anything.

@@ -1,0 +1,1 @@
+//! Says whether manifests fit their quotas.

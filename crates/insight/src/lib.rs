@@ -1,0 +1,10 @@
+//! Read-only answers, from a cluster or from files, by the engine that makes the real decisions.
+//!
+//! **Internal to Tollgate: this API may change in any release.**
+
+pub mod check;
+pub mod dashboard;
+pub mod live;
+pub mod preflight;
+pub mod report;
+pub mod world;

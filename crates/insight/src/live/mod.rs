@@ -1,0 +1,1 @@
+//! Reads a cluster with the caller's own rights.

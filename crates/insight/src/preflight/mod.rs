@@ -1,0 +1,1 @@
+//! What would change if Tollgate took over from AAQ.

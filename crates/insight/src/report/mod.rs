@@ -1,0 +1,1 @@
+//! What `status`, `explain` and the dashboard show.

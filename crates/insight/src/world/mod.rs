@@ -1,0 +1,1 @@
+//! An engine that is fed objects, and writes nothing.

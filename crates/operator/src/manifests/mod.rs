@@ -1,0 +1,1 @@
+//! What one apply needs to start the operator.

@@ -1,0 +1,1 @@
+//! `tollgate operator`: keeps the installation as the `AAQ` describes it.

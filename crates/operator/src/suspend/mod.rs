@@ -1,0 +1,1 @@
+//! Stops and restarts enforcement, with or without a running Tollgate.

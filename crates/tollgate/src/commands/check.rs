@@ -1,0 +1,11 @@
+//! `tollgate check`.
+
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(_: Args) -> Result<ExitCode> {
+    anyhow::bail!("`check` is not built yet")
+}

@@ -1,0 +1,11 @@
+//! `tollgate manifests`.
+
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(_: Args) -> Result<ExitCode> {
+    anyhow::bail!("`manifests` is not built yet")
+}

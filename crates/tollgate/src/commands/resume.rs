@@ -1,0 +1,11 @@
+//! `tollgate resume`.
+
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(_: Args) -> Result<ExitCode> {
+    anyhow::bail!("`resume` is not built yet")
+}

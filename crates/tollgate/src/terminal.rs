@@ -1,0 +1,61 @@
+//! Printing. Text from a cluster or a file goes through [`clean`] or [`table`] first.
+
+use anyhow::Result;
+use std::io::Write;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Output {
+    #[default]
+    Table,
+    Json,
+    Yaml,
+}
+
+impl Output {
+    /// Prints `value`, or for people the result of `text`.
+    pub fn print(self, value: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        print(&match self {
+            Self::Table => text(),
+            Self::Json => escape_in_json(&serde_json::to_string_pretty(value)?),
+            Self::Yaml => serde_saphyr::to_string(value)?,
+        })
+    }
+}
+
+/// A terminal would act on it, or it reorders the text around it.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON escapes only the first 32 control characters by itself.
+fn escape_in_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && is_active(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
+    }
+    escaped
+}
+
+/// One line, with nothing in it that a terminal would act on.
+pub fn clean(text: &str) -> String {
+    text.replace(is_active, " ")
+}
+
+/// Columns as kubectl prints them.
+pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> =
+        [head.map(String::from)].into_iter().chain(rows.into_iter().map(|row| row.map(|cell| clean(&cell)))).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line =
+        |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   ")).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// To standard output, with a newline. A reader that has gone is no error.
+pub fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{}", text.trim_end_matches('\n')) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,1 @@
+//! Suspending, restoring and uninstalling.

@@ -1,0 +1,1 @@
+//! The `AAQ` that a `HyperConverged` object asks for.

@@ -1,0 +1,1 @@
+//! Installing, repairing, rotating and upgrading.

@@ -1,0 +1,1 @@
+//! Quotas that only report.

@@ -1,0 +1,1 @@
+//! `status`, `explain` and the habits of kubectl.
