@@ -1,9 +1,9 @@
 //! A real Kubernetes control plane on loopback, for Tollgate's tests, benchmarks and demo.
 //!
 //! A [`Sandbox`] runs etcd, the API server, the controller manager and the scheduler, with RBAC on.
-//! There is no kubelet: [`Nodes`], [`KubeVirt`] and [`Cdi`] make the API calls that the real components
-//! make. [`Tollgate`] runs the product as a black box, and [`Balancer`], [`FaultProxy`] and [`Webhook`]
-//! stand in for the network around it.
+//! There are no containers: [`Nodes`], [`KubeVirt`] and [`Cdi`] make the API calls that the real components
+//! make, and [`Kubelet`] runs chosen pods as local processes. [`Tollgate`] runs the product as a black box,
+//! and [`Balancer`], [`FaultProxy`] and [`Webhook`] stand in for the network around it.
 //!
 //! ```ignore
 //! let sandbox = Sandbox::start().await?;
@@ -21,10 +21,9 @@
 mod actors;
 mod background;
 mod binaries;
-pub mod browser;
 mod cluster;
 mod faults;
-pub mod image;
+mod kubelet;
 mod net;
 mod replica;
 pub mod usage;
@@ -35,9 +34,10 @@ pub use actors::kubevirt::{KubeVirt, Migration, VmBuilder, Vmi, launcher_for};
 pub use actors::node::{GPU, Nodes};
 pub use actors::provisioner::claim_of;
 pub use background::Background;
-pub use binaries::*;
+pub use binaries::{Binaries, KUBERNETES_VERSION, Releases, Source};
 pub use cluster::{Identity, Output, Port, Sandbox, SandboxOptions};
 pub use faults::{FaultReport, FaultRun};
+pub use kubelet::{Kubelet, Program, RunningPod};
 pub use net::balancer::Balancer;
 pub use net::caller::{Caller, Flood};
 pub use net::checkpoint::{Checkpoint, Stop};

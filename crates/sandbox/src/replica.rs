@@ -5,15 +5,13 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
 use http::StatusCode;
-use http_body_util::{BodyExt, Empty};
-use hyper_util::rt::TokioExecutor;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::{Api, Client};
 use rustix::process::Signal;
 
 use crate::cluster::process::Process;
+use crate::kubelet::probe;
 use crate::{Identity, Metrics, PATIENCE, Port, Sandbox, eventually, wait_for};
 
 /// How a replica differs from the usual one.
@@ -128,14 +126,7 @@ impl Tollgate {
 
     /// Fetches a path of the plain HTTP port.
     pub async fn get(&self, path: &str) -> Result<(StatusCode, String)> {
-        let client = hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>();
-        let fetch = async {
-            let response = client.get(format!("http://{}{path}", self.http_address()).parse()?).await?;
-            let status = response.status();
-            let body = response.into_body().collect().await?.to_bytes();
-            Ok((status, String::from_utf8_lossy(&body).into_owned()))
-        };
-        tokio::time::timeout(PATIENCE, fetch).await.with_context(|| format!("{path} did not answer"))?
+        probe::get(self.http_address(), path, PATIENCE).await
     }
 
     pub async fn metrics(&self) -> Result<Metrics> {

@@ -8,6 +8,6 @@ mod openshift;
 mod profiles;
 pub(crate) mod provisioner;
 
-fn now() -> String {
+pub(crate) fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

@@ -1,6 +1,8 @@
 //! The kubelet's part: nodes, and the status of the pods on them.
 
+use std::collections::BTreeSet;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +10,7 @@ use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions, WatchEvent, WatchParams};
 use kube::{Api, Client, ResourceExt};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::now;
@@ -23,6 +26,8 @@ pub const GPU: &str = "nvidia.com/gpu";
 pub struct Nodes {
     client: Client,
     names: Vec<String>,
+    /// The images whose pods a [`Kubelet`](crate::Kubelet) runs.
+    real_images: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Nodes {
@@ -47,7 +52,11 @@ impl Nodes {
             });
             Objects::cluster(&client, Kind::NODE).create(node).await?;
         }
-        Ok(Self { client, names })
+        Ok(Self { client, names, real_images: Arc::default() })
+    }
+
+    pub(crate) fn leave_alone(&self, images: impl IntoIterator<Item = String>) {
+        self.real_images.lock().extend(images);
     }
 
     pub fn names(&self) -> &[String] {
@@ -142,6 +151,10 @@ impl Nodes {
     }
 
     async fn tend(&self, pod: &Pod) -> Result<()> {
+        let mut images = pod.spec.iter().flat_map(|spec| &spec.containers).filter_map(|each| each.image.as_ref());
+        if images.any(|image| self.real_images.lock().contains(image)) {
+            return Ok(());
+        }
         let observed = pod.status.as_ref().and_then(|status| status.observed_generation);
         if pod.metadata.deletion_timestamp.is_some() {
             self.complete_deletion(pod).await?;

@@ -4,14 +4,18 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::json;
+
 use super::Identity;
 use crate::Binaries;
+use crate::kubelet::EGRESS_SOCKET;
 
 /// No node lifecycle controller: fake nodes send no heartbeats, and it would evict their pods.
-const CONTROLLERS: [&str; 14] = [
+const CONTROLLERS: [&str; 15] = [
     "clusterrole-aggregation",
     "daemonset",
     "deployment",
+    "disruption",
     "ephemeral-volume",
     "garbagecollector",
     "job",
@@ -52,6 +56,17 @@ impl Commands<'_> {
         command
     }
 
+    /// Sends the API server's calls to Services to the [`Kubelet`](crate::Kubelet). Calls to URLs go direct.
+    pub fn write_egress_configuration(&self) -> std::io::Result<()> {
+        let connection = json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS_SOCKET}}});
+        let configuration = json!({
+            "apiVersion": "apiserver.k8s.io/v1beta1",
+            "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{"name": "cluster", "connection": connection}],
+        });
+        std::fs::write(self.folder.join("egress.json"), configuration.to_string())
+    }
+
     pub fn api_server(&self) -> Command {
         let mut command = self.command(&self.binaries.api_server);
         command
@@ -70,6 +85,7 @@ impl Commands<'_> {
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-account-key-file=accounts.pub",
                 "--service-account-signing-key-file=accounts.key",
+                "--egress-selector-config-file=egress.json",
                 "--allow-privileged",
                 // Only the node lifecycle controller would remove that taint.
                 "--disable-admission-plugins=TaintNodesByCondition",

@@ -11,11 +11,11 @@ pub(crate) mod rbac;
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::{Api, Client};
 use serde_json::Value;
@@ -102,6 +102,7 @@ impl Sandbox {
 
         // An API server that finds etcd absent backs off for a second.
         etcd.wait_ready(|| async { Ok(TcpStream::connect(commands.etcd).await.map(drop)?) }).await?;
+        commands.write_egress_configuration()?;
         let mut command = commands.api_server();
         command.args(&options.api_server_args);
         let api_server = Process::spawn(&guardian, "kube-apiserver", command)?;
@@ -199,11 +200,30 @@ impl Sandbox {
 
     /// Runs kubectl. A failing command is not an error: see [`Output::status`].
     pub async fn kubectl(&self, identity: Identity, args: &[&str]) -> Result<Output> {
+        self.kubectl_reading(identity, args, Stdio::null()).await
+    }
+
+    /// Runs `kubectl apply --server-side -f -` as the administrator, and fails if that does.
+    pub async fn apply(&self, manifests: &str) -> Result<Output> {
+        self.apply_with(manifests, &[]).await
+    }
+
+    /// As [`Sandbox::apply`], with more flags, such as `--force-conflicts`.
+    pub async fn apply_with(&self, manifests: &str, flags: &[&str]) -> Result<Output> {
+        let path = self.folder().join(self.unique("manifests"));
+        std::fs::write(&path, manifests)?;
+        let args = [&["apply", "--server-side", "-f", "-"], flags].concat();
+        let output = self.kubectl_reading(Identity::Admin, &args, std::fs::File::open(path)?.into()).await?;
+        ensure!(output.status.success(), "kubectl apply failed: {}", output.stderr);
+        Ok(output)
+    }
+
+    async fn kubectl_reading(&self, identity: Identity, args: &[&str], input: Stdio) -> Result<Output> {
         let mut command = tokio::process::Command::new(&self.binaries.kubectl);
         // With this home, its discovery cache goes with the sandbox.
         command.args(args).env("KUBECONFIG", self.kubeconfig(identity)).env("HOME", self.folder());
         self.guardian.adopt(command.as_std_mut());
-        let output = command.stdin(std::process::Stdio::null()).kill_on_drop(true).output().await?;
+        let output = command.stdin(input).kill_on_drop(true).output().await?;
         Ok(Output {
             status: output.status,
             stdout: String::from_utf8(output.stdout)?,

@@ -4,4 +4,5 @@ mod actors;
 mod binaries;
 mod cleanup;
 mod cluster;
+mod kubelet;
 mod net;
