@@ -1,16 +1,20 @@
-//! Finds the control plane's programs, and installs those that are missing.
+//! Finds the control plane's programs and the tests' tools, and installs those that are missing.
 
+mod apt;
 mod conda;
 mod releases;
+mod tools;
 
 use std::env;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 pub use releases::Releases;
+pub use tools::tool;
 
 /// The Kubernetes release that the sandbox installs.
 pub const KUBERNETES_VERSION: &str = "1.34.3";
@@ -62,6 +66,10 @@ fn env_path(name: &str) -> Option<PathBuf> {
     std::path::absolute(env::var_os(name)?).ok()
 }
 
+fn on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|candidate| candidate.is_file())
+}
+
 fn cache_folder() -> Result<PathBuf> {
     env_path("TOLLGATE_CACHE")
         .or_else(|| Some(env_path("XDG_CACHE_HOME")?.join("tollgate")))
@@ -90,7 +98,10 @@ fn installed(cache: &Path, source: &Source) -> Result<PathBuf> {
     }
     progress(&format!("Installing Kubernetes {KUBERNETES_VERSION} and etcd in {} (once)", prefix.display()));
     match source {
-        Source::Conda(tool) => conda::install(tool, &prefix, &lock),
+        Source::Conda(client) => {
+            let [server, kubectl] = ["server", "client"].map(|part| format!("kubernetes-{part}={KUBERNETES_VERSION}"));
+            conda::install(client, &prefix, &["etcd", &server, &kubectl], &lock)
+        }
         Source::Releases(releases) => releases.install(&bin),
     }
     .context("cannot install Kubernetes; to use your own binaries, set KUBEBUILDER_ASSETS to their folder")?;
@@ -105,12 +116,21 @@ fn lock(cache: &Path) -> Result<File> {
     match file.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => {
-            progress("Waiting for another install of Kubernetes to finish");
+            progress("Waiting for another install to finish");
             file.lock()?;
         }
         Err(TryLockError::Error(error)) => return Err(error.into()),
     }
     Ok(file)
+}
+
+/// Returns what the command printed.
+fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("cannot run {program}: install it, or micromamba"))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{program} failed ({}) {}", output.status, complaint.trim_end());
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 /// Not `eprintln!`, which the test harness would swallow, leaving a long silence.

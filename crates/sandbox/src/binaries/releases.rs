@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use ring::digest;
 
-use super::{KUBERNETES_VERSION, PROGRAMS, progress};
+use super::{KUBERNETES_VERSION, PROGRAMS, progress, run};
 
 const ETCD_VERSION: &str = "3.5.21";
 
@@ -28,13 +28,7 @@ pub struct Releases {
 impl Releases {
     /// The official releases for this machine. Kubernetes publishes its servers for Linux only.
     pub fn official() -> Self {
-        let os = if OS == "macos" { "darwin" } else { OS };
-        let arch = match ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            "powerpc64" => "ppc64le",
-            other => other,
-        };
+        let (os, arch) = platform();
         Self {
             kubernetes: format!("https://dl.k8s.io/release/v{KUBERNETES_VERSION}/bin/{os}/{arch}"),
             etcd: format!("https://github.com/etcd-io/etcd/releases/download/v{ETCD_VERSION}"),
@@ -45,31 +39,64 @@ impl Releases {
     pub(super) fn install(&self, bin: &Path) -> Result<()> {
         fs::create_dir_all(bin)?;
         let scratch = tempfile::tempdir_in(bin)?;
-        let keep = |from: &Path, program: &str| {
-            fs::set_permissions(from, Permissions::from_mode(0o755))?;
-            fs::rename(from, bin.join(program))
-        };
-
         for program in PROGRAMS.into_iter().filter(|program| *program != "etcd") {
             let url = format!("{}/{program}", self.kubernetes);
             let published = fetch_text(&format!("{url}.sha256"))?;
             let file = scratch.path().join(program);
             download(&url, published.split_whitespace().next().unwrap_or_default(), &file)?;
-            keep(&file, program)?;
+            keep(&file, &bin.join(program))?;
         }
 
-        let name = format!("{}.tar.gz", self.etcd_archive);
-        let sums = fetch_text(&format!("{}/SHA256SUMS", self.etcd))?;
-        let (checksum, _) = sums
+        let archive = Archive {
+            folder: self.etcd.clone(),
+            name: format!("{}.tar.gz", self.etcd_archive),
+            sums: "SHA256SUMS".into(),
+            member: format!("{}/etcd", self.etcd_archive),
+        };
+        archive.extract(&bin.join("etcd"))
+    }
+}
+
+/// This machine's system and architecture, as Go and OCI name them.
+pub(super) fn platform() -> (&'static str, &'static str) {
+    let arch = match ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "powerpc64" => "ppc64le",
+        other => other,
+    };
+    (if OS == "macos" { "darwin" } else { OS }, arch)
+}
+
+/// A released `.tar.gz` with one program that we want.
+pub(super) struct Archive {
+    /// The address of the folder that holds it and `sums`.
+    pub folder: String,
+    pub name: String,
+    /// A file in the format of `sha256sum`.
+    pub sums: String,
+    pub member: String,
+}
+
+impl Archive {
+    pub fn extract(&self, program: &Path) -> Result<()> {
+        let Self { folder, name, sums, member } = self;
+        let scratch = tempfile::tempdir_in(program.parent().context("the program has no folder")?)?;
+        let published = fetch_text(&format!("{folder}/{sums}"))?;
+        let (checksum, _) = published
             .lines()
             .filter_map(|line| line.split_once(' '))
             .find(|(_, file)| file.trim_matches([' ', '*']) == name)
-            .with_context(|| format!("etcd's SHA256SUMS does not list {name}"))?;
-        download(&format!("{}/{name}", self.etcd), checksum, &scratch.path().join(&name))?;
-        let member = format!("{}/etcd", self.etcd_archive);
-        run(Command::new("tar").current_dir(&scratch).args(["-xzf", &name, &member]))?;
-        Ok(keep(&scratch.path().join(member), "etcd")?)
+            .with_context(|| format!("{folder}/{sums} does not list {name}"))?;
+        download(&format!("{folder}/{name}"), checksum, &scratch.path().join(name))?;
+        run(Command::new("tar").current_dir(&scratch).args(["-xzf", name, member]))?;
+        keep(&scratch.path().join(member), program)
     }
+}
+
+fn keep(from: &Path, program: &Path) -> Result<()> {
+    fs::set_permissions(from, Permissions::from_mode(0o755))?;
+    Ok(fs::rename(from, program)?)
 }
 
 /// curl already knows the user's proxies and certificate authorities.
@@ -90,14 +117,6 @@ fn download(url: &str, checksum: &str, file: &Path) -> Result<()> {
     let actual = sha256(file)?;
     ensure!(actual.eq_ignore_ascii_case(checksum), "{url} has checksum {actual}, but {checksum:?} is published");
     Ok(())
-}
-
-fn run(command: &mut Command) -> Result<String> {
-    let program = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {program}: install it, or micromamba"))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{program} failed ({}) {complaint}", output.status);
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn sha256(path: &Path) -> Result<String> {
