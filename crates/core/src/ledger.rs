@@ -7,6 +7,7 @@
 use crate::quota::scope::Traits;
 use crate::quota::{Quota, QuotaKey};
 use crate::reason::{Lack, Shortfall};
+use crate::resource::Meter;
 use crate::{Amount, Name, Resource, Uid, Usage};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -68,6 +69,11 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Whether a claim needs this quota's consent.
+    pub fn limits_claims(&self) -> bool {
+        !self.quota.audit && self.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim)
+    }
+
     /// The room left under each limit, which is zero where it is overdrawn.
     pub fn room(&self) -> impl Iterator<Item = Amount> {
         self.quota.limits.iter().zip(&self.total).map(|(limit, sum)| limit.hard.excess_over(sum.committed))
@@ -132,10 +138,11 @@ impl Ledger {
         ids.filter_map(|id| Some((*id, self.tally(*id)?)))
     }
 
-    /// The quotas from which `charge` takes anything.
+    /// The quotas that could hold `charge` back: those from which it takes anything, unless they only audit.
     pub fn quotas_for(&self, namespace: &str, charge: &Charge) -> impl Iterator<Item = (QuotaId, &Tally)> {
         self.quotas_in(namespace).filter(|(_, Tally { quota, .. })| {
-            quota.applies_to(&charge.traits)
+            !quota.audit
+                && quota.applies_to(&charge.traits)
                 && quota.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero())
         })
     }
@@ -242,6 +249,12 @@ impl Ledger {
 
     fn charges(&self, namespace: &str, account: &Account) -> &[(Payer, Charge)] {
         self.books.get(namespace).and_then(|book| book.accounts.get(account)).map_or(&[], |charges| charges)
+    }
+
+    /// What each object in a namespace pays.
+    pub fn objects_in(&self, namespace: &str) -> impl Iterator<Item = (Uid, &Charge)> + use<'_> {
+        let charges = self.books.get(namespace).into_iter().flat_map(|book| book.accounts.values()).flatten();
+        charges.filter_map(|(payer, charge)| if let Payer::Object(uid) = payer { Some((*uid, charge)) } else { None })
     }
 
     /// Whether an object holds this name, or has been promised it.

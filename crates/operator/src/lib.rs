@@ -5,6 +5,7 @@
 pub mod exit;
 pub mod hyperconverged;
 pub mod manifests;
+pub mod monitoring;
 pub mod operate;
 pub mod suspend;
 pub mod takeover;

@@ -39,17 +39,16 @@ impl QuotaView {
 
         let checked = check(&spec, path);
         errors.extend(checked.errors);
-        let order = match meta.annotation(annotation::ORDER) {
-            None | Some("BestEffort") => Order::BestEffort,
-            Some("Strict") => Order::Strict,
-            Some(_) => {
-                errors.push(FieldError::new(
-                    format!("metadata.annotations[{}]", annotation::ORDER),
-                    "must be BestEffort or Strict",
-                ));
-                Order::BestEffort
+        let mut is_second = |key: &str, [usual, other]: [&str; 2]| {
+            let written = meta.annotation(key).unwrap_or(usual);
+            if written != usual && written != other {
+                let field = format!("metadata.annotations[{key}]");
+                errors.push(FieldError::new(field, format!("must be {usual} or {other}")));
             }
+            written == other
         };
+        let strict = is_second(annotation::ORDER, ["BestEffort", "Strict"]);
+        let audit = is_second(annotation::MODE, ["Enforce", "Audit"]);
         let namespace = Some(meta.namespace.clone()).filter(|name| !name.is_empty());
         let quota = Quota {
             key: QuotaKey { namespace, name: meta.name.clone() },
@@ -59,7 +58,8 @@ impl QuotaView {
                 .and_then(|written| read_selector(written).map_err(|error| errors.push(error)).ok()),
             limits: checked.limits,
             scopes: checked.scopes,
-            order,
+            order: if strict { Order::Strict } else { Order::BestEffort },
+            audit,
         };
         Ok(Self { meta, spec, selector, quota, errors })
     }

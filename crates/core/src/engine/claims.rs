@@ -7,7 +7,6 @@ use crate::disks::checks::Fault;
 use crate::disks::{Disks, Fact, HostPath, NativeQuota, PodState, Policy, Reader, Surroundings};
 use crate::ledger::{Account, Charge, Ledger, Payer};
 use crate::pod::Pod;
-use crate::resource::Meter;
 use crate::selector::Labels;
 use crate::storage::catalog::{CdiConfig, Class, Profile, Volume};
 use crate::storage::nodes::replace;
@@ -54,8 +53,7 @@ impl Engine {
 
     /// Whether some quota over this namespace limits claims.
     pub fn limits_claims(&self, namespace: &str) -> bool {
-        let mut limits = self.ledger.quotas_in(namespace).flat_map(|(_, tally)| &tally.quota.limits);
-        limits.any(|limit| limit.resource.meter() == Meter::Claim)
+        self.ledger.quotas_in(namespace).any(|(_, tally)| tally.limits_claims())
     }
 
     pub fn apply_claim(&mut self, claim: Claim) {

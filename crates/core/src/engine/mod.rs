@@ -6,6 +6,7 @@
 
 mod action;
 mod admit;
+mod audit;
 mod claims;
 mod dependents;
 pub mod inspect;
@@ -21,6 +22,7 @@ mod waivers;
 
 pub use action::{Action, CatchUp, Kind, Lift, LiftOutcome, Notice};
 pub use admit::{Answer, Call, Decision, Object, Request, RetryCause};
+pub use audit::{Excess, WOULD_EXCEED};
 pub use protection::Care;
 pub use vms::Migration;
 
@@ -129,6 +131,7 @@ impl Engine {
             self.release_what_fits();
             self.collect_changes();
             self.explain_waits();
+            self.audit();
         }
         std::mem::take(&mut self.actions)
     }
@@ -136,6 +139,7 @@ impl Engine {
     fn collect_changes(&mut self) {
         for id in self.ledger.take_changed() {
             self.changed.extend(self.ledger.tally(id).map(|tally| tally.quota.key.clone()));
+            self.want_audit(id);
             if self.term.is_open() && self.queue.has_line(id) {
                 self.term.review.quotas.insert(id);
             }

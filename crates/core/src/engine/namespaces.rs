@@ -76,6 +76,9 @@ impl Engine {
             return;
         }
         let key = quota.key.clone();
+        if !quota.audit {
+            self.forget_audit(&key);
+        }
         let mut affected: BTreeSet<Name> =
             self.ledger.remove_quota(&key).map(|old| old.namespaces.into_keys().collect()).unwrap_or_default();
         let id = self.ledger.add_quota(quota);
@@ -85,6 +88,7 @@ impl Engine {
             }
         }
         affected.iter().for_each(|name| self.requeue(name));
+        self.want_audit(id);
         self.changed.insert(key);
     }
 
@@ -93,6 +97,7 @@ impl Engine {
             && let Some(old) = self.ledger.remove_quota(key)
         {
             old.namespaces.keys().for_each(|name| self.requeue(name));
+            self.forget_audit(key);
             self.changed.insert(key.clone());
         }
     }

@@ -36,6 +36,7 @@ pub(super) struct Review {
     pub host_paths: HashSet<Uid>,
     /// Claims whose finalizer or holders may need attention.
     pub claims: BTreeSet<Key>,
+    pub audits: super::audit::Audits,
 }
 
 impl Review {
@@ -69,6 +70,23 @@ impl Engine {
 
     pub fn is_waiting(&self, uid: Uid) -> bool {
         self.pod(uid).is_some_and(|pod| !self.is_admitted(pod))
+    }
+
+    /// How long ago a pod came to the gate. Its own mark counts only within the second that it was created in.
+    pub fn waited(&self, pod: &crate::pod::Pod) -> Duration {
+        self.now.wall.since(Time((pod.arrival / 1000).clamp(pod.created.0, pod.created.0.saturating_add(999))))
+    }
+
+    /// Each pod that is at our gate by our doing, with how long it has been there. It visits them all.
+    pub fn waits(&self) -> impl Iterator<Item = (Uid, Duration)> {
+        let records = self.spaces.values().flat_map(|space| &space.at_gate).filter_map(|uid| self.pods.get(uid));
+        let held = records.filter(|record| matches!(record.stage, Stage::Waiting(_) | Stage::Held(_)));
+        held.map(|record| (record.pod.id.uid, self.waited(&record.pod)))
+    }
+
+    /// How many pods stand in this quota's line. One that could never fit does not.
+    pub fn line_length(&self, key: &crate::quota::QuotaKey) -> usize {
+        self.ledger.id(key).map_or(0, |id| self.queue.line_length(id))
     }
 
     /// Whether [`Engine::step`] has more explaining to do at once.

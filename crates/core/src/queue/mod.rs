@@ -68,6 +68,11 @@ impl Queue {
         self.lines.get(&quota).into_iter().flat_map(|line| &line.pods).map(|rank| rank.uid())
     }
 
+    /// How many pods stand in `quota`'s line.
+    pub fn line_length(&self, quota: QuotaId) -> usize {
+        self.lines.get(&quota).map_or(0, |line| line.pods.len())
+    }
+
     pub fn has_line(&self, quota: QuotaId) -> bool {
         self.lines.contains_key(&quota)
     }

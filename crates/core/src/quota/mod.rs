@@ -58,6 +58,8 @@ pub struct Quota {
     pub limits: Vec<Limit>,
     pub scopes: Vec<Scope>,
     pub order: Order,
+    /// It is counted like any other, and holds and refuses nothing.
+    pub audit: bool,
 }
 
 impl Quota {

@@ -1,5 +1,6 @@
 //! The engine, driven as the service drives it, with no cluster.
 
+mod audit;
 mod holders;
 mod holds;
 mod lifts;

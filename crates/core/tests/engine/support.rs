@@ -57,6 +57,7 @@ pub fn quota(namespace: &str, name: &str, hard: &[(&str, i64)]) -> Quota {
         limits: hard.iter().map(|(name, units)| Limit::new(name, Amount::units(*units))).collect(),
         scopes: Vec::new(),
         order: Order::BestEffort,
+        audit: false,
     }
 }
 

@@ -40,7 +40,8 @@ pub fn not_starting(user: &str) -> Condition {
 
 /// Finalizers and labels can change while Tollgate is down, so nothing gets stuck.
 pub fn spec_changes() -> Condition {
-    ("spec-changes", format!("oldObject == null || {}", any_differs(["?spec".into(), annotation(annotation::ORDER)])))
+    let fields = ["?spec".into(), annotation(annotation::ORDER), annotation(annotation::MODE)];
+    ("spec-changes", format!("oldObject == null || {}", any_differs(fields)))
 }
 
 pub fn pod_may_cost_more() -> Condition {

@@ -58,6 +58,11 @@ impl Trust {
         self.current.read().bundle.clone()
     }
 
+    /// When the serving certificate expires, in seconds since the epoch.
+    pub fn expiry(&self) -> Option<i64> {
+        Some(self.current.read().leaf.as_ref()?.certificate.expires)
+    }
+
     pub fn server(&self) -> Option<Arc<ServerConfig>> {
         self.current.read().server.clone()
     }

@@ -20,8 +20,15 @@ pub async fn lift(state: &State, Lift { pod, stamp }: &Lift) -> LiftOutcome {
         "spec": {"schedulingGates": [{"$patch": "delete", "name": GATE}]},
     });
     let path = Kind::POD.path(&pod.namespace, &pod.name);
+    let waited = {
+        let engine = &state.core().engine;
+        engine.pod(pod.uid).map(|pod| engine.waited(pod))
+    };
     let (label, outcome) = match state.cluster.with_deadline(DEADLINE).patch(&path, Patch::Strategic, &patch).await {
-        Ok(()) => ("lifted", LiftOutcome::Settled),
+        Ok(()) => {
+            waited.into_iter().for_each(|waited| state.metrics.wait(waited));
+            ("lifted", LiftOutcome::Settled)
+        }
         Err(error) if error.is_outdated() => ("outdated", LiftOutcome::Settled),
         // A throttled pod is treated as unknown, since that keeps its room and its place.
         Err(ApiError::Status { code, message }) if code.is_client_error() && code != StatusCode::TOO_MANY_REQUESTS => {

@@ -65,6 +65,7 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
         "InvalidSpec",
         list(&view.errors, "; ").map(|errors| format!("the malformed part is ignored: {errors}")),
     );
+    found(Topic::Enforced, "Audit", super::audit::Audit::of(state, view).map(|audit| audit.message()));
     let off = quota.key.namespace.is_none() && !settings.cluster_quotas;
     let switch = "spec.configuration.allowApplicationAwareClusterResourceQuota";
     found(

@@ -20,8 +20,9 @@ use tollgate_core::resource::Meter;
 /// The most namespaces that are selected by name. The configuration must stay well under 1.5 MiB.
 const MAX_NAMED: usize = 5000;
 
+/// Those that somebody must enforce.
 fn claim_limits(view: &QuotaView) -> impl Iterator<Item = &Limit> {
-    view.quota.limits.iter().filter(|limit| limit.resource.meter() == Meter::Claim)
+    view.quota.limits.iter().filter(|limit| !view.quota.audit && limit.resource.meter() == Meter::Claim)
 }
 
 /// Whether helper claims are free here, which native quota could not allow.
@@ -49,15 +50,11 @@ pub fn ledger_has_claims(state: &State, view: &QuotaView) -> bool {
 pub fn ledger_decides(state: &State, namespace: &str) -> bool {
     let handed_over = state.registration.names(namespace) || wants_ledger(state, namespace);
     let engine = &state.core().engine;
-    let shared = |(_, tally): (_, &Tally)| tally.quota.key.namespace.is_none() && limits_claims(&tally);
+    let shared = |(_, tally): (_, &Tally)| tally.quota.key.namespace.is_none() && tally.limits_claims();
     // The quotas of a namespace that has not been seen are not known.
     engine.namespace(namespace).is_none()
         || (handed_over && engine.limits_claims(namespace))
         || engine.ledger().quotas_in(namespace).any(shared)
-}
-
-fn limits_claims(tally: &&Tally) -> bool {
-    tally.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim)
 }
 
 fn needs_naming(state: &State, ours: &Stored) -> bool {
@@ -70,7 +67,7 @@ fn needs_naming(state: &State, ours: &Stored) -> bool {
 /// No native quota backs a cluster quota's claim limits, so all of its namespaces are named, gated or not.
 fn under_cluster_quotas(state: &State) -> BTreeSet<Name> {
     let engine = &state.core().engine;
-    let tallies = engine.ledger().cluster_quotas().map(|(_, tally)| tally).filter(limits_claims);
+    let tallies = engine.ledger().cluster_quotas().map(|(_, tally)| tally).filter(|tally| tally.limits_claims());
     tallies
         .flat_map(|tally| tally.namespaces.keys())
         .filter(|name| !engine.settings().exempt.contains(name))

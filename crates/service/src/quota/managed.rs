@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tollgate_api::crd::ResourceList;
 use tollgate_api::crd::quota::QuotaSpec;
+use tollgate_api::crd::{QuantityText, ResourceList};
 use tollgate_api::names::MANAGED_LABEL;
 use tollgate_api::proof::fingerprint;
 use tollgate_api::view::quota::QuotaView;
@@ -18,12 +18,14 @@ use tollgate_core::resource::Meter;
 use tollgate_core::{Amount, Name};
 
 const MAX_NAME: usize = 253;
+/// In audit mode the managed quota has this limit, so that it counts and never refuses.
+const UNREACHABLE: &str = "1P";
 
 /// The limits that are left to native quota.
 pub fn delegated<'a>(state: &State, view: &'a QuotaView) -> Vec<&'a Limit> {
     let mode = state.core().engine.settings().mode;
     let has_claims = view.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
-    let claims_stay = has_claims && super::handover::ledger_has_claims(state, view);
+    let claims_stay = has_claims && (view.quota.audit || super::handover::ledger_has_claims(state, view));
     let counted_natively = |limit: &&Limit| match limit.resource.meter() {
         Meter::Pod => false,
         Meter::Claim => !claims_stay,
@@ -172,11 +174,10 @@ async fn step(state: &State, key: &QuotaKey) -> Result<(), ApiError> {
         let limits = delegated(state, &ours.view);
         let hard =
             ours.view.spec.hard.iter().flatten().filter(|(name, _)| limits.iter().any(|limit| limit.name == **name));
-        Wanted {
-            state,
-            ours: &ours.view,
-            hard: hard.map(|(name, quantity)| (name.clone(), quantity.clone())).collect(),
-        }
+        let limit = |written: &QuantityText| {
+            if ours.view.quota.audit { QuantityText::Text(UNREACHABLE.into()) } else { written.clone() }
+        };
+        Wanted { state, ours: &ours.view, hard: hard.map(|(name, written)| (name.clone(), limit(written))).collect() }
     });
     let Some(wanted) = wanted.filter(|wanted| !wanted.hard.is_empty()) else {
         for native in managed {

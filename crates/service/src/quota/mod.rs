@@ -1,6 +1,7 @@
 //! The quota feature: its webhooks (`create`, `update`, `claims`, `validate`) and what the leader keeps right
-//! (`status`, `managed`, `handover`, `copies`).
+//! (`status`, `audit`, `managed`, `handover`, `copies`).
 
+pub mod audit;
 pub mod claims;
 mod copies;
 pub mod create;
@@ -73,6 +74,7 @@ pub async fn reconcile_all(state: &State) {
             Job::Quota(key) => {
                 handover::review(state, &key);
                 let managed = managed::reconcile(state, &key).await;
+                audit::report_counts(state, &key);
                 status::reconcile(state, &key, managed.as_ref().err()).await?;
                 if key.namespace.is_none() {
                     state.quotas.jobs.add(Job::Copies(key.name), Duration::ZERO);

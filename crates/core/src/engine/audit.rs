@@ -1,0 +1,140 @@
+//! Works out what a quota in audit mode would hold or refuse if it were enforced.
+//!
+//! It replays what exists, oldest first, against the limits. So the answer does not depend on what this
+//! replica happened to see, and a small pod that came after a large one is not blamed for it.
+
+use super::{Action, Engine, Kind, Notice};
+use crate::ids::ObjectRef;
+use crate::ledger::{QuotaId, Tally};
+use crate::quota::{Order, QuotaKey};
+use crate::reason::{Lack, Reason, Shortfall};
+use crate::{Amount, Time, Uid};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+/// The `reason` of an audit's events.
+pub const WOULD_EXCEED: &str = "WouldExceedQuota";
+
+/// A replay visits every object of an overdrawn quota, so the pause after it grows with their number.
+const PAUSE: Duration = Duration::from_millis(200);
+const PAUSE_PER_OBJECT: Duration = Duration::from_micros(100);
+
+/// A pod that would be waiting, or a claim that would have been refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excess {
+    pub kind: Kind,
+    pub object: ObjectRef,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Audits {
+    /// Every quota has been looked at once in this term.
+    begun: bool,
+    due: BTreeSet<QuotaId>,
+    next: Time,
+    found: HashMap<QuotaKey, BTreeMap<Uid, Kind>>,
+}
+
+impl Excess {
+    pub fn message(&self) -> String {
+        let verb = if self.kind == Kind::Claim { "refused" } else { "held" };
+        format!("audit only; it would have been {verb}: {}", self.reason)
+    }
+}
+
+impl Engine {
+    /// What enforcing this quota would keep out, oldest first. Nothing unless it is in audit mode.
+    pub fn would_hold(&self, key: &QuotaKey) -> Vec<Excess> {
+        self.tally(key).map(|tally| self.replay(tally).0).unwrap_or_default()
+    }
+
+    /// How many objects of this kind the leader's last audit of a quota found.
+    pub fn audited(&self, key: &QuotaKey, kind: Kind) -> usize {
+        let found = self.term.review.audits.found.get(key);
+        found.map_or(0, |found| found.values().filter(|found| **found == kind).count())
+    }
+
+    /// Also returns how many objects that took.
+    fn replay(&self, Tally { quota, total, namespaces }: &Tally) -> (Vec<Excess>, usize) {
+        if !quota.audit || quota.limits.iter().zip(total).all(|(limit, sum)| sum.used <= limit.hard) {
+            return (Vec::new(), 0);
+        }
+        let charges = namespaces.keys().flat_map(|namespace| self.ledger.objects_in(namespace));
+        let mut objects: Vec<_> = (charges.filter(|(_, charge)| quota.applies_to(&charge.traits)))
+            .filter_map(|(uid, charge)| match self.pods.get(&uid) {
+                Some(record) => Some((record.pod.created, record.first_seen, Kind::Pod, &record.pod.id, charge)),
+                None => {
+                    self.disks.claim(uid).map(|claim| (claim.created, claim.id.version, Kind::Claim, &claim.id, charge))
+                }
+            })
+            .collect();
+        objects.sort_by_key(|(created, version, _, id, _)| (*created, *version, id.uid));
+
+        let (visited, mut excesses) = (objects.len(), Vec::new());
+        let (mut used, mut blocked) = (vec![Amount::ZERO; quota.limits.len()], false);
+        for (_, _, kind, id, charge) in objects {
+            let needs: Vec<Amount> = quota.limits.iter().map(|limit| charge.usage.get(&limit.resource)).collect();
+            let limits = quota.limits.iter().zip(&needs).zip(&used);
+            let lacks = limits.filter_map(|((limit, need), used)| Lack::of(limit, *need, *used));
+            let queues = kind == Kind::Pod && quota.order == Order::Strict && needs.iter().any(|need| !need.is_zero());
+            let reason = match Shortfall::of(&quota.key, lacks.collect()) {
+                Some(short) => {
+                    blocked |= queues && !short.is_hopeless();
+                    Reason::Exceeded(short)
+                }
+                None if queues && blocked => Reason::Behind(quota.key.clone()),
+                None => {
+                    used.iter_mut().zip(needs).for_each(|(used, need)| *used += need);
+                    continue;
+                }
+            };
+            excesses.push(Excess { kind, object: id.clone(), reason });
+        }
+        (excesses, visited)
+    }
+
+    pub(super) fn want_audit(&mut self, id: QuotaId) {
+        let audits = &mut self.term.review.audits;
+        if audits.begun && self.ledger.tally(id).is_some_and(|tally| tally.quota.audit) {
+            audits.due.insert(id);
+        }
+    }
+
+    /// Drops what was found for a quota that has gone, or is enforced now.
+    pub(super) fn forget_audit(&mut self, key: &QuotaKey) {
+        self.term.review.audits.found.remove(key);
+    }
+
+    pub(super) fn audit(&mut self) {
+        let audits = &mut self.term.review.audits;
+        if !std::mem::replace(&mut audits.begun, true) {
+            audits.due.extend(self.ledger.keys().filter_map(|key| self.ledger.id(key)));
+        }
+        if audits.due.is_empty() || audits.next > self.now.steady {
+            return;
+        }
+        let mut visited = 0;
+        for id in std::mem::take(&mut audits.due) {
+            let Some(tally) = self.ledger.tally(id) else { continue };
+            let (key, (excesses, objects)) = (tally.quota.key.clone(), self.replay(tally));
+            visited += objects;
+            let found = &mut self.term.review.audits.found;
+            let before = found.remove(&key).unwrap_or_default();
+            let after: BTreeMap<_, _> = excesses.iter().map(|excess| (excess.object.uid, excess.kind)).collect();
+            let news = excesses.into_iter().filter(|excess| !before.contains_key(&excess.object.uid));
+            self.actions.extend(news.map(|excess| {
+                let notice = Notice::once(excess.kind, excess.object.clone(), WOULD_EXCEED, excess.message());
+                Action::Notice(Notice { gist: key.to_string(), ..notice })
+            }));
+            if after != before {
+                self.changed.insert(key.clone());
+            }
+            if !after.is_empty() {
+                found.insert(key, after);
+            }
+        }
+        self.term.review.audits.next =
+            self.now.steady + PAUSE + PAUSE_PER_OBJECT * u32::try_from(visited).unwrap_or(u32::MAX);
+    }
+}

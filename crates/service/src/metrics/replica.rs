@@ -1,0 +1,54 @@
+//! The health of this replica, and what it is holding.
+
+use super::Gauges;
+use crate::install::certs::Certificate;
+use crate::state::State;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::registry::Registry;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub fn register(state: &State, leads: bool, registry: &mut Registry) {
+    Gauges::new(registry, "tollgate_build_info", "Always 1").set(&[("version", crate::VERSION)], 1.0);
+
+    let ages = Gauges::new(registry, "tollgate_watch_age_seconds", "Time since a watch last showed that it is current");
+    for watch in state.watches.all() {
+        if let Some(heard) = watch.progress().heard {
+            ages.set(&[("resource", watch.source.kind.plural)], heard.elapsed().as_secs_f64());
+        }
+    }
+
+    let expiries = Gauges::new(registry, "tollgate_certificate_expiry_timestamp_seconds", "When a certificate expires");
+    let ca = Certificate::read_all(&state.trust.bundle()).iter().map(|ca| ca.expires).max();
+    for (certificate, expires) in [("ca", ca), ("server", state.trust.expiry())] {
+        expires.into_iter().for_each(|expires| expiries.set(&[("certificate", certificate)], expires as f64));
+    }
+
+    let engine = &state.core().engine;
+    let mut gauge = |name, help, value: f64| registry.register(name, help, ConstGauge::new(value));
+    gauge("tollgate_leader", "1 if this replica leads and has caught up", f64::from(leads));
+    gauge("tollgate_queue_length", "Pods in line for room", engine.queue_length() as f64);
+    if !leads {
+        return;
+    }
+    let postponed = engine.disks().terminating().filter(|claim| claim.protected).filter_map(|claim| claim.deleting);
+    let (postponed, longest) = count_and_longest(postponed.map(|since| engine.now().wall.since(since)));
+    gauge("tollgate_postponed_claims", "Deleted claims that our finalizer keeps", postponed);
+    gauge("tollgate_oldest_postponed_claim_seconds", "How long the oldest of them has waited", longest);
+
+    let mut waits: BTreeMap<&str, Vec<Duration>> = BTreeMap::new();
+    for (reason, waited) in engine.waits().filter_map(|(pod, waited)| Some((engine.reason(pod)?, waited))) {
+        waits.entry(reason.code()).or_default().push(waited);
+    }
+    let counts = Gauges::new(registry, "tollgate_waiting_pods", "Pods held at the gate, by reason");
+    let oldest = Gauges::new(registry, "tollgate_oldest_waiting_pod_seconds", "How long the oldest of them has waited");
+    for (reason, waits) in waits {
+        let (count, longest) = count_and_longest(waits.into_iter());
+        counts.set(&[("reason", reason)], count);
+        oldest.set(&[("reason", reason)], longest);
+    }
+}
+
+fn count_and_longest(ages: impl Iterator<Item = Duration>) -> (f64, f64) {
+    ages.fold((0.0, 0.0), |(count, longest), age| (count + 1.0, age.as_secs_f64().max(longest)))
+}

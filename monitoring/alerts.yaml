@@ -1,0 +1,77 @@
+# Alert rules for Prometheus. They expect the replicas to be scraped as the job "tollgate", with honor_labels.
+groups:
+  - name: tollgate
+    rules:
+      - alert: TollgateDown
+        expr: absent(up{job="tollgate"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Tollgate replica answers
+          description: 'Gated namespaces cannot create pods or claims. Bring a replica back, or run "tollgate suspend".'
+      - alert: TollgateNoLeader
+        expr: max(tollgate_leader) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Tollgate replica leads
+          description: 'New pods take the gate and none is released. Read the logs of the replicas, and the Lease aaq-controller.'
+      - alert: TollgateWatchStale
+        expr: max by (resource) (tollgate_watch_age_seconds) > 60
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: A watch on {{ $labels.resource }} is silent
+          description: 'A leader releases nothing while a watch that bears on limits is silent. Check the API server and the RBAC rules.'
+      - alert: TollgateCertificateExpiring
+        expr: |
+          min by (certificate) (tollgate_certificate_expiry_timestamp_seconds) - time() < 3600
+          and
+          max by (certificate) (changes(tollgate_certificate_expiry_timestamp_seconds[1h])) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.certificate }} certificate expires within an hour and is not being renewed
+          description: 'Gated namespaces cannot create pods once it has expired. Check that the operator runs.'
+      - alert: TollgateWebhooksSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(tollgate_webhook_duration_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One webhook call in a hundred takes over a second
+          description: 'Creates are slow in gated namespaces. Check the CPU of the leader, and writes to its Lease.'
+      - alert: TollgateRequestsRetried
+        expr: sum(rate(tollgate_retries_total[5m])) / sum(rate(tollgate_admissions_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 5% of requests are told to try again
+          description: 'The metric tollgate_retries_total has the cause.'
+      - alert: TollgateLiftsFailing
+        expr: sum(rate(tollgate_lifts_total{outcome=~"refused|unknown"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods that fit cannot be released
+          description: 'Writes to pods fail, as when another webhook is down. The events of the waiting pods have the cause.'
+      - alert: TollgateQuotaNotEnforced
+        expr: max by (namespace, resourcequota, reason) (tollgate_quota_defeated{condition="Enforced", reason!="Audit"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Quota {{ $labels.resourcequota }} is not enforced ({{ $labels.reason }})
+          description: 'Its condition Enforced says what to change.'
+      - alert: TollgatePodWaitingLong
+        expr: max by (reason) (tollgate_oldest_waiting_pod_seconds) > 3600
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: A pod has waited for over an hour ({{ $labels.reason }})
+          description: '"tollgate status -A" lists what waits, and "tollgate explain" says what would let it start.'
+      - alert: TollgateClaimDeletionPostponed
+        expr: max(tollgate_oldest_postponed_claim_seconds) > 86400
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: A deleted claim has been kept for over a day
+          description: 'Something still holds it. "tollgate explain" names the holders.'
