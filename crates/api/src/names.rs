@@ -9,6 +9,31 @@ pub const MANAGED_LABEL: &str = "aaq.kubevirt.io";
 pub const MUTATING_WEBHOOKS: &str = "gating-mutator";
 pub const VALIDATING_WEBHOOKS: &str = "aaq-validator";
 pub const RENDER_WEBHOOKS: &str = "tollgate-render";
+pub const WEBHOOK_CONFIGURATIONS: [&str; 3] = [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, RENDER_WEBHOOKS];
+/// The operator's Deployment, container, account, Role and bindings.
+pub const OPERATOR: &str = "aaq-operator";
+pub const OPERATOR_CLUSTER_ROLE: &str = "aaq-operator-cluster";
+/// AAQ's operator holds the same Lease, so the two take turns.
+pub const OPERATOR_LEASE: &str = "aaq-operator-leader-election-helper";
+/// The ConfigMap in which the operator keeps the last valid settings.
+pub const OPERATOR_RECORD: &str = "tollgate-operator";
+/// On the `AAQ`, until the operator has removed the installation.
+pub const OPERATOR_FINALIZER: &str = "operator.aaq.kubevirt.io";
+/// The controller's Deployment, container, disruption budget, account, roles and bindings.
+pub const CONTROLLER: &str = "aaq-controller";
+/// The label that Tollgate's pods and installed objects have, and AAQ's lack.
+pub const APP_LABEL: (&str, &str) = ("app.kubernetes.io/name", "tollgate");
+/// The ClusterRole and binding that let the controller patch claims.
+pub const PROTECTION_ROLE: &str = "tollgate-protect-claims";
+/// The Role and binding that let Prometheus find the replicas.
+pub const MONITORING_ROLE: &str = "tollgate-monitoring";
+pub const FLOW_SCHEMA: &str = "tollgate-lease";
+/// The ConfigMap in which the leader tells the operator whose claims must reach it, whatever their labels.
+pub const NAMED_CONFIG_MAP: &str = "tollgate-claim-namespaces";
+pub const SOCKETS_VOLUME: &str = "sockets-dir";
+pub const SOCKETS_DIR: &str = "/var/run/aaq-sockets";
+pub const WEBHOOK_PORT: u16 = 8443;
+pub const HTTP_PORT: u16 = 8080;
 pub const LEASE: &str = "aaq-controller";
 pub const SERVICE: &str = "aaq-server";
 pub const CA_SECRET: &str = "aaq-server";
@@ -44,6 +69,10 @@ pub mod annotation {
     pub const RENDERED: &str = "tollgate.dev/rendered";
     /// On a claim: when CDI or KubeVirt asked to delete it, which nothing may postpone.
     pub const DISMISSED: &str = "tollgate.dev/dismissed";
+    /// On a CRD or one of our pods: the release that it belongs to.
+    pub const VERSION: &str = "tollgate.dev/version";
+    /// On the controller's Deployment: a digest of what the operator wrote, and the generation that this gave.
+    pub const APPLIED: &str = "tollgate.dev/applied";
     /// On the Lease: what its holder has given away.
     pub const JOURNAL: &str = "tollgate.dev/journal";
     /// On the Lease: where the other replicas reach its holder.

@@ -80,7 +80,8 @@ async fn start(mut options: Options, tasks: &mut Tasks) -> Result<(Arc<State>, T
     let cluster = Cluster::connect(&options.access).await?;
     let webhooks = bind(&mut options.listen, "--listen").await?;
     let health = bind(&mut options.http_listen, "--http-listen").await?;
-    let user = patiently(|| install::rbac::check_access(&cluster, &options)).await?;
+    let rules = install::rbac::needed(options.webhook_url.is_some());
+    let user = patiently(|| install::rbac::check_access(&cluster, &options.namespace, &rules)).await?;
     let state = Arc::new(State::new(options, cluster, user));
     tasks.spawn("health endpoints", http::health::serve(state.clone(), health));
     patiently(|| install::bootstrap(&state)).await?;

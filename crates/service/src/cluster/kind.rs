@@ -22,6 +22,7 @@ const fn cdi(name: &'static str, plural: &'static str) -> Kind {
     kind("cdi.kubevirt.io", "v1beta1", name, plural)
 }
 
+const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 impl Kind {
@@ -33,7 +34,15 @@ impl Kind {
     pub const NATIVE_QUOTA: Self = kind("", "v1", "ResourceQuota", "resourcequotas");
     pub const LEASE: Self = kind("coordination.k8s.io", "v1", "Lease", "leases");
     pub const CRD: Self = kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions");
-    pub const CLUSTER_ROLE: Self = kind("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles");
+    pub const CLUSTER_ROLE: Self = kind(RBAC, "v1", "ClusterRole", "clusterroles");
+    pub const CLUSTER_ROLE_BINDING: Self = kind(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
+    pub const ROLE: Self = kind(RBAC, "v1", "Role", "roles");
+    pub const ROLE_BINDING: Self = kind(RBAC, "v1", "RoleBinding", "rolebindings");
+    pub const SERVICE_ACCOUNT: Self = kind("", "v1", "ServiceAccount", "serviceaccounts");
+    pub const SERVICE: Self = kind("", "v1", "Service", "services");
+    pub const DEPLOYMENT: Self = kind("apps", "v1", "Deployment", "deployments");
+    pub const DISRUPTION_BUDGET: Self = kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets");
+    pub const PRIORITY_CLASS: Self = kind("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses");
     pub const MUTATING: Self = kind(ADMISSION, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
     pub const VALIDATING: Self =
         kind(ADMISSION, "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");

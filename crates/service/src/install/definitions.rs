@@ -11,6 +11,16 @@ use tollgate_api::view::meta::Head;
 
 const SERVED_WITHIN: Duration = Duration::from_secs(30);
 
+/// The CRDs, marked with this release.
+pub fn crds() -> Vec<Value> {
+    let marked = |crd| {
+        let mut crd = json!(crd);
+        crd["metadata"]["annotations"] = json!({tollgate_api::names::annotation::VERSION: env!("CARGO_PKG_VERSION")});
+        crd
+    };
+    tollgate_api::crd::definitions().into_iter().map(marked).collect()
+}
+
 /// Whether `live` has all that `wanted` has. The API server adds defaults, and drops what is empty.
 fn includes(live: &Value, wanted: &Value) -> bool {
     match (live, wanted) {
@@ -37,7 +47,7 @@ async fn ensure_one(state: &State, kind: Kind, wanted: Value) -> Result<()> {
     write.await.with_context(|| format!("cannot write {} {name}", kind.kind))
 }
 
-pub async fn ensure_namespace(state: &State) -> Result<()> {
+pub(super) async fn ensure_namespace(state: &State) -> Result<()> {
     ensure_one(state, Kind::NAMESPACE, json!({"metadata": {"name": state.options.namespace}})).await
 }
 
@@ -61,7 +71,7 @@ fn lease_priority(state: &State) -> Value {
     })
 }
 
-pub async fn ensure(state: &State) -> Result<()> {
+pub(super) async fn ensure(state: &State) -> Result<()> {
     ensure_namespace(state).await?;
     for crd in tollgate_api::crd::definitions() {
         ensure_one(state, Kind::CRD, serde_json::to_value(crd)?).await?;
@@ -82,7 +92,7 @@ pub async fn ensure(state: &State) -> Result<()> {
     Ok(())
 }
 
-pub async fn ensure_aaq(state: &State) -> Result<()> {
+pub(super) async fn ensure_aaq(state: &State) -> Result<()> {
     if super::settings::existing(state).await.context("cannot list AAQ resources")?.is_empty() {
         tracing::info!("creating the AAQ resource");
         let aaq = json!({"apiVersion": Kind::AAQ.api_version(), "kind": Kind::AAQ.kind, "metadata": {"name": "aaq"}, "spec": {}});

@@ -2,7 +2,7 @@
 
 pub mod certs;
 mod conditions;
-mod definitions;
+pub mod definitions;
 pub mod rbac;
 mod registration;
 pub mod settings;

@@ -1,7 +1,6 @@
 //! The rights that Tollgate needs, and those that it gives to viewers.
 
 use crate::cluster::{ApiError, Cluster, Kind};
-use crate::run::Options;
 use anyhow::{Result, anyhow, bail};
 use futures::{StreamExt, TryStreamExt};
 use http::StatusCode;
@@ -13,21 +12,39 @@ pub const VIEWER_ROLE: &str = "tollgate-view-quotas";
 /// The oldest minor version with scheduling gates and match conditions generally available.
 const OLDEST_KUBERNETES: u32 = 30;
 
-const READ: &[&str] = &["get", "list", "watch"];
+pub const READ: &[&str] = &["get", "list", "watch"];
 const WRITE: &[&str] = &["create", "update"];
 const MANAGE: &[&str] = &["get", "list", "watch", "create", "update", "delete"];
 
-struct Right {
-    kind: Kind,
-    subresource: &'static str,
-    verbs: &'static [&'static str],
-    /// Needed only in Tollgate's own namespace.
-    local: bool,
+/// RBAC rules across the cluster, and in Tollgate's own namespace.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub cluster: Vec<Value>,
+    pub local: Vec<Value>,
 }
 
-fn rights(standing_alone: bool) -> Vec<Right> {
-    let right = |verbs| move |kind| Right { kind, subresource: "", verbs, local: false };
-    let local = |verbs| move |kind| Right { local: true, ..right(verbs)(kind) };
+impl Rules {
+    pub fn and(mut self, more: Self) -> Self {
+        self.cluster.extend(more.cluster);
+        self.local.extend(more.local);
+        self
+    }
+}
+
+pub fn rule(kind: Kind, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [kind.group], "resources": [kind.plural], "verbs": verbs})
+}
+
+pub fn rule_for(kind: Kind, names: &[&str], verbs: &[&str]) -> Value {
+    json!({"apiGroups": [kind.group], "resources": [kind.plural], "resourceNames": names, "verbs": verbs})
+}
+
+pub fn status_rule(kind: Kind) -> Value {
+    json!({"apiGroups": [kind.group], "resources": [format!("{}/status", kind.plural)], "verbs": ["patch"]})
+}
+
+/// What every `run` needs.
+pub fn controller() -> Rules {
     let watched = [
         Kind::POD,
         Kind::NAMESPACE,
@@ -52,42 +69,65 @@ fn rights(standing_alone: bool) -> Vec<Right> {
         Kind::VALIDATING,
         Kind::CLUSTER_ROLE,
     ];
-    let mut rights: Vec<Right> = watched.map(right(READ)).into();
-    rights.extend([Kind::NATIVE_QUOTA, Kind::OPENSHIFT_QUOTA, Kind::QUOTA_COPY].map(right(MANAGE)));
-    rights.extend(
-        [Kind::QUOTA, Kind::CLUSTER_QUOTA].map(|kind| Right { subresource: "status", ..right(&["patch"])(kind) }),
-    );
-    rights.extend([right(&["patch"])(Kind::POD), right(&["create", "patch"])(Kind::EVENT)]);
-    rights.extend([right(&["patch"])(Kind::CLAIM), right(&["create"])(Kind::MAY_THEY)]);
-    rights.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT].map(right(&["get"])));
-    rights.extend([Kind::SECRET, Kind::CONFIG_MAP].map(local(READ)));
-    rights.push(local(&["get", "create", "update"])(Kind::LEASE));
-    if standing_alone {
-        rights.extend([Kind::CRD, Kind::MUTATING, Kind::VALIDATING, Kind::CLUSTER_ROLE].map(right(WRITE)));
-        rights.extend([right(&["create"])(Kind::NAMESPACE), right(&["create", "patch"])(Kind::AAQ)]);
-        rights.extend([right(&["delete"])(Kind::MUTATING), right(&["get", "create", "update"])(Kind::FLOW_SCHEMA)]);
-        rights.extend([Kind::SECRET, Kind::CONFIG_MAP].map(local(WRITE)));
-    }
-    rights
+    let mut cluster: Vec<Value> = watched.map(|kind| rule(kind, READ)).into();
+    cluster.extend([Kind::NATIVE_QUOTA, Kind::OPENSHIFT_QUOTA, Kind::QUOTA_COPY].map(|kind| rule(kind, MANAGE)));
+    cluster.extend([Kind::QUOTA, Kind::CLUSTER_QUOTA].map(status_rule));
+    cluster.extend([rule(Kind::POD, &["patch"]), rule(Kind::EVENT, &["create", "patch"])]);
+    cluster.push(rule(Kind::MAY_THEY, &["create"]));
+    cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT].map(|kind| rule(kind, &["get"])));
+    let local = vec![
+        rule(Kind::SECRET, READ),
+        rule_for(Kind::CONFIG_MAP, &[names::BUNDLE_CONFIG_MAP], READ),
+        rule_for(Kind::CONFIG_MAP, &[names::NAMED_CONFIG_MAP], &["get", "update"]),
+        rule(Kind::LEASE, &["create"]),
+        rule_for(Kind::LEASE, &[names::LEASE], &["get", "update"]),
+    ];
+    Rules { cluster, local }
 }
 
-impl Right {
-    fn resource(&self) -> String {
-        if self.subresource.is_empty() {
-            self.kind.plural.into()
-        } else {
-            format!("{}/{}", self.kind.plural, self.subresource)
-        }
-    }
+/// What protecting claims needs as well. The operator grants it only for as long as that is so.
+pub fn protection() -> Rules {
+    Rules { cluster: vec![rule(Kind::CLAIM, &["patch"])], local: Vec::new() }
+}
 
-    fn rule(&self) -> Value {
-        json!({"apiGroups": [self.kind.group], "resources": [self.resource()], "verbs": self.verbs})
+/// What a `run` needs as well to do the operator's part.
+pub fn standing_alone() -> Rules {
+    let written = [Kind::CRD, Kind::MUTATING, Kind::VALIDATING, Kind::CLUSTER_ROLE];
+    let mut cluster: Vec<Value> = written.map(|kind| rule(kind, WRITE)).into();
+    cluster.extend([rule(Kind::NAMESPACE, &["create"]), rule(Kind::AAQ, &["create", "patch"])]);
+    cluster.extend([rule(Kind::MUTATING, &["delete"]), rule(Kind::FLOW_SCHEMA, &["get", "create", "update"])]);
+    Rules {
+        cluster,
+        local: [Kind::SECRET, Kind::CONFIG_MAP].map(|kind| rule(kind, &["get", "create", "update"])).into(),
     }
+}
+
+/// What a `run` must have to start.
+pub fn needed(stands_alone: bool) -> Rules {
+    if stands_alone { controller().and(protection()).and(standing_alone()) } else { controller() }
 }
 
 /// The RBAC rules for a `run` that stands alone, as one ClusterRole.
 pub fn controller_rules() -> Vec<Value> {
-    rights(true).iter().map(Right::rule).collect()
+    let Rules { cluster, local } = needed(true);
+    [cluster, local].concat()
+}
+
+/// Each request that `rules` allow, in words and as an access review asks about it.
+fn requests(rules: &[Value], namespace: &str) -> Vec<(String, Value)> {
+    let mut requests = Vec::new();
+    for rule in rules {
+        let texts = |field: &str| rule[field].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for (whole, verb) in texts("resources").flat_map(|whole| texts("verbs").map(move |verb| (whole, verb))) {
+            let (resource, subresource) = whole.split_once('/').unwrap_or((whole, ""));
+            let attributes = json!({
+                "verb": verb, "group": rule["apiGroups"][0], "resource": resource, "subresource": subresource,
+                "namespace": namespace, "name": rule["resourceNames"][0],
+            });
+            requests.push((format!("{verb} {whole}"), attributes));
+        }
+    }
+    requests
 }
 
 /// Whoever may view a namespace may read its quotas. No default role may edit them.
@@ -105,7 +145,7 @@ pub fn viewer_role() -> Value {
 }
 
 /// Checks that the cluster is reachable, new enough and open to us. Returns our user name.
-pub async fn check_access(cluster: &Cluster, options: &Options) -> Result<String> {
+pub async fn check_access(cluster: &Cluster, namespace: &str, rules: &Rules) -> Result<String> {
     let url = &cluster.url;
     let explain = |error: ApiError| match error {
         error if error.is_busy() => error.into(),
@@ -126,14 +166,11 @@ pub async fn check_access(cluster: &Cluster, options: &Options) -> Result<String
     let me: Value = cluster.create(Kind::WHO_AM_I, "", &json!({})).await.map_err(explain)?;
     let user = me["status"]["userInfo"]["username"].as_str().unwrap_or_default().to_owned();
 
-    let rights = rights(options.webhook_url.is_some());
-    let checks = rights.iter().flat_map(|right| right.verbs.iter().map(move |verb| (right, *verb))).map(|(right, verb)| async move {
-        let attributes = json!({
-            "verb": verb, "group": right.kind.group, "resource": right.kind.plural, "subresource": right.subresource,
-            "namespace": if right.local { options.namespace.as_str() } else { "" },
-        });
-        let review: Value = cluster.create(Kind::CAN_I, "", &json!({"spec": {"resourceAttributes": attributes}})).await?;
-        Ok((review["status"]["allowed"] != true).then(|| format!("{verb} {}", right.resource())))
+    let requests = requests(&rules.cluster, "").into_iter().chain(requests(&rules.local, namespace));
+    let checks = requests.map(|(words, attributes)| async move {
+        let review = json!({"spec": {"resourceAttributes": attributes}});
+        let review: Value = cluster.create(Kind::CAN_I, "", &review).await?;
+        Ok((review["status"]["allowed"] != true).then_some(words))
     });
     let answers: Vec<_> =
         futures::stream::iter(checks.collect::<Vec<_>>()).buffered(4).try_collect().await.map_err(explain)?;
@@ -145,7 +182,7 @@ pub async fn check_access(cluster: &Cluster, options: &Options) -> Result<String
             String::new()
         };
         bail!(
-            "user {user:?} lacks permission to {}{more}; grant it the RBAC rules in docs/running.md",
+            "user {user:?} lacks permission to {}{more}; grant it the RBAC rules in docs/security.md",
             first.join(", ")
         );
     }

@@ -42,15 +42,5 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
     }
     let spec: tollgate_api::crd::aaq::AaqSpec = decode::<WithSpec<_>>(json).map_err(Denied::Invalid)?.spec;
     Installation::read(&spec, namespace).map_err(invalid)?;
-    let mut allowed = Allowed::default();
-    if spec
-        .configuration
-        .and_then(|configuration| configuration.sidecar_evaluators)
-        .is_some_and(|sidecars| !sidecars.is_empty())
-    {
-        allowed.warnings.push(
-            "spec.configuration.sidecarEvaluators is kept, but Tollgate does not call sidecar calculators".into(),
-        );
-    }
-    Ok(allowed)
+    Ok(Allowed::default())
 }

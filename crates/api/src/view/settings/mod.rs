@@ -1,5 +1,10 @@
 //! What the `AAQ` and `TollgateConfig` resources say, checked and with defaults filled in.
 
+mod pods;
+mod tls;
+
+pub use tls::Tls;
+
 use super::selector;
 use super::suspension::Suspension;
 use crate::crd::aaq::{AaqSpec, CertLife, ConfigName};
@@ -44,6 +49,9 @@ pub struct Installation {
     pub default_selector: bool,
     pub lifetimes: Lifetimes,
     pub suspension: Suspension,
+    pub tls: Tls,
+    /// The names of the sidecar calculators' containers.
+    pub sidecars: Vec<Name>,
 }
 
 impl Installation {
@@ -54,6 +62,9 @@ impl Installation {
             LabelSelector { match_expressions: Some(vec![labelled]), match_labels: None }
         });
         let configuration = spec.configuration.clone().unwrap_or_default();
+        pods::check_placement(spec)?;
+        let sidecars = pods::sidecar_names(configuration.sidecar_evaluators.as_deref().unwrap_or_default())?;
+        let tls = Tls::read(&spec.tls_security_profile.clone().unwrap_or_default())?;
         let mode = match configuration.vmi_calculator_configuration.unwrap_or_default().config_name {
             ConfigName::DedicatedVirtualResources => Mode::DedicatedVirtualResources,
             ConfigName::VirtualResources => Mode::VirtualResources,
@@ -73,7 +84,7 @@ impl Installation {
             leaf: lifetime(written.server.unwrap_or_default(), default.leaf, "spec.certConfig.server")?,
         };
         let default_selector = spec.namespace_selector.is_none();
-        Ok(Self { engine, selector, default_selector, lifetimes, suspension: Suspension::default() })
+        Ok(Self { engine, selector, default_selector, lifetimes, suspension: Suspension::default(), tls, sidecars })
     }
 
     /// From a whole `AAQ`. A namespace in which enforcement is suspended counts as not gated.
