@@ -1,24 +1,41 @@
 //! Adopts what an AAQ installation leaves.
+//!
+//! Quotas, managed quotas, gates and the Lease have the same names under both, and need no conversion. What is left
+//! to do is an order: save the CRDs from the `AAQ`, stop AAQ's controller before ours starts, and keep AAQ's webhook
+//! server until ours answers.
 
-use anyhow::Result;
-use tollgate_service::cluster::Cluster;
+mod aaq;
+mod definitions;
+mod handover;
+mod leftovers;
+pub mod survey;
 
-/// Comes first in every pass of the operator, even one that finds the `AAQ` being deleted.
-pub async fn disown_definitions(_cluster: &Cluster) -> Result<()> {
-    Ok(())
-}
+pub use definitions::disown_definitions;
+pub use handover::{extend_trust, make_way};
+pub use leftovers::remove_leftovers;
 
-/// Comes before the controller's Deployment is written. `false` means not yet: ask again shortly.
-pub async fn make_way(_cluster: &Cluster, _namespace: &str) -> Result<bool> {
-    Ok(true)
-}
+use serde_json::{Value, json};
+use tollgate_service::cluster::Kind;
 
-/// Comes once our webhooks are registered. It writes nothing when nothing is left.
-pub async fn remove_leftovers(_cluster: &Cluster, _namespace: &str) -> Result<()> {
-    Ok(())
-}
-
-/// The RBAC rules that the above need: across the cluster, and in Tollgate's namespace.
-pub fn rules() -> (Vec<serde_json::Value>, Vec<serde_json::Value>) {
-    Default::default()
+/// The RBAC rules that a takeover needs: across the cluster, and in Tollgate's namespace.
+pub fn rules() -> (Vec<Value>, Vec<Value>) {
+    let rule = |kind: Kind, names: &[&str], verbs: &[&str]| {
+        let mut rule = json!({"apiGroups": [kind.group], "resources": [kind.plural], "verbs": verbs});
+        if !names.is_empty() {
+            rule["resourceNames"] = json!(names);
+        }
+        rule
+    };
+    let definitions = definitions::names();
+    let mut cluster = vec![
+        rule(Kind::CRD, &definitions.each_ref().map(String::as_str), &["get", "patch"]),
+        rule(aaq::DEPLOYMENT, &[aaq::CONTROLLER], &["get"]),
+    ];
+    cluster.extend(aaq::WEBHOOKS.map(|(kind, name)| rule(kind, &[name], &["get", "update"])));
+    let mut namespaced = vec![rule(Kind::POD, &[], &["list"]), rule(aaq::DEPLOYMENT, &[aaq::CONTROLLER], &["delete"])];
+    for leftover in leftovers::ALL {
+        let rules = if leftover.namespaced { &mut namespaced } else { &mut cluster };
+        rules.push(rule(leftover.kind, &[leftover.name], &["get", "delete"]));
+    }
+    (cluster, namespaced)
 }

@@ -1,0 +1,75 @@
+//! Stops AAQ's controller before ours starts, while AAQ's webhook server goes on gating new pods.
+
+use super::aaq::{self, CONTROLLER, DEPLOYMENT, OPERATOR, SERVER};
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::Pod;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use tollgate_api::names::MANAGED_LABEL;
+use tollgate_core::Uid;
+use tollgate_core::ids::ObjectRef;
+use tollgate_service::cluster::{Cluster, Kind, escape};
+
+/// Comes before the controller's Deployment is written. `false` means not yet: ask again shortly.
+///
+/// The Lease is left to lapse, which also covers a controller whose pod was deleted by force.
+pub async fn make_way(cluster: &Cluster, namespace: &str) -> Result<bool> {
+    if let Some(other) = aaq::namespace_of(cluster, SERVER).await?.filter(|other| other != namespace) {
+        // Its Lease is there too, so nothing would keep the two controllers apart.
+        ensure!(
+            controller(cluster, &other).await?.is_none(),
+            "AAQ runs in namespace {other}, not {namespace}; install Tollgate there, with --namespace {other}"
+        );
+    }
+    // AAQ's operator would put its controller back.
+    if still_runs(cluster, namespace, "name", OPERATOR).await? {
+        return Ok(false);
+    }
+    if let Some(id) = controller(cluster, namespace).await? {
+        tracing::info!("stopping AAQ's controller");
+        cluster.delete(DEPLOYMENT, &id).await.context("cannot delete the Deployment of AAQ's controller")?;
+        return Ok(false);
+    }
+    Ok(!still_runs(cluster, namespace, MANAGED_LABEL, CONTROLLER).await?)
+}
+
+async fn controller(cluster: &Cluster, namespace: &str) -> Result<Option<ObjectRef>> {
+    let deployment: Option<Deployment> = aaq::read(cluster, DEPLOYMENT, namespace, CONTROLLER).await?;
+    Ok(deployment.filter(aaq::is_deployed_by).map(|deployment| ObjectRef {
+        namespace: namespace.into(),
+        name: CONTROLLER.into(),
+        uid: Uid::parse(deployment.metadata.uid.as_deref().unwrap_or_default()),
+        version: Default::default(),
+    }))
+}
+
+/// A pod that is being deleted may run until it is gone.
+async fn still_runs(cluster: &Cluster, namespace: &str, label: &str, program: &str) -> Result<bool> {
+    let query = format!("labelSelector={}", escape(&format!("{label}={program}")));
+    let pods: Vec<Pod> = cluster.list(Kind::POD, namespace, &query).await.context("cannot list AAQ's pods")?;
+    let has_ended = |pod: &Pod| {
+        matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"))
+    };
+    let running = pods.iter().find(|pod| aaq::runs_in(pod.spec.as_ref(), program) && !has_ended(pod));
+    Ok(running.inspect(|pod| tracing::info!(pod = pod.metadata.name, "waiting for a pod of AAQ to go")).is_some())
+}
+
+/// Has AAQ's webhooks trust `bundle`, since its server loads the certificate that we issue. Ours are left alone.
+pub async fn extend_trust(cluster: &Cluster, bundle: &str) -> Result<()> {
+    let encoded = Value::from(BASE64_STANDARD.encode(bundle));
+    let is_aaqs = |hook: &&mut Value| !hook["name"].as_str().unwrap_or_default().ends_with("tollgate.dev");
+    for (kind, name) in aaq::WEBHOOKS {
+        let Some(live) = aaq::read::<Value>(cluster, kind, "", name).await? else { continue };
+        let mut wanted = live.clone();
+        for hook in wanted.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten().filter(is_aaqs) {
+            hook["clientConfig"]["caBundle"] = encoded.clone();
+        }
+        if wanted != live {
+            let written = cluster.replace::<IgnoredAny>(&kind.path("", name), &wanted).await;
+            written.with_context(|| format!("cannot add our CA to AAQ's {name}"))?;
+        }
+    }
+    Ok(())
+}
