@@ -9,19 +9,10 @@ use tollgate_api::names;
 use tollgate_api::view::meta::Meta;
 use tollgate_service::cluster::{Cluster, Kind};
 
-pub const OPERATOR: &str = "aaq-operator";
-pub const CONTROLLER: &str = "aaq-controller";
 pub const SERVER: &str = "aaq-server";
 
-pub const RBAC: &str = "rbac.authorization.k8s.io";
-pub const DEPLOYMENT: Kind = kind("apps", "Deployment", "deployments");
-pub const CLUSTER_BINDING: Kind = kind(RBAC, "ClusterRoleBinding", "clusterrolebindings");
 pub const WEBHOOKS: [(Kind, &str); 2] =
     [(Kind::MUTATING, names::MUTATING_WEBHOOKS), (Kind::VALIDATING, names::VALIDATING_WEBHOOKS)];
-
-pub const fn kind(group: &'static str, kind: &'static str, plural: &'static str) -> Kind {
-    Kind { group, version: "v1", kind, plural }
-}
 
 pub async fn read<T: DeserializeOwned>(
     cluster: &Cluster,
@@ -52,7 +43,7 @@ pub fn has_labelled(meta: &Meta) -> bool {
 
 /// The namespace of the account that one of AAQ's cluster role bindings names. No tenant can write those.
 pub async fn namespace_of(cluster: &Cluster, account: &str) -> Result<Option<String>> {
-    let binding: Option<ClusterRoleBinding> = read(cluster, CLUSTER_BINDING, "", account).await?;
+    let binding: Option<ClusterRoleBinding> = read(cluster, Kind::CLUSTER_ROLE_BINDING, "", account).await?;
     let mut subjects = binding.and_then(|binding| binding.subjects).into_iter().flatten();
     Ok(subjects.find(|subject| subject.name == account).and_then(|subject| subject.namespace))
 }

@@ -1,13 +1,13 @@
 //! Stops AAQ's controller before ours starts, while AAQ's webhook server goes on gating new pods.
 
-use super::aaq::{self, CONTROLLER, DEPLOYMENT, OPERATOR, SERVER};
+use super::aaq::{self, SERVER};
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::Pod;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use tollgate_api::names::MANAGED_LABEL;
+use tollgate_api::names::{CONTROLLER, MANAGED_LABEL, OPERATOR};
 use tollgate_core::Uid;
 use tollgate_core::ids::ObjectRef;
 use tollgate_service::cluster::{Cluster, Kind, escape};
@@ -29,14 +29,14 @@ pub async fn make_way(cluster: &Cluster, namespace: &str) -> Result<bool> {
     }
     if let Some(id) = controller(cluster, namespace).await? {
         tracing::info!("stopping AAQ's controller");
-        cluster.delete(DEPLOYMENT, &id).await.context("cannot delete the Deployment of AAQ's controller")?;
+        cluster.delete(Kind::DEPLOYMENT, &id).await.context("cannot delete the Deployment of AAQ's controller")?;
         return Ok(false);
     }
     Ok(!still_runs(cluster, namespace, MANAGED_LABEL, CONTROLLER).await?)
 }
 
 async fn controller(cluster: &Cluster, namespace: &str) -> Result<Option<ObjectRef>> {
-    let deployment: Option<Deployment> = aaq::read(cluster, DEPLOYMENT, namespace, CONTROLLER).await?;
+    let deployment: Option<Deployment> = aaq::read(cluster, Kind::DEPLOYMENT, namespace, CONTROLLER).await?;
     Ok(deployment.filter(aaq::is_deployed_by).map(|deployment| ObjectRef {
         namespace: namespace.into(),
         name: CONTROLLER.into(),

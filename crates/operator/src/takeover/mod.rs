@@ -15,6 +15,7 @@ pub use handover::{extend_trust, make_way};
 pub use leftovers::remove_leftovers;
 
 use serde_json::{Value, json};
+use tollgate_api::names::CONTROLLER;
 use tollgate_service::cluster::Kind;
 
 /// The RBAC rules that a takeover needs: across the cluster, and in Tollgate's namespace.
@@ -29,10 +30,10 @@ pub fn rules() -> (Vec<Value>, Vec<Value>) {
     let definitions = definitions::names();
     let mut cluster = vec![
         rule(Kind::CRD, &definitions.each_ref().map(String::as_str), &["get", "patch"]),
-        rule(aaq::DEPLOYMENT, &[aaq::CONTROLLER], &["get"]),
+        rule(Kind::DEPLOYMENT, &[CONTROLLER], &["get"]),
     ];
     cluster.extend(aaq::WEBHOOKS.map(|(kind, name)| rule(kind, &[name], &["get", "update"])));
-    let mut namespaced = vec![rule(Kind::POD, &[], &["list"]), rule(aaq::DEPLOYMENT, &[aaq::CONTROLLER], &["delete"])];
+    let mut namespaced = vec![rule(Kind::POD, &[], &["list"]), rule(Kind::DEPLOYMENT, &[CONTROLLER], &["delete"])];
     for leftover in leftovers::ALL {
         let rules = if leftover.namespaced { &mut namespaced } else { &mut cluster };
         rules.push(rule(leftover.kind, &[leftover.name], &["get", "delete"]));

@@ -1,12 +1,13 @@
 //! Finds an AAQ installation, and says how to replace it. Reads only.
 
-use super::aaq::{self, CONTROLLER, DEPLOYMENT, OPERATOR, SERVER};
+use super::aaq::{self, SERVER};
 use super::leftovers;
 use anyhow::{Context, Result};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Serialize;
-use tollgate_service::cluster::{Cluster, escape};
+use tollgate_api::names::{CONTROLLER, OPERATOR};
+use tollgate_service::cluster::{Cluster, Kind, escape};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,7 +55,8 @@ pub async fn survey(cluster: &Cluster) -> Result<Option<Installation>> {
     let mut deployments = Vec::new();
     for name in [CONTROLLER, OPERATOR] {
         let query = format!("fieldSelector={}", escape(&format!("metadata.name={name}")));
-        let named: Vec<Deployment> = cluster.list(DEPLOYMENT, "", &query).await.context("cannot list Deployments")?;
+        let named: Vec<Deployment> =
+            cluster.list(Kind::DEPLOYMENT, "", &query).await.context("cannot list Deployments")?;
         deployments.extend(named.into_iter().filter(aaq::is_deployed_by));
     }
     let lies_in = |each: &Deployment, namespace: &str| each.metadata.namespace.as_deref() == Some(namespace);
