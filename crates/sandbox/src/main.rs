@@ -1,4 +1,4 @@
-//! The sandbox's command line: the demo, the fault run, the benchmarks, a bare control plane, and the install.
+//! The sandbox's command line: the demo, the fault run, the benchmarks, a bare control plane, installs and the image.
 
 mod bench;
 mod cargo;
@@ -8,10 +8,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
-use tollgate_sandbox::{Binaries, FaultRun, Identity, Nodes, Sandbox};
+use tollgate_sandbox::image::{self, Image};
+use tollgate_sandbox::{Binaries, FaultRun, Identity, Nodes, Sandbox, tool};
 
 /// A throwaway Kubernetes control plane on loopback.
 #[derive(Parser)]
@@ -21,6 +22,9 @@ enum Command {
         /// Stay up afterwards, for your own manifests
         #[arg(long)]
         keep: bool,
+        /// The `tollgate` to run [default: build it]
+        #[arg(long)]
+        binary: Option<PathBuf>,
     },
     /// Break things at random under three replicas, and check that every limit held
     Faults {
@@ -42,6 +46,17 @@ enum Command {
     Up,
     /// Fetch the Kubernetes binaries and print where they are
     Install,
+    /// Fetch a program that tests need, such as helm, and print where it is
+    Tool { name: String },
+    /// Build the OCI image, with no daemon
+    Image {
+        /// The `tollgate` to pack [default: build it]
+        #[arg(long)]
+        binary: Option<PathBuf>,
+        /// The OCI archive to write
+        #[arg(long, short, default_value = "target/tollgate-image.tar")]
+        output: PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
@@ -52,25 +67,43 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    let binaries = Binaries::find()?;
+    if !matches!(command, Command::Tool { .. } | Command::Image { .. }) {
+        // Before anything is built, so that a failed download does not come after minutes of compiling.
+        Binaries::find()?;
+    }
     match command {
-        Command::Demo { keep } => {
-            let tollgate = cargo::build("--bin", "tollgate")?;
-            until_interrupted(demo::run(&tollgate, keep), keep)
-        }
+        Command::Demo { keep, binary } => until_interrupted(demo::run(&given_or_built(binary)?, keep), keep),
         Command::Faults { faults, seed, binary, logs } => {
-            let binary = binary.map_or_else(|| cargo::build("--bin", "tollgate"), Ok)?;
+            let binary = given_or_built(binary)?;
             until_interrupted(report_on(FaultRun { binary, faults, seed, logs }), false)
         }
         Command::Bench(options) => until_interrupted(bench::Plan::prepare(options)?.run(), false),
         Command::Up => until_interrupted(up(), true),
         Command::Install => {
-            let Binaries { etcd, api_server, controller_manager, scheduler, kubectl } = binaries;
+            let Binaries { etcd, api_server, controller_manager, scheduler, kubectl } = Binaries::find()?;
             for path in [etcd, api_server, controller_manager, scheduler, kubectl] {
                 println!("{}", path.display());
             }
             Ok(ExitCode::SUCCESS)
         }
+        Command::Tool { name } => {
+            println!("{}", tool(&name)?.display());
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Image { binary, output } => {
+            let Image { name, digest } = image::build(&given_or_built(binary)?, &output)?;
+            let output = output.display();
+            println!("Wrote {name} to {output}\n{digest}\n");
+            println!("    skopeo copy oci-archive:{output} docker://REGISTRY/{name}");
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn given_or_built(binary: Option<PathBuf>) -> Result<PathBuf> {
+    match binary {
+        Some(path) => path.canonicalize().with_context(|| format!("cannot read {}", path.display())),
+        None => cargo::build("--bin", "tollgate"),
     }
 }
 

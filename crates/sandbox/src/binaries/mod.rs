@@ -14,6 +14,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 pub use releases::Releases;
+pub(crate) use releases::platform;
 pub use tools::tool;
 
 /// The Kubernetes release that the sandbox installs.
@@ -125,7 +126,7 @@ fn lock(cache: &Path) -> Result<File> {
 }
 
 /// Returns what the command printed.
-fn run(command: &mut Command) -> Result<String> {
+pub(crate) fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("cannot run {program}: install it, or micromamba"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);

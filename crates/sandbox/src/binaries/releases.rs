@@ -58,7 +58,7 @@ impl Releases {
 }
 
 /// This machine's system and architecture, as Go and OCI name them.
-pub(super) fn platform() -> (&'static str, &'static str) {
+pub(crate) fn platform() -> (&'static str, &'static str) {
     let arch = match ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
