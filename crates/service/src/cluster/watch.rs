@@ -27,7 +27,8 @@ const ROUND: Duration = Duration::from_secs(10);
 const TRIAL_ROUND: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-const PAGE: usize = 500;
+/// A page is held twice while it is read, and the allocator keeps that much afterwards.
+const PAGE: usize = 250;
 const METADATA_PAGE: usize = 2000;
 
 /// Where a watch delivers.
@@ -119,9 +120,17 @@ struct Versioned {
 
 #[derive(Deserialize)]
 struct Event<'a> {
-    r#type: Name,
+    r#type: &'a str,
     #[serde(borrow)]
     object: &'a RawValue,
+}
+
+/// An event's type and object. The API server writes every event in one way, and then the object need not be scanned
+/// to find its end. A line that only looks that way yields no valid JSON, and so ends the watch as garbled.
+fn split_event(line: &[u8]) -> Result<(&str, &str), ApiError> {
+    let usual =
+        || str::from_utf8(line).ok()?.strip_prefix(r#"{"type":""#)?.strip_suffix("}\n")?.split_once(r#"","object":"#);
+    usual().map_or_else(|| parse(line).map(|event: Event<'_>| (event.r#type, event.object.get())), Ok)
 }
 
 /// The objects delivered so far, and the list in which each was last seen.
@@ -289,7 +298,7 @@ impl Watch {
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 buffer.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
-                    self.deliver(parse(&buffer)?, known)?;
+                    self.deliver(&buffer, known)?;
                     buffer.clear();
                 }
             }
@@ -303,9 +312,9 @@ impl Watch {
         Ok(())
     }
 
-    fn deliver(&self, event: Event<'_>, known: &mut Known<'_>) -> Result<(), ApiError> {
-        let json = event.object.get();
-        let applied = match event.r#type.as_str() {
+    fn deliver(&self, line: &[u8], known: &mut Known<'_>) -> Result<(), ApiError> {
+        let (change, json) = split_event(line)?;
+        let applied = match change {
             "ADDED" | "MODIFIED" => known.apply(self.source.kind, json),
             "DELETED" => {
                 let id = parse::<Head>(json.as_bytes())?.metadata.id();
@@ -355,7 +364,7 @@ impl Watch {
     /// A version that the watch must reach. The store's own version would do, but a quiet watch
     /// never gets there, so unless it does meanwhile this takes that of the newest object.
     async fn newest(&self, cluster: &Cluster, part: &Source) -> Result<Version, ApiError> {
-        let (mut newest, mut from, mut limit) = (Version::default(), String::new(), PAGE / 10);
+        let (mut newest, mut from, mut limit) = (Version::default(), String::new(), PAGE / 5);
         loop {
             let page: Page<Versioned> = parse(&cluster.fetch(&part.page_url(limit, &from), METADATA_LIST).await?)?;
             let versions = page.items.iter().flatten().map(|item| Version::parse(&item.metadata.resource_version));
@@ -366,5 +375,21 @@ impl Watch {
             }
             (from, limit) = (page.metadata.r#continue, METADATA_PAGE);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_event;
+
+    #[test]
+    fn an_event_is_split_however_it_is_written() {
+        let object = r#"{"metadata":{"name":"\",\"object\":"}}"#;
+        for line in
+            [format!(r#"{{"type":"ADDED","object":{object}}}"#), format!(r#"{{"object": {object}, "type": "ADDED"}}"#)]
+        {
+            assert_eq!(split_event(format!("{line}\n").as_bytes()).unwrap(), ("ADDED", object));
+        }
+        assert!(split_event(b"<html>\n").is_err());
     }
 }
