@@ -5,6 +5,7 @@ mod cluster_quotas;
 mod disks;
 mod failover;
 mod faults;
+mod platform;
 mod protection;
 mod queue;
 mod quotas;

@@ -14,48 +14,31 @@ mod state;
 mod tenant;
 
 use anyhow::{Context, Result};
-use tollgate_sandbox::{Cdi, FaultProxy, KubeVirt, Nodes, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
+use tollgate_sandbox::SandboxOptions;
 
-use crate::support::{BINARY, concurrently, enable_cluster_quotas, start};
+use crate::platform::Cluster;
+use crate::support::{concurrently, enable_cluster_quotas, start};
 
 /// Its claims can be expanded.
 const CLASS: &str = "elastic";
 
-/// A sandbox with two nodes, KubeVirt, CDI and Tollgate.
-struct Cluster {
-    tollgate: Tollgate,
-    /// Between Tollgate and the API server.
-    proxy: FaultProxy,
-    nodes: Nodes,
-    kubevirt: KubeVirt,
-    cdi: Cdi,
-    sandbox: Sandbox,
+async fn cluster(no_scheduler: bool) -> Result<Cluster> {
+    let cluster = Cluster::start(SandboxOptions { no_scheduler, ..Default::default() }, 2).await?;
+    cluster.sandbox.expandable_class(CLASS).await?;
+    Ok(cluster)
 }
 
-impl Cluster {
-    async fn start() -> Result<Self> {
-        Self::start_with(SandboxOptions::default()).await
-    }
+async fn with_scheduler() -> Result<Cluster> {
+    cluster(false).await
+}
 
-    async fn without_scheduler() -> Result<Self> {
-        Self::start_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await
-    }
-
-    async fn start_with(options: SandboxOptions) -> Result<Self> {
-        let sandbox = Sandbox::start_with(options).await?;
-        let nodes = Nodes::register(&sandbox, 2).await?;
-        let (kubevirt, cdi) = tokio::try_join!(KubeVirt::install(&sandbox, &nodes), Cdi::install(&sandbox, &nodes))?;
-        sandbox.expandable_class(CLASS).await?;
-        let proxy = FaultProxy::start(&sandbox).await?;
-        let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
-        let tollgate = Tollgate::start(&sandbox, BINARY, options).await?;
-        Ok(Self { tollgate, proxy, nodes, kubevirt, cdi, sandbox })
-    }
+async fn without_scheduler() -> Result<Cluster> {
+    cluster(true).await
 }
 
 #[tokio::test]
 async fn workers_and_helper_claims_are_free() -> Result<()> {
-    let cluster = Cluster::start().await?;
+    let cluster = with_scheduler().await?;
     concurrently!(&cluster =>
         kinds::every_real_worker_starts_and_its_copy_waits,
         kinds::size_detection_is_free_before_there_is_a_claim,
@@ -72,7 +55,7 @@ async fn workers_and_helper_claims_are_free() -> Result<()> {
 
 #[tokio::test]
 async fn forgeries_and_bad_input_pay() -> Result<()> {
-    let cluster = Cluster::without_scheduler().await?;
+    let cluster = without_scheduler().await?;
     concurrently!(&cluster =>
         forgeries::copied_marks_earn_nothing,
         forgeries::a_second_pod_waits_for_the_first,
@@ -96,7 +79,7 @@ async fn forgeries_and_bad_input_pay() -> Result<()> {
 /// These change the whole cluster, so they run in turn.
 #[tokio::test]
 async fn free_workers_are_bounded() -> Result<()> {
-    let cluster = Cluster::without_scheduler().await?;
+    let cluster = without_scheduler().await?;
     bounds::resources_follow_cdis_config_and_ours(&cluster).await.context("resources")?;
     bounds::a_pull_by_the_node_needs_a_larger_bound(&cluster).await.context("a pull by the node")?;
     bounds::the_cap_stops_a_pile_of_workers(&cluster).await.context("the cap")?;
@@ -107,7 +90,7 @@ async fn free_workers_are_bounded() -> Result<()> {
 
 #[tokio::test]
 async fn the_ledger_counts_claims() -> Result<()> {
-    let cluster = Cluster::without_scheduler().await?;
+    let cluster = without_scheduler().await?;
     enable_cluster_quotas(&cluster.sandbox).await?;
     // In turn, since one worker in the controller manager binds all their claims.
     let sandbox = &cluster.sandbox;

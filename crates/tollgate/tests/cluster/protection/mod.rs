@@ -10,38 +10,16 @@ mod stateful;
 mod table;
 
 use anyhow::{Context, Result};
-use tollgate_sandbox::{Cdi, FaultProxy, KubeVirt, Nodes, Sandbox, Tollgate, TollgateOptions};
+use tollgate_sandbox::Nodes;
 
 use self::claims::set_mode;
 use self::deadlocks::Mode;
-use crate::support::{BINARY, concurrently, on_the_heap, start};
-
-/// A sandbox with a node, KubeVirt, CDI and Tollgate.
-struct Cluster {
-    tollgate: Tollgate,
-    /// Between Tollgate and the API server.
-    proxy: FaultProxy,
-    nodes: Nodes,
-    kubevirt: KubeVirt,
-    cdi: Cdi,
-    sandbox: Sandbox,
-}
-
-impl Cluster {
-    async fn start() -> Result<Self> {
-        let sandbox = Sandbox::start().await?;
-        let nodes = Nodes::register(&sandbox, 1).await?;
-        let (kubevirt, cdi) = tokio::try_join!(KubeVirt::install(&sandbox, &nodes), Cdi::install(&sandbox, &nodes))?;
-        let proxy = FaultProxy::start(&sandbox).await?;
-        let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
-        let tollgate = Tollgate::start(&sandbox, BINARY, options).await?;
-        Ok(Self { tollgate, proxy, nodes, kubevirt, cdi, sandbox })
-    }
-}
+use crate::platform::Cluster;
+use crate::support::{concurrently, on_the_heap, start};
 
 #[tokio::test]
 async fn holders_keep_claims_and_block_no_clean_up() -> Result<()> {
-    let cluster = Cluster::start().await?;
+    let cluster = Cluster::start(Default::default(), 1).await?;
     cluster.sandbox.restart_controller_manager()?;
     on_the_heap(|| holders::each_holder_counts_in_each_mode(&cluster)).await?;
     set_mode(&cluster.sandbox, "Refuse").await?;
@@ -87,7 +65,7 @@ async fn deletes_are_postponed_without_kubevirt_or_cdi() -> Result<()> {
 
 #[tokio::test]
 async fn letting_go_is_checked_live_and_in_batches() -> Result<()> {
-    let cluster = Cluster::start().await?;
+    let cluster = Cluster::start(Default::default(), 1).await?;
     set_mode(&cluster.sandbox, "Postpone").await?;
     scale::terminating_claims_cost_one_list_and_then_nothing(&cluster, 50).await.context("many claims")?;
     lag::a_holder_that_the_watch_has_not_shown_counts(&cluster).await.context("a lagging watch")?;
@@ -100,7 +78,7 @@ async fn letting_go_is_checked_live_and_in_batches() -> Result<()> {
 #[tokio::test]
 #[ignore = "takes minutes"]
 async fn a_thousand_terminating_claims() -> Result<()> {
-    let cluster = Cluster::start().await?;
+    let cluster = Cluster::start(Default::default(), 1).await?;
     set_mode(&cluster.sandbox, "Postpone").await?;
     scale::terminating_claims_cost_one_list_and_then_nothing(&cluster, 1000).await
 }
