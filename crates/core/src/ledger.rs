@@ -247,7 +247,8 @@ impl Ledger {
         true
     }
 
-    fn charges(&self, namespace: &str, account: &Account) -> &[(Payer, Charge)] {
+    /// All that is booked to one account.
+    pub fn charges(&self, namespace: &str, account: &Account) -> &[(Payer, Charge)] {
         self.books.get(namespace).and_then(|book| book.accounts.get(account)).map_or(&[], |charges| charges)
     }
 

@@ -3,8 +3,15 @@
 //! It is an annotation on the `AAQ`: only administrators write that object, and no webhook of ours
 //! sees a change to its annotations, so it can be set while Tollgate is down.
 
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use tollgate_core::Name;
+
+/// The reason in an affected quota's `Enforced` condition.
+pub const REASON: &str = "Suspended";
+/// On the `AAQ`: Tollgate is being removed, so every replica stops and nothing is repaired.
+pub const UNINSTALLING: &str = "tollgate.dev/uninstalling";
+const MATCH_CONDITION: &str = "not-suspended";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Suspension {
@@ -43,6 +50,44 @@ impl Suspension {
         match self {
             Self::Everywhere => true,
             Self::In(names) => names.contains(namespace),
+        }
+    }
+
+    /// What a quota over these namespaces must say, if it is affected.
+    pub fn notice<'a>(&self, namespaces: impl IntoIterator<Item = &'a str>) -> Option<String> {
+        let mut covered = namespaces.into_iter().filter(|name| self.covers(name));
+        let place = match self {
+            Self::Everywhere => "everywhere".into(),
+            Self::In(_) => match (covered.next()?, covered.count()) {
+                (only, 0) => format!("in namespace {only}"),
+                (first, more) => format!("in namespace {first} and {more} more"),
+            },
+        };
+        Some(format!("Tollgate is suspended {place}, and holds and refuses nothing there until `tollgate resume`"))
+    }
+
+    /// Changes a configuration's `webhooks` so that just the suspended namespaces are spared them.
+    /// Those for our own resources stay on, to warn, but fail open while all is suspended.
+    pub fn open(&self, webhooks: &mut Value) {
+        let expression = match self {
+            Self::Everywhere => Some("false".into()),
+            Self::In(names) => (!names.is_empty()).then(|| format!("!(request.namespace in {})", json!(names))),
+        };
+        for hook in webhooks.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+            if hook.get("rules").is_some_and(|rules| rules[0]["apiGroups"][0] == "aaq.kubevirt.io") {
+                if *self == Self::Everywhere {
+                    hook.insert("failurePolicy".into(), "Ignore".into());
+                }
+                continue;
+            }
+            let mut conditions = hook.get("matchConditions").and_then(Value::as_array).cloned().unwrap_or_default();
+            conditions.retain(|condition| condition["name"] != MATCH_CONDITION);
+            conditions.extend(expression.iter().map(|text| json!({"name": MATCH_CONDITION, "expression": text})));
+            if conditions.is_empty() {
+                hook.remove("matchConditions");
+            } else {
+                hook.insert("matchConditions".into(), conditions.into());
+            }
         }
     }
 }

@@ -43,6 +43,8 @@ pub struct Source {
     pub kind: Kind,
     pub namespace: Name,
     pub name: Name,
+    /// A field selector, for a source with no name.
+    pub fields: &'static str,
     pub metadata_only: bool,
     /// Its CRD may be absent, which counts as there being no objects.
     pub optional: bool,
@@ -50,7 +52,14 @@ pub struct Source {
 
 impl Source {
     pub fn of(kind: Kind) -> Self {
-        Self { kind, namespace: Name::default(), name: Name::default(), metadata_only: false, optional: false }
+        Self {
+            kind,
+            namespace: Name::default(),
+            name: Name::default(),
+            fields: "",
+            metadata_only: false,
+            optional: false,
+        }
     }
 
     pub fn optional(self) -> Self {
@@ -69,11 +78,19 @@ impl Source {
         Self { namespace: namespace.into(), ..self }
     }
 
+    pub fn matching(self, fields: &'static str) -> Self {
+        Self { fields, ..self }
+    }
+
+    fn list_format(&self) -> &'static str {
+        if self.metadata_only { METADATA_LIST } else { JSON }
+    }
+
     fn url(&self, query: &str) -> String {
-        let selector = if self.name.is_empty() {
-            String::new()
-        } else {
-            format!("&fieldSelector=metadata.name%3D{}", escape(&self.name))
+        let selector = match (self.name.as_str(), self.fields) {
+            ("", "") => String::new(),
+            ("", fields) => format!("&fieldSelector={}", escape(fields)),
+            (name, _) => format!("&fieldSelector=metadata.name%3D{}", escape(name)),
         };
         format!("{}?{query}{selector}", self.kind.path(&self.namespace, ""))
     }
@@ -158,10 +175,19 @@ impl Known<'_> {
 
 impl Cluster {
     /// Lists a kind page by page, and hands over each object's JSON.
-    pub async fn for_each(&self, kind: Kind, mut take: impl FnMut(&str)) -> Result<(), ApiError> {
+    pub async fn for_each(&self, kind: Kind, take: impl FnMut(&str)) -> Result<(), ApiError> {
+        self.for_each_of(&Source::of(kind), take).await
+    }
+
+    /// Fails as a list would, and reads next to nothing.
+    pub async fn probe(&self, source: &Source) -> Result<(), ApiError> {
+        self.fetch(&source.page_url(1, ""), METADATA_LIST).await.map(drop)
+    }
+
+    pub async fn for_each_of(&self, source: &Source, mut take: impl FnMut(&str)) -> Result<(), ApiError> {
         let mut from = String::new();
         loop {
-            let body = self.fetch(&Source::of(kind).page_url(PAGE, &from), JSON).await?;
+            let body = self.fetch(&source.page_url(PAGE, &from), source.list_format()).await?;
             let page: Page<&RawValue> = parse(&body)?;
             page.items.into_iter().flatten().for_each(|item| take(item.get()));
             from = page.metadata.r#continue;
@@ -256,10 +282,9 @@ impl Watch {
 
     async fn list(&self, cluster: &Cluster, known: &mut Known<'_>) -> Result<(), ApiError> {
         known.round += 1;
-        let accept = if self.source.metadata_only { METADATA_LIST } else { JSON };
         let mut from = String::new();
         loop {
-            let body = cluster.fetch(&self.source.page_url(PAGE, &from), accept).await?;
+            let body = cluster.fetch(&self.source.page_url(PAGE, &from), self.source.list_format()).await?;
             let page: Page<&RawValue> = parse(&body)?;
             for (index, item) in page.items.into_iter().flatten().enumerate() {
                 known.apply(self.source.kind, item.get());

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
-use tollgate_sandbox::{Metrics, PodBuilder, Sandbox, Tollgate, eventually};
+use tollgate_sandbox::{Metrics, PodBuilder, Sandbox, Tollgate, eventually, tool};
 
 const ALERTS: &str = include_str!("../../../../../monitoring/alerts.yaml");
 const GRAFANA: &str = include_str!("../../../../../monitoring/grafana.json");
 const MANUAL: &str = include_str!("../../../../../docs/metrics.md");
 
 fn promtool(arguments: &[&str], file: &Path) -> Result<()> {
-    let output = Command::new("promtool").args(arguments).arg(file).output()?;
+    let output = Command::new(tool("promtool")?).args(arguments).arg(file).output()?;
     let said = [output.stdout, output.stderr].concat();
     ensure!(output.status.success(), "promtool {arguments:?}: {}", String::from_utf8_lossy(&said));
     Ok(())
