@@ -1,15 +1,119 @@
 //! Removes Tollgate, and leaves nothing stuck.
+//!
+//! The order matters. The `AAQ` is annotated first, so that no replica puts anything back. The webhooks go
+//! before the replicas, so that no request fails. What a leader writes is cleared only once there is none.
 
-use anyhow::Result;
-use tollgate_service::cluster::Cluster;
+mod held;
+mod installed;
+mod namespace;
+mod uninstall;
+
+pub use installed::Part;
+pub use uninstall::{Fate, Plan};
+
+use crate::manifests::webhook_configurations;
+use crate::suspend::{gates, locate, record};
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+use std::time::Duration;
+use tokio::time::{Instant, sleep};
+use tollgate_api::names::{self, CONTROLLER, annotation};
+use tollgate_api::view::suspension::{Suspension, UNINSTALLING};
+use tollgate_service::cluster::{Cluster, Kind, Patch};
+use tollgate_service::install::rbac::{rule, rule_for, status_rule};
+
+/// How long the replicas get to stop.
+const STOP_WITHIN: Duration = Duration::from_secs(20);
+/// The API server gives a create 34 s at most, which another webhook may use up after ours has gated the pod.
+const LONGEST_CREATE: Duration = Duration::from_secs(35);
 
 /// For an `AAQ` that is being deleted: removes the webhooks, stops the controller, and frees all that is held.
 /// The operator then removes what else it made, and its finalizer.
-pub async fn release(_cluster: &Cluster, _namespace: &str) -> Result<()> {
+pub async fn release(cluster: &Cluster, namespace: &str) -> Result<()> {
+    announce(cluster).await?;
+    free(cluster, namespace, &[Part::new(Kind::DEPLOYMENT, namespace, CONTROLLER)]).await?;
+    tokio::spawn(lift_stragglers(cluster.clone()));
     Ok(())
 }
 
+/// Tells every replica to hold nothing more, and to stop.
+async fn announce(cluster: &Cluster) -> Result<()> {
+    let annotations = json!({annotation::SUSPENDED: Suspension::Everywhere.written(), UNINSTALLING: "true"});
+    let patch = json!({"metadata": {"annotations": annotations}});
+    for aaq in record::installations(cluster).await? {
+        match cluster.patch(&Kind::AAQ.path("", &aaq.name), Patch::Merge, &patch).await {
+            Err(error) if error.is_outdated() => {}
+            written => written.context("cannot annotate the AAQ resource")?,
+        }
+    }
+    Ok(())
+}
+
+/// `controller` is what keeps the replicas running. Returns how many gates were lifted here.
+async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result<usize> {
+    let configurations = installed::configurations();
+    let unregister = || installed::delete(cluster, &configurations);
+    unregister().await?;
+    installed::delete(cluster, controller).await?;
+    let after_the_leader = async {
+        until_no_leader(cluster, namespace).await?;
+        held::clear_derived(cluster).await?;
+        held::mark_quotas(cluster).await
+    };
+    // One that fails does not keep the others from freeing what they can.
+    let (lifted, claims, quotas) = tokio::join!(
+        gates::lift_all(cluster, &Suspension::Everywhere, unregister),
+        held::free_claims(cluster),
+        after_the_leader
+    );
+    let mut lifted = lifted?;
+    claims.and(quotas)?;
+    // These may have come until the replicas stopped.
+    lifted +=
+        if unregister().await? > 0 { gates::lift_all(cluster, &Suspension::Everywhere, unregister).await? } else { 0 };
+    held::free_claims(cluster).await?;
+    Ok(lifted)
+}
+
+async fn until_no_leader(cluster: &Cluster, namespace: &str) -> Result<()> {
+    let deadline = Instant::now() + STOP_WITHIN;
+    while let Some(holder) = locate::leader(cluster, namespace).await? {
+        if Instant::now() >= deadline {
+            bail!("the replica {holder} still runs, and would put things back; stop it, and run this again");
+        }
+    }
+    Ok(())
+}
+
+/// Frees what was still in admission when the webhooks went, unless Tollgate has been installed again.
+async fn lift_stragglers(cluster: Cluster) {
+    sleep(LONGEST_CREATE).await;
+    let sweep = async {
+        if record::installations(&cluster).await?.iter().all(|aaq| aaq.is_deleting()) {
+            gates::lift(&cluster, &Suspension::Everywhere).await?;
+            held::free_claims(&cluster).await?;
+        }
+        anyhow::Ok(())
+    };
+    if let Err(error) = sweep.await {
+        tracing::warn!(error = format!("{error:#}"), "cannot look for pods that were gated in the last moment");
+    }
+}
+
 /// The RBAC rules that [`release`] needs: across the cluster, and in Tollgate's namespace.
-pub fn rules() -> (Vec<serde_json::Value>, Vec<serde_json::Value>) {
-    Default::default()
+pub fn rules() -> (Vec<Value>, Vec<Value>) {
+    let mut everywhere: Vec<Value> =
+        [Kind::AAQ, Kind::POD, Kind::CLAIM].map(|kind| rule(kind, &["list", "patch"])).into();
+    everywhere.extend(held::DERIVED.map(|kind| rule(kind, &["list", "delete"])));
+    everywhere.extend(
+        [Kind::QUOTA, Kind::CLUSTER_QUOTA].into_iter().flat_map(|kind| [rule(kind, &["list"]), status_rule(kind)]),
+    );
+    everywhere.extend(webhook_configurations().map(|one| rule_for(one.kind, &[one.name], &["get", "delete"])));
+    (
+        everywhere,
+        vec![
+            rule_for(Kind::DEPLOYMENT, &[CONTROLLER], &["get", "delete"]),
+            rule_for(Kind::LEASE, &[names::LEASE], &["get"]),
+        ],
+    )
 }
