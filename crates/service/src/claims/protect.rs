@@ -11,13 +11,18 @@ use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 use tollgate_api::names::FINALIZER;
-use tollgate_core::claim::Key;
-use tollgate_core::engine::Care;
+use tollgate_api::view::selector;
+use tollgate_core::claim::{Claim, Key};
+use tollgate_core::disks::Protection;
+use tollgate_core::disks::holders::Holder;
+use tollgate_core::engine::{Care, Engine};
 use tollgate_core::ids::ObjectRef;
+use tollgate_core::selector::Namespace;
 use tollgate_core::{Name, Uid};
 
 /// Claims that change within this time share one live check.
 const BATCH: Duration = Duration::from_millis(250);
+const WHILE_SUSPENDED: Duration = Duration::from_secs(5);
 const AT_ONCE: usize = 4;
 
 #[derive(Default)]
@@ -27,9 +32,13 @@ pub struct Protector {
 }
 
 impl Protector {
-    pub fn review(&self, (namespace, name): Key) {
+    pub fn review(&self, claim: Key) {
+        self.review_after(claim, BATCH);
+    }
+
+    fn review_after(&self, (namespace, name): Key, delay: Duration) {
         self.pending.lock().entry(namespace.clone()).or_default().insert(name);
-        self.namespaces.add(namespace, BATCH);
+        self.namespaces.add(namespace, delay);
     }
 }
 
@@ -64,7 +73,33 @@ pub async fn catch_up(state: &State, namespace: &str) {
 fn care_for(state: &State, namespace: &Name, name: &Name) -> Option<(ObjectRef, Care)> {
     let engine = &state.core().engine;
     let claim = engine.disks().claim_named(&(namespace.clone(), name.clone()))?;
-    Some((claim.id.clone(), engine.care_for(claim)?))
+    let care = match engine.care_for(claim)? {
+        Care::Unprotect if is_only_suspended(state, engine, claim) => {
+            if claim.deleting.is_none() || engine.holders(claim).iter().any(Holder::binds) {
+                // The engine will not say when the namespace is ungated for good.
+                state.protector.review_after(claim.key(), WHILE_SUSPENDED);
+                return None;
+            }
+            Care::LetGo
+        }
+        care => care,
+    };
+    Some((claim.id.clone(), care))
+}
+
+/// To the engine a suspended namespace is ungated. But letting a postponed claim go destroys its data,
+/// which `resume` could not undo.
+fn is_only_suspended(state: &State, engine: &Engine, claim: &Claim) -> bool {
+    let Some(installation) = state.installation.read().clone() else { return false };
+    let is_selected = |namespace: &Namespace| {
+        !namespace.terminating
+            && selector::read(&installation.selector, "").is_ok_and(|it| it.matches(&namespace.labels))
+    };
+    installation.suspension.covers(&claim.id.namespace)
+        && state.config.read().policy.protection == Protection::Postpone
+        && claim.can_be_held()
+        && !claim.is_dismissed()
+        && engine.namespace(&claim.id.namespace).is_some_and(is_selected)
 }
 
 async fn reconcile(

@@ -130,7 +130,9 @@ pub async fn reconcile(state: &State, name: &Name) -> Result<()> {
         }
     }
     let mut results = Vec::new();
-    for copy in existing.values().filter(|copy| copy.owner.is_some() && is_live(&copy.id.namespace)) {
+    // A restore may have dropped a copy's owner.
+    let is_ours = |copy: &Copy| copy.owner.is_some() || (copy.labelled && ours.is_some());
+    for copy in existing.values().filter(|copy| is_ours(copy) && is_live(&copy.id.namespace)) {
         results.push(state.cluster.delete(Kind::QUOTA_COPY, &copy.id).await);
     }
     if let Some(ours) = &ours {

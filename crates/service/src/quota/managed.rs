@@ -1,6 +1,6 @@
 //! The native quota that enforces what the ledger does not count.
 
-use super::store::{Stored, is_labelled, kind_of, within};
+use super::store::{Stored, is_labelled, kind_of};
 use crate::cluster::{ApiError, Kind};
 use crate::state::State;
 use serde::de::IgnoredAny;
@@ -25,13 +25,22 @@ const UNREACHABLE: &str = "1P";
 pub fn delegated<'a>(state: &State, view: &'a QuotaView) -> Vec<&'a Limit> {
     let mode = state.core().engine.settings().mode;
     let has_claims = view.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
-    let claims_stay = has_claims && (view.quota.audit || super::handover::ledger_has_claims(state, view));
+    let claims_stay = has_claims
+        && (view.quota.audit || super::handover::ledger_has_claims(state, view) || stays_suspended(state, view));
     let counted_natively = |limit: &&Limit| match limit.resource.meter() {
         Meter::Pod => false,
         Meter::Claim => !claims_stay,
         Meter::Object => unchargeable(limit, &view.quota.scopes, mode).is_none(),
     };
     view.quota.limits.iter().filter(counted_natively).collect()
+}
+
+/// A suspension hands no claim limit to native quota, which would then refuse the helper claims that passed before.
+fn stays_suspended(state: &State, view: &QuotaView) -> bool {
+    let is_native =
+        |native: Arc<Stored>| native.view.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
+    let suspended = state.installation.read().as_ref().is_some_and(|now| now.suspension.covers(&view.meta.namespace));
+    suspended && !current(state, &view.quota.key).is_some_and(is_native)
 }
 
 fn native_kind(key: &QuotaKey) -> Kind {
@@ -150,10 +159,13 @@ async fn step(state: &State, key: &QuotaKey) -> Result<(), ApiError> {
     let ([main_key, next_key], kind) = (keys(key), native_kind(key));
     let (ours, main, next, managed) = {
         let store = state.quotas.store.lock();
-        let managed =
-            within(&store.natives, key.namespace.as_ref()).filter(|native| native.manager().as_ref() == Some(key));
-        let managed: Vec<_> =
-            managed.filter(|native| [&main_key, &next_key].contains(&&native.view.quota.key)).cloned().collect();
+        // A restore may have dropped its owner. With no quota of ours, such a one was orphaned on purpose.
+        let is_ours = |native: &&Arc<Stored>| match native.manager() {
+            Some(manager) => manager == *key,
+            None => is_labelled(&native.view.meta) && store.quotas.contains_key(key),
+        };
+        let natives = [&main_key, &next_key].into_iter().filter_map(|key| store.natives.get(key));
+        let managed: Vec<_> = natives.filter(is_ours).cloned().collect();
         (
             store.quotas.get(key).cloned(),
             store.natives.get(&main_key).cloned(),
