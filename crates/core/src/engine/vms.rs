@@ -54,6 +54,8 @@ pub(super) struct Index {
     ended: BTreeSet<Uid>,
     /// Attachment pods, by the launcher that has not been seen yet.
     orphans: HashMap<Uid, BTreeSet<Uid>>,
+    /// Launchers whose proof no key verifies, by namespace.
+    lost: Groups<Name, Uid>,
     kubevirt: Option<KubeVirt>,
 }
 
@@ -182,8 +184,23 @@ impl Engine {
         }
     }
 
+    /// The unfinished launchers here that have lost their proof.
+    pub fn lost_launchers(&self, namespace: &Name) -> impl Iterator<Item = &Pod> {
+        self.vms.lost.of(namespace).filter_map(|uid| self.pod(*uid))
+    }
+
+    fn note_lost(&mut self, namespace: &Name, uid: Uid, lost: bool) {
+        if self.vms.lost.set(namespace.clone(), uid, lost) {
+            self.changed.extend(self.ledger.quotas_in(namespace).map(|(_, tally)| tally.quota.key.clone()));
+        }
+    }
+
     /// Files a pod under its VM. It stays there for life, even when its launcher goes first.
     pub(super) fn join_vm(&mut self, uid: Uid) {
+        if let Some((pod, launcher)) = self.pod(uid).and_then(|pod| Some((pod, pod.launcher()?))) {
+            let lost = launcher.standing == Standing::Lost && !pod.is_over(self.now.wall);
+            self.note_lost(&pod.id.namespace.clone(), uid, lost);
+        }
         let Some(Record { pod, vm: None, .. }) = self.pods.get(&uid).map(Box::as_ref) else { return };
         let proven = match pod.role.as_deref() {
             Some(Role::Launcher(launcher)) => launcher.standing == Standing::Proven,
@@ -210,6 +227,9 @@ impl Engine {
 
     /// Takes a pod out of the index under the role that `pod` gives it.
     pub(super) fn leave_vm(&mut self, pod: &Pod, vm: Option<Uid>) {
+        if pod.launcher().is_some() {
+            self.note_lost(&pod.id.namespace, pod.id.uid, false);
+        }
         if let Some(Role::Attachment { launcher, .. }) = pod.role.as_deref()
             && self.vms.orphans.get_mut(launcher).is_some_and(|pods| pods.remove(&pod.id.uid) && pods.is_empty())
         {

@@ -151,7 +151,11 @@ impl Vm<'_> {
 
     /// The size that a launcher holds. It never falls below the one that it was released at.
     fn guest(&self, pod: &Pod, launcher: &Launcher, source: bool) -> Option<Guest> {
-        let Some(vmi) = self.vmi else { return launcher.admitted };
+        let Some(vmi) = self.vmi else {
+            // A lost launcher's stamp may be forged, so it can only raise the size.
+            let floor = if launcher.standing == Standing::Lost { Guest::filling(&pod.plain) } else { Guest::default() };
+            return launcher.admitted.map(|admitted| admitted.at_least(floor));
+        };
         let proven = launcher.standing == Standing::Proven;
         let believed = |figure: Option<Amount>, doubted| figure.filter(|_| figure != doubted);
         // After a restart nothing tells what a VMI once said, so a figure must then also fit the launcher.
