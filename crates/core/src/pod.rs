@@ -2,6 +2,7 @@
 
 use crate::claim::{Key, Volumes, Worker};
 use crate::ids::ObjectRef;
+use crate::price::calculated::Appraisal;
 use crate::price::guest::Guest;
 use crate::quota::scope::Traits;
 use crate::{Name, Time, Uid, Usage};
@@ -22,6 +23,9 @@ pub struct Pod {
     pub role: Option<Box<Role>>,
     #[serde(default)]
     pub volumes: Option<Box<Volumes>>,
+    /// In a webhook's request, what the sidecar calculators said of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub appraisal: Option<Box<Appraisal>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -68,6 +68,24 @@ pub enum Reason {
     Malformed(String),
     /// The API server turned down the write that lifts the gate.
     LiftRefused(String),
+    Unpriced(Unpriced),
+}
+
+/// What a pod still needs from the sidecar calculators.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unpriced {
+    #[error("waiting for the sidecar calculators to price it")]
+    Asking,
+    #[error("cannot be priced for now: {0}")]
+    Missing(String),
+    #[error("cannot be priced: {0}")]
+    Failed(String),
+    /// Names that pod if it is in the same namespace.
+    #[error(
+        "waiting for the sidecar calculators to price {}, which runs under the same quota",
+        .0.as_ref().map_or("a pod of another namespace".into(), |name| format!("pod {name}"))
+    )]
+    Running(Option<Name>),
 }
 
 impl Reason {
@@ -81,6 +99,9 @@ impl Reason {
             Self::VmiMalformed(_) => "MalformedVMI",
             Self::Malformed(_) => "MalformedPod",
             Self::LiftRefused(_) => "ReleaseRefused",
+            Self::Unpriced(Unpriced::Asking | Unpriced::Running(_)) => "WaitingForPrice",
+            Self::Unpriced(Unpriced::Missing(_)) => "CalculatorUnavailable",
+            Self::Unpriced(Unpriced::Failed(_)) => "CalculatorFailed",
         }
     }
 
@@ -90,6 +111,9 @@ impl Reason {
             Self::Exceeded(short) | Self::Volume(Fault::OverQuota(short)) => {
                 format!("{} {} {}", short.quota, short.list(|lack| lack.requested), short.list(|lack| lack.hard))
             }
+            // A calculator's words may hold a time or a counter.
+            Self::Unpriced(Unpriced::Failed(why)) => why.replace(|c: char| c.is_ascii_digit(), ""),
+            Self::Unpriced(Unpriced::Running(_)) => "running".into(),
             other => other.to_string(),
         }
     }
@@ -114,6 +138,7 @@ impl fmt::Display for Reason {
             }
             Self::Malformed(why) => write!(f, "cannot be priced, since it is malformed: {why}"),
             Self::LiftRefused(why) => write!(f, "it fits, but the API server refused to lift its gate: {why}"),
+            Self::Unpriced(why) => why.fmt(f),
         }
     }
 }

@@ -297,7 +297,8 @@ impl PodView {
             node: Some(self.spec.node_name.clone()).filter(|name| !name.is_empty()),
             migration: meta.label(kubevirt::MIGRATION_LABEL).map(Uid::parse),
             compute,
-            admitted: stamp.filter(|_| is_sealed == Some(true)).map(|stamp| stamp.guest),
+            // With its key lost it is still a floor. Such a launcher pays its plain price too, so a forged one gains nothing.
+            admitted: stamp.filter(|_| is_sealed == Some(true) || standing == Standing::Lost).map(|stamp| stamp.guest),
             reported_overhead: overhead.filter(|bytes| *bytes >= Amount::ZERO),
         }))
     }
@@ -328,6 +329,7 @@ impl PodView {
             life: self.life(),
             role: self.role(keys).map(Box::new),
             volumes: self.volumes().map(Box::new),
+            appraisal: None,
         }
     }
 }

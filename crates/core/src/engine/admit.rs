@@ -108,6 +108,8 @@ pub enum RetryCause {
     Yielding,
     #[error("the pod grew after room had been kept for it, and no longer fits without waiting")]
     Outgrown,
+    #[error("the sidecar calculators have not priced this pod, or one that runs under the same quota")]
+    Unpriced,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -128,6 +130,7 @@ impl RetryCause {
             Self::HeldBack => "held_back",
             Self::Yielding => "yielding",
             Self::Outgrown => "outgrown",
+            Self::Unpriced => "unpriced",
         }
     }
 }
@@ -158,8 +161,7 @@ impl Engine {
             (Call::Create { can_wait, generated_name }, _) => self.create(request, can_wait, generated_name),
             (Call::Update, _) => self.update(request),
             (Call::Abandon { content }, _) => {
-                let ticket = self.term.tickets.discard(request.ticket, |ticket| ticket.content == content);
-                ticket.and_then(|ticket| ticket.hold).into_iter().for_each(|hold| self.withdraw(hold));
+                self.abandon(request.ticket, |ticket| ticket.content == content);
                 Ok(Answer::Gate.into())
             }
         };
@@ -170,6 +172,11 @@ impl Engine {
     pub fn retract(&mut self, ticket: TicketKey, promise: PromiseId) {
         self.term.tickets.discard(ticket, |ticket| ticket.hold == Some(promise));
         self.withdraw(promise);
+    }
+
+    fn abandon(&mut self, key: TicketKey, which: impl Fn(&Ticket) -> bool) {
+        let ticket = self.term.tickets.discard(key, which);
+        ticket.and_then(|ticket| ticket.hold).into_iter().for_each(|hold| self.withdraw(hold));
     }
 
     fn check_able(&self, journal_size: usize) -> Result<(), RetryCause> {
@@ -204,13 +211,14 @@ impl Engine {
             self.term.tickets.discard(request.ticket, |ticket| ticket.superseded);
         }
         self.check_able(SIZE_FOR_PODS_THAT_CAN_WAIT)?;
-        let charge = Charge { traits: pod.traits.clone(), usage: pod.plain.clone() };
+        let charge = Charge { traits: pod.traits.clone(), usage: self.price_offered(pod, pod.plain.clone())? };
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let clear = pod.role.is_none()
             && pod.gate == Gate::Open
             && self.is_gated(&pod.id.namespace)
             && !self.term.tickets.is_full()
             && !self.has_line(&pod.id.namespace, &charge)
+            && !self.must_await_others(pod)
             && !self.volume_faults(pod).iter().any(|fault| fault.holds(self.disks.policy.host_path))
             && self.ledger.shortfall(&pod.id.namespace, account.as_ref(), &charge, |sum| sum.committed).is_none();
         if !clear {
@@ -241,6 +249,10 @@ impl Engine {
             return Err(RetryCause::Unseen);
         }
         let Offer { charge, seat } = self.offer(&request.object)?;
+        // A running pod's price is usually known a moment later.
+        if matches!((&request.object, request.call), (Object::Pod(pod), Call::Announce) if self.is_blocked(pod)) {
+            return Err(RetryCause::Unseen);
+        }
         let may_become_free = seat.and_then(|seat| seat.charged).is_some_and(|why| why.may_be_lag());
         if may_become_free
             && matches!(request.call, Call::Announce)
@@ -263,13 +275,24 @@ impl Engine {
             Object::Claim(claim) => (&claim.traits, claim.price(), self.helper_seat(&self.reader(), claim)),
         };
         let free = seat.as_ref().is_some_and(|seat| seat.charged.is_none());
-        let usage = if free { Usage::from([(Resource::WAIVER, Amount::ONE)]) } else { usage };
+        let mut usage = if free { Usage::default() } else { usage };
+        if let Object::Pod(pod) = object {
+            usage = self.price_offered(pod, usage)?;
+        }
+        if free {
+            usage = usage.plus(&Usage::from([(Resource::WAIVER, Amount::ONE)]));
+        }
         Ok(Offer { charge: Charge { traits: traits.clone(), usage }, seat })
     }
 
     fn create(&mut self, request: &Request, can_wait: bool, generated_name: bool) -> Result<Decision, RetryCause> {
         let (id, account) = (request.object.id(), request.object.account());
-        let Offer { charge, seat } = self.offer(&request.object)?;
+        let offer = self.offer(&request.object);
+        if matches!(offer, Err(RetryCause::Unpriced)) {
+            // Or the pod's next attempt would wait behind the room that was held for this one.
+            self.abandon(request.ticket, |_| true);
+        }
+        let Offer { charge, seat } = offer?;
         let promises = &self.term.promises;
         let suffices = |ticket: &Ticket| {
             let hold = promises.get(ticket.hold?).filter(|hold| hold.namespace == id.namespace)?;
@@ -328,6 +351,9 @@ impl Engine {
         purpose: Purpose,
     ) -> Result<Decision, RetryCause> {
         self.check_able(SIZE_LIMIT)?;
+        if matches!(&request.object, Object::Pod(pod) if self.is_blocked(pod)) {
+            return Err(RetryCause::Unpriced);
+        }
         let account = request.object.account();
         let waiver_held_back = seat.as_ref().is_some_and(|seat| seat.charged == Some(Unearned::HeldBack));
         let namespace = &request.object.id().namespace;

@@ -13,6 +13,11 @@ pub(super) struct Dependents {
 }
 
 impl Dependents {
+    /// Has a subject judged anew before the next decision.
+    pub fn mark(&mut self, subject: Subject) {
+        self.stale.insert(subject);
+    }
+
     pub fn set(&mut self, subject: Subject, facts: BTreeSet<Fact>) {
         let before = self.facts.remove(&subject).unwrap_or_default();
         for fact in before.symmetric_difference(&facts) {

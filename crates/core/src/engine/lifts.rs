@@ -7,7 +7,7 @@ use crate::pod::{Gate, Standing};
 use crate::price::guest::Stamp;
 use crate::promise::journal::Revision;
 use crate::{Time, Uid};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// The most lifts between decision and answer.
@@ -33,18 +33,24 @@ enum Progress {
 pub(super) struct Lifts {
     unsettled: BTreeMap<Uid, (Lift, Progress)>,
     /// Answered, but not yet shown by the watch. A successor's own catching up covers these.
-    settled: std::collections::BTreeSet<Uid>,
+    settled: BTreeSet<Uid>,
+    /// Charged while the sidecar calculators confirm their price. Nothing is written for these.
+    confirming: BTreeSet<Uid>,
     /// Decided lifts in the order of the queue, which is the order to send them in.
     unsent: Vec<Uid>,
 }
 
 impl Lifts {
     pub fn contains(&self, uid: Uid) -> bool {
-        self.unsettled.contains_key(&uid) || self.settled.contains(&uid)
+        self.unsettled.contains_key(&uid) || self.settled.contains(&uid) || self.is_confirming(uid)
+    }
+
+    pub fn is_confirming(&self, uid: Uid) -> bool {
+        self.confirming.contains(&uid)
     }
 
     pub fn pods(&self) -> impl Iterator<Item = Uid> {
-        self.unsettled.keys().chain(&self.settled).copied()
+        self.unsettled.keys().chain(&self.settled).chain(&self.confirming).copied()
     }
 
     pub fn in_flight(&self) -> usize {
@@ -61,12 +67,13 @@ impl Lifts {
     pub fn forget(&mut self, uid: Uid) {
         self.unsettled.remove(&uid);
         self.settled.remove(&uid);
+        self.confirming.remove(&uid);
     }
 
     /// Takes a lift back if it has not been sent. Says whether it did.
     pub fn recall(&mut self, uid: Uid) -> bool {
         let unsent = matches!(self.unsettled.get(&uid), Some((_, Progress::Decided | Progress::Drafted(_))));
-        unsent && self.unsettled.remove(&uid).is_some()
+        (unsent && self.unsettled.remove(&uid).is_some()) || self.confirming.remove(&uid)
     }
 
     pub fn draft(&mut self, revision: Revision) -> impl Iterator<Item = ObjectRef> {
@@ -99,9 +106,7 @@ impl Engine {
         let places =
             MAX_IN_FLIGHT.saturating_sub(lifts.in_flight()).min(MAX_UNSETTLED.saturating_sub(lifts.unsettled.len()));
         for _ in 0..places {
-            self.settle_dependents();
-            self.ledger.take_freed().into_iter().for_each(|quota| self.queue.wake(quota));
-            let Some(uid) = self.queue.next(&self.ledger) else { break };
+            let Some(uid) = self.next_to_lift() else { break };
             if self.pod(uid).is_some_and(|pod| self.term.lifts.is_stuck(&pod.id.namespace)) {
                 self.set_aside(uid, "earlier writes to pods in this namespace keep failing".into());
                 continue;
@@ -112,17 +117,42 @@ impl Engine {
         }
     }
 
+    fn next_to_lift(&mut self) -> Option<Uid> {
+        loop {
+            self.settle_dependents();
+            self.ledger.take_freed().into_iter().for_each(|quota| self.queue.wake(quota));
+            let uid = self.queue.next(&self.ledger)?;
+            if !self.detain(uid) {
+                return Some(uid);
+            }
+        }
+    }
+
     /// Charges a waiting pod as if it ran.
     fn begin_lift(&mut self, uid: Uid, progress: Progress) {
+        if let Some(lift) = self.leave_line(uid) {
+            self.term.lifts.unsettled.insert(uid, (lift, progress));
+            self.reprice(uid);
+        }
+    }
+
+    /// The same, only to keep its room until it is recalled.
+    pub(super) fn begin_confirming(&mut self, uid: Uid) {
+        if self.leave_line(uid).is_some() {
+            self.term.lifts.confirming.insert(uid);
+            self.reprice(uid);
+        }
+    }
+
+    fn leave_line(&mut self, uid: Uid) -> Option<Lift> {
         self.queue.remove(uid);
-        let Some(record) = self.pods.get_mut(&uid) else { return };
+        let record = self.pods.get_mut(&uid)?;
         let guest = record.guest.as_deref().copied();
         let stamp = record.pod.launcher_mut().and_then(|launcher| {
             launcher.admitted = guest;
             Some(Stamp { guest: guest?, proven: launcher.standing != Standing::Unproven })
         });
-        self.term.lifts.unsettled.insert(uid, (Lift { pod: record.pod.id.clone(), stamp }, progress));
-        self.reprice(uid);
+        Some(Lift { pod: record.pod.id.clone(), stamp })
     }
 
     /// Puts a pod whose lift has been dropped back at the gate.

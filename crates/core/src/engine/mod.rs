@@ -7,6 +7,7 @@
 mod action;
 mod admit;
 mod audit;
+mod calculators;
 mod claims;
 mod dependents;
 pub mod inspect;
@@ -23,6 +24,7 @@ mod waivers;
 pub use action::{Action, CatchUp, Kind, Lift, LiftOutcome, Notice};
 pub use admit::{Answer, Call, Decision, Object, Request, RetryCause};
 pub use audit::{Excess, WOULD_EXCEED};
+pub use calculators::Calculators;
 pub use protection::Care;
 pub use vms::Migration;
 
@@ -55,6 +57,7 @@ enum Timer {
     Promise(PromiseId),
     Fence(Uid),
     Unearned(waivers::Subject),
+    Appraise(Uid),
 }
 
 #[derive(Debug, Default)]
@@ -69,6 +72,7 @@ pub struct Engine {
     vms: vms::Index,
     disks: crate::disks::Disks,
     waivers: waivers::Waivers,
+    appraisals: calculators::Appraisals,
     dependents: dependents::Dependents,
     review_all_claims: bool,
     term: term::Term,
@@ -122,8 +126,10 @@ impl Engine {
                 Timer::Promise(id) => self.promise_due(id),
                 Timer::Fence(uid) => self.fence(uid),
                 Timer::Unearned(subject) => self.explain_charge(subject),
+                Timer::Appraise(uid) => self.appraise_again(uid),
             }
         }
+        self.unpark_now_and_then();
         self.settle_dependents();
         if self.term.is_spending() {
             self.start_probes();
@@ -133,6 +139,7 @@ impl Engine {
             self.explain_waits();
             self.audit();
         }
+        self.age_prices();
         std::mem::take(&mut self.actions)
     }
 

@@ -80,6 +80,9 @@ impl Engine {
             self.leave_gate(&before);
         }
         self.term.lifts.forget(uid);
+        if self.has_calculators() {
+            self.pod_shown(uid, &before);
+        }
         if let Some(vm) = recast {
             self.leave_vm(&before, vm);
         }
@@ -98,6 +101,7 @@ impl Engine {
         let id = &record.pod.id;
         self.term.lifts.forget(uid);
         self.queue.remove(uid);
+        self.pod_settled(id, None);
         for payer in [Payer::Object(uid), Payer::Waived(uid)] {
             self.ledger.book(&id.namespace, &Account::Pod(id.name.clone()), payer, None);
         }
@@ -170,6 +174,7 @@ impl Engine {
         let verdict = self.consider_volumes(uid, verdict);
         let Some(record) = self.pods.get(&uid) else { return };
         let pod = &record.pod;
+        let verdict = self.consider_calculators(pod, verdict);
         let space = self.spaces.get(&pod.id.namespace);
         let gated = space.is_some_and(|space| space.gated);
         let leaving = pod.life != Life::Active
@@ -195,6 +200,10 @@ impl Engine {
             _ => Stage::Waiting(if gated { usage.clone() } else { Usage::default() }),
         };
 
+        let hushed = matches!(&stage, Stage::Held(reason) if self.is_hushed(&pod.id, reason));
+        let appraised = (self.has_calculators())
+            .then(|| (pod.id.clone(), (!pod.is_over(self.now.wall)).then_some(stage == Stage::Charged)));
+
         let charge = |usage| Charge { traits: pod.traits.clone(), usage };
         // A pod that costs nothing still holds its name.
         let booked = charge(if stage == Stage::Charged { usage } else { Usage::default() });
@@ -205,7 +214,7 @@ impl Engine {
         }
         let Some(record) = self.pods.get_mut(&uid) else { return };
         let malformed = matches!(record.pod.role.as_deref(), Some(Role::Malformed(_)));
-        if self.term.is_open() && (malformed || matches!(stage, Stage::Waiting(_) | Stage::Held(_))) {
+        if self.term.is_open() && !hushed && (malformed || matches!(stage, Stage::Waiting(_) | Stage::Held(_))) {
             self.term.review.add(uid);
         }
         record.guest = guest.filter(|_| stage != Stage::Charged).map(Box::new);
@@ -219,6 +228,9 @@ impl Engine {
         }
         if let Some(pod) = mounting {
             self.use_changed(&pod);
+        }
+        if let Some((id, charged)) = appraised {
+            self.pod_settled(&id, charged);
         }
     }
 

@@ -1,5 +1,6 @@
 //! What things cost.
 
+pub mod calculated;
 pub mod guest;
 pub mod overhead;
 pub mod plain;

@@ -73,11 +73,14 @@ impl Feed for Pods {
     fn apply(&mut self, json: &str) -> Result<ObjectRef, String> {
         let pod = pod::read(json, &self.0.trust.keys())?;
         let id = pod.id.clone();
+        self.0.sidecars.keep(&pod, json);
         self.0.change(|engine| engine.apply_pod(pod));
+        self.0.sidecars.wake();
         Ok(id)
     }
 
     fn remove(&mut self, id: &ObjectRef) {
+        self.0.sidecars.forget(id);
         self.0.change(|engine| engine.remove_pod(id.uid));
     }
 }
@@ -123,6 +126,7 @@ fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
     let Some(json) = json else { return Ok(()) };
     let installation = Installation::of_object(json, &state.options.namespace)?;
     state.change(|engine| engine.configure(installation.engine.clone()));
+    crate::sidecars::declare(state, &installation.sidecars);
     *state.installation.write() = Some(Arc::new(installation));
     state.trust.check();
     Ok(())
@@ -201,6 +205,7 @@ impl Watches {
         use crate::install::{feed as webhooks, rbac::VIEWER_ROLE};
         use crate::quota::store;
         let of = Source::of;
+        let secret = |name| of(Kind::SECRET).within(own_namespace).named(name).metadata();
         let decisive: [(Source, MakeFeed); _] = [
             (of(Kind::AAQ), |state| Singleton::feed(state, set_installation)),
             (of(Kind::CONFIG).named(names::CONFIG), |state| Singleton::feed(state, set_config)),
@@ -231,7 +236,8 @@ impl Watches {
             (of(Kind::CLUSTER_ROLE).named(VIEWER_ROLE).metadata(), |state| {
                 signal(state, |state| state.registration.check_definitions())
             }),
-            (of(Kind::SECRET).within(own_namespace).metadata(), |state| signal(state, |state| state.trust.check())),
+            (secret(names::KEYS_SECRET), |state| signal(state, |state| state.trust.check())),
+            (secret(names::LEAF_SECRET), |state| signal(state, |state| state.trust.check())),
             (of(Kind::CONFIG_MAP).within(own_namespace).named(names::BUNDLE_CONFIG_MAP).metadata(), |state| {
                 signal(state, |state| state.trust.check())
             }),

@@ -35,6 +35,7 @@ pub async fn run(state: &State, journal_wanted: &Notify) {
             }
             (actions, engine.take_changed_quotas(), engine.take_claims_to_review())
         };
+        state.sidecars.wake();
         changed.into_iter().for_each(|key| state.quotas.usage_changed(key));
         claims.into_iter().for_each(|claim| state.protector.review(claim));
         under_way.extend(actions.into_iter().map(|action| carry_out(state, &writers, action).boxed()));

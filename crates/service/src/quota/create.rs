@@ -2,6 +2,7 @@
 
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
+use crate::sidecars;
 use crate::state::State;
 use serde_json::json;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -111,9 +112,14 @@ fn content(json: &str, meta: &Meta) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one((spec, &meta.labels, &meta.annotations))
 }
 
-fn ask(request: &Request<'_>, pod: &PodView, facts: Pod, call: Call) -> engine::Request {
+async fn ask(state: &State, request: &Request<'_>, pod: &PodView, mut facts: Pod, call: Call) -> Answer {
+    // Such a pod takes the gate at any price.
+    let waits = matches!(call, Call::Screen { .. }) && (facts.role.is_some() || facts.gate != Gate::Open);
+    if !waits {
+        sidecars::appraise(state, &mut facts, &pod.metadata, request.object(), call).await;
+    }
     let ticket = ticket(request, &pod.metadata, token_volume(pod).unwrap_or_default());
-    engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(facts) }
+    decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(facts) }).await
 }
 
 pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
@@ -123,7 +129,7 @@ pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
     mark(state, request, &mut pod, &mut allowed);
     let mut facts = pod.facts(&state.trust.keys());
     if !pod.spec.node_name.is_empty() {
-        let answer = decide(state, ask(request, &pod, facts, Call::Announce)).await;
+        let answer = ask(state, request, &pod, facts, Call::Announce).await;
         return verdict(request, &pod.metadata.name, answer).map(|()| allowed);
     }
     if pod.gate() == Gate::Open {
@@ -133,7 +139,7 @@ pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
         }
         let call =
             Call::Screen { content: content(request.object(), &pod.metadata), unique: token_volume(&pod).is_some() };
-        if decide(state, ask(request, &pod, facts, call)).await == Answer::Admit {
+        if ask(state, request, &pod, facts, call).await == Answer::Admit {
             return Ok(allowed);
         }
     }
@@ -166,7 +172,7 @@ pub async fn reserve(state: &State, request: &Request<'_>) -> Reply {
         return Ok(allowed);
     }
     let call = Call::Create { can_wait, generated_name: !meta.generate_name.is_empty() };
-    verdict(request, &meta.name, decide(state, ask(request, &pod, facts, call)).await)?;
+    verdict(request, &meta.name, ask(state, request, &pod, facts, call).await)?;
     state.metrics.admission("passed");
     Ok(allowed)
 }

@@ -3,6 +3,7 @@
 use super::create::{is_trusted_for, read_pod, ticket, verdict};
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
+use crate::sidecars;
 use crate::state::State;
 use tollgate_api::names::{GATE, annotation, cdi, kubevirt};
 use tollgate_api::view::pod::PodView;
@@ -31,14 +32,17 @@ impl Change {
     async fn find_room(&self, state: &State, request: &Request<'_>, call: Call) -> Result<bool, Denied> {
         let keys = state.trust.keys();
         let (old, mut pod) = (self.old.facts(&keys), self.new.facts(&keys));
+        // A calculator may charge more for any new size.
+        let calculated = request.sub_resource == "resize" && state.core().engine.wants_appraisals(&request.namespace);
         if old.gate != Gate::Open
             || old.life == Life::Finished
-            || (pod.traits == old.traits && pod.plain.within(&old.plain))
+            || (pod.traits == old.traits && pod.plain.within(&old.plain) && !calculated)
         {
             return Ok(false);
         }
         // The write lands only on the version that it was made from.
         pod.id = old.id;
+        sidecars::appraise(state, &mut pod, &self.old.metadata, request.object(), call).await;
         let ticket = ticket(request, &self.old.metadata, &format!("{}@{}", pod.id.uid, pod.id.version));
         let answer =
             decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(pod) }).await;

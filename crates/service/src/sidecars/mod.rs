@@ -1,13 +1,210 @@
 //! Sidecar calculators, which price pods over gRPC.
+//!
+//! Every replica finds its own, and asks them about every pod that a quota counts, so that a follower's ledger
+//! is warm. The engine says which pod is next, and what an answer or the lack of one means.
 
+mod calculator;
+mod offers;
+mod pods;
+mod roster;
+mod wire;
+
+pub use offers::appraise;
+
+use crate::cluster::Kind;
 use crate::state::State;
+use calculator::{Calculator, probe};
+use futures::StreamExt;
+use futures::future::join_all;
+use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
+use pods::Pods;
+use roster::Roster;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+use tollgate_core::Name;
+use tollgate_core::engine::Calculators;
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::pod::{Gate, Life, Pod};
+use tollgate_core::price::calculated::Appraisal;
+use wire::Question;
+
+const SCAN_EVERY: Duration = Duration::from_millis(500);
+const PROBES_AT_ONCE: usize = 64;
+/// For stored pods. Each question is from another namespace.
+const QUESTIONS_AT_ONCE: usize = 16;
+const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+/// Retries and refreshes fall due with no event.
+const TICK: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
-pub struct Sidecars {}
+pub struct Sidecars {
+    /// There are calculators, or should be. Without any, this is all that a pod or a request costs here.
+    in_use: AtomicBool,
+    shared: Mutex<Shared>,
+    turns: offers::Turns,
+    work: Notify,
+}
+
+/// Locked before the engine, never after.
+#[derive(Default)]
+struct Shared {
+    roster: Roster,
+    pods: Pods,
+    /// `pods` has every pod.
+    filled: bool,
+    /// What the engine was last told, and for which sockets.
+    told: (Calculators, Vec<PathBuf>),
+}
+
+impl Sidecars {
+    pub fn are_in_use(&self) -> bool {
+        self.in_use.load(Ordering::Relaxed)
+    }
+
+    /// How many calculators answer, and why pods wait for others, if they do.
+    pub fn health(&self) -> (usize, Calculators) {
+        let shared = self.shared.lock();
+        (shared.roster.healthy().count(), shared.told.0.clone())
+    }
+
+    pub fn keep(&self, pod: &Pod, json: &str) {
+        if self.are_in_use() {
+            self.shared.lock().pods.keep(&pod.id, json, pod.gate == Gate::Open && pod.life != Life::Finished);
+        }
+    }
+
+    pub fn forget(&self, id: &ObjectRef) {
+        if self.are_in_use() {
+            self.shared.lock().pods.forget(id);
+        }
+    }
+
+    /// Says that the engine may have a new question.
+    pub fn wake(&self) {
+        if self.are_in_use() {
+            self.work.notify_one();
+        }
+    }
+
+    /// A question on the pods as they are now, for the calculators that there are now.
+    fn inquiry(&self, write: impl FnOnce(&Pods) -> Result<Question, String>) -> Result<Inquiry, String> {
+        let shared = self.shared.lock();
+        if let Calculators::Missing(why) = &shared.told.0 {
+            return Err(why.clone());
+        }
+        let calculators = shared.roster.healthy().map(|(_, calculator)| calculator.clone()).collect();
+        Ok(Inquiry { question: write(&shared.pods)?, calculators })
+    }
+}
+
+struct Inquiry {
+    question: Question,
+    calculators: Vec<Calculator>,
+}
+
+async fn ask(inquiry: Result<Inquiry, String>, deadline: Instant) -> Appraisal {
+    match inquiry {
+        Ok(Inquiry { question, calculators }) => {
+            let answers = join_all(calculators.iter().map(|calculator| calculator.price(question.clone(), deadline)));
+            answers.await.into_iter().fold(Appraisal::Unmatched, Appraisal::and)
+        }
+        Err(why) => Appraisal::Failed(why),
+    }
+}
+
+/// Changes the roster, and brings the engine and the kept pods in line with it.
+fn update<T>(state: &State, change: impl FnOnce(&mut Roster) -> T) -> T {
+    let shared = &mut *state.sidecars.shared.lock();
+    let result = change(&mut shared.roster);
+    let mut status = shared.roster.status();
+    let (in_use, watch) = (status != Calculators::None, state.watches.of(Kind::POD));
+    let pods = state.core().engine.pod_count();
+    if state.sidecars.in_use.swap(in_use, Ordering::Relaxed) != in_use {
+        (shared.pods, shared.filled) = (Pods::default(), false);
+        watch.filter(|_| in_use && pods > 0).into_iter().for_each(|watch| watch.relist());
+    }
+    shared.filled =
+        shared.filled || (watch.is_some_and(|watch| watch.progress().synced) && shared.pods.count() >= pods);
+    if status == Calculators::Ready && !shared.filled {
+        status = Calculators::Missing("Tollgate is still reading the pods to send to its sidecar calculators".into());
+    }
+    let now = (status, shared.roster.healthy().map(|(path, _)| path.to_owned()).collect());
+    if shared.told != now {
+        match &now {
+            (Calculators::Missing(why), _) => tracing::warn!(why, "pods wait for a sidecar calculator"),
+            (_, sockets) => tracing::info!(?sockets, "the sidecar calculators have changed"),
+        }
+        state.change(|engine| engine.set_calculators(now.0.clone()));
+        shared.told = now;
+        state.sidecars.work.notify_one();
+    }
+    result
+}
+
+/// Takes the containers that the `AAQ` names.
+pub fn declare(state: &State, names: &[Name]) {
+    update(state, |roster| roster.declare(names));
+}
 
 /// Finds the calculators and asks them. It never ends.
 pub async fn run(state: Arc<State>) {
-    let _ = (&state.sidecars, &state.options.sidecar_dir);
-    std::future::pending().await
+    let Some(folder) = &state.options.sidecar_dir else {
+        update(&state, |roster| roster.trouble = Some("Tollgate was started without --sidecar-dir".into()));
+        return std::future::pending().await;
+    };
+    tokio::join!(discover(&state, folder), ask_about_stored(&state));
+}
+
+fn sockets_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
+    let sockets = entries.into_iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_socket()));
+    Ok(sockets.map(|entry| entry.path()).collect())
+}
+
+/// The first listing comes before any await, so a replica never starts out unaware of a socket.
+async fn discover(state: &State, folder: &Path) {
+    loop {
+        let sockets = update(state, |roster| {
+            let found = sockets_in(folder).map_err(|error| format!("cannot read {}: {error}", folder.display()));
+            if let Err(why) = &found
+                && roster.trouble.as_ref() != Some(why)
+            {
+                tracing::warn!(why, "cannot look for sidecar calculators");
+            }
+            roster.trouble = found.as_ref().err().cloned();
+            roster.list(found.unwrap_or_default(), std::time::Instant::now())
+        });
+        let probes = futures::stream::iter(sockets).map(|(path, connected)| async move {
+            let condition = probe(&path, connected).await;
+            (path, condition)
+        });
+        let outcomes = probes.buffer_unordered(PROBES_AT_ONCE).collect().await;
+        update(state, |roster| roster.probed(outcomes));
+        sleep(SCAN_EVERY).await;
+    }
+}
+
+async fn ask_about_stored(state: &State) {
+    let (sidecars, mut under_way) = (&state.sidecars, FuturesUnordered::new());
+    loop {
+        while under_way.len() < QUESTIONS_AT_ONCE {
+            let Some(pod) = state.core().engine.next_to_appraise() else { break };
+            let answer = ask(sidecars.inquiry(|pods| pods.about_stored(&pod)), Instant::now() + ANSWER_WITHIN);
+            under_way.push(async move { (answer.await, pod) });
+        }
+        tokio::select! {
+            Some((appraisal, pod)) = under_way.next() => {
+                state.change(|engine| engine.appraised(&pod, appraisal));
+                tokio::task::yield_now().await;
+            }
+            () = sidecars.work.notified() => {}
+            () = sleep(TICK), if sidecars.are_in_use() => {}
+        }
+    }
 }

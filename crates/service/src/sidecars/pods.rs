@@ -1,0 +1,112 @@
+//! Whole pods, as calculators are sent them. They are kept only while there are calculators.
+
+use super::wire::{Json, Question};
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use std::collections::{BTreeMap, HashMap};
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::{Name, Uid};
+
+/// What a gRPC server accepts unless told otherwise, as AAQ's library leaves it.
+const USUAL_LIMIT: usize = 4 << 20;
+const MAX_QUESTION: usize = 32 << 20;
+/// The most that the encoding adds to one pod.
+const FRAMING: usize = 12;
+
+/// A JSON object whose values stay as they were written.
+#[derive(Default, Serialize)]
+pub struct Fields(BTreeMap<String, Box<RawValue>>);
+
+impl Fields {
+    /// Anything but an object reads as an empty one.
+    pub fn read(json: &str) -> Self {
+        Self(serde_json::from_str(json).unwrap_or_default())
+    }
+
+    /// A pod without its managed fields, which are often half of it and say nothing of its price.
+    pub fn of_pod(json: &str) -> Self {
+        Self::read(json).within("metadata", |metadata| metadata.without("managedFields"))
+    }
+
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.0.extend(to_raw_value(&value).ok().map(|value| (key.into(), value)));
+        self
+    }
+
+    fn without(mut self, key: &str) -> Self {
+        self.0.remove(key);
+        self
+    }
+
+    pub fn within(self, key: &str, edit: impl FnOnce(Self) -> Self) -> Self {
+        let inner = self.0.get(key).map(|inner| Self::read(inner.get())).unwrap_or_default();
+        self.with(key, edit(inner))
+    }
+
+    fn bytes(&self) -> Bytes {
+        serde_json::to_vec(self).unwrap_or_default().into_boxed_slice().into()
+    }
+
+    fn ungated(self) -> Bytes {
+        self.within("spec", |spec| spec.without("schedulingGates")).bytes()
+    }
+}
+
+struct Whole {
+    json: Bytes,
+    /// It is past the gate and has not finished.
+    running: bool,
+}
+
+#[derive(Default)]
+pub struct Pods(HashMap<Name, BTreeMap<Uid, Whole>>);
+
+impl Pods {
+    pub fn count(&self) -> usize {
+        self.0.values().map(BTreeMap::len).sum()
+    }
+
+    pub fn keep(&mut self, id: &ObjectRef, json: &str, running: bool) {
+        let whole = Whole { json: Fields::of_pod(json).bytes(), running };
+        self.0.entry(id.namespace.clone()).or_default().insert(id.uid, whole);
+    }
+
+    pub fn forget(&mut self, id: &ObjectRef) {
+        if self.0.get_mut(&id.namespace).is_some_and(|pods| pods.remove(&id.uid).is_some() && pods.is_empty()) {
+            self.0.remove(&id.namespace);
+        }
+    }
+
+    pub fn about_stored(&self, id: &ObjectRef) -> Result<Question, String> {
+        let whole = self.0.get(&id.namespace).and_then(|pods| pods.get(&id.uid));
+        let json = &whole.ok_or("Tollgate has not read the whole pod yet")?.json;
+        self.about(id, Fields::read(&String::from_utf8_lossy(json)).ungated(), json.clone())
+    }
+
+    /// For a pod in a webhook's request. Calculators are used to finding it among the namespace's.
+    pub fn about_offered(&self, id: &ObjectRef, pod: Fields) -> Result<Question, String> {
+        let json = pod.ungated();
+        self.about(id, json.clone(), json)
+    }
+
+    fn about(&self, id: &ObjectRef, pod: Bytes, listed: Bytes) -> Result<Question, String> {
+        let others = self.0.get(&id.namespace).into_iter().flatten().filter(|(uid, _)| **uid != id.uid);
+        let mut others: Vec<&Whole> = others.map(|(_, whole)| whole).collect();
+        let size = |others: &[&Whole]| -> usize {
+            others.iter().map(|whole| &whole.json).chain([&pod, &listed]).map(|json| json.len() + FRAMING).sum()
+        };
+        // Or a long line would make every pod in it unpriceable, and so never move.
+        if size(&others) > USUAL_LIMIT {
+            others.retain(|whole| whole.running);
+        }
+        if size(&others) > MAX_QUESTION {
+            return Err(format!(
+                "the namespace's pods are over {} MiB, too much to send to a sidecar calculator",
+                MAX_QUESTION >> 20
+            ));
+        }
+        let namespace = others.iter().map(|whole| whole.json.clone()).chain([listed]).map(|text| Json { text });
+        Ok(Question { namespace: namespace.collect(), pod: Some(Json { text: pod }) })
+    }
+}
