@@ -4,8 +4,9 @@ use super::managed::delegated;
 use super::store::within;
 use crate::cluster::Kind;
 use crate::state::State;
-use tollgate_api::names::GATING_LABEL;
+use tollgate_api::names::{GATING_LABEL, KEYS_SECRET};
 use tollgate_api::view::quota::QuotaView;
+use tollgate_api::view::suspension;
 use tollgate_core::quota::advice::unchargeable;
 use tollgate_core::resource::Meter;
 use tollgate_core::{Name, Resource};
@@ -21,6 +22,8 @@ pub enum Topic {
     Chargeable,
     /// No native quota counts the same pods.
     Exclusive,
+    /// The proofs of the running VMs can be verified. It is a condition only while they cannot.
+    Proven,
 }
 
 #[derive(Debug)]
@@ -60,6 +63,9 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
         findings.extend(message.map(|message| Finding { topic, reason, message }))
     };
 
+    // It comes first, and so gives the condition its reason.
+    let suspension = state.installation.read().as_ref().map(|now| now.suspension.clone()).unwrap_or_default();
+    found(Topic::Enforced, suspension::REASON, suspension.notice(namespaces.iter().map(|(name, _)| name.as_str())));
     found(
         Topic::Enforced,
         "InvalidSpec",
@@ -75,7 +81,8 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
     );
     found(Topic::Enforced, "NotCountable", uncountable(state, view));
 
-    let ungated: Vec<&Name> = namespaces.iter().filter(|(_, gated)| !gated).map(|(name, _)| name).collect();
+    let ungated: Vec<&Name> =
+        namespaces.iter().filter(|(name, gated)| !gated && !suspension.covers(name)).map(|(name, _)| name).collect();
     let remedy = if ungated.iter().all(|name| settings.exempt.contains(name)) {
         "it can never be gated".into()
     } else if state.installation.read().as_ref().is_some_and(|installation| installation.default_selector) {
@@ -85,6 +92,8 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
     };
     let not_gated = |names| format!("namespace not gated, so its pods are counted but never held: {names}; {remedy}");
     found(Topic::Enforced, "NamespaceNotGated", list(ungated, ", ").map(not_gated));
+
+    found(Topic::Proven, "ProofLost", lost_proofs(state, namespaces));
 
     for limit in &quota.limits {
         found(Topic::Chargeable, "UnchargeableResource", unchargeable(limit, &quota.scopes, settings.mode));
@@ -114,6 +123,17 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
     };
     found(Topic::Exclusive, "NativeQuotaOverlap", list(overlaps, ", ").map(overlap));
     findings
+}
+
+fn lost_proofs(state: &State, namespaces: &[(Name, bool)]) -> Option<String> {
+    let engine = &state.core().engine;
+    let launchers = namespaces.iter().flat_map(|(name, _)| engine.lost_launchers(name));
+    let names = list(launchers.map(|pod| format!("{}/{}", pod.id.namespace, pod.id.name)), ", ")?;
+    Some(format!(
+        "no key verifies the proof of launcher {names}, so each pays both as a VM and as a pod; \
+         if the Secret {}/{KEYS_SECRET} was lost, restore it, or else migrate or restart these VMs",
+        state.options.namespace
+    ))
 }
 
 /// What native quota charges a VM's launcher in place of a `/vmi` name.

@@ -99,8 +99,8 @@ impl<'a> Figures<'a> {
 
     fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
         let (total, summary) = self.total();
-        let conditions =
-            [Topic::Enforced, Topic::Chargeable, Topic::Exclusive].map(|topic| self.condition(topic, findings));
+        let rare = findings.iter().map(|finding| finding.topic).find(|topic| *topic == Topic::Proven);
+        let topics = [Topic::Enforced, Topic::Chargeable, Topic::Exclusive].into_iter().chain(rare);
         let waived = self
             .ours
             .view
@@ -115,7 +115,7 @@ impl<'a> Figures<'a> {
         let report = Report {
             summary: Some(summary),
             waived: (!waived.is_empty()).then_some(waived),
-            conditions: Some(conditions.into()),
+            conditions: Some(topics.map(|topic| self.condition(topic, findings)).collect()),
         };
         let (namespaces, trimmed) =
             if self.ours.view.quota.key.namespace.is_some() { (None, None) } else { self.listed_parts() };
