@@ -1,8 +1,12 @@
 //! What every command that reaches a cluster has in common.
 
+use crate::flags;
 use anyhow::Result;
 use std::path::PathBuf;
+use tollgate_insight::live::Scope;
+use tollgate_insight::world::DEFAULT_NAMESPACE;
 use tollgate_service::Access;
+use tollgate_service::cluster::Cluster;
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -23,4 +27,29 @@ impl From<Connection> for Access {
 /// On one thread. One engine makes every decision, so more would only add hand-offs to each request.
 pub fn block_on<T>(task: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(task)
+}
+
+/// The cluster, and the part of it that a view reads.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The namespace [default: that of the kubeconfig's context]
+    #[arg(long, short, value_name = "NAME", value_parser = flags::namespace)]
+    pub namespace: Option<String>,
+    /// All namespaces, whatever -n says
+    #[arg(long, short = 'A')]
+    pub all_namespaces: bool,
+    /// The namespace that Tollgate runs in
+    #[arg(long, value_name = "NAME", env = "TOLLGATE_NAMESPACE", default_value = DEFAULT_NAMESPACE, value_parser = flags::namespace)]
+    tollgate_namespace: String,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Selection {
+    pub async fn connect(self) -> Result<(Cluster, Scope)> {
+        let cluster = Cluster::connect(&self.connection.into()).await?;
+        let namespace = self.namespace.unwrap_or_else(|| cluster.default_namespace.clone());
+        let namespace = (!self.all_namespaces).then_some(namespace);
+        Ok((cluster, Scope { namespace, own_namespace: self.tollgate_namespace }))
+    }
 }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 /// VM-aware quota for Kubernetes: work that does not fit waits, and says why.
 #[derive(Parser)]
-#[command(name = "tollgate", version = tollgate_service::VERSION)]
+#[command(name = "tollgate", version = env!("TOLLGATE_VERSION"))]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -1,1 +1,118 @@
-//! Reads a cluster with the caller's own rights.
+//! Reads a cluster with the caller's own rights, once or for as long as it is wanted.
+
+mod follow;
+mod sources;
+
+pub use follow::Live;
+pub use sources::{Cause, Gap};
+
+use crate::world::{DEFAULT_NAMESPACE, Proofs, World};
+use anyhow::{Result, bail};
+use futures::future::{join, join_all};
+use k8s_openapi::api::core::v1::Secret;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+use tollgate_api::names::KEYS_SECRET;
+use tollgate_api::proof::Keyring;
+use tollgate_service::cluster::{ApiError, Cluster, Kind};
+
+/// What to read.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    /// `None` for all.
+    pub namespace: Option<String>,
+    /// Where Tollgate keeps its keys and its Lease.
+    pub own_namespace: String,
+}
+
+/// A world as the caller can see it.
+pub struct Sight {
+    pub world: World,
+    /// What the caller could not read. A kind that the cluster does not serve is listed only if it is one of ours.
+    pub unseen: Vec<Gap>,
+}
+
+impl Scope {
+    pub fn all() -> Self {
+        Self { namespace: None, own_namespace: DEFAULT_NAMESPACE.into() }
+    }
+
+    pub fn namespace(name: &str) -> Self {
+        Self { namespace: Some(name.into()), ..Self::all() }
+    }
+
+    fn world(&self) -> World {
+        let mut world = World::new(Proofs::Believed, &self.own_namespace, jiff::Timestamp::now());
+        self.namespace.iter().for_each(|namespace| world.confine_to(namespace));
+        world
+    }
+
+    /// Has proofs checked, if the caller may read the keys.
+    async fn read_keys(&self, cluster: &Cluster, world: &Mutex<World>) -> Result<(), ApiError> {
+        let secret: Secret = cluster.get(&Kind::SECRET.path(&self.own_namespace, KEYS_SECRET)).await?;
+        let keys = secret.data.unwrap_or_default();
+        world.lock().set_proofs(Proofs::Checked(Keyring::new(keys.values().map(|key| &key.0[..]))));
+        Ok(())
+    }
+
+    /// A tenant may get its own namespace, but not list it.
+    async fn read_namespace(&self, cluster: &Cluster, world: &Mutex<World>) -> Result<(), ApiError> {
+        let Some(name) = &self.namespace else { return Ok(()) };
+        let json: Box<RawValue> = cluster.get(&Kind::NAMESPACE.path("", name)).await?;
+        world.lock().apply(Kind::NAMESPACE, json.get()).map(drop).map_err(ApiError::Garbled)
+    }
+
+    /// Sorts failed reads into gaps, and those that leave nothing to show.
+    fn gaps(&self, cluster: &Cluster, results: Vec<(Kind, Result<(), ApiError>)>) -> Result<Vec<Gap>> {
+        let mut gaps = Vec::new();
+        for (kind, error) in results.into_iter().filter_map(|(kind, result)| Some((kind, result.err()?))) {
+            match (Gap::of(kind, &error), &self.namespace) {
+                (Some(Gap { cause: Cause::Absent, .. }), Some(name)) if kind == Kind::NAMESPACE => {
+                    bail!("namespace {name:?} does not exist")
+                }
+                (Some(Gap { cause: Cause::Failed(why), .. }), _) if kind == Kind::POD || kind == Kind::QUOTA => {
+                    bail!("cannot list {} at {}: {why}", kind.plural, cluster.url)
+                }
+                (gap, _) => gaps.extend(gap),
+            }
+        }
+        if [Kind::POD, Kind::QUOTA].iter().all(|kind| gaps.iter().any(|gap| gap.kind == *kind)) {
+            match &self.namespace {
+                Some(name) => bail!("you may list neither pods nor quotas in namespace {name:?}; name another with -n"),
+                None => bail!("you may list neither pods nor quotas in all namespaces; name one with -n"),
+            }
+        }
+        Ok(gaps)
+    }
+}
+
+impl Sight {
+    /// Lists every kind once, all at the same time. The number of requests grows only with the pages of each list.
+    pub async fn load(cluster: &Cluster, scope: &Scope) -> Result<Self> {
+        let world = Mutex::new(scope.world());
+        let list = async |source: &tollgate_service::cluster::watch::Source| {
+            // A malformed object is counted as the leader counts it.
+            let take = |json: &str| drop(world.lock().apply(source.kind, json));
+            (source.kind, cluster.for_each_of(source, take).await)
+        };
+        let (proven, others): (Vec<_>, Vec<_>) =
+            sources::of(scope).into_iter().partition(|source| [Kind::POD, Kind::CLAIM].contains(&source.kind));
+        let after_keys = async {
+            let (keys, namespace) = join(scope.read_keys(cluster, &world), scope.read_namespace(cluster, &world)).await;
+            let mut results = join_all(proven.iter().map(|source| list(source))).await;
+            results.extend([(Kind::SECRET, keys), (Kind::NAMESPACE, namespace)]);
+            results
+        };
+        let (mut results, more) = join(after_keys, join_all(others.iter().map(|source| list(source)))).await;
+        results.extend(more);
+        let unseen = scope.gaps(cluster, results)?;
+        let mut world = world.into_inner();
+        world.refresh(jiff::Timestamp::now());
+        Ok(Self { world, unseen })
+    }
+
+    /// Why a kind could not be read, if it could not.
+    pub fn lacks(&self, kind: Kind) -> Option<&Cause> {
+        self.unseen.iter().find(|gap| gap.kind == kind).map(|gap| &gap.cause)
+    }
+}

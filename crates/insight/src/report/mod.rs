@@ -1,1 +1,21 @@
-//! What `status`, `explain` and the dashboard show.
+//! What `status`, `explain` and the dashboard show. These types are also the JSON output: only add to them.
+//!
+//! What the leader has published is shown as it stands. All else is asked of an engine that has been fed what
+//! the caller can read, and says so in its [`Source`].
+
+mod explain;
+mod figure;
+mod overview;
+mod quota;
+mod usage;
+mod wait;
+mod waiver;
+
+pub use crate::world::{ObjectKind, Reference};
+pub use explain::{ClaimDetails, ExplainError, Explanation, Member, Remark, Rendering, State, explain, fetch};
+pub use figure::{Cost, Figure, Source};
+pub use overview::{Note, Overview, Pricing, overview};
+pub use quota::{AuditFinding, LimitReport, Problem, QuotaReport};
+pub use usage::{Consumer, breakdown};
+pub use wait::{Lack, Place, Wait, Why};
+pub use waiver::{Ground, Waiver};

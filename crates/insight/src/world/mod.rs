@@ -1,1 +1,160 @@
 //! An engine that is fed objects, and writes nothing.
+//!
+//! [`World::apply`] takes an object as a cluster has stored it. [`World::submit`] takes one as it would be
+//! created, and has the engine decide on it as a leader would.
+
+mod feed;
+mod proofs;
+mod published;
+mod reference;
+mod rehearsal;
+mod tenant;
+
+pub use proofs::Proofs;
+pub use published::{Event, Published, StoredQuota};
+pub use reference::{ObjectKind, Reference};
+pub use rehearsal::Outcome;
+
+use std::collections::{BTreeMap, HashMap};
+use tollgate_api::view::settings::{Config, Installation};
+use tollgate_core::engine::{Engine, Notice, Settings};
+use tollgate_core::price::Mode;
+use tollgate_core::selector::Selector;
+use tollgate_core::{Name, Now, Time, Uid};
+use tollgate_service::cluster::Kind;
+
+/// Tollgate's namespace, unless it was installed in another.
+pub const DEFAULT_NAMESPACE: &str = "aaq";
+
+pub struct World {
+    engine: Engine,
+    proofs: Proofs,
+    own_namespace: Name,
+    /// The one namespace that it holds, if it does not hold all.
+    part: Option<Name>,
+    installation: Option<Installation>,
+    config: Config,
+    calculators: Vec<Name>,
+    published: Published,
+    objects: BTreeMap<Reference, Uid>,
+    /// The workload that each pod or claim says it belongs to.
+    owners: HashMap<Uid, Reference>,
+    singletons: HashMap<Kind, BTreeMap<Uid, ((Time, Name), String)>>,
+    /// For the kinds that the engine knows by name alone.
+    named: HashMap<(Kind, Name), Uid>,
+    stand_ins: tenant::StandIns,
+    notices: Vec<Notice>,
+    submitted: u64,
+}
+
+impl World {
+    /// Until it is given an `AAQ`, it has the default mode, gates every namespace and enforces cluster quotas.
+    pub fn new(proofs: Proofs, own_namespace: &str, now: jiff::Timestamp) -> Self {
+        let mut world = Self {
+            engine: Engine::default(),
+            proofs,
+            own_namespace: own_namespace.into(),
+            part: None,
+            installation: None,
+            config: Config::default_for(own_namespace),
+            calculators: Vec::new(),
+            published: Published::default(),
+            objects: BTreeMap::new(),
+            owners: HashMap::new(),
+            singletons: HashMap::new(),
+            named: HashMap::new(),
+            stand_ins: tenant::StandIns::default(),
+            notices: Vec::new(),
+            submitted: 0,
+        };
+        world.set_time(now);
+        world.engine.configure(Settings {
+            gating: Some(Selector::default()),
+            exempt: vec![Name::new_static("kube-system"), own_namespace.into()],
+            cluster_quotas: true,
+            ..Settings::default()
+        });
+        world
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// For facts that have no object, or settings other than the `AAQ`'s.
+    pub fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
+    /// Leave the time alone between calls of [`World::submit`].
+    pub fn set_time(&mut self, now: jiff::Timestamp) {
+        let wall = Time(now.as_millisecond());
+        self.engine.set_time(Now { steady: wall.max(self.engine.now().steady), wall });
+    }
+
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.engine.configure(Settings { mode, ..self.engine.settings().clone() });
+    }
+
+    pub fn proofs(&self) -> &Proofs {
+        &self.proofs
+    }
+
+    /// Applies to the objects that come from now on.
+    pub fn set_proofs(&mut self, proofs: Proofs) {
+        self.proofs = proofs;
+    }
+
+    /// The one namespace that it holds, if it does not hold all.
+    pub fn part(&self) -> Option<&Name> {
+        self.part.as_ref()
+    }
+
+    /// What the `AAQ` says, if there is one.
+    pub fn installation(&self) -> Option<&Installation> {
+        self.installation.as_ref()
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The sidecar calculators that the `AAQ` names. Their prices cannot be worked out here.
+    pub fn calculators(&self) -> &[Name] {
+        &self.calculators
+    }
+
+    pub fn published(&self) -> &Published {
+        &self.published
+    }
+
+    /// Every pod, VM, VMI, claim and DataVolume, in order of namespace, kind and name.
+    pub fn objects(&self) -> impl Iterator<Item = (&Reference, Uid)> {
+        self.objects.iter().map(|(reference, uid)| (reference, *uid))
+    }
+
+    pub fn objects_in<'a>(
+        &'a self,
+        namespace: &'a Name,
+        kind: ObjectKind,
+    ) -> impl Iterator<Item = (&'a Reference, Uid)> {
+        let from = self.objects.range(Reference::new(kind, namespace, "")..);
+        let within = from.take_while(move |(found, _)| found.namespace == *namespace && found.kind == kind);
+        within.map(|(reference, uid)| (reference, *uid))
+    }
+
+    pub fn uid(&self, reference: &Reference) -> Option<Uid> {
+        self.objects.get(reference).copied()
+    }
+
+    /// The VM, DataVolume or other workload that a pod or claim says it belongs to. No price rests on this.
+    pub fn workload(&self, uid: Uid) -> Option<Reference> {
+        let mut owner = self.owners.get(&uid)?;
+        // An attachment pod belongs to a launcher, and a worker to a claim.
+        if matches!(owner.kind, ObjectKind::Pod | ObjectKind::Claim) {
+            owner = self.uid(owner).and_then(|uid| self.owners.get(&uid)).unwrap_or(owner);
+        }
+        let vm = (owner.kind == ObjectKind::Vmi).then(|| Reference { kind: ObjectKind::Vm, ..owner.clone() });
+        Some(vm.filter(|vm| self.objects.contains_key(vm)).unwrap_or_else(|| owner.clone()))
+    }
+}

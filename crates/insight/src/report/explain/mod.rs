@@ -1,0 +1,269 @@
+//! One object: what it costs, why it waits, and what would let it start.
+
+mod claim;
+mod pricing;
+mod remedies;
+mod subject;
+
+pub use claim::{ClaimDetails, Rendering};
+
+use super::overview::notes;
+use super::quota::audit_findings;
+use super::wait::Waits;
+use super::{AuditFinding, Consumer, Cost, Lack, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver};
+use super::{breakdown, waiver};
+use crate::live::{Gap, Live, Sight};
+use http::StatusCode;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use subject::Subject;
+use tollgate_core::Name;
+use tollgate_core::engine::inspect::Position;
+use tollgate_core::quota::QuotaKey;
+use tollgate_service::cluster::{ApiError, Cluster};
+
+/// How many of a quota's consumers the explanation of another object names.
+const LARGEST: usize = 5;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ExplainError {
+    #[error("{0} not found{within}", within = within(.0))]
+    NotFound(Reference),
+    #[error("cannot read {0}: {1}")]
+    Unreadable(Reference, String),
+}
+
+fn within(object: &Reference) -> String {
+    if object.namespace.is_empty() { String::new() } else { format!(" in namespace {}", object.namespace) }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum State {
+    /// It is past the gate, or exists, and is counted.
+    Admitted,
+    /// It, or one of its pods, is at the gate.
+    Waiting,
+    /// It has no pod or claim at present.
+    Idle,
+    /// It has ended, and costs nothing.
+    Ended,
+    /// A claim that is being deleted.
+    Terminating,
+    /// For a quota.
+    Enforced,
+    NotEnforced,
+    /// For a quota that has no condition which the caller can read.
+    Unknown,
+}
+
+/// A pod or a claim that belongs to the object.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Member {
+    #[serde(flatten)]
+    pub object: Reference,
+    pub state: State,
+    pub price: Vec<Cost>,
+}
+
+/// One of Tollgate's events, or a condition of the object's own that tells of a failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Remark {
+    pub object: Reference,
+    pub reason: Name,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub object: Reference,
+    pub state: State,
+    /// One sentence.
+    pub summary: String,
+    pub vm_pricing: Pricing,
+    /// That of all its members, waiting ones included. For an idle object, what starting it would cost.
+    pub price: Vec<Cost>,
+    /// How the price came about, a sentence at a time.
+    pub pricing: Vec<String>,
+    pub members: Vec<Member>,
+    /// Its pods at the gate or, for a quota, those that wait on it. In the order of the queue.
+    pub waiting: Vec<Wait>,
+    /// The quota that holds its first waiting pod, or would hold an idle object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binding_quota: Option<Reference>,
+    /// In that quota.
+    pub shortfall: Vec<Lack>,
+    /// The quotas that count it, the binding one first.
+    pub quotas: Vec<QuotaReport>,
+    /// The largest consumers of the binding quota or, for a quota, all of them.
+    pub consumers: Vec<Consumer>,
+    /// For a cluster quota seen from one namespace, what the other namespaces use.
+    pub used_elsewhere: Vec<Cost>,
+    /// What would let it start, a sentence each.
+    pub remedies: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<ClaimDetails>,
+    pub waived: Vec<Waiver>,
+    pub audit: Vec<AuditFinding>,
+    pub remarks: Vec<Remark>,
+    pub notes: Vec<Note>,
+    pub unseen: Vec<Gap>,
+}
+
+impl From<Position> for State {
+    fn from(position: Position) -> Self {
+        match position {
+            Position::Charged => Self::Admitted,
+            Position::Over => Self::Ended,
+            _ => Self::Waiting,
+        }
+    }
+}
+
+/// Reads the object for [`explain`], which needs more of it than a world keeps. A quota needs no read.
+pub async fn fetch(cluster: &Cluster, object: &Reference) -> Result<String, ExplainError> {
+    if object.quota_key().is_some() {
+        return Ok(String::new());
+    }
+    // Either would make the path name something else.
+    if ["", ".", ".."].iter().any(|odd| object.name == *odd || object.namespace == *odd) {
+        return Err(ExplainError::NotFound(object.clone()));
+    }
+    let read = cluster.get::<Box<RawValue>>(&object.kind.api().path(&object.namespace, &object.name)).await;
+    read.map(|json| json.get().into()).map_err(|error: ApiError| match error.is(StatusCode::NOT_FOUND) {
+        true => ExplainError::NotFound(object.clone()),
+        false => ExplainError::Unreadable(object.clone(), error.to_string()),
+    })
+}
+
+impl Live {
+    pub async fn explain(&self, object: &Reference) -> Result<Explanation, ExplainError> {
+        let json = fetch(&self.cluster, object).await?;
+        self.read(|sight| explain(sight, object, &json))
+    }
+}
+
+/// `json` is what [`fetch`] gave.
+pub fn explain(sight: &Sight, object: &Reference, json: &str) -> Result<Explanation, ExplainError> {
+    let mut explanation = match object.quota_key() {
+        _ if object.kind != ObjectKind::ClusterQuota && sight.world.is_stand_in(&object.namespace) => None,
+        Some(key) => of_quota(sight, &key),
+        None => Some(of_subject(sight, &Subject::read(sight, object, json)?)),
+    }
+    .ok_or_else(|| match sight.lacks(object.kind.api()) {
+        Some(_) if object.kind == ObjectKind::Quota => {
+            ExplainError::Unreadable(object.clone(), format!("{} cannot be listed", object.kind.api().plural))
+        }
+        _ => ExplainError::NotFound(object.clone()),
+    })?;
+    explanation.notes = notes(sight, &explanation.quotas);
+    Ok(explanation)
+}
+
+impl Explanation {
+    fn blank(sight: &Sight, object: Reference, state: State, summary: String) -> Self {
+        Self {
+            object,
+            state,
+            summary,
+            vm_pricing: Pricing::of(&sight.world),
+            price: Vec::new(),
+            pricing: Vec::new(),
+            members: Vec::new(),
+            waiting: Vec::new(),
+            binding_quota: None,
+            shortfall: Vec::new(),
+            quotas: Vec::new(),
+            consumers: Vec::new(),
+            used_elsewhere: Vec::new(),
+            remedies: Vec::new(),
+            claim: None,
+            waived: Vec::new(),
+            audit: Vec::new(),
+            remarks: Vec::new(),
+            notes: Vec::new(),
+            unseen: sight.unseen.clone(),
+        }
+    }
+}
+
+fn used_elsewhere(sight: &Sight, key: &QuotaKey) -> Vec<Cost> {
+    let found = sight.world.engine().tally(key).zip(sight.world.used_elsewhere(key));
+    found.map(|(tally, rest)| super::usage::under(&tally.quota, rest)).unwrap_or_default()
+}
+
+fn of_quota(sight: &Sight, key: &QuotaKey) -> Option<Explanation> {
+    let (world, engine) = (&sight.world, sight.world.engine());
+    let tally = engine.tally(key)?;
+    let report = QuotaReport::of(sight, tally);
+    let within = |kind| tally.namespaces.keys().flat_map(move |name| world.objects_in(name, kind)).map(|(_, uid)| uid);
+    let pods = || within(ObjectKind::Pod).filter_map(|uid| engine.pod(uid));
+    let line: std::collections::HashSet<_> = engine.line(key).collect();
+    let mut waiting = Waits::new(world).among(pods());
+    waiting.retain(|wait| {
+        wait.quota.as_ref() == Some(&report.quota) || world.uid(&wait.pod).is_some_and(|uid| line.contains(&uid))
+    });
+    let (state, verdict) = match report.enforced {
+        _ if report.audit => (State::NotEnforced, "It only audits: it holds and refuses nothing."),
+        Some(true) => (State::Enforced, "It is enforced."),
+        Some(false) => (State::NotEnforced, "It is not enforced in full."),
+        None => (State::Unknown, "Whether it is enforced has not been published here."),
+    };
+    Some(Explanation {
+        waiting,
+        consumers: breakdown(world, key)?,
+        used_elsewhere: used_elsewhere(sight, key),
+        waived: waiver::among(world, pods(), within(ObjectKind::Claim)),
+        audit: audit_findings(world, key),
+        quotas: vec![report],
+        ..Explanation::blank(sight, key.into(), state, verdict.into())
+    })
+}
+
+fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
+    let (world, engine, namespace) = (&sight.world, sight.world.engine(), &subject.object.namespace);
+    let pods = || subject.pods.iter().map(|bill| bill.pod);
+    let waiting = Waits::new(world).among(pods());
+    let first = waiting.first().and_then(|wait| subject.pods.iter().find(|bill| bill.pod.id.name == wait.pod.name));
+    let wanted = first.map(|bill| &bill.charge).or(subject.prospect.as_ref());
+    let shortfalls = wanted.map(|charge| engine.shortfalls(namespace, charge)).unwrap_or_default();
+    let (binding, shortfall) = match (waiting.first(), shortfalls.first()) {
+        (Some(wait), _) => (wait.quota.as_ref().and_then(Reference::quota_key), wait.shortfall.clone()),
+        (None, Some(short)) => (Some(short.quota.clone()), short.lacks.iter().map(Lack::from).collect()),
+        (None, None) => (None, Vec::new()),
+    };
+
+    let mut tallies: Vec<_> = engine.ledger().quotas_in(namespace).map(|(_, tally)| tally).collect();
+    tallies.retain(|tally| Some(&tally.quota.key) == binding.as_ref() || subject.is_counted_by(&tally.quota));
+    tallies.sort_by_key(|tally| (Some(&tally.quota.key) != binding.as_ref(), &tally.quota.key));
+    let members = subject.members();
+    let mut audit: Vec<_> = tallies.iter().flat_map(|tally| audit_findings(world, &tally.quota.key)).collect();
+    audit.retain(|finding| members.iter().any(|member| member.object == finding.object));
+    let consumers = binding.as_ref().map(|key| remedies::largest(world, key, &shortfall)).unwrap_or_default();
+
+    let (state, summary) = subject.verdict(&waiting, binding.as_ref());
+    let mut price = Cost::list(&subject.total());
+    if let ([only], [wait]) = (&members[..], &waiting[..])
+        && only.object == wait.pod
+    {
+        price.clone_from(&wait.price);
+    }
+    Explanation {
+        price,
+        pricing: pricing::of(world, subject),
+        remedies: remedies::of(world, subject, first.zip(waiting.first()), &shortfalls),
+        claim: claim::details(world, subject),
+        waived: waiver::among(world, pods(), subject.claims.iter().map(|bill| bill.claim.id.uid)),
+        remarks: subject.remarks(world),
+        quotas: tallies.into_iter().map(|tally| QuotaReport::of(sight, tally)).collect(),
+        consumers: consumers.into_iter().take(LARGEST).collect(),
+        used_elsewhere: binding.as_ref().map(|key| used_elsewhere(sight, key)).unwrap_or_default(),
+        binding_quota: binding.as_ref().map(Reference::from),
+        shortfall,
+        members,
+        waiting,
+        audit,
+        ..Explanation::blank(sight, subject.object.clone(), state, summary)
+    }
+}

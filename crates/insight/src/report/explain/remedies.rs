@@ -1,0 +1,125 @@
+//! What would let an object start.
+
+use super::subject::Subject;
+use crate::report::{Consumer, Figure, Lack, Reference, Wait, breakdown};
+use crate::world::World;
+use tollgate_api::names::annotation;
+use tollgate_core::disks::checks::Fault;
+use tollgate_core::engine::inspect::{PodBill, Position};
+use tollgate_core::quota::QuotaKey;
+use tollgate_core::reason::{Reason, Shortfall};
+use tollgate_core::{Amount, Resource};
+
+/// The most objects that one remedy suggests stopping.
+const MOST_NAMED: usize = 3;
+
+fn uses(consumer: &Consumer, lack: &Lack) -> Amount {
+    consumer.uses.iter().find(|cost| cost.resource == lack.resource).map_or(Amount::ZERO, |cost| cost.amount.amount)
+}
+
+/// A quota's consumers, by how much they hold of what is lacking.
+pub(super) fn largest(world: &World, quota: &QuotaKey, lacks: &[Lack]) -> Vec<Consumer> {
+    let mut all = breakdown(world, quota).unwrap_or_default();
+    let share = |consumer: &Consumer| {
+        lacks.iter().map(|lack| uses(consumer, lack).nanos() as f64 / lack.hard.value.max(1e-9)).fold(0.0, f64::max)
+    };
+    all.retain(|consumer| if lacks.is_empty() { consumer.share > 0.0 } else { share(consumer) > 0.0 });
+    all.sort_by(|a, b| share(b).total_cmp(&share(a)));
+    all
+}
+
+/// The smallest one that would make room alone, or else the few largest that would together.
+fn enough<'a>(others: &'a [Consumer], lacks: &[Lack]) -> Option<&'a [Consumer]> {
+    let suffices = |group: &&[Consumer]| {
+        lacks.iter().all(|lack| group.iter().map(|one| uses(one, lack)).sum::<Amount>() >= lack.short_by.amount)
+    };
+    others.chunks(1).rev().chain((2..=MOST_NAMED).filter_map(|count| others.get(..count))).find(suffices)
+}
+
+fn for_shortfall(world: &World, subject: &Subject<'_>, short: &Shortfall) -> Vec<String> {
+    let (quota, lacks) = (Reference::from(&short.quota), short.lacks.iter().map(Lack::from).collect::<Vec<_>>());
+    let each = |amount: fn(&Lack) -> Amount, join: &str| {
+        let entry = |lack: &Lack| {
+            format!("{}{join}{}", lack.resource, Figure::of(&Resource::named(&lack.resource), amount(lack)).exact)
+        };
+        lacks.iter().map(entry).collect::<Vec<_>>().join(" and ")
+    };
+    let mut remedies = Vec::new();
+    if !short.is_hopeless() {
+        let mut others = largest(world, &short.quota, &lacks);
+        others.retain(|other| other.object != subject.object && other.workload.as_ref() != Some(&subject.object));
+        let name = |other: &Consumer| match other.object.namespace == subject.object.namespace {
+            true => other.object.to_string(),
+            false => format!("{} in {}", other.object, other.object.namespace),
+        };
+        let example = enough(&others, &lacks).map(|group| {
+            format!(" It would be enough to do without {}.", group.iter().map(name).collect::<Vec<_>>().join(" and "))
+        });
+        remedies.push(format!(
+            "Free {} in {quota}.{}",
+            each(|lack| lack.short_by.amount, " "),
+            example.unwrap_or_default()
+        ));
+    }
+    remedies.push(format!("Have {quota} raised: {}.", each(|lack| lack.used.amount + lack.requested.amount, " to ")));
+    if lacks.iter().all(|lack| lack.hard.amount > lack.used.amount) {
+        remedies.push(format!("Ask for no more than {}.", each(|lack| lack.hard.amount - lack.used.amount, " ")));
+    }
+    remedies
+}
+
+fn for_fault(fault: &Fault) -> String {
+    match fault {
+        Fault::Missing(claim) => format!("Create claim {claim}."),
+        Fault::VolumeMissing(claim) => format!("Create the volume that claim {claim} names."),
+        Fault::Terminating(claim) => format!("Create claim {claim} anew once it has gone."),
+        Fault::NotOwned(claim) => format!("Delete claim {claim}, or rename the pod or its volume."),
+        Fault::OverQuota(short) => {
+            format!("Delete claims, ask for smaller volumes, or have quota {} raised.", short.quota.name)
+        }
+        Fault::TooMany { limit, .. } => format!("Use no more than {limit} volumes of that driver."),
+        Fault::HostPath(claim) | Fault::FreeHelper(claim) => format!("Use another claim than {claim}."),
+    }
+}
+
+pub(super) fn of(
+    world: &World,
+    subject: &Subject<'_>,
+    first: Option<(&PodBill<'_>, &Wait)>,
+    shortfalls: &[Shortfall],
+) -> Vec<String> {
+    let (engine, mut remedies) = (world.engine(), Vec::new());
+    if let Some((bill, wait)) = first {
+        match engine.reason(bill.pod.id.uid) {
+            _ if bill.position == Position::OtherGates => {
+                remedies.push("Have its other scheduling gates removed by whoever set them.".into());
+            }
+            Some(Reason::Exceeded(_)) => {}
+            Some(Reason::Behind(quota)) => {
+                let head = engine.line(&quota).next().and_then(|uid| engine.pod(uid));
+                remedies.extend(head.map(|head| format!("Let pod/{}, the first in line, start, or delete it.", head.id.name)));
+                let quota = Reference::from(&quota);
+                remedies.push(format!("Have {quota} annotated {}=BestEffort, so that what fits may pass.", annotation::ORDER));
+            }
+            Some(Reason::Volume(fault)) => remedies.push(for_fault(&fault)),
+            Some(Reason::VmiUnseen) => remedies.push("Nothing, if its VMI exists: it is priced once that is seen.".into()),
+            Some(_) => remedies.push("Correct what the reason names.".into()),
+            None if wait.reason.code == "Fits" => {
+                remedies.push("Nothing: it should start in a moment. If it does not, check that Tollgate is running.".into());
+            }
+            None => remedies.push(
+                "By what can be seen here it fits now. If it does not start in a moment, the leader's reason still holds.".into(),
+            ),
+        }
+    }
+    remedies.extend(shortfalls.iter().flat_map(|short| for_shortfall(world, subject, short)));
+    if shortfalls.len() > 1 {
+        remedies.push(format!("It needs room in all {} of these quotas at once.", shortfalls.len()));
+    }
+    if first.and_then(|(_, wait)| wait.place).is_some_and(|place| place.position > 1) {
+        remedies.push(
+            "Pods ahead of it get new room first if they fit. A higher priority class would put it before them.".into(),
+        );
+    }
+    remedies
+}

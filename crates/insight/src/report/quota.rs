@@ -1,0 +1,141 @@
+//! One quota: its limits, and what defeats it.
+
+use super::{Figure, Reference, Source};
+use crate::live::Sight;
+use crate::world::{ObjectKind, World};
+use serde::Serialize;
+use tollgate_core::engine;
+use tollgate_core::ledger::{Sum, Tally};
+use tollgate_core::quota::{Limit, Order, QuotaKey};
+use tollgate_core::resource::Meter;
+use tollgate_core::{Amount, Name};
+use tollgate_service::cluster::Kind;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QuotaReport {
+    #[serde(flatten)]
+    pub quota: Reference,
+    /// No pod passes an earlier one that does not fit.
+    pub strict: bool,
+    /// It holds and refuses nothing.
+    pub audit: bool,
+    /// Its `Enforced` condition. `None` if the leader has published none that the caller can read.
+    pub enforced: Option<bool>,
+    /// The names of its scopes.
+    pub scopes: Vec<String>,
+    /// The namespaces that it covers, as far as the caller can tell.
+    pub namespaces: Vec<Name>,
+    pub limits: Vec<LimitReport>,
+    pub problems: Vec<Problem>,
+    /// How many pods stand in its line, of those that the caller can see.
+    pub queue_length: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LimitReport {
+    /// As the quota spells it.
+    pub resource: Name,
+    pub hard: Figure,
+    /// `None` for an object count that nobody has published yet.
+    pub used: Option<Figure>,
+    /// That of `used`.
+    pub source: Source,
+    /// What the pods that the caller can see add up to, where that is not the published figure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recomputed: Option<Figure>,
+    /// What workers and helper claims use besides, free of charge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waived: Option<Figure>,
+}
+
+/// A condition that is not true.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    /// `Enforced`, `Chargeable` or `Exclusive`.
+    pub condition: String,
+    pub reason: String,
+    pub message: String,
+}
+
+/// What a quota in audit mode would hold or refuse if it were enforced. Always recomputed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct AuditFinding {
+    pub quota: Reference,
+    pub object: Reference,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Reference>,
+    /// A claim is refused, where a pod is held.
+    pub refused: bool,
+    pub message: String,
+}
+
+impl LimitReport {
+    /// How much of the limit is used, where 1 is all. Any use of a limit of zero is infinite.
+    pub fn share(&self) -> f64 {
+        self.used.as_ref().filter(|used| used.value > 0.0).map_or(0.0, |used| used.value / self.hard.value)
+    }
+}
+
+impl QuotaReport {
+    pub(super) fn of(sight: &Sight, tally: &Tally) -> Self {
+        let (world, quota) = (&sight.world, &tally.quota);
+        let stored = world.published().quota(&quota.key);
+        let limit = |(limit, sum): (&Limit, &Sum)| {
+            let (figure, meter) = (|amount| Figure::of(&limit.resource, amount), limit.resource.meter());
+            let published = stored.and_then(|stored| stored.used(&limit.name));
+            let comparable = meter == Meter::Pod && sight.lacks(Kind::POD).is_none();
+            let waived = stored.and_then(|stored| {
+                stored.status.report.waived.as_ref()?.get(limit.name.as_str())?.text().parse::<Amount>().ok()
+            });
+            LimitReport {
+                resource: limit.name.clone(),
+                hard: figure(limit.hard),
+                used: published.or((meter != Meter::Object).then_some(sum.used)).map(figure),
+                source: if published.is_some() { Source::Published } else { Source::Recomputed },
+                recomputed: published.filter(|used| comparable && *used != sum.used).map(|_| figure(sum.used)),
+                waived: waived.filter(|waived| !waived.is_zero()).map(figure),
+            }
+        };
+        let conditions = || stored.into_iter().flat_map(|stored| stored.status.report.conditions.iter().flatten());
+        let enforced = conditions().find(|condition| condition.r#type == "Enforced");
+        let problems = conditions().filter(|condition| condition.status != "True").map(|condition| Problem {
+            condition: condition.r#type.clone(),
+            reason: condition.reason.clone().unwrap_or_default(),
+            message: condition.message.clone().unwrap_or_default(),
+        });
+        let spec = stored.map(|stored| &stored.view.spec);
+        let expressions = spec.and_then(|spec| spec.scope_selector.as_ref()?.match_expressions.as_ref());
+        let selected = expressions.into_iter().flatten().map(|expression| match &expression.values {
+            Some(values) => format!("{} {} {}", expression.scope_name, expression.operator, values.join(",")),
+            None => format!("{} {}", expression.scope_name, expression.operator),
+        });
+        Self {
+            quota: (&quota.key).into(),
+            strict: quota.order == Order::Strict,
+            audit: quota.audit,
+            enforced: enforced.map(|condition| condition.status == "True"),
+            scopes: spec.and_then(|spec| spec.scopes.clone()).into_iter().flatten().chain(selected).collect(),
+            namespaces: tally.namespaces.keys().filter(|name| !world.is_stand_in(name)).cloned().collect(),
+            limits: quota.limits.iter().zip(&tally.total).map(limit).collect(),
+            problems: problems.collect(),
+            queue_length: world.engine().line_length(&quota.key),
+        }
+    }
+}
+
+pub(super) fn audit_findings(world: &World, key: &QuotaKey) -> Vec<AuditFinding> {
+    let excesses = world.engine().would_hold(key).into_iter();
+    let finding = |excess: engine::Excess| {
+        let refused = excess.kind == engine::Kind::Claim;
+        AuditFinding {
+            quota: key.into(),
+            object: Reference::of(if refused { ObjectKind::Claim } else { ObjectKind::Pod }, &excess.object),
+            workload: world.workload(excess.object.uid),
+            refused,
+            message: excess.reason.to_string(),
+        }
+    };
+    excesses.filter(|excess| !world.is_stand_in(&excess.object.namespace)).map(finding).collect()
+}

@@ -1,0 +1,74 @@
+//! Who uses a quota.
+
+use super::{Cost, Figure, ObjectKind, Reference, Source};
+use crate::world::World;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use tollgate_core::engine::inspect::Position;
+use tollgate_core::quota::{Limit, Quota, QuotaKey};
+use tollgate_core::{Name, Usage};
+
+/// A VM with all of its pods, another pod, or a claim. Always recomputed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Consumer {
+    #[serde(flatten)]
+    pub object: Reference,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Reference>,
+    /// Under the names of the quota's limits.
+    pub uses: Vec<Cost>,
+    /// What it would use besides, were it not free.
+    pub waived: Vec<Cost>,
+    /// The largest part of any limit that it takes, where 1 is all.
+    pub share: f64,
+}
+
+/// A usage under the names of a quota's limits.
+pub(super) fn under(quota: &Quota, usage: &Usage) -> Vec<Cost> {
+    let cost = |limit: &Limit| {
+        let amount = Some(usage.get(&limit.resource)).filter(|amount| !amount.is_zero())?;
+        let amount = Figure::of(&limit.resource, amount);
+        Some(Cost { resource: limit.name.clone(), amount, source: Source::Recomputed })
+    };
+    quota.limits.iter().filter_map(cost).collect()
+}
+
+/// What each pod and claim of a namespace pays and is spared, with its workload.
+fn bills(world: &World, quota: &Quota, namespace: &Name) -> Vec<(Reference, Option<Reference>, Usage, Usage)> {
+    let engine = world.engine();
+    let pods = world.objects_in(namespace, ObjectKind::Pod).filter_map(|(pod, uid)| {
+        let bill = engine.pod_bill(uid).filter(|bill| quota.applies_to(&bill.charge.traits))?;
+        let waived = if matches!(bill.waiver, Some(Ok(_))) { bill.pod.plain.clone() } else { Usage::default() };
+        let (object, workload) = match world.workload(uid) {
+            Some(vm) if bill.vmi.is_some() => (vm, None),
+            workload => (pod.clone(), workload),
+        };
+        (bill.position == Position::Charged).then_some((object, workload, bill.charge.usage, waived))
+    });
+    let claims = world.objects_in(namespace, ObjectKind::Claim).filter_map(|(claim, uid)| {
+        let bill = engine.claim_bill(uid).filter(|bill| quota.applies_to(&bill.charge.traits))?;
+        let waived = bill.claim.price().excess_over(&bill.charge.usage);
+        Some((claim.clone(), world.workload(uid), bill.charge.usage, waived))
+    });
+    pods.chain(claims).collect()
+}
+
+/// All that the caller can see of what a quota counts, largest first. `None` if there is no such quota.
+pub fn breakdown(world: &World, key: &QuotaKey) -> Option<Vec<Consumer>> {
+    let tally = world.engine().tally(key)?;
+    let quota = &tally.quota;
+    let mut sums: BTreeMap<Reference, (Option<Reference>, Usage, Usage)> = BTreeMap::new();
+    for (object, workload, uses, waived) in tally.namespaces.keys().flat_map(|name| bills(world, quota, name)) {
+        let sum = sums.entry(object).or_default();
+        *sum = (workload, sum.1.plus(&uses), sum.2.plus(&waived));
+    }
+    let consumer = |(object, (workload, uses, waived)): (Reference, (_, Usage, Usage))| {
+        let part = |limit: &Limit| uses.get(&limit.resource).nanos() as f64 / limit.hard.nanos().max(1) as f64;
+        let share = quota.limits.iter().map(part).fold(0.0, f64::max);
+        Consumer { object, workload, uses: under(quota, &uses), waived: under(quota, &waived), share }
+    };
+    let mut all: Vec<_> =
+        sums.into_iter().map(consumer).filter(|found| !found.uses.is_empty() || !found.waived.is_empty()).collect();
+    all.sort_by(|a, b| b.share.total_cmp(&a.share));
+    Some(all)
+}

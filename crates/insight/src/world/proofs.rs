@@ -1,0 +1,83 @@
+//! Which pods and claims count as made by KubeVirt or CDI.
+//!
+//! Where the key is not at hand, an object that is believed is signed anew with a key that serves nothing else.
+//! So it takes the same path through the views as it does in the leader.
+
+use std::sync::LazyLock;
+use tollgate_api::names::annotation;
+use tollgate_api::proof::{self, Keyring};
+use tollgate_api::view::claim::ClaimView;
+use tollgate_api::view::meta::Meta;
+use tollgate_api::view::pod::PodView;
+use tollgate_core::claim::Claim;
+use tollgate_core::pod::{Pod, Role, Standing};
+
+static STAND_IN: LazyLock<Keyring> = LazyLock::new(|| Keyring::new([&b"read-only view"[..]]));
+
+#[derive(Clone, Debug)]
+pub enum Proofs {
+    /// Checked with the cluster's keys, as the leader does.
+    Checked(Keyring),
+    /// A proof is believed unchecked. An object that has none is treated as the leader treats it.
+    Believed,
+    /// Whatever looks like KubeVirt's or CDI's is theirs, unless Tollgate has marked it as not. For manifests.
+    Assumed,
+}
+
+/// The part of a proof that tells the size that it was made for.
+fn size_in(proof: &str) -> Option<&str> {
+    proof.split('.').nth(2)
+}
+
+impl Proofs {
+    pub(super) fn keys(&self) -> &Keyring {
+        match self {
+            Self::Checked(keys) => keys,
+            _ => &STAND_IN,
+        }
+    }
+
+    fn believes(&self, meta: &Meta) -> bool {
+        match (self, meta.annotation(annotation::PROOF)) {
+            (Self::Checked(_), _) | (_, Some(proof::NONE)) | (Self::Believed, None) => false,
+            (Self::Believed, Some(proof)) => size_in(proof).is_some(),
+            (Self::Assumed, _) => true,
+        }
+    }
+
+    pub(super) fn pod(&self, view: &mut PodView) -> Pod {
+        let mut resized = false;
+        if self.believes(&view.metadata)
+            && let Some(guise) = view.guise()
+        {
+            let proof = view.prove(&guise, &STAND_IN, view.metadata.created());
+            let before = view.metadata.annotations.insert(annotation::PROOF.into(), proof.as_str().into());
+            resized =
+                matches!(self, Self::Believed) && before.is_some_and(|before| size_in(&before) != size_in(&proof));
+        }
+        let uid = view.metadata.uid;
+        if !matches!(self, Self::Checked(_))
+            && let Some(text) = view.metadata.annotations.get_mut(annotation::GUEST)
+            && let Some((stamp, _)) = STAND_IN.open_stamp(text, uid)
+        {
+            *text = STAND_IN.seal_stamp(stamp, uid).into();
+        }
+        let mut pod = view.facts(self.keys());
+        match pod.role.as_deref_mut().filter(|_| resized) {
+            Some(Role::Launcher(launcher)) => launcher.standing = launcher.standing.min(Standing::Resized),
+            Some(Role::Attachment { proven, .. }) => *proven = false,
+            _ => {}
+        }
+        pod
+    }
+
+    pub(super) fn claim(&self, view: &mut ClaimView) -> Claim {
+        if self.believes(&view.metadata)
+            && let Some(serves) = view.guise()
+        {
+            let proof = view.prove(&serves, &STAND_IN, view.metadata.created());
+            view.metadata.annotations.insert(annotation::PROOF.into(), proof.into());
+        }
+        view.facts(self.keys())
+    }
+}

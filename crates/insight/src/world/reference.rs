@@ -1,0 +1,167 @@
+//! Names an object that can be explained.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+use tollgate_core::Name;
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::quota::QuotaKey;
+use tollgate_service::cluster::Kind;
+
+/// In JSON, the Kubernetes kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ObjectKind {
+    Pod,
+    #[serde(rename = "VirtualMachine")]
+    Vm,
+    #[serde(rename = "VirtualMachineInstance")]
+    Vmi,
+    #[serde(rename = "PersistentVolumeClaim")]
+    Claim,
+    DataVolume,
+    Deployment,
+    StatefulSet,
+    DaemonSet,
+    Job,
+    #[serde(rename = "ApplicationAwareResourceQuota")]
+    Quota,
+    #[serde(rename = "ApplicationAwareClusterResourceQuota")]
+    ClusterQuota,
+}
+
+const fn workload(group: &'static str, kind: &'static str, plural: &'static str) -> Kind {
+    Kind { group, version: "v1", kind, plural }
+}
+
+impl ObjectKind {
+    pub const ALL: [Self; 11] = [
+        Self::Pod,
+        Self::Vm,
+        Self::Vmi,
+        Self::Claim,
+        Self::DataVolume,
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::DaemonSet,
+        Self::Job,
+        Self::Quota,
+        Self::ClusterQuota,
+    ];
+
+    /// Its API kind, and its short names. The first is the one to print.
+    fn entry(self) -> (Kind, &'static [&'static str]) {
+        match self {
+            Self::Pod => (Kind::POD, &["pod", "po"]),
+            Self::Vm => (Kind::VM, &["vm", "vms"]),
+            Self::Vmi => (Kind::VMI, &["vmi", "vmis"]),
+            Self::Claim => (Kind::CLAIM, &["pvc", "pvcs", "claim", "claims"]),
+            Self::DataVolume => (Kind::DATA_VOLUME, &["dv", "dvs"]),
+            Self::Deployment => (workload("apps", "Deployment", "deployments"), &["deployment", "deploy"]),
+            Self::StatefulSet => (workload("apps", "StatefulSet", "statefulsets"), &["statefulset", "sts"]),
+            Self::DaemonSet => (workload("apps", "DaemonSet", "daemonsets"), &["daemonset", "ds"]),
+            Self::Job => (workload("batch", "Job", "jobs"), &["job"]),
+            Self::Quota => (Kind::QUOTA, &["arq", "arqs", "quota", "quotas"]),
+            Self::ClusterQuota => (
+                Kind::CLUSTER_QUOTA,
+                &["acrq", "acrqs", "clusterquota", "aacrq", "aacrqs", Kind::QUOTA_COPY.kind, Kind::QUOTA_COPY.plural],
+            ),
+        }
+    }
+
+    pub fn api(self) -> Kind {
+        self.entry().0
+    }
+
+    pub fn short(self) -> &'static str {
+        self.entry().1.first().copied().unwrap_or_default()
+    }
+
+    pub fn of(kind: Kind) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| known.api() == kind)
+    }
+}
+
+/// As kubectl reads a kind: in any case, singular, plural or short, and perhaps with its version and group.
+impl FromStr for ObjectKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, suffix) = text.split_once('.').unwrap_or((text, ""));
+        let is_meant = |candidate: &Self| {
+            let (kind, short) = candidate.entry();
+            let group = suffix.strip_prefix(kind.version).map_or(suffix, |rest| rest.trim_start_matches('.'));
+            (suffix.is_empty() || group == kind.group)
+                && short.iter().chain(&[kind.kind, kind.plural]).any(|known| known.eq_ignore_ascii_case(name))
+        };
+        Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
+            format!("{text:?} is no kind that can be explained; use one of {}", Self::ALL.map(Self::short).join(", "))
+        })
+    }
+}
+
+/// Prints as kubectl takes it, such as `vm/web`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Reference {
+    /// Empty for a cluster quota.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub namespace: Name,
+    pub kind: ObjectKind,
+    pub name: Name,
+}
+
+impl Reference {
+    pub fn new(kind: ObjectKind, namespace: &str, name: &str) -> Self {
+        let namespace = if kind == ObjectKind::ClusterQuota { "" } else { namespace };
+        Self { kind, namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(kind: ObjectKind, id: &ObjectRef) -> Self {
+        Self { kind, namespace: id.namespace.clone(), name: id.name.clone() }
+    }
+
+    /// `None` unless it names a quota.
+    pub fn quota_key(&self) -> Option<QuotaKey> {
+        let namespace = match self.kind {
+            ObjectKind::Quota => Some(self.namespace.clone()),
+            ObjectKind::ClusterQuota => None,
+            _ => return None,
+        };
+        Some(QuotaKey { namespace, name: self.name.clone() })
+    }
+}
+
+impl From<&QuotaKey> for Reference {
+    fn from(key: &QuotaKey) -> Self {
+        let kind = if key.namespace.is_some() { ObjectKind::Quota } else { ObjectKind::ClusterQuota };
+        Self { kind, namespace: key.namespace.clone().unwrap_or_default(), name: key.name.clone() }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.short(), self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_is_read_as_kubectl_reads_it() {
+        for text in ["deploy", "Deployment", "deployments.apps", "deployment.v1.apps"] {
+            assert_eq!(text.parse(), Ok(ObjectKind::Deployment), "{text}");
+        }
+        assert_eq!("aacrq".parse(), Ok(ObjectKind::ClusterQuota));
+        for text in ["", "deployments.batch", "secret"] {
+            assert!(text.parse::<ObjectKind>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_kind_is_written_as_kubernetes_names_it() {
+        for kind in ObjectKind::ALL {
+            assert_eq!(serde_json::json!(kind), kind.api().kind);
+        }
+    }
+}
