@@ -31,6 +31,7 @@ mod replica;
 pub mod usage;
 mod vocabulary;
 
+pub use actors::aaq::Aaq;
 pub use actors::cdi::{Cdi, Disk, DiskBuilder, DiskSource, Import, Origin, Worker, poller};
 pub use actors::kubevirt::{KubeVirt, Migration, VmBuilder, Vmi, launcher_for};
 pub use actors::node::{GPU, Nodes};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::pod::{Container, LocalPod};
-use super::volumes::{self, SECRET};
+use super::volumes;
 use super::{Host, Program};
 use crate::Kind;
 use crate::vocabulary::{items, text};
@@ -58,7 +58,7 @@ async fn look_up(host: &Host, pod: &LocalPod, source: &Value) -> Result<Option<S
     if let Some(reference) = source.get("fieldRef") {
         return Ok(Some(field(pod, text(&reference["fieldPath"]))));
     }
-    for (name, kind) in [("secretKeyRef", SECRET), ("configMapKeyRef", Kind::CONFIG_MAP)] {
+    for (name, kind) in [("secretKeyRef", Kind::SECRET), ("configMapKeyRef", Kind::CONFIG_MAP)] {
         if let Some(reference) = source.get(name) {
             let key = text(&reference["key"]);
             let value = volumes::data(host, pod, kind, &reference["name"], reference).await?.remove(key);

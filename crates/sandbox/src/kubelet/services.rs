@@ -18,8 +18,6 @@ use crate::{Background, Kind, Objects};
 /// In the sandbox's folder.
 pub(crate) const EGRESS_SOCKET: &str = "egress.sock";
 
-const SERVICE: Kind = Kind::new("v1", "Service", "services");
-
 pub(super) fn serve(host: Arc<Host>) -> Result<Background> {
     let listener =
         UnixListener::bind(host.guardian.folder().join(EGRESS_SOCKET)).context("a sandbox can have one kubelet")?;
@@ -58,7 +56,7 @@ async fn relay(host: Arc<Host>, stream: UnixStream, turn: usize) -> Result<()> {
 }
 
 async fn endpoint(host: &Host, address: SocketAddr, turn: usize) -> Result<SocketAddr> {
-    let services = Objects::cluster(&host.client, SERVICE).list().await?;
+    let services = Objects::cluster(&host.client, Kind::SERVICE).list().await?;
     let service = services.iter().find(|each| each["spec"]["clusterIP"] == address.ip().to_string());
     let service = service.context("no Service has that address")?;
     let port = items(&service["spec"]["ports"]).iter().find(|port| port["port"] == address.port());

@@ -16,8 +16,6 @@ use super::pod::LocalPod;
 use crate::vocabulary::{items, text};
 use crate::{Kind, Objects};
 
-pub(super) const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
-
 /// Creates every volume, or brings its files up to date.
 pub(super) async fn fill(host: &Host, pod: &LocalPod) -> Result<()> {
     let object = pod.object();
@@ -27,7 +25,7 @@ pub(super) async fn fill(host: &Host, pod: &LocalPod) -> Result<()> {
         let folder = pod.folder.join(name);
         fs::create_dir_all(&folder)?;
         if let Some(source) = volume.get("secret") {
-            project(&folder, source, data(host, pod, SECRET, &source["secretName"], source).await?)?;
+            project(&folder, source, data(host, pod, Kind::SECRET, &source["secretName"], source).await?)?;
         } else if let Some(source) = volume.get("configMap") {
             project(&folder, source, data(host, pod, Kind::CONFIG_MAP, &source["name"], source).await?)?;
         } else if !is_token(volume) && volume.get("emptyDir").is_none() {
@@ -54,7 +52,7 @@ pub(super) async fn data(
     ensure!(object.is_some() || reference["optional"] == true, "{} {name} not found", kind.kind);
     let object = object.unwrap_or_default();
     let mut data = BTreeMap::new();
-    for (field, encoded) in [("data", kind == SECRET), ("binaryData", true)] {
+    for (field, encoded) in [("data", kind == Kind::SECRET), ("binaryData", true)] {
         for (key, value) in object[field].as_object().into_iter().flatten() {
             data.insert(key.clone(), if encoded { BASE64_STANDARD.decode(text(value))? } else { text(value).into() });
         }

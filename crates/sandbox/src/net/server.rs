@@ -1,6 +1,6 @@
 //! The accept loop that the fixtures share.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use rustls::ServerConfig;
 use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -21,6 +22,9 @@ use tokio_rustls::TlsAcceptor;
 use crate::{Background, Sandbox};
 
 pub(super) type Body = UnsyncBoxBody<Bytes, anyhow::Error>;
+
+/// A free port on loopback.
+pub(super) const ANYWHERE: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 0));
 
 pub(super) struct Server {
     pub address: SocketAddr,
@@ -33,7 +37,14 @@ impl Server {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        Self::tcp_at(ANYWHERE, serve).await
+    }
+
+    async fn tcp_at<F>(address: SocketAddr, serve: impl Fn(TcpStream) -> F + Send + 'static) -> Result<Self>
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        let listener = TcpListener::bind(address).await?;
         let address = listener.local_addr()?;
         let connections = Arc::new(Mutex::new(JoinSet::new()));
         let open = connections.clone();
@@ -60,8 +71,19 @@ impl Server {
     where
         F: Future<Output = Result<Response<Body>>> + Send + 'static,
     {
-        let tls = TlsAcceptor::from(sandbox.pki.server.clone());
-        Self::tcp(move |stream| {
+        Self::https_at(ANYWHERE, sandbox.pki.server.clone(), handle).await
+    }
+
+    pub async fn https_at<F>(
+        address: SocketAddr,
+        tls: Arc<ServerConfig>,
+        handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+    ) -> Result<Self>
+    where
+        F: Future<Output = Result<Response<Body>>> + Send + 'static,
+    {
+        let tls = TlsAcceptor::from(tls);
+        Self::tcp_at(address, move |stream| {
             let (handshake, service) = (tls.accept(stream), service_fn(handle.clone()));
             async move {
                 let stream = TokioIo::new(handshake.await?);

@@ -9,11 +9,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use rustls::ServerConfig;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::server::{Server, json_response};
+use super::server::{ANYWHERE, Server, json_response};
 use crate::vocabulary::merge;
 use crate::{Kind, Namespace, Objects, Sandbox, eventually, refusal};
 
@@ -112,22 +113,35 @@ impl Webhook {
     where
         F: Future<Output = Verdict> + Send + 'static,
     {
-        Self::reading(sandbox, handler).await
+        Self::reading(ANYWHERE, sandbox.pki.server.clone(), handler).await
+    }
+
+    /// A webhook that is in a pod, with a certificate of its own.
+    pub(crate) async fn start_at(
+        address: SocketAddr,
+        tls: ServerConfig,
+        handler: fn(&Value) -> Verdict,
+    ) -> Result<Self> {
+        Self::reading(address, Arc::new(tls), move |request: Value| std::future::ready(handler(&request))).await
     }
 
     /// A webhook that allows everything, at the least cost: it keeps nothing of a request.
     pub async fn allowing(sandbox: &Sandbox) -> Result<Self> {
-        Self::reading(sandbox, |_: UidOnly| async { Verdict::Allow }).await
+        Self::reading(ANYWHERE, sandbox.pki.server.clone(), |_: UidOnly| async { Verdict::Allow }).await
     }
 
-    async fn reading<R, F>(sandbox: &Sandbox, handler: impl Fn(R) -> F + Send + Sync + 'static) -> Result<Self>
+    async fn reading<R, F>(
+        address: SocketAddr,
+        tls: Arc<ServerConfig>,
+        handler: impl Fn(R) -> F + Send + Sync + 'static,
+    ) -> Result<Self>
     where
         R: Contents,
         F: Future<Output = Verdict> + Send + 'static,
     {
         let calls = Arc::new(AtomicUsize::new(0));
         let (handler, counter) = (Arc::new(handler), calls.clone());
-        let server = Server::https(sandbox, move |call: Request<Incoming>| {
+        let server = Server::https_at(address, tls, move |call: Request<Incoming>| {
             let (handler, counter) = (handler.clone(), counter.clone());
             async move {
                 let is_probe = call.uri().path() == PROBE_PATH;

@@ -45,6 +45,10 @@ impl Kind {
     pub const CRD: Self = Self::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
     pub const CLAIM: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub const CONFIG_MAP: Self = Self::new("v1", "ConfigMap", "configmaps");
+    pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
+    pub const LEASE: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");
+    pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
+    pub const SERVICE: Self = Self::new("v1", "Service", "services");
     pub const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces");
     pub const NODE: Self = Self::new("v1", "Node", "nodes");
     pub const POD: Self = Self::new("v1", "Pod", "pods");

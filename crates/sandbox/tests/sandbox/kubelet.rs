@@ -61,7 +61,7 @@ async fn a_deployment_runs_as_processes_behind_its_service() -> Result<()> {
     sandbox.apply(&format!("---{MANIFESTS}")).await?;
 
     let in_default = |kind| Objects::namespaced(&sandbox.admin(), kind, "default");
-    let deployments = in_default(Kind::new("apps/v1", "Deployment", "deployments"));
+    let deployments = in_default(Kind::DEPLOYMENT);
     let wait_available = async |count: u64| {
         eventually("the Deployment's status", || async {
             let status = deployments.get("web").await?["status"].take();
