@@ -3,11 +3,12 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::Client;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
@@ -60,7 +61,9 @@ async fn follow(admin: &Client, first: &Certificates, serving: &mut Serving) -> 
         *serving = None;
         let key = if wanted.1 == first.leaf.as_bytes() { first.key.clone().into() } else { entry("tls.key")? };
         let chain = vec![CertificateDer::from_pem_slice(&wanted.1)?];
-        let tls = ServerConfig::builder()
+        let provider = CryptoProvider::get_default().context("the sandbox installs a provider")?.clone();
+        let tls = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, PrivateKeyDer::from_pem_slice(&key)?)?;
         *serving = Some((wanted, Webhook::start_at(address, tls, review).await?));
