@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tollgate_sandbox::{
-    GATE, GATING_LABEL, GPU, Identity, Kind, Namespace, PodBuilder, Quota, VmBuilder, controlled_by, eventually,
+    GATE, GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Quota, VmBuilder, controlled_by, eventually,
     launcher_for, map,
 };
 
@@ -60,7 +60,7 @@ impl Tenants {
         team.create(PodBuilder::named("squeezed").cpu("2")).await?;
         team.create(PodBuilder::named("large").cpu("4")).await?;
         for vm in
-            [VmBuilder::named("plain").cores(2).memory("4Gi"), VmBuilder::named("gpu").cores(1).memory("1Gi").gpu(GPU)]
+            [VmBuilder::named("plain").cores(2).memory("4Gi"), VmBuilder::named("gpu").cores(1).memory("1Gi").gpus(1)]
         {
             let vm = kubevirt.create_vmi(&team, vm).await?;
             aaq.release(&team, &vm.create_launcher().await?).await?;
