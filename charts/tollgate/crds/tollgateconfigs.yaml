@@ -1,0 +1,154 @@
+# Written by `cargo chart`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    tollgate.dev/version: "0.1.0"
+  name: tollgateconfigs.tollgate.dev
+spec:
+  group: tollgate.dev
+  names:
+    kind: TollgateConfig
+    plural: tollgateconfigs
+    singular: tollgateconfig
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Optional settings for Tollgate. It must be named tollgate.
+        properties:
+          spec:
+            description: Tollgate's own settings.
+            properties:
+              claims:
+                nullable: true
+                properties:
+                  hostPath:
+                    description: >-
+                      What happens to a pod that reaches a hostPath volume through a claim. By
+                      default Warn.
+                    enum:
+                    - Warn
+                    - Allow
+                    - Hold
+                    - null
+                    nullable: true
+                    type: string
+                  profiles:
+                    description: Overrides for storage classes that have no StorageProfile.
+                    items:
+                      properties:
+                        claimPropertySets:
+                          description: What the class supports, best first.
+                          items:
+                            properties:
+                              accessModes:
+                                items:
+                                  type: string
+                                type: array
+                              volumeMode:
+                                description: Block or Filesystem.
+                                type: string
+                            required:
+                            - accessModes
+                            - volumeMode
+                            type: object
+                          nullable: true
+                          type: array
+                        filesystemOverhead:
+                          description: A fraction such as "0.06", for where no CDIConfig gives one.
+                          nullable: true
+                          type: string
+                        minimumSize:
+                          nullable: true
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        storageClass:
+                          type: string
+                      required:
+                      - storageClass
+                      type: object
+                    nullable: true
+                    type: array
+                  protection:
+                    description: What happens to the delete of a claim that is in use. By default Warn.
+                    enum:
+                    - Warn
+                    - "Off"
+                    - Postpone
+                    - Refuse
+                    - null
+                    nullable: true
+                    type: string
+                  rendering:
+                    description: >-
+                      Whether labelled claims get their class, modes and size filled in. By default
+                      Enabled.
+                    enum:
+                    - Enabled
+                    - Disabled
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+              trusted:
+                description: The users whose objects earn a discount.
+                nullable: true
+                properties:
+                  cdi:
+                    description: By default the service account cdi-sa, in namespace cdi and in Tollgate's own.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  kubevirt:
+                    description: >-
+                      By default the service account kubevirt-controller, in namespace kubevirt and
+                      in Tollgate's own.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                type: object
+              workers:
+                description: Bounds on the CDI workers that are free.
+                nullable: true
+                properties:
+                  maxPerNamespace:
+                    description: >-
+                      The most unfinished workers that a namespace may have had let in free. By
+                      default 10.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  resources:
+                    description: >-
+                      The most that a free worker may ask for, as a whole pod. By default what the
+                      CDIConfig gives workers.
+                    nullable: true
+                    properties:
+                      limits:
+                        additionalProperties:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        nullable: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        nullable: true
+                        type: object
+                    type: object
+                type: object
+            type: object
+        required:
+        - spec
+        title: TollgateConfig
+        type: object
+    served: true
+    storage: true

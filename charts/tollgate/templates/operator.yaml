@@ -1,0 +1,52 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: aaq-operator
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "tollgate.labels" . | nindent 4 }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {name: aaq-operator, operator.aaq.kubevirt.io: ""}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  template:
+    metadata:
+      labels:
+        name: aaq-operator
+        operator.aaq.kubevirt.io: ""
+        {{- include "tollgate.labels" . | nindent 8 }}
+    spec:
+      serviceAccountName: aaq-operator
+      {{- include "tollgate.pod" . | nindent 6 }}
+      containers:
+        - name: aaq-operator
+          {{- include "tollgate.container" . | nindent 10 }}
+          args:
+            - operator
+            - --namespace
+            - {{ .Release.Namespace | quote }}
+            - {{ ternary "--hyperconverged" "--create-aaq" .Values.hyperconverged }}
+          env:
+            - name: OPERATOR_VERSION
+              value: {{ .Chart.AppVersion | quote }}
+            - name: CONTROLLER_IMAGE
+              value: {{ include "tollgate.image" . | quote }}
+            - name: MONITORING_NAMESPACE
+              value: {{ .Values.monitoringNamespace | quote }}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+          ports:
+            - {name: metrics, containerPort: 8080, protocol: TCP}
+          readinessProbe:
+            httpGet: {path: /readyz, port: 8080}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: 8080}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
