@@ -54,6 +54,13 @@ groups:
         annotations:
           summary: Pods that fit cannot be released
           description: 'Writes to pods fail, as when another webhook is down. The events of the waiting pods have the cause.'
+      - alert: TollgateCalculatorMissing
+        expr: max(tollgate_calculators_missing) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A sidecar calculator does not answer
+          description: 'Pods that it may price are waiting. Read the logs of the sidecar containers.'
       - alert: TollgateQuotaNotEnforced
         expr: max by (namespace, resourcequota, reason) (tollgate_quota_defeated{condition="Enforced", reason!="Audit"}) == 1
         for: 15m

@@ -7,6 +7,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use std::collections::BTreeMap;
 use std::time::Duration;
+use tollgate_core::engine::Calculators;
 
 pub fn register(state: &State, leads: bool, registry: &mut Registry) {
     Gauges::new(registry, "tollgate_build_info", "Always 1").set(&[("version", crate::VERSION)], 1.0);
@@ -24,10 +25,14 @@ pub fn register(state: &State, leads: bool, registry: &mut Registry) {
         expires.into_iter().for_each(|expires| expiries.set(&[("certificate", certificate)], expires as f64));
     }
 
+    let (answering, calculators) = state.sidecars.health();
     let engine = &state.core().engine;
     let mut gauge = |name, help, value: f64| registry.register(name, help, ConstGauge::new(value));
     gauge("tollgate_leader", "1 if this replica leads and has caught up", f64::from(leads));
     gauge("tollgate_queue_length", "Pods in line for room", engine.queue_length() as f64);
+    gauge("tollgate_calculators", "Sidecar calculators that answer", answering as f64);
+    let missing = matches!(calculators, Calculators::Missing(_));
+    gauge("tollgate_calculators_missing", "1 while fewer answer than the AAQ names", f64::from(missing));
     if !leads {
         return;
     }

@@ -6,6 +6,7 @@ tests:
     input_series:
       - {series: 'up{job="tollgate"}', values: 1x30}
       - {series: 'tollgate_leader', values: 1x30}
+      - {series: 'tollgate_calculators_missing', values: 1 0x29}
       - {series: 'tollgate_watch_age_seconds{resource="pods"}', values: 3x30}
       - {series: 'tollgate_certificate_expiry_timestamp_seconds{certificate="server"}', values: 86400x30}
       - {series: 'tollgate_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 600+60x30}
@@ -27,6 +28,7 @@ tests:
     input_series:
       - {series: 'up{job="tollgate"}', values: 0x30}
       - {series: 'tollgate_leader', values: 0x30}
+      - {series: 'tollgate_calculators_missing', values: 1x30}
       - {series: 'tollgate_watch_age_seconds{resource="pods"}', values: 0+60x30}
       - {series: 'tollgate_certificate_expiry_timestamp_seconds{certificate="server"}', values: 3000x30}
       - {series: 'tollgate_webhook_duration_seconds_bucket{le="0.5"}', values: 0+50x30}
@@ -52,3 +54,4 @@ tests:
           - {labels: '{alertname="TollgateQuotaNotEnforced"}', value: 1}
           - {labels: '{alertname="TollgatePodWaitingLong"}', value: 1}
           - {labels: '{alertname="TollgateClaimDeletionPostponed"}', value: 1}
+          - {labels: '{alertname="TollgateCalculatorMissing"}', value: 1}
