@@ -3,8 +3,7 @@
 use crate::flags;
 use anyhow::Result;
 use std::path::PathBuf;
-use tollgate_insight::live::Scope;
-use tollgate_insight::world::DEFAULT_NAMESPACE;
+use tollgate_insight::live::{Scope, find_own_namespace};
 use tollgate_service::Access;
 use tollgate_service::cluster::Cluster;
 
@@ -38,9 +37,9 @@ pub struct Selection {
     /// All namespaces, whatever -n says
     #[arg(long, short = 'A')]
     pub all_namespaces: bool,
-    /// The namespace that Tollgate runs in
-    #[arg(long, value_name = "NAME", env = "TOLLGATE_NAMESPACE", default_value = DEFAULT_NAMESPACE, value_parser = flags::namespace)]
-    tollgate_namespace: String,
+    /// The namespace that Tollgate runs in [default: that of its Lease, or aaq]
+    #[arg(long, value_name = "NAME", value_parser = flags::namespace)]
+    tollgate_namespace: Option<String>,
     #[command(flatten)]
     connection: Connection,
 }
@@ -50,6 +49,10 @@ impl Selection {
         let cluster = Cluster::connect(&self.connection.into()).await?;
         let namespace = self.namespace.unwrap_or_else(|| cluster.default_namespace.clone());
         let namespace = (!self.all_namespaces).then_some(namespace);
-        Ok((cluster, Scope { namespace, own_namespace: self.tollgate_namespace }))
+        let own_namespace = match self.tollgate_namespace {
+            Some(given) => given,
+            None => find_own_namespace(&cluster).await,
+        };
+        Ok((cluster, Scope { namespace, own_namespace }))
     }
 }

@@ -1,4 +1,9 @@
-//! Printing. Text from a cluster or a file goes through [`clean`] or [`table`] first.
+//! Printing. Text from a cluster or a file goes through [`clean`], [`table`] or a [`Page`] first.
+
+mod page;
+pub mod sections;
+
+pub use page::{Cell, Page, Tone, is_capable, size};
 
 use anyhow::Result;
 use std::io::Write;
@@ -14,17 +19,26 @@ pub enum Output {
 impl Output {
     /// Prints `value`, or for people the result of `text`.
     pub fn print(self, value: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        print(&match self {
+        print(&self.render(value, text)?)
+    }
+
+    pub fn render(self, value: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<String> {
+        Ok(match self {
             Self::Table => text(),
             Self::Json => escape_in_json(&serde_json::to_string_pretty(value)?),
-            Self::Yaml => serde_saphyr::to_string(value)?,
+            Self::Yaml => match serde_saphyr::to_string(value)? {
+                // The writer leaves some of those unescaped. JSON is YAML too.
+                yaml if yaml.contains(|c| c != '\n' && is_active(c)) => Self::Json.render(value, text)?,
+                yaml => yaml,
+            },
         })
     }
 }
 
 /// A terminal would act on it, or it reorders the text around it.
 fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// JSON escapes only the first 32 control characters by itself.

@@ -12,9 +12,15 @@ use futures::future::{join, join_all};
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
-use tollgate_api::names::KEYS_SECRET;
+use std::time::Duration;
+use tollgate_api::names::{KEYS_SECRET, LEASE};
 use tollgate_api::proof::Keyring;
+use tollgate_api::view::decode;
+use tollgate_api::view::meta::Head;
+use tollgate_service::cluster::watch::Source;
 use tollgate_service::cluster::{ApiError, Cluster, Kind};
+
+const FIND_WITHIN: Duration = Duration::from_secs(5);
 
 /// What to read.
 #[derive(Clone, Debug)]
@@ -30,6 +36,18 @@ pub struct Sight {
     pub world: World,
     /// What the caller could not read. A kind that the cluster does not serve is listed only if it is one of ours.
     pub unseen: Vec<Gap>,
+}
+
+/// The namespace that holds Tollgate's Lease. A tenant could make a namesake, so two tell nothing.
+pub async fn find_own_namespace(cluster: &Cluster) -> String {
+    let (mut found, source) = (Vec::new(), Source::of(Kind::LEASE).named(LEASE).metadata());
+    let take = |json: &str| found.extend(decode::<Head>(json).map(|head| head.metadata.namespace));
+    // Whatever keeps this from being read is reported by the reads that follow.
+    let listed = cluster.with_deadline(FIND_WITHIN).for_each_of(&source, take).await;
+    match (listed, &found[..]) {
+        (Ok(()), [only]) => only.to_string(),
+        _ => DEFAULT_NAMESPACE.into(),
+    }
 }
 
 impl Scope {
@@ -90,7 +108,7 @@ impl Sight {
     /// Lists every kind once, all at the same time. The number of requests grows only with the pages of each list.
     pub async fn load(cluster: &Cluster, scope: &Scope) -> Result<Self> {
         let world = Mutex::new(scope.world());
-        let list = async |source: &tollgate_service::cluster::watch::Source| {
+        let list = async |source: &Source| {
             // A malformed object is counted as the leader counts it.
             let take = |json: &str| drop(world.lock().apply(source.kind, json));
             (source.kind, cluster.for_each_of(source, take).await)

@@ -60,6 +60,8 @@ pub struct Place {
     /// From 1.
     pub position: usize,
     pub of: usize,
+    /// It counts only one namespace's part of a cluster quota's line.
+    pub partial: bool,
 }
 
 impl From<&reason::Lack> for Lack {
@@ -104,7 +106,8 @@ impl<'a> Waits<'a> {
     fn place(&mut self, quota: &QuotaKey, pod: Uid) -> Option<Place> {
         let engine = self.world.engine();
         let line = self.lines.entry(quota.clone()).or_insert_with(|| engine.line(quota).zip(1..).collect());
-        line.get(&pod).map(|position| Place { position: *position, of: line.len() })
+        let partial = quota.namespace.is_none() && self.world.part().is_some();
+        line.get(&pod).map(|position| Place { position: *position, of: line.len(), partial })
     }
 
     fn describe(&mut self, bill: &PodBill<'_>) -> Option<Wait> {

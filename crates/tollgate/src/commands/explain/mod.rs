@@ -1,0 +1,101 @@
+//! `tollgate explain`: what an object costs, why it waits, and what would let it start.
+
+mod text;
+
+use crate::connection::{Selection, block_on};
+use crate::terminal::Output;
+use anyhow::{Result, anyhow, bail};
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
+use std::process::ExitCode;
+use tollgate_insight::live::{Scope, Sight};
+use tollgate_insight::report::{Explanation, ObjectKind, Reference, explain, fetch};
+use tollgate_service::cluster::{Cluster, Kind};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Kinds: pod, vm, vmi, pvc, dv, deployment, statefulset, daemonset, job, arq (or quota) and acrq"
+)]
+pub struct Args {
+    /// The object, such as vm/web, or only its kind
+    #[arg(value_name = "KIND/NAME", value_parser = Kinds, hide_possible_values = true)]
+    object: String,
+    /// Its name, if that comes apart from the kind
+    name: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// The form of the output
+    #[arg(long, short, value_enum, default_value = "table")]
+    output: Output,
+}
+
+/// Takes any text, and offers the kinds for completion.
+#[derive(Clone)]
+struct Kinds;
+
+impl TypedValueParser for Kinds {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &std::ffi::OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(ObjectKind::ALL.into_iter().map(|kind| kind.short().into())))
+    }
+}
+
+impl Args {
+    fn target(&self) -> Result<(ObjectKind, String)> {
+        let (kind, name) = match (self.object.split_once('/'), &self.name) {
+            (Some((kind, name)), None) if !name.is_empty() && !name.contains('/') => (kind, name),
+            (None, Some(name)) if !name.is_empty() && !name.contains('/') => (self.object.as_str(), name.as_str()),
+            _ => bail!("name one object as KIND/NAME or KIND NAME, such as vm/web"),
+        };
+        let kind = kind.parse().map_err(|why: String| anyhow!(why))?;
+        if self.selection.all_namespaces && kind != ObjectKind::ClusterQuota {
+            bail!("an object cannot be found by name across all namespaces; name its namespace with -n");
+        }
+        Ok((kind, name.into()))
+    }
+}
+
+/// `None` if the caller may not see enough of the other namespaces.
+async fn across_namespaces(cluster: &Cluster, scope: &Scope) -> Option<Sight> {
+    let sight = Sight::load(cluster, &Scope { namespace: None, ..scope.clone() }).await.ok()?;
+    let needed = [Kind::NAMESPACE, Kind::POD, Kind::CLAIM, Kind::QUOTA, Kind::CLUSTER_QUOTA];
+    needed.iter().all(|kind| sight.lacks(*kind).is_none()).then_some(sight)
+}
+
+async fn find(selection: Selection, kind: ObjectKind, name: &str) -> Result<Explanation> {
+    let unconfined = selection.namespace.is_none();
+    let (cluster, scope) = selection.connect().await?;
+    let object = Reference::new(kind, scope.namespace.as_deref().unwrap_or_default(), name);
+    // First, so that the lists are at least as new.
+    let json = fetch(&cluster, &object).await?;
+    if kind == ObjectKind::ClusterQuota
+        && unconfined
+        && let Some(all) = across_namespaces(&cluster, &scope).await
+    {
+        return Ok(explain(&all, &object, &json)?);
+    }
+    let found = explain(&Sight::load(&cluster, &scope).await?, &object, &json)?;
+    // A cluster quota's line and its consumers reach into other namespaces.
+    if found.binding_quota.as_ref().is_some_and(|quota| quota.kind == ObjectKind::ClusterQuota)
+        && let Some(all) = across_namespaces(&cluster, &scope).await
+    {
+        return Ok(explain(&all, &object, &json)?);
+    }
+    Ok(found)
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let (kind, name) = args.target()?;
+    let explanation = block_on(find(args.selection, kind, &name))?;
+    args.output.print(&explanation, || text::of(&explanation))?;
+    Ok(ExitCode::SUCCESS)
+}
