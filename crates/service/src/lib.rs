@@ -13,6 +13,7 @@ mod http;
 pub mod install;
 mod leader;
 mod metrics;
+pub mod process;
 mod quota;
 mod run;
 mod sidecars;

@@ -1,19 +1,17 @@
 //! Starts a replica, supervises its tasks and stops it.
 
-use crate::cluster::backoff::Backoff;
-use crate::cluster::{Access, ApiError, Cluster};
+use crate::cluster::{Access, Cluster};
 use crate::feeds::Watches;
+use crate::process::{Tasks, bind, patiently, stop_signal};
 use crate::state::State;
 use crate::{http, install, leader};
-use anyhow::{Context, Result, anyhow};
-use std::collections::HashMap;
+use anyhow::{Context, Result};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
+use tollgate_api::view::suspension::UNINSTALLING;
 
 /// How long a clean stop may take in all.
 const STOP_WITHIN: Duration = Duration::from_secs(8);
@@ -30,49 +28,13 @@ pub struct Options {
     pub advertise: Option<std::net::IpAddr>,
     /// Where sidecar calculators put their sockets.
     pub sidecar_dir: Option<std::path::PathBuf>,
+    /// How long to go on answering after a stop, while a Service or balancer still sends requests here.
+    pub drain: Duration,
 }
 
-#[derive(Default)]
-struct Tasks {
-    running: JoinSet<()>,
-    names: HashMap<tokio::task::Id, &'static str>,
-}
-
-impl Tasks {
-    fn spawn(&mut self, name: &'static str, task: impl Future<Output = ()> + Send + 'static) {
-        self.names.insert(self.running.spawn(task).id(), name);
-    }
-
-    /// A replica that lacks one of its tasks must not look healthy, so the first to end ends the process.
-    async fn first_death(&mut self) -> anyhow::Error {
-        let (id, how) = match self.running.join_next_with_id().await {
-            Some(Ok((id, ()))) => (id, "it returned".into()),
-            Some(Err(error)) => (error.id(), error.to_string()),
-            None => return std::future::pending().await,
-        };
-        anyhow!("the task for {} has died: {how}", self.names.get(&id).unwrap_or(&"something"))
-    }
-}
-
-async fn bind(address: &mut SocketAddr, flag: &str) -> Result<TcpListener> {
-    let listener = TcpListener::bind(*address).await;
-    let listener =
-        listener.map_err(|error| anyhow!("cannot listen on {address}: {error}; choose another address with {flag}"))?;
-    *address = listener.local_addr()?;
-    Ok(listener)
-}
-
-/// A wrong address or role ends the start at once. A server that is only busy does not.
-async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
-    let mut backoff = Backoff::up_to(Duration::from_secs(3));
-    loop {
-        match attempt().await {
-            Err(error) if error.downcast_ref().is_some_and(ApiError::is_busy) => {
-                tracing::warn!(error = format!("{error:#}"), "the API server is busy; retrying");
-                backoff.wait().await;
-            }
-            outcome => return outcome,
-        }
+impl Options {
+    pub(crate) fn stands_alone(&self) -> bool {
+        self.webhook_url.is_some()
     }
 }
 
@@ -80,7 +42,7 @@ async fn start(mut options: Options, tasks: &mut Tasks) -> Result<(Arc<State>, T
     let cluster = Cluster::connect(&options.access).await?;
     let webhooks = bind(&mut options.listen, "--listen").await?;
     let health = bind(&mut options.http_listen, "--http-listen").await?;
-    let rules = install::rbac::needed(options.webhook_url.is_some());
+    let rules = install::rbac::needed(options.stands_alone());
     let user = patiently(|| install::rbac::check_access(&cluster, &options.namespace, &rules)).await?;
     let state = Arc::new(State::new(options, cluster, user));
     tasks.spawn("health endpoints", http::health::serve(state.clone(), health));
@@ -88,12 +50,15 @@ async fn start(mut options: Options, tasks: &mut Tasks) -> Result<(Arc<State>, T
     Ok((state, webhooks))
 }
 
-/// Runs until SIGTERM or SIGINT.
+async fn uninstalling(state: &State) {
+    while !state.installation.read().as_ref().is_some_and(|installation| installation.uninstalling) {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
+
+/// Runs until SIGTERM or SIGINT, or until Tollgate is uninstalled.
 pub async fn run(options: Options) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut stop = std::pin::pin!(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-    });
+    let mut stop = std::pin::pin!(stop_signal()?);
     let mut tasks = Tasks::default();
     let (state, listener) = tokio::select! {
         started = start(options, &mut tasks) => started?,
@@ -119,26 +84,15 @@ pub async fn run(options: Options) -> Result<()> {
     tokio::select! {
         death = tasks.first_death() => return Err(death),
         () = &mut stop => {}
+        () = uninstalling(&state) => {
+            tracing::warn!("the AAQ has the annotation {UNINSTALLING}; finish with `tollgate uninstall`, or remove it");
+        }
     }
     tracing::info!("stopping");
     state.stopping.send_replace(true);
     // The next task to end is the webhook server, once it has drained.
-    tokio::time::timeout(STOP_WITHIN, tasks.first_death()).await.map(drop).context("could not stop cleanly in time")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_task_that_panics_or_returns_is_named() {
-        let mut tasks = Tasks::default();
-        tasks.spawn("pods", std::future::pending());
-        tasks.spawn("election", async { panic!("out of order") });
-        let death = tasks.first_death().await.to_string();
-        assert!(death.contains("election") && death.contains("out of order"), "{death}");
-
-        tasks.spawn("webhooks", async {});
-        assert_eq!(tasks.first_death().await.to_string(), "the task for webhooks has died: it returned");
-    }
+    tokio::time::timeout(STOP_WITHIN + state.options.drain, tasks.first_death())
+        .await
+        .map(drop)
+        .context("could not stop cleanly in time")
 }

@@ -4,6 +4,7 @@ use crate::claims::protect::Protector;
 use crate::cluster::Cluster;
 use crate::events::Events;
 use crate::feeds::Watches;
+use crate::http::health::Health;
 use crate::install::{Registration, trust::Trust};
 use crate::leader::peer::Peer;
 use crate::metrics::Metrics;
@@ -96,9 +97,14 @@ impl State {
     pub async fn stop_requested(&self) {
         let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
     }
+}
 
-    /// Why this replica should get no requests, if there is a reason.
-    pub fn unready(&self) -> Option<&'static str> {
+impl Health for State {
+    fn metrics(&self) -> String {
+        crate::metrics::render(self)
+    }
+
+    fn unready(&self) -> Option<&'static str> {
         if *self.stopping.borrow() {
             Some("stopping")
         } else if !self.watches.all().all(|watch| watch.progress().synced) {

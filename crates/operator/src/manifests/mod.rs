@@ -8,6 +8,7 @@ pub(crate) mod parts;
 mod rules;
 
 pub use inventory::{Installed, applied, kept, operated, webhook_configurations};
+pub(crate) use rules::discovery_rules;
 pub use rules::operator_rules;
 
 use crate::manifests::parts::{binding, object, role};

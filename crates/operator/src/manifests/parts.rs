@@ -38,7 +38,7 @@ pub fn binding(namespace: &str, name: &str, role: &str, account: (&str, &str)) -
 pub fn container(name: &str, image: &str, args: &[&str], env: &[(&str, &str)]) -> Value {
     let address = json!({"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}});
     let env = env.iter().map(|(name, value)| json!({"name": name, "value": value})).chain([address]);
-    let probe = |path: &str, period: u32, failures: u32| json!({"httpGet": {"path": path, "port": HTTP_PORT}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures});
+    let probe = |path: &str, period: u32, failures: u32| json!({"httpGet": {"path": path, "port": HTTP_PORT, "scheme": "HTTP"}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures});
     json!({
         "name": name,
         "image": image,

@@ -1,7 +1,6 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
 use super::{Response, accept, protocol, respond, text};
-use crate::state::State;
 use http::StatusCode;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -12,13 +11,24 @@ use tokio::sync::Semaphore;
 
 const MAX_CONNECTIONS: usize = 256;
 
-pub async fn serve(state: Arc<State>, listener: TcpListener) {
+/// A process, as its probes and Prometheus see it.
+pub trait Health: Send + Sync + 'static {
+    /// Why it should get no requests, if there is a reason.
+    fn unready(&self) -> Option<&'static str>;
+
+    /// In the OpenMetrics format.
+    fn metrics(&self) -> String {
+        "# EOF\n".into()
+    }
+}
+
+pub async fn serve(state: Arc<impl Health>, listener: TcpListener) {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let (stream, place) = accept(&listener, &places).await;
         let state = state.clone();
         let service =
-            service_fn(move |request| std::future::ready(Ok::<_, Infallible>(answer(&state, request.uri().path()))));
+            service_fn(move |request| std::future::ready(Ok::<_, Infallible>(answer(&*state, request.uri().path()))));
         tokio::spawn(async move {
             let _ = protocol().serve_connection(TokioIo::new(stream), service).await;
             drop(place);
@@ -26,7 +36,7 @@ pub async fn serve(state: Arc<State>, listener: TcpListener) {
     }
 }
 
-fn answer(state: &State, path: &str) -> Response {
+fn answer(state: &impl Health, path: &str) -> Response {
     match path {
         "/healthz" => text(StatusCode::OK, "ok"),
         "/readyz" => {
@@ -34,7 +44,7 @@ fn answer(state: &State, path: &str) -> Response {
         }
         "/metrics" => {
             let openmetrics = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-            respond(StatusCode::OK, openmetrics, crate::metrics::render(state))
+            respond(StatusCode::OK, openmetrics, state.metrics())
         }
         _ => text(StatusCode::NOT_FOUND, "try /healthz, /readyz or /metrics"),
     }

@@ -5,7 +5,8 @@ use super::route::Route;
 use super::{Response, accept, protocol, respond, text};
 use crate::state::State;
 use crate::{claims, install, leader, quota};
-use http::{Method, StatusCode};
+use http::header::CONNECTION;
+use http::{HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::service::service_fn;
@@ -46,9 +47,13 @@ pub async fn serve(state: Arc<State>, listener: TcpListener, mut stop: oneshot::
             let service = service_fn(move |request| {
                 let (state, memory) = (state.clone(), memory.clone());
                 async move {
-                    Ok::<_, Infallible>(
-                        answer(&state, &memory, request).await.unwrap_or_else(|(code, why)| text(code, why)),
-                    )
+                    let mut response =
+                        answer(&state, &memory, request).await.unwrap_or_else(|(code, why)| text(code, why));
+                    // A caller keeps its connection whatever the Service says, until it is told to make another.
+                    if *state.stopping.borrow() {
+                        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                    }
+                    Ok::<_, Infallible>(response)
                 }
             });
             let _ = watcher.watch(protocol().serve_connection(TokioIo::new(stream), service)).await;

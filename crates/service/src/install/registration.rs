@@ -1,6 +1,6 @@
 //! The webhook configurations as the cluster has them.
 
-use super::webhooks::{self, Configuration};
+use super::webhooks::{self, Configuration, Endpoint, Webhooks};
 use crate::cluster::watch::Feed;
 use crate::state::State;
 use parking_lot::Mutex;
@@ -9,11 +9,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::Notify;
-use tollgate_api::names::{self, cdi};
+use tollgate_api::names::{self, WEBHOOK_CONFIGURATIONS, cdi};
 use tollgate_core::Name;
 use tollgate_core::ids::ObjectRef;
-
-const OURS: [&str; 3] = [names::MUTATING_WEBHOOKS, names::VALIDATING_WEBHOOKS, names::RENDER_WEBHOOKS];
 
 #[derive(Default)]
 pub struct Registration {
@@ -36,8 +34,8 @@ impl Registration {
         self.check();
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<(ObjectRef, Value)> {
-        self.live.lock().get(name).cloned()
+    pub(super) fn get(&self, name: &str) -> Option<Value> {
+        self.live.lock().get(name).map(|(_, live)| live.clone())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -53,29 +51,42 @@ impl Registration {
         *self.named.lock() == *namespaces
     }
 
-    pub(super) fn is_met(&self, wanted: &Configuration) -> bool {
-        *self.live.lock().get(wanted.name).map_or(&Value::Null, |(_, live)| &live["webhooks"]) == wanted.webhooks
+    fn is_met(&self, wanted: &Configuration) -> bool {
+        wanted.is_met(self.live.lock().get(wanted.name).map(|(_, live)| live))
     }
 
     /// Whether the API server has come to call a replica that works: this one, or a leader that has its own URL.
     /// It stays true, since a change that the leader is about to register is no reason to take a replica out of service.
     pub fn serves(&self, state: &State) -> bool {
-        if state.options.webhook_url.is_none() || self.served.load(Ordering::Relaxed) {
+        if !state.options.stands_alone() || self.served.load(Ordering::Relaxed) {
             return true;
         }
         let follows = state.core().stored.is_none() && state.peer.has_seen_leader();
         let in_place = |wanted: &Configuration| self.is_met(wanted) || (follows && self.has(wanted.name));
-        let served = webhooks::configurations(state).is_some_and(|all| all.iter().all(in_place));
+        let served = wanted(state).is_some_and(|all| all.iter().all(in_place));
         self.served.store(served, Ordering::Relaxed);
         served
     }
 
-    /// Whether every registered webhook trusts this CA.
-    pub fn trusts(&self, ca_pem: &str) -> bool {
-        let live = self.live.lock();
-        let mut hooks = OURS.iter().filter_map(|name| live.get(*name)?.1["webhooks"].as_array()).flatten();
-        hooks.all(|hook| webhooks::bundle_of(hook).contains(ca_pem.trim()))
+    pub(super) fn ours(&self) -> Vec<Value> {
+        WEBHOOK_CONFIGURATIONS.into_iter().filter_map(|name| self.get(name)).collect()
     }
+}
+
+/// `None` unless this replica stands alone and has seen the `AAQ`.
+pub(super) fn wanted(state: &State) -> Option<[Configuration; 3]> {
+    let (installation, config) = (state.installation.read().clone()?, state.config.read().clone());
+    let webhooks = Webhooks {
+        endpoint: Endpoint::Url(state.options.webhook_url.as_ref()?),
+        user: &state.user,
+        installation: &installation,
+        config: &config,
+        keys: &state.trust.keys(),
+        bundle: &state.trust.bundle(),
+        named: &crate::quota::handover::named_namespaces(state),
+    };
+    // Whoever is removing Tollgate has deleted them.
+    (!installation.uninstalling).then(|| webhooks.configurations())
 }
 
 fn changed(state: &State) {
@@ -95,7 +106,7 @@ pub fn feed(state: Arc<State>) -> Box<dyn Feed> {
     crate::feeds::simple(
         state,
         |state, meta, json| {
-            if OURS.contains(&meta.name.as_str()) || meta.name == cdi::RENDER_WEBHOOKS {
+            if WEBHOOK_CONFIGURATIONS.contains(&meta.name.as_str()) || meta.name == cdi::RENDER_WEBHOOKS {
                 let object = serde_json::from_str(json).unwrap_or_default();
                 state.registration.live.lock().insert(meta.name.clone(), (meta.id(), object));
                 changed(state);

@@ -1,20 +1,26 @@
 //! The webhook configurations. Every default is spelt out, so that they compare equal to what is stored.
 
 use super::conditions::{self, Condition};
-use crate::cluster::Kind;
+use super::objects;
+use crate::cluster::{Cluster, Kind};
 use crate::http::route::Route;
-use crate::state::State;
+use anyhow::{Context, Result};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use tollgate_api::names::{self, cdi, kubevirt};
+use tollgate_api::proof::Keyring;
+use tollgate_api::view::meta::Meta;
+use tollgate_api::view::settings::{Config, Installation};
 use tollgate_core::Name;
 use tollgate_core::disks::Protection;
 
+const DOMAIN: &str = ".tollgate.dev";
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-/// Starts the name of a webhook that selects namespaces by name. See [`crate::quota::handover`].
+/// Starts the name of a webhook that selects namespaces by name. See `quota::handover`.
 const NAMED: &str = "named-";
 
 /// One configuration as it should be. With no webhooks, it should not exist.
@@ -24,21 +30,82 @@ pub struct Configuration {
     pub webhooks: Value,
 }
 
+/// Where the API server finds the webhooks.
+pub enum Endpoint<'a> {
+    Url(&'a http::Uri),
+    /// Our Service, in this namespace.
+    Service(&'a str),
+}
+
+/// All that the configurations depend on.
+pub struct Webhooks<'a> {
+    pub endpoint: Endpoint<'a>,
+    /// The controller's user name.
+    pub user: &'a str,
+    pub installation: &'a Installation,
+    pub config: &'a Config,
+    pub keys: &'a Keyring,
+    pub bundle: &'a str,
+    pub named: &'a BTreeSet<Name>,
+}
+
 impl Configuration {
-    pub fn object(&self) -> Value {
-        json!({"metadata": {"name": self.name, "labels": {names::MANAGED_LABEL: "true"}}, "webhooks": self.webhooks})
+    pub fn is_met(&self, live: Option<&Value>) -> bool {
+        *live.map_or(&Value::Null, |live| &live["webhooks"]) == self.webhooks
+    }
+
+    /// Writes it over `live`, if they differ. Should `live` be out of date, a watch is about to say so.
+    pub async fn register(&self, cluster: &Cluster, live: Option<Value>) -> Result<()> {
+        let written = match live {
+            _ if self.is_met(live.as_ref()) => Ok(()),
+            Some(live) if self.webhooks.is_null() => {
+                cluster.delete(self.kind, &Meta::deserialize(&live["metadata"])?.id()).await
+            }
+            live => {
+                let meta = json!({"name": self.name, "labels": {names::MANAGED_LABEL: "true"}});
+                objects::put(cluster, self.kind, &json!({"metadata": meta, "webhooks": self.webhooks}), live).await
+            }
+        };
+        let written = written.or_else(|error| if error.is_outdated() { Ok(()) } else { Err(error) });
+        written.with_context(|| format!("cannot register {}", self.name))
     }
 }
 
-pub fn bundle_of(hook: &Value) -> String {
-    let bytes = BASE64_STANDARD.decode(hook["clientConfig"]["caBundle"].as_str().unwrap_or_default());
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+impl Endpoint<'_> {
+    fn client_config(&self, path: &str, bundle: &str) -> Value {
+        match self {
+            Self::Url(url) => {
+                json!({"url": format!("{}{path}", url.to_string().trim_end_matches('/')), "caBundle": bundle})
+            }
+            Self::Service(namespace) => {
+                let service = json!({"namespace": namespace, "name": names::SERVICE, "port": 443, "path": path});
+                json!({"service": service, "caBundle": bundle})
+            }
+        }
+    }
+}
+
+fn hooks_of(configuration: &Value) -> impl Iterator<Item = &Value> {
+    configuration["webhooks"].as_array().into_iter().flatten()
+}
+
+/// Whether a stored configuration is Tollgate's. Two of AAQ's have the same names.
+pub fn is_ours(configuration: &Value) -> bool {
+    hooks_of(configuration).any(|hook| hook["name"].as_str().is_some_and(|name| name.ends_with(DOMAIN)))
+}
+
+/// Whether every webhook of a stored configuration trusts this CA.
+pub(super) fn trusts(configuration: &Value, ca_pem: &str) -> bool {
+    hooks_of(configuration).all(|hook| {
+        let bundle = BASE64_STANDARD.decode(hook["clientConfig"]["caBundle"].as_str().unwrap_or_default());
+        String::from_utf8_lossy(&bundle.unwrap_or_default()).contains(ca_pem.trim())
+    })
 }
 
 /// The namespaces that a stored configuration selects by name.
 pub fn named_in(configuration: &Value) -> BTreeSet<Name> {
-    let hooks = configuration["webhooks"].as_array().into_iter().flatten();
-    let named = hooks.filter(|hook| hook["name"].as_str().is_some_and(|name| name.starts_with(NAMED)));
+    let named =
+        hooks_of(configuration).filter(|hook| hook["name"].as_str().is_some_and(|name| name.starts_with(NAMED)));
     let values = named.filter_map(|hook| hook["namespaceSelector"]["matchExpressions"][0]["values"].as_array());
     values.flatten().filter_map(Value::as_str).map(Name::from).collect()
 }
@@ -101,95 +168,96 @@ fn as_stored(mut selector: LabelSelector) -> Value {
     json!(selector)
 }
 
-/// `None` unless this replica stands alone and has seen the `AAQ`.
-pub fn configurations(state: &State) -> Option<[Configuration; 3]> {
-    let url = state.options.webhook_url.as_ref()?.to_string();
-    let (installation, config) = (state.installation.read().clone()?, state.config.read().clone());
-    let (keys, bundle) = (state.trust.keys(), BASE64_STANDARD.encode(state.trust.bundle()));
-    let hook = |route: Route, rules: &[Value]| {
-        Hook(json!({
-            "name": format!("{}.tollgate.dev", route.name()),
-            "clientConfig": {"url": format!("{}{}", url.trim_end_matches('/'), route.path(&keys)), "caBundle": bundle},
-            "rules": rules,
-            "failurePolicy": if route.fails_open() { "Ignore" } else { "Fail" },
-            "matchPolicy": "Equivalent",
-            "namespaceSelector": {},
-            "objectSelector": {},
-            "sideEffects": "NoneOnDryRun",
-            "timeoutSeconds": 10,
-            "admissionReviewVersions": ["v1"],
-        }))
-    };
-
-    // A selector costs the API server far less than a match condition, and these webhooks see every pod.
-    let (written, exempt) = (as_stored(installation.selector.clone()), &installation.engine.exempt);
-    let excluding = |names: Vec<&Name>| {
-        let (mut selector, tests) = (written.clone(), written["matchExpressions"].as_array().into_iter().flatten());
-        selector["matchExpressions"] = tests.cloned().chain([test(NAME_LABEL, "NotIn", names)]).collect();
-        selector
-    };
-    let gated = excluding(exempt.iter().collect());
-    let named = crate::quota::handover::named_namespaces(state);
-    // Exactly one webhook of each pair sees a claim.
-    let unnamed = excluding(exempt.iter().chain(&named).collect());
-    let named = (!named.is_empty()).then(|| json!({"matchExpressions": [test(NAME_LABEL, "In", named)]}));
-
-    let (not_ours, write) = (conditions::not_from(&state.user), |kind| rule(kind, &["CREATE", "UPDATE"], &[]));
-    let new_pod = [rule(Kind::POD, &["CREATE"], &[])];
-    let claims = |route| {
-        let claim = move |namespaces| {
-            hook(route, &[write(Kind::CLAIM)]).within(namespaces).when(&[conditions::claim_price_changes()])
+impl Webhooks<'_> {
+    pub fn configurations(&self) -> [Configuration; 3] {
+        let Self { endpoint, user, installation, config, keys, .. } = self;
+        let bundle = BASE64_STANDARD.encode(self.bundle);
+        let hook = |route: Route, rules: &[Value]| {
+            Hook(json!({
+                "name": format!("{}{DOMAIN}", route.name()),
+                "clientConfig": endpoint.client_config(&route.path(keys), &bundle),
+                "rules": rules,
+                "failurePolicy": if route.fails_open() { "Ignore" } else { "Fail" },
+                "matchPolicy": "Equivalent",
+                "namespaceSelector": {},
+                "objectSelector": {},
+                "sideEffects": "NoneOnDryRun",
+                "timeoutSeconds": 10,
+                "admissionReviewVersions": ["v1"],
+            }))
         };
-        [claim(&unnamed)].into_iter().chain(named.as_ref().map(|named| claim(named).prefixed(NAMED)))
-    };
 
-    // AAQ's users read the selector off the first webhook, so that one carries it unchanged.
-    let of_kubevirt = test(kubevirt::ROLE_LABEL, "In", [kubevirt::LAUNCHER, kubevirt::ATTACHMENT]);
-    let mut mutators = vec![
-        hook(Route::Gate, &new_pod)
-            .within(&written)
-            .labelled(&[of_kubevirt])
-            .when(&[conditions::not_in(exempt)])
-            .once(),
-        hook(Route::Admit, &new_pod).within(&gated).reinvoked(),
-        (hook(Route::Announce, &[rule(Kind::POD, &["UPDATE"], &["resize"])]).within(&gated))
-            .when(&[not_ours.clone(), conditions::pod_may_cost_more()])
-            .reinvoked(),
-    ];
-    mutators.extend(claims(Route::ClaimAnnounce).map(Hook::reinvoked));
+        // A selector costs the API server far less than a match condition, and these webhooks see every pod.
+        let (written, exempt) = (as_stored(installation.selector.clone()), &installation.engine.exempt);
+        let excluding = |names: Vec<&Name>| {
+            let (mut selector, tests) = (written.clone(), written["matchExpressions"].as_array().into_iter().flatten());
+            selector["matchExpressions"] = tests.cloned().chain([test(NAME_LABEL, "NotIn", names)]).collect();
+            selector
+        };
+        let gated = excluding(exempt.iter().collect());
+        let named: Vec<&Name> = self.named.iter().filter(|name| !exempt.contains(name)).collect();
+        // Exactly one webhook of each pair sees a claim.
+        let unnamed = excluding(exempt.iter().chain(named.iter().copied()).collect());
+        let named = (!named.is_empty()).then(|| json!({"matchExpressions": [test(NAME_LABEL, "In", named)]}));
 
-    let mut validators = vec![
-        hook(Route::Reserve, &new_pod).within(&gated),
-        (hook(Route::Guard, &[rule(Kind::POD, &["UPDATE"], &["resize", "ephemeralcontainers"])]).within(&gated))
-            .when(&[not_ours, conditions::pod_needs_guarding()]),
-        hook(Route::Quotas, &[write(Kind::QUOTA), write(Kind::CLUSTER_QUOTA)]).when(&[conditions::spec_changes()]),
-        hook(Route::Settings, &[write(Kind::AAQ), write(Kind::CONFIG)])
-            .when(&[conditions::spec_changes(), conditions::not_starting(&state.user)]),
-    ];
-    validators.extend(claims(Route::ClaimReserve));
-    if config.policy.protection != Protection::Off {
-        validators.push(
-            hook(Route::ClaimDelete, &[Kind::CLAIM, Kind::DATA_VOLUME].map(|kind| rule(kind, &["DELETE"], &[])))
-                .within(&gated),
-        );
+        let (not_ours, write) = (conditions::not_from(user), |kind| rule(kind, &["CREATE", "UPDATE"], &[]));
+        let new_pod = [rule(Kind::POD, &["CREATE"], &[])];
+        let claims = |route| {
+            let claim = move |namespaces| {
+                hook(route, &[write(Kind::CLAIM)]).within(namespaces).when(&[conditions::claim_price_changes()])
+            };
+            [claim(&unnamed)].into_iter().chain(named.as_ref().map(|named| claim(named).prefixed(NAMED)))
+        };
+
+        // AAQ's users read the selector off the first webhook, so that one carries it unchanged.
+        let of_kubevirt = test(kubevirt::ROLE_LABEL, "In", [kubevirt::LAUNCHER, kubevirt::ATTACHMENT]);
+        let mut mutators = vec![
+            hook(Route::Gate, &new_pod)
+                .within(&written)
+                .labelled(&[of_kubevirt])
+                .when(&[conditions::not_in(exempt)])
+                .once(),
+            hook(Route::Admit, &new_pod).within(&gated).reinvoked(),
+            (hook(Route::Announce, &[rule(Kind::POD, &["UPDATE"], &["resize"])]).within(&gated))
+                .when(&[not_ours.clone(), conditions::pod_may_cost_more()])
+                .reinvoked(),
+        ];
+        mutators.extend(claims(Route::ClaimAnnounce).map(Hook::reinvoked));
+
+        let mut validators = vec![
+            hook(Route::Reserve, &new_pod).within(&gated),
+            (hook(Route::Guard, &[rule(Kind::POD, &["UPDATE"], &["resize", "ephemeralcontainers"])]).within(&gated))
+                .when(&[not_ours, conditions::pod_needs_guarding()]),
+            hook(Route::Quotas, &[write(Kind::QUOTA), write(Kind::CLUSTER_QUOTA)]).when(&[conditions::spec_changes()]),
+            hook(Route::Settings, &[write(Kind::AAQ), write(Kind::CONFIG)])
+                .when(&[conditions::spec_changes(), conditions::not_starting(user)]),
+        ];
+        validators.extend(claims(Route::ClaimReserve));
+        if config.policy.protection != Protection::Off {
+            validators.push(
+                hook(Route::ClaimDelete, &[Kind::CLAIM, Kind::DATA_VOLUME].map(|kind| rule(kind, &["DELETE"], &[])))
+                    .within(&gated),
+            );
+        }
+
+        // A selector cannot say "or", so each label has a webhook, and no claim matches both.
+        let [label, earlier] = cdi::RENDER_LABELS;
+        let render =
+            |tests: &[Value]| hook(Route::Render, &[rule(Kind::CLAIM, &["CREATE"], &[])]).labelled(tests).once();
+        let renderers = vec![
+            render(&[test(label, "In", ["true"])]),
+            render(&[test(earlier, "In", ["true"]), test(label, "NotIn", ["true"])]).prefixed("earlier-"),
+        ];
+
+        let configuration = |kind, name, hooks: Vec<Hook>, wanted: bool| {
+            let mut webhooks = if wanted { hooks.into_iter().map(|hook| hook.0).collect() } else { Value::Null };
+            installation.suspension.open(&mut webhooks);
+            Configuration { kind, name, webhooks }
+        };
+        [
+            configuration(Kind::MUTATING, names::MUTATING_WEBHOOKS, mutators, true),
+            configuration(Kind::VALIDATING, names::VALIDATING_WEBHOOKS, validators, true),
+            configuration(Kind::MUTATING, names::RENDER_WEBHOOKS, renderers, config.policy.rendering),
+        ]
     }
-
-    // A selector cannot say "or", so each label has a webhook, and no claim matches both.
-    let [label, earlier] = cdi::RENDER_LABELS;
-    let render = |tests: &[Value]| hook(Route::Render, &[rule(Kind::CLAIM, &["CREATE"], &[])]).labelled(tests).once();
-    let renderers = vec![
-        render(&[test(label, "In", ["true"])]),
-        render(&[test(earlier, "In", ["true"]), test(label, "NotIn", ["true"])]).prefixed("earlier-"),
-    ];
-
-    let configuration = |kind, name, hooks: Vec<Hook>, wanted: bool| Configuration {
-        kind,
-        name,
-        webhooks: if wanted { hooks.into_iter().map(|hook| hook.0).collect() } else { Value::Null },
-    };
-    Some([
-        configuration(Kind::MUTATING, names::MUTATING_WEBHOOKS, mutators, true),
-        configuration(Kind::VALIDATING, names::VALIDATING_WEBHOOKS, validators, true),
-        configuration(Kind::MUTATING, names::RENDER_WEBHOOKS, renderers, config.policy.rendering),
-    ])
 }

@@ -16,6 +16,7 @@ use std::time::Duration;
 const POLL: Duration = Duration::from_millis(300);
 
 /// Follows and leads in turn, until the process is asked to stop and has handed over.
+/// It then follows while it drains, so that it can pass on the requests that still come.
 pub async fn run(state: Arc<State>) {
     let mut candidate = Candidate::new(&state);
     while !*state.stopping.borrow() {
@@ -23,6 +24,9 @@ pub async fn run(state: Arc<State>) {
             taken = follow(&state, &mut candidate) => term::serve(&state, &mut candidate, taken).await,
             () = state.stop_requested() => {}
         }
+    }
+    if !state.options.drain.is_zero() {
+        let _ = tokio::time::timeout(state.options.drain, follow(&state, &mut candidate)).await;
     }
 }
 
@@ -33,7 +37,8 @@ async fn follow(state: &State, candidate: &mut Candidate) -> Taken {
         state.change(|engine| (engine.step(), engine.take_changed_quotas()));
         state.quotas.jobs.clear();
         state.events.clear();
-        let able = state.watches.all().all(|watch| watch.progress().synced) && state.installation.read().is_some();
+        let synced = state.watches.all().all(|watch| watch.progress().synced);
+        let able = synced && state.installation.read().is_some() && !*state.stopping.borrow();
         match candidate.try_take(state, able).await {
             Ok(Some(taken)) => return taken,
             Ok(None) => {

@@ -27,6 +27,8 @@ const LATE_WITHIN: Duration = Duration::from_secs(10);
 const SHUN_FOR: Duration = Duration::from_secs(1);
 /// How long a request that cannot wait at the gate waits here for the watches.
 const UNSEEN_WITHIN: Duration = Duration::from_secs(2);
+/// How long it waits for a successor, when the leader hands over.
+const SUCCESSOR_WITHIN: Duration = Duration::from_secs(6);
 
 type Channel = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
 
@@ -38,6 +40,7 @@ struct Link {
     leader: Option<SocketAddr>,
     seen_alive: bool,
     shunned_until: Option<Instant>,
+    announced: Option<Instant>,
     channel: Option<(Arc<rustls::ClientConfig>, Channel)>,
 }
 
@@ -49,6 +52,15 @@ impl Peer {
             link.shunned_until = None;
         }
         link.seen_alive |= renewed;
+    }
+
+    /// When this replica, as leader, last let a request that cannot wait at the gate through its first call.
+    pub fn last_announced(&self) -> Option<Instant> {
+        self.0.lock().announced
+    }
+
+    fn is_shunned(&self) -> bool {
+        self.0.lock().shunned_until.is_some_and(|until| Instant::now() < until)
     }
 
     /// Whether another replica has been seen leading since this one started.
@@ -71,17 +83,24 @@ pub async fn decide(state: &State, mut request: Request) -> Answer {
     loop {
         let leads = state.core().stored.is_some();
         let answer = if leads { decide_here(state, &request).await } else { ask_leader(state, &request).await };
-        if answer != Answer::Retry(RetryCause::Unseen) || !matches!(request.call, Call::Announce) {
-            return answer;
-        }
-        if started.elapsed() >= UNSEEN_WITHIN {
-            request.call = Call::Insist;
+        match (&answer, request.call) {
+            (Answer::Retry(RetryCause::Unseen), Call::Announce) if started.elapsed() < UNSEEN_WITHIN => {}
+            (Answer::Retry(RetryCause::Unseen), Call::Announce) => request.call = Call::Insist,
+            // A leader that cannot be reached has died, and its Lease outlasts any request.
+            (Answer::Retry(RetryCause::NoLeader), Call::Announce | Call::Insist)
+                if started.elapsed() < SUCCESSOR_WITHIN && !state.peer.is_shunned() => {}
+            _ => return answer,
         }
         sleep(Duration::from_millis(25)).await;
     }
 }
 
 pub async fn decide_here(state: &State, request: &Request) -> Answer {
+    let announces = matches!(request.call, Call::Announce | Call::Insist);
+    if announces && *state.stopping.borrow() {
+        // Its ticket would end with this term.
+        return Answer::Retry(RetryCause::NoLeader);
+    }
     // Under one lock, so that the revision is compared within the term that gave it.
     let (Decision { answer, after }, stored) = {
         let mut core = state.core();
@@ -90,6 +109,9 @@ pub async fn decide_here(state: &State, request: &Request) -> Answer {
         (decision, stored)
     };
     state.engine_changed.notify_one();
+    if announces && answer == Answer::Admit {
+        state.peer.0.lock().announced = Some(Instant::now());
+    }
     let Some((revision, promise)) = after else { return answer };
     let mut unanswered = Unanswered { state, grant: Some((request.ticket, promise)) };
     if let Some(mut stored) = stored
@@ -118,10 +140,8 @@ impl Drop for Unanswered<'_> {
 }
 
 async fn ask_leader(state: &State, request: &Request) -> Answer {
-    let (leader, shunned) = {
-        let link = state.peer.0.lock();
-        (link.leader, link.shunned_until.is_some_and(|until| Instant::now() < until))
-    };
+    let shunned = state.peer.is_shunned();
+    let leader = state.peer.0.lock().leader;
     let fallback = request.call.fallback(RetryCause::NoLeader);
     let Some(leader) = leader.filter(|_| !(shunned && fallback == Answer::Gate)) else { return fallback };
     match call(state, leader, request).await {

@@ -8,13 +8,15 @@ use crate::state::State;
 use crate::{claims, events, install, quota};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_core::lease::{RENEW_EVERY, RENEW_WITHIN};
 use tollgate_core::promise::journal::{Journal, Revision};
 use tollgate_core::promise::{SPARE_LIFETIME, WRITE_LIFETIME};
 
 /// How long a clean stop waits for its lifts and admissions to land, so that its successor need hold nothing back.
 const DRAIN_WITHIN: Duration = Duration::from_millis(600);
+/// The same for a replica that has been given time to drain.
+const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
 pub async fn serve(state: &State, candidate: &mut Candidate, Taken { journal, written }: Taken) {
     tracing::info!("took the lease");
@@ -68,8 +70,11 @@ async fn keep_journal(state: &State, candidate: &mut Candidate, stored: &watch::
     let (mut leave_by, mut renewed) = (None, Instant::now());
     loop {
         if *state.stopping.borrow() && leave_by.is_none() {
+            // No request is announced any more. Those that have been must get their second answer first.
+            let patience = DRAIN_WITHIN.max(state.options.drain.min(LONGEST_DRAIN));
+            sleep_until(state.peer.last_announced().map_or_else(Instant::now, |at| at + patience / 2)).await;
             state.change(|engine| engine.close());
-            leave_by = Some(Instant::now() + DRAIN_WITHIN);
+            leave_by = Some(Instant::now() + patience);
         }
         let resign = leave_by.is_some_and(|at| at <= Instant::now() || state.core().engine.is_drained());
         let (revision, journal) = state.core().engine.draft_journal();

@@ -42,7 +42,9 @@ fn is_held_natively(state: &State, view: &QuotaView, limit: &Limit) -> bool {
 pub fn ledger_has_claims(state: &State, view: &QuotaView) -> bool {
     view.quota.key.namespace.as_ref().is_none_or(|namespace| {
         let never_native = || !claim_limits(view).any(|limit| is_held_natively(state, view, limit));
-        wants_ledger(state, namespace) && (state.registration.names(namespace) || never_native())
+        // An operator may be down for a long time, so under one the ledger waits until the namespace is named.
+        let about_to_be_named = || state.options.stands_alone() && never_native();
+        wants_ledger(state, namespace) && (state.registration.names(namespace) || about_to_be_named())
     })
 }
 

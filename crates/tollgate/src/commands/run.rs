@@ -7,6 +7,8 @@ use http::Uri;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
+use tollgate_api::names::{HTTP_PORT, WEBHOOK_PORT};
 use tollgate_service::Options;
 
 #[derive(clap::Args)]
@@ -16,10 +18,10 @@ pub struct Args {
     /// Tollgate's own namespace, which holds its Lease and Secrets
     #[arg(long, short, default_value = "aaq", value_parser = namespace)]
     namespace: String,
-    /// Where to serve the webhooks, over TLS [default: port 8443, on loopback unless in a pod]
+    /// Where to serve the webhooks, over TLS [default: port 8443, on POD_IP in a pod, or else on loopback]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     listen: Option<SocketAddr>,
-    /// Where to serve /healthz, /readyz and /metrics [default: port 8080, on loopback unless in a pod]
+    /// Where to serve /healthz, /readyz and /metrics [default: port 8080, on POD_IP in a pod, or else on loopback]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     http_listen: Option<SocketAddr>,
     /// Stand alone, and install what is missing. The base URL at which the API server reaches --listen
@@ -31,6 +33,9 @@ pub struct Args {
     /// The folder in which sidecar calculators put their sockets
     #[arg(long, value_name = "DIR")]
     sidecar_dir: Option<PathBuf>,
+    /// After SIGTERM, go on answering for this long, while a Service or balancer stops sending requests
+    #[arg(long, value_name = "SECONDS", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..=300))]
+    drain: u64,
 }
 
 fn webhook_url(text: &str) -> Result<Uri, &'static str> {
@@ -38,18 +43,26 @@ fn webhook_url(text: &str) -> Result<Uri, &'static str> {
     text.parse().ok().filter(usable).ok_or("expected an https URL with no user or query, such as https://10.0.0.5:8443")
 }
 
+/// The pod's own address, which may be IPv6. Outside a pod, loopback.
+pub fn default_host() -> IpAddr {
+    let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+    let own = std::env::var("POD_IP").ok().and_then(|address| address.parse().ok());
+    own.unwrap_or(if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }.into())
+}
+
 pub fn main(args: Args) -> Result<ExitCode> {
     crate::logs::start();
-    let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() && args.webhook_url.is_none();
-    let default = |port| SocketAddr::from((if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }, port));
+    let host = if args.webhook_url.is_some() { Ipv4Addr::LOCALHOST.into() } else { default_host() };
+    let default = |port| SocketAddr::new(host, port);
     let options = Options {
         access: args.connection.into(),
         namespace: args.namespace,
-        listen: args.listen.unwrap_or(default(8443)),
-        http_listen: args.http_listen.unwrap_or(default(8080)),
+        listen: args.listen.unwrap_or(default(WEBHOOK_PORT)),
+        http_listen: args.http_listen.unwrap_or(default(HTTP_PORT)),
         webhook_url: args.webhook_url,
         advertise: args.advertise,
         sidecar_dir: args.sidecar_dir,
+        drain: Duration::from_secs(args.drain),
     };
     block_on(tollgate_service::run(options)).map(|()| ExitCode::SUCCESS)
 }

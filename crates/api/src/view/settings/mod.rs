@@ -6,7 +6,7 @@ mod tls;
 pub use tls::Tls;
 
 use super::selector;
-use super::suspension::Suspension;
+use super::suspension::{Suspension, UNINSTALLING};
 use crate::crd::aaq::{AaqSpec, CertLife, ConfigName};
 use crate::crd::config::TollgateConfigSpec;
 use crate::names::{GATING_LABEL, annotation};
@@ -49,6 +49,8 @@ pub struct Installation {
     pub default_selector: bool,
     pub lifetimes: Lifetimes,
     pub suspension: Suspension,
+    /// Tollgate is being removed, so nothing may be repaired.
+    pub uninstalling: bool,
     pub tls: Tls,
     /// The names of the sidecar calculators' containers.
     pub sidecars: Vec<Name>,
@@ -84,7 +86,16 @@ impl Installation {
             leaf: lifetime(written.server.unwrap_or_default(), default.leaf, "spec.certConfig.server")?,
         };
         let default_selector = spec.namespace_selector.is_none();
-        Ok(Self { engine, selector, default_selector, lifetimes, suspension: Suspension::default(), tls, sidecars })
+        Ok(Self {
+            engine,
+            selector,
+            default_selector,
+            lifetimes,
+            suspension: Suspension::default(),
+            uninstalling: false,
+            tls,
+            sidecars,
+        })
     }
 
     /// From a whole `AAQ`. A namespace in which enforcement is suspended counts as not gated.
@@ -93,6 +104,7 @@ impl Installation {
         let mut installation = Self::read(&spec, own_namespace).map_err(|error| error.to_string())?;
         let annotations = super::decode::<super::meta::Head>(json)?.metadata.annotations;
         installation.suspension = Suspension::read(annotations.get(annotation::SUSPENDED).map(|value| value.as_str()));
+        installation.uninstalling = annotations.contains_key(UNINSTALLING);
         match &installation.suspension {
             Suspension::Everywhere => installation.engine.gating = None,
             Suspension::In(namespaces) => installation.engine.exempt.extend(namespaces.iter().cloned()),

@@ -1,0 +1,280 @@
+//! One pass over the installation. Each step writes only where the cluster differs from what is wanted.
+
+use super::deployment::{self, Surroundings};
+use super::settings::{self, Loaded, Settings};
+use super::signals::Signals;
+use super::status::{self, Findings};
+use super::{Options, Origin, removal, supports};
+use crate::manifests::webhook_configurations;
+use crate::takeover;
+use anyhow::{Context, Result};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR};
+use tollgate_api::view::meta::Meta;
+use tollgate_api::view::suspension::UNINSTALLING;
+use tollgate_core::Name;
+use tollgate_core::disks::Protection;
+use tollgate_service::cluster::{ApiError, Cluster, Kind};
+use tollgate_service::install::authority::{Authority, Store, Terms};
+use tollgate_service::install::webhooks::{self, Endpoint, Webhooks};
+use tollgate_service::install::{definitions, named, objects};
+
+/// When to look again at something that no watch will announce.
+const SHORTLY: Duration = Duration::from_secs(1);
+const AT_THE_LATEST: Duration = Duration::from_secs(600);
+
+pub struct Operator<'a> {
+    cluster: &'a Cluster,
+    options: &'a Options,
+    signals: &'a Signals,
+    authority: Authority,
+    last: Last,
+    /// How long after this pass the next is due.
+    next: Duration,
+}
+
+/// What the last pass that found an `AAQ` did about it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Last {
+    Nothing,
+    Installed,
+    /// `tollgate uninstall` is at work, and would find whatever it removes put back.
+    StoodAside,
+}
+
+/// The three webhook configurations as the cluster has them.
+type Registered = [Option<Value>; 3];
+
+fn is_registered(live: &Registered) -> bool {
+    live.iter().flatten().any(webhooks::is_ours)
+}
+
+/// Trying again will not help: the API server or a takeover has refused something.
+fn is_lasting(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_none_or(|error: &ApiError| {
+        matches!(error, ApiError::Status { .. }) && !error.is_busy() && !error.is_outdated()
+    })
+}
+
+/// All objects of a kind that may not be served.
+async fn list(cluster: &Cluster, kind: Kind) -> Result<Vec<Value>> {
+    match cluster.list(kind, "", "").await {
+        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(Vec::new()),
+        outcome => outcome.with_context(|| format!("cannot list {}", kind.plural)),
+    }
+}
+
+impl<'a> Operator<'a> {
+    pub fn new(cluster: &'a Cluster, options: &'a Options, signals: &'a Signals) -> Self {
+        Self { cluster, options, signals, authority: Authority::default(), last: Last::Nothing, next: AT_THE_LATEST }
+    }
+
+    fn again_within(&mut self, time: Duration) {
+        self.next = self.next.min(time);
+    }
+
+    /// Returns how long the next may wait if nothing changes.
+    pub async fn pass(&mut self) -> Result<Duration> {
+        let (cluster, version) = (self.cluster, &self.options.version);
+        self.next = AT_THE_LATEST;
+        takeover::disown_definitions(cluster).await?;
+        // Before the `AAQ`. `tollgate suspend` writes in the other order, so its edits are never undone.
+        let mut registered = Registered::default();
+        for (live, one) in registered.iter_mut().zip(webhook_configurations()) {
+            *live = cluster.get_opt(&one.path("")).await.with_context(|| format!("cannot read {}", one.name))?;
+        }
+        let with_meta = |aaq: Value| Ok((Meta::deserialize(&aaq["metadata"])?, aaq));
+        let mut all = list(cluster, Kind::AAQ).await?.into_iter().map(with_meta).collect::<Result<Vec<_>>>()?;
+        // The controller obeys the oldest too.
+        all.sort_by_key(|(meta, _)| (meta.created(), meta.name.clone()));
+        let Some(((meta, aaq), others)) = all.split_first() else {
+            return self.without_aaq(&registered).await.map(|()| self.next);
+        };
+
+        if meta.is_deleting() {
+            if removal::has_finalizer(meta) {
+                status::report(cluster, aaq, &Findings { deleting: true, ..Findings::default() }, version).await?;
+                removal::remove_installation(cluster, self.options).await?;
+                removal::set_finalizer(cluster, meta, false).await?;
+                self.last = Last::Nothing;
+            }
+        } else if meta.annotation(UNINSTALLING).is_some() {
+            self.last = Last::StoodAside;
+        } else if !removal::has_finalizer(meta) {
+            removal::set_finalizer(cluster, meta, true).await?;
+            self.again_within(Duration::ZERO);
+        } else {
+            self.last = Last::Installed;
+            for (other, object) in others {
+                let message = format!("only one AAQ may exist, and {:?} is in force; delete this one", meta.name);
+                status::report(cluster, object, &Findings::fault("SecondAAQ", message), version).await?;
+                removal::set_finalizer(cluster, other, false).await?;
+            }
+            self.with_aaq(aaq, registered).await?;
+        }
+        Ok(self.next)
+    }
+
+    async fn ensure_definitions(&mut self) -> Result<()> {
+        let changed = &self.signals.definitions_changed;
+        if changed.swap(false, Ordering::Relaxed) {
+            // A kind is announced a moment before it is served.
+            self.again_within(SHORTLY);
+            definitions::ensure_crds(self.cluster).await.inspect_err(|_| changed.store(true, Ordering::Relaxed))?;
+        }
+        Ok(())
+    }
+
+    async fn without_aaq(&mut self, registered: &Registered) -> Result<()> {
+        let (cluster, options) = (self.cluster, self.options);
+        match self.last {
+            Last::StoodAside => return Ok(()),
+            // Someone took the finalizer off.
+            Last::Installed => removal::remove_installation(cluster, options).await?,
+            // Perhaps a restore has yet to bring the `AAQ`, so no gate is lifted. But no replica
+            // gets ready without one, and these webhooks would then refuse to let it in.
+            Last::Nothing => {
+                for (one, live) in webhook_configurations().iter().zip(registered) {
+                    if live.as_ref().is_some_and(webhooks::is_ours) {
+                        objects::remove(cluster, one.kind, "", one.name).await?;
+                    }
+                }
+            }
+        }
+        self.last = Last::Nothing;
+        self.ensure_definitions().await?;
+        if options.origin != Origin::Default || settings::record(cluster, &options.namespace).await?.is_some() {
+            return Ok(());
+        }
+        for version in ["v1", "v1beta1"] {
+            let kind = Kind { group: "hco.kubevirt.io", version, kind: "HyperConverged", plural: "hyperconvergeds" };
+            if !list(cluster, kind).await?.is_empty() {
+                tracing::info!("creating no AAQ, since that is for HCO to do, or for --hyperconverged");
+                return Ok(());
+            }
+        }
+        self.again_within(Duration::ZERO);
+        definitions::create_aaq(cluster).await
+    }
+
+    async fn with_aaq(&mut self, aaq: &Value, registered: Registered) -> Result<()> {
+        let (cluster, namespace) = (self.cluster, self.options.namespace.as_str());
+        let own: Option<Value> = cluster.get_opt(&Kind::DEPLOYMENT.path(namespace, OPERATOR)).await?;
+        let Loaded { settings, problem } = settings::load(cluster, namespace, aaq, own.as_ref()).await?;
+        let mut found = Findings { registered: is_registered(&registered), ..Findings::default() };
+        let outcome = match &settings {
+            Some(settings) => self.install(settings, own.as_ref(), registered, &mut found).await,
+            None => Ok(()),
+        };
+        let refusal = outcome.as_ref().err().filter(|error| is_lasting(error));
+        if outcome.is_err() && refusal.is_none() {
+            return outcome;
+        }
+        let refusal = refusal.map(|error| ("CannotInstall", format!("{error:#}").chars().take(1000).collect()));
+        found.fault = problem.map(|problem| ("InvalidSettings", problem)).or(refusal);
+        status::report(cluster, aaq, &found, &self.options.version).await?;
+        outcome
+    }
+
+    async fn install(
+        &mut self,
+        settings: &Settings,
+        own: Option<&Value>,
+        registered: Registered,
+        found: &mut Findings,
+    ) -> Result<()> {
+        let (cluster, namespace) = (self.cluster, self.options.namespace.as_str());
+        let clear = takeover::make_way(cluster, namespace).await;
+        let is_clear = matches!(clear, Ok(true));
+        if !is_clear {
+            self.again_within(SHORTLY / 2);
+        }
+        // Whatever else fails, the certificates of a running installation must not run out.
+        let renewed = if is_clear || found.registered { self.renew(settings, &registered).await } else { Ok(()) };
+        let deployed = if is_clear { self.deploy(settings, own).await } else { clear.map(drop) };
+        found.rollout = deployment::rollout(cluster, namespace).await?;
+        if found.rollout.leaving {
+            self.again_within(SHORTLY * 5);
+        }
+        renewed?;
+        if is_clear || found.registered {
+            let ready = found.rollout.ready > 0;
+            let served = supports::ensure_service(cluster, namespace, ready).await;
+            let named = self.named_namespaces(&registered).await?;
+            // Once registered they stay so, however many replicas are down.
+            if found.registered || (ready && served.is_ok()) {
+                self.register(settings, &named, registered).await?;
+                found.registered = true;
+                takeover::remove_leftovers(cluster, namespace).await?;
+            }
+            served?;
+        }
+        deployed?;
+        found.applied = is_clear;
+        if is_clear && let Err(error) = supports::ensure_monitoring(cluster, self.options).await {
+            // Quotas are enforced all the same, so this must not mark the platform as degraded.
+            tracing::warn!(error = format!("{error:#}"), "cannot set up monitoring; retrying");
+            self.again_within(SHORTLY * 30);
+        }
+        Ok(())
+    }
+
+    async fn renew(&mut self, settings: &Settings, registered: &Registered) -> Result<()> {
+        let registered: Vec<Value> = registered.iter().flatten().cloned().collect();
+        let terms = Terms { host: None, lifetimes: Some(settings.installation.lifetimes), registered: &registered };
+        let store = Store { cluster: self.cluster, namespace: &self.options.namespace };
+        let (_, due) = self.authority.renew(store, terms).await?;
+        self.again_within(due);
+        if registered.iter().all(webhooks::is_ours) {
+            return Ok(());
+        }
+        takeover::extend_trust(self.cluster, self.authority.bundle()).await
+    }
+
+    /// The CRDs come first, so that no replica meets an older schema than its own.
+    async fn deploy(&mut self, settings: &Settings, own: Option<&Value>) -> Result<()> {
+        let (cluster, namespace) = (self.cluster, self.options.namespace.as_str());
+        self.ensure_definitions().await?;
+        supports::ensure_rights(cluster, namespace).await?;
+        let protects = matches!(settings.config.policy.protection, Protection::Postpone | Protection::Refuse);
+        match protects.then_some(true).or(self.signals.any_protected()) {
+            Some(needed) => supports::allow_patching_claims(cluster, namespace, needed).await?,
+            None => self.again_within(SHORTLY),
+        }
+        supports::ensure_budget(cluster, namespace).await?;
+        let around = Surroundings::read(cluster, namespace, &settings.spec, own).await?;
+        deployment::ensure(cluster, deployment::wanted(self.options, &settings.spec, &around)).await
+    }
+
+    /// What the leader has asked for. If its ConfigMap is lost, those that are registered stay.
+    async fn named_namespaces(&self, registered: &Registered) -> Result<BTreeSet<Name>> {
+        let (cluster, namespace) = (self.cluster, self.options.namespace.as_str());
+        if let Some(asked) = cluster.get_opt(&Kind::CONFIG_MAP.path(namespace, NAMED_CONFIG_MAP)).await? {
+            return Ok(named::read(&asked));
+        }
+        let current = registered.iter().flatten().flat_map(webhooks::named_in).collect();
+        objects::ensure(cluster, Kind::CONFIG_MAP, &named::config_map(namespace, &current)).await.map(|()| current)
+    }
+
+    async fn register(&self, settings: &Settings, named: &BTreeSet<Name>, registered: Registered) -> Result<()> {
+        let namespace = self.options.namespace.as_str();
+        let webhooks = Webhooks {
+            endpoint: Endpoint::Service(namespace),
+            user: &supports::controller_user(namespace),
+            installation: &settings.installation,
+            config: &settings.config,
+            keys: &self.authority.keys(),
+            bundle: self.authority.bundle(),
+            named,
+        };
+        for (wanted, live) in webhooks.configurations().into_iter().zip(registered) {
+            wanted.register(self.cluster, live).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The `AAQ`'s status, as HCO reads it. Nothing that a tenant does enters into it.
+
+use super::deployment::{REPLICAS, Rollout};
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tollgate_api::crd::Condition;
+use tollgate_api::crd::aaq::AaqStatus;
+use tollgate_service::cluster::{Cluster, Kind, Patch};
+
+/// What a pass has found.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub deleting: bool,
+    /// Everything has been written as the settings and this release want it.
+    pub applied: bool,
+    pub registered: bool,
+    pub rollout: Rollout,
+    /// Something that an administrator must put right: a reason and a message.
+    pub fault: Option<(&'static str, String)>,
+}
+
+impl Findings {
+    pub fn fault(reason: &'static str, message: String) -> Self {
+        Self { fault: Some((reason, message)), ..Self::default() }
+    }
+}
+
+fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> AaqStatus {
+    let Findings { deleting, applied, registered, rollout, fault } = found;
+    let done = *applied && *registered && rollout.replaced && rollout.ready >= REPLICAS;
+    let observed = if done { Some(version) } else { before.observed_version.as_deref() };
+    let phase = match observed {
+        _ if *deleting => "Deleting",
+        _ if fault.is_some() => "Error",
+        None => "Deploying",
+        Some(observed) if observed != version => "Upgrading",
+        Some(_) => "Deployed",
+    };
+
+    let was = |kind: &str| before.conditions.iter().flatten().find(|condition| condition.r#type == kind);
+    let was_progressing = was("Progressing").is_some_and(|condition| condition.status == "True");
+    let replicas = || format!("{} of {REPLICAS} replicas are ready", rollout.ready.min(REPLICAS));
+    // A rollout is under way until its last pod is ready. Otherwise a missing replica is a loss.
+    let rolling = !done && fault.is_none() && (phase != "Deployed" || !rollout.replaced || was_progressing);
+    let available = match rollout.ready {
+        _ if *deleting => (false, "Deleting", "Tollgate is being removed".into()),
+        0 => (false, "NoReplica", replicas()),
+        _ if !registered => (false, "NotRegistered", "the webhooks are not registered yet".into()),
+        _ => (true, "Serving", replicas()),
+    };
+    let progressing = match phase {
+        _ if !rolling => (false, phase, String::new()),
+        "Deployed" => (true, "RollingOut", replicas()),
+        _ => (true, phase, replicas()),
+    };
+    let degraded = match (fault, &rollout.stuck) {
+        (Some((reason, message)), _) => (true, *reason, message.clone()),
+        (_, Some(message)) if !done => (true, "RolloutStuck", message.clone()),
+        _ if phase == "Deployed" && rollout.ready < if rolling { 1 } else { REPLICAS } => {
+            (true, "ReplicasMissing", replicas())
+        }
+        _ => (false, "AsExpected", String::new()),
+    };
+
+    let condition = |(kind, (holds, reason, message)): (&str, (bool, &str, String))| {
+        let status = if holds { "True" } else { "False" };
+        let since = was(kind).filter(|was| was.status == status).and_then(|was| was.last_transition_time.clone());
+        let since = since.or_else(|| Some(now.into()));
+        Condition {
+            r#type: kind.into(),
+            status: status.into(),
+            reason: Some(reason.into()),
+            message: Some(message).filter(|message| !message.is_empty()),
+            observed_generation: None,
+            last_heartbeat_time: since.clone(),
+            last_transition_time: since,
+        }
+    };
+    let conditions = [("Available", available), ("Progressing", progressing), ("Degraded", degraded)];
+    AaqStatus {
+        phase: Some(phase.into()),
+        operator_version: Some(version.into()),
+        target_version: Some(version.into()),
+        observed_version: observed.map(Into::into),
+        conditions: Some(conditions.map(condition).into()),
+    }
+}
+
+/// Writes the status if it has changed, and only on the `AAQ` as the pass read it.
+pub async fn report(cluster: &Cluster, aaq: &Value, found: &Findings, version: &str) -> Result<()> {
+    let (before, meta) = (AaqStatus::deserialize(&aaq["status"]).unwrap_or_default(), &aaq["metadata"]);
+    let mut status = status(&before, found, version, &format!("{:.0}", jiff::Timestamp::now()));
+    for condition in status.conditions.iter_mut().flatten() {
+        condition.observed_generation = meta["generation"].as_i64();
+    }
+    if status == before {
+        return Ok(());
+    }
+    let path = format!("{}/status", Kind::AAQ.path("", meta["name"].as_str().unwrap_or_default()));
+    let patch = json!({"metadata": {"resourceVersion": meta["resourceVersion"]}, "status": status});
+    match cluster.patch(&path, Patch::Merge, &patch).await {
+        Err(error) if error.is_outdated() => Ok(()),
+        outcome => outcome.context("cannot write the AAQ's status"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(ready: i32, replaced: bool) -> Findings {
+        let rollout = Rollout { ready, replaced, ..Rollout::default() };
+        Findings { applied: true, registered: true, rollout, ..Findings::default() }
+    }
+
+    #[test]
+    fn follows_an_installation_through_its_life() {
+        let mut current = AaqStatus::default();
+        let mut step = |found: Findings, version: &str| {
+            current = status(&current, &found, version, "now");
+            let holding = current.conditions.iter().flatten().filter(|condition| condition.status == "True");
+            let holding: Vec<_> = holding.map(|condition| condition.r#type.as_str()).collect();
+            let observed = current.observed_version.as_deref().unwrap_or("-");
+            format!("{} {observed} {}", current.phase.as_deref().unwrap(), holding.join("+"))
+        };
+        assert_eq!(step(Findings::default(), "1"), "Deploying - Progressing");
+        assert_eq!(step(found(1, true), "1"), "Deploying - Available+Progressing");
+        assert_eq!(step(found(2, true), "1"), "Deployed 1 Available");
+        assert_eq!(step(found(1, true), "1"), "Deployed 1 Available+Degraded");
+        assert_eq!(step(found(0, true), "1"), "Deployed 1 Degraded");
+        assert_eq!(step(found(2, false), "1"), "Deployed 1 Available+Progressing");
+        assert_eq!(step(found(1, true), "1"), "Deployed 1 Available+Progressing");
+        // The old release's pods are ready, and the Deployment has not been rewritten yet.
+        assert_eq!(step(Findings { applied: false, ..found(2, true) }, "2"), "Upgrading 1 Available+Progressing");
+        assert_eq!(step(found(3, false), "2"), "Upgrading 1 Available+Progressing");
+        assert_eq!(step(found(2, true), "2"), "Deployed 2 Available");
+        let invalid = Findings { fault: Some(("InvalidSettings", "why".into())), ..found(2, true) };
+        assert_eq!(step(invalid, "2"), "Error 2 Available+Degraded");
+        assert_eq!(step(Findings { deleting: true, ..Findings::default() }, "2"), "Deleting 2 Progressing");
+    }
+}
