@@ -44,7 +44,7 @@ pub fn container(name: &str, image: &str, args: &[&str], env: &[(&str, &str)]) -
         "image": image,
         "args": args,
         "env": env.collect::<Vec<_>>(),
-        "ports": [{"name": "metrics", "containerPort": HTTP_PORT, "protocol": "TCP"}],
+        "ports": [{"name": "http", "containerPort": HTTP_PORT, "protocol": "TCP"}],
         "readinessProbe": probe("/readyz", 2, 3),
         "livenessProbe": probe("/healthz", 10, 6),
         "terminationMessagePolicy": "FallbackToLogsOnError",

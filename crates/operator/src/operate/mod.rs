@@ -98,7 +98,7 @@ pub async fn run(mut options: Options) -> Result<()> {
             tokio::select! {
                 () = candidate.hold() => {}
                 () = keep(&mut operator, &signals) => {}
-                () = hyperconverged::keep(&cluster), if options.origin == Origin::HyperConverged => {}
+                () = hyperconverged::keep(&cluster, &options.namespace), if options.origin == Origin::HyperConverged => {}
             }
         }
     };
