@@ -22,7 +22,6 @@ mod work;
 
 pub use claims::live::{ClassProfile, Profiles, profiles};
 pub use cluster::Access;
-pub use install::rbac::controller_rules;
 pub use run::{Options, run};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

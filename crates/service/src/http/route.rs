@@ -65,7 +65,7 @@ impl Route {
 
     pub fn path(self, keys: &Keyring) -> String {
         let name = self.name();
-        if self.is_secret() { format!("/{name}/{}", keys.sign(["route", name])) } else { format!("/{name}") }
+        if self.is_secret() { format!("/{name}/{}", hex(&keys.sign(["route", name]))) } else { format!("/{name}") }
     }
 
     /// Any leading segments are a proxy's, from `--webhook-url`.
@@ -73,8 +73,21 @@ impl Route {
         let mut segments = path.rsplit('/');
         let (last, before) = (segments.next()?, segments.next()?);
         Self::ALL.into_iter().find(|route| match route.is_secret() {
-            true => before == route.name() && keys.accepts(["route", before], last),
+            true => {
+                before == route.name()
+                    && unhex(last).is_some_and(|signature| keys.accepts(["route", before], &signature))
+            }
             false => last == route.name(),
         })
     }
+}
+
+/// The API server allows no capital or underscore in the path of a Service's webhook.
+fn hex(text: &str) -> String {
+    text.bytes().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn unhex(digits: &str) -> Option<String> {
+    let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok().map(char::from);
+    (0..digits.len()).step_by(2).map(byte).collect()
 }

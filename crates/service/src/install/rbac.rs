@@ -76,7 +76,7 @@ pub fn controller() -> Rules {
     cluster.push(rule(Kind::MAY_THEY, &["create"]));
     cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT].map(|kind| rule(kind, &["get"])));
     let local = vec![
-        rule(Kind::SECRET, READ),
+        rule_for(Kind::SECRET, &[names::KEYS_SECRET, names::LEAF_SECRET], READ),
         rule_for(Kind::CONFIG_MAP, &[names::BUNDLE_CONFIG_MAP], READ),
         rule_for(Kind::CONFIG_MAP, &[names::NAMED_CONFIG_MAP], &["get", "update"]),
         rule(Kind::LEASE, &["create"]),
@@ -105,12 +105,6 @@ pub fn standing_alone() -> Rules {
 /// What a `run` must have to start.
 pub fn needed(stands_alone: bool) -> Rules {
     if stands_alone { controller().and(protection()).and(standing_alone()) } else { controller() }
-}
-
-/// The RBAC rules for a `run` that stands alone, as one ClusterRole.
-pub fn controller_rules() -> Vec<Value> {
-    let Rules { cluster, local } = needed(true);
-    [cluster, local].concat()
 }
 
 /// Each request that `rules` allow, in words and as an access review asks about it.

@@ -2,14 +2,33 @@
 
 use anyhow::Result;
 use futures::future::LocalBoxFuture;
-use tollgate_sandbox::{Identity, Namespace, Quota, Sandbox, Tollgate, TollgateOptions};
+use serde_json::json;
+use tollgate_sandbox::{Identity, Kind, Namespace, Objects, Quota, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
+use tollgate_service::install::rbac;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
 
-/// A control plane with one Tollgate, which leads, and has no rights but those that it asks for.
+/// A control plane on which Tollgate has the roles that the operator gives it, and what standing alone adds.
+pub async fn sandbox() -> Result<Sandbox> {
+    sandbox_with(SandboxOptions::default()).await
+}
+
+pub async fn sandbox_with(options: SandboxOptions) -> Result<Sandbox> {
+    const RBAC: &str = "rbac.authorization.k8s.io/v1";
+    let (sandbox, rules) = (Sandbox::start_with(options).await?, rbac::needed(true));
+    let local = |kind, plural| Objects::namespaced(&sandbox.admin(), Kind::new(RBAC, kind, plural), "aaq");
+    let subject = json!({"kind": "User", "name": Identity::Tollgate.user()});
+    let binding = json!({"roleRef": {"kind": "Role", "name": "tollgate"}, "subjects": [subject]});
+    sandbox.objects(Kind::NAMESPACE).apply("aaq", json!({})).await?;
+    local("Role", "roles").apply("tollgate", json!({"rules": rules.local})).await?;
+    local("RoleBinding", "rolebindings").apply("tollgate", binding).await?;
+    sandbox.set_rules(Identity::Tollgate, rules.cluster.into()).await?;
+    Ok(sandbox)
+}
+
+/// Such a control plane with one Tollgate, which leads.
 pub async fn start() -> Result<(Sandbox, Tollgate)> {
-    let sandbox = Sandbox::start().await?;
-    sandbox.set_rules(Identity::Tollgate, tollgate_service::controller_rules().into()).await?;
+    let sandbox = sandbox().await?;
     let tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     Ok((sandbox, tollgate))
 }

@@ -12,7 +12,7 @@ const BODY_LIMIT: usize = 8 << 20;
 
 #[tokio::test]
 async fn bad_requests_and_quotas_harm_nothing_else() -> Result<()> {
-    let sandbox = Sandbox::start().await?;
+    let sandbox = crate::support::sandbox().await?;
     let team = sandbox.namespace("team", &[(GATING_LABEL, "true")]).await?;
     // Only a quota from before the webhook can be malformed.
     for crd in tollgate_api::crd::definitions() {

@@ -8,12 +8,14 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use tollgate_sandbox::{KubeVirt, Namespace, Nodes, Sandbox, VmBuilder};
+use tollgate_sandbox::{KubeVirt, Namespace, Nodes, Sandbox, VmBuilder, eventually};
+use tollgate_service::install::certs::Certificate;
 
+use super::load;
 use crate::support::{limited, start};
 
 #[tokio::test]
-async fn proofs_survive_rotation_and_a_restart() -> Result<()> {
+async fn proofs_survive_rotation_and_a_downtime_longer_than_the_certificates_live() -> Result<()> {
     let (sandbox, tollgate) = start().await?;
     let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 2).await?).await?;
     // A launcher whose proof no longer counted would pay under `cpu` too.
@@ -22,16 +24,31 @@ async fn proofs_survive_rotation_and_a_restart() -> Result<()> {
 
     let short =
         json!({"ca": {"duration": "24s", "renewBefore": "12s"}, "server": {"duration": "10s", "renewBefore": "5s"}});
-    sandbox.patch_aaq(json!({"certConfig": short})).await?;
-    timeout(Duration::from_secs(90), serves_through_rotations(&sandbox, &team))
-        .await
-        .context("too few rotations")??;
+    load::during(&sandbox, async {
+        sandbox.patch_aaq(json!({"certConfig": short})).await?;
+        timeout(Duration::from_secs(90), serves_through_rotations(&sandbox, &team))
+            .await
+            .context("too few rotations")?
+    })
+    .await?;
 
     tollgate.stop().await?;
+    wait_until_the_authority_has_expired(&sandbox).await?;
     tollgate.restart().await?;
+    team.wait_gating().await?;
     kubevirt.start(&team, VmBuilder::named("later")).await?;
     quota.wait_used(&[("cpu/vmi", "3"), ("cpu", "0")]).await?;
     vm.migrate().await.map(drop)
+}
+
+async fn wait_until_the_authority_has_expired(sandbox: &Sandbox) -> Result<()> {
+    let secret = Api::<Secret>::namespaced(sandbox.admin(), "aaq").get("aaq-server").await?;
+    let expires = Certificate::read_all(str::from_utf8(&secret.data.unwrap_or_default()["tls.crt"].0)?)[0].expires;
+    eventually("the CA to expire", || async {
+        ensure!(jiff::Timestamp::now().as_second() > expires, "not yet");
+        Ok(())
+    })
+    .await
 }
 
 /// Calls the webhook until the first short-lived authority has been replaced, and a short-lived leaf has expired.

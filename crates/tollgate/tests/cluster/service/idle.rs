@@ -5,8 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tollgate_sandbox::{
-    FaultProxy, Identity, Kind, KubeVirt, Nodes, PodBuilder, Requests, Sandbox, Tollgate, TollgateOptions, VmBuilder,
-    holds_for,
+    FaultProxy, Identity, Kind, KubeVirt, Nodes, PodBuilder, Requests, Tollgate, TollgateOptions, VmBuilder, holds_for,
 };
 
 use crate::support::{BINARY, limited};
@@ -16,7 +15,7 @@ const PERIOD: Duration = Duration::from_secs(12);
 
 #[tokio::test]
 async fn an_idle_tollgate_writes_only_its_lease() -> Result<()> {
-    let sandbox = Sandbox::start().await?;
+    let sandbox = crate::support::sandbox().await?;
     let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 1).await?).await?;
     let proxy = FaultProxy::start(&sandbox).await?;
     let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };

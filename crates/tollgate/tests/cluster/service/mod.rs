@@ -4,4 +4,5 @@ mod bad_input;
 mod certificates;
 mod idle;
 mod install;
+mod load;
 mod startup;

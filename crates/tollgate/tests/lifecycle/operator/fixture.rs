@@ -98,4 +98,39 @@ impl Installed {
         self.run_operator(true).await?;
         self.kubelet.wait_ready(CONTROLLER, 2).await.map(drop)
     }
+
+    /// Has a new operator take over, and returns once it is at work.
+    pub async fn restart_operator(&self) -> Result<()> {
+        let terms = || self.kubelet.logs(OPERATOR).matches("took the lease").count();
+        let (before, old) = (terms(), self.kubelet.pods(OPERATOR));
+        self.own(Kind::POD).delete(&old.first().context("no operator runs")?.name).await?;
+        wait_for("a new operator to take the Lease", 2 * PATIENCE, || async {
+            ensure!(terms() > before, "none has");
+            Ok(())
+        })
+        .await
+    }
+
+    /// The controller's pods, those being deleted included.
+    pub async fn replicas(&self) -> Result<Vec<Value>> {
+        let mut pods = self.own(Kind::POD).list().await?;
+        pods.retain(|pod| pod["metadata"]["labels"]["aaq.kubevirt.io"] == CONTROLLER);
+        Ok(pods)
+    }
+
+    pub async fn replica_names(&self) -> Result<Vec<Value>> {
+        Ok(self.replicas().await?.iter().map(|pod| pod["metadata"]["name"].clone()).collect())
+    }
+
+    /// Waits until `user` is, or is not, `allowed` a request with these resource attributes.
+    pub async fn wait_access(&self, user: &str, request: Value, allowed: bool) -> Result<()> {
+        let kind = Kind::new("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews");
+        wait_for(&format!("{user} to be allowed {request}: {allowed}"), PATIENCE, || async {
+            let review = json!({"spec": {"user": user, "resourceAttributes": request}});
+            let status = self.sandbox.objects(kind).create(review).await?["status"].take();
+            ensure!(status["allowed"] == allowed, "{status}");
+            Ok(())
+        })
+        .await
+    }
 }
