@@ -17,7 +17,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn start(options: SandboxOptions, nodes: usize) -> Result<Self> {
-        let sandbox = Sandbox::start_with(options).await?;
+        let sandbox = crate::support::sandbox_with(options).await?;
         let nodes = Nodes::register(&sandbox, nodes).await?;
         let (kubevirt, cdi) = tokio::try_join!(KubeVirt::install(&sandbox, &nodes), Cdi::install(&sandbox, &nodes))?;
         let proxy = FaultProxy::start(&sandbox).await?;

@@ -26,7 +26,7 @@ struct Cluster {
 }
 
 async fn sandbox() -> Result<Sandbox> {
-    Sandbox::start_with(SandboxOptions { no_scheduler: true, ..SandboxOptions::default() }).await
+    crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..SandboxOptions::default() }).await
 }
 
 impl Cluster {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use kube::api::{DeleteParams, ListParams};
 use tollgate_sandbox::{
-    Identity, Namespace, PodBuilder, Sandbox, SandboxOptions, Tollgate, TollgateOptions, eventually, is_gated,
+    Identity, Namespace, PodBuilder, SandboxOptions, Tollgate, TollgateOptions, eventually, is_gated,
 };
 
 use crate::support::{BINARY, enable_cluster_quotas};
@@ -16,7 +16,7 @@ const ROUNDS: usize = 50;
 
 #[tokio::test]
 async fn exactly_the_limit_starts_in_every_round() -> Result<()> {
-    let sandbox = Sandbox::start_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
+    let sandbox = crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
     let _tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     enable_cluster_quotas(&sandbox).await?;
     let team = sandbox.team("race", NAMESPACES).await?;

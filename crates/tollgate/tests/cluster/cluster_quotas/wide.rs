@@ -86,7 +86,7 @@ struct Wide {
 
 impl Wide {
     async fn start() -> Result<Self> {
-        let sandbox = Sandbox::start().await?;
+        let sandbox = crate::support::sandbox().await?;
         let proxy = FaultProxy::start(&sandbox).await?;
         let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
         let tollgate = Tollgate::start(&sandbox, BINARY, options).await?;

@@ -38,7 +38,7 @@ pub fn pod_watches() -> Requests {
 impl Fleet {
     /// The first replica leads.
     pub async fn start(size: usize) -> Result<Self> {
-        let sandbox = Sandbox::start().await?;
+        let sandbox = crate::support::sandbox().await?;
         let balancer = Balancer::start().await?;
         let mut replicas: Vec<Replica> = Vec::new();
         for _ in 0..size {

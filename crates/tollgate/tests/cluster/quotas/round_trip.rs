@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tollgate_api::crd::aaq::Aaq;
 use tollgate_api::crd::quota::{AppliedClusterQuota, ClusterQuota, NamespaceQuota};
-use tollgate_sandbox::{Identity, Kind, Objects, Sandbox, SandboxOptions, eventually};
+use tollgate_sandbox::{Identity, Kind, Objects, SandboxOptions, eventually};
 
 /// Enough to use each value of the longest enum.
 const VARIANTS: usize = 5;
@@ -75,7 +75,7 @@ async fn every_field_of_aaq_round_trips() -> Result<()> {
         };
     }
     // Tollgate does not run, since it would refuse the made-up values and rewrite each status.
-    let sandbox = Sandbox::start_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
+    let sandbox = crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
     for crd in tollgate_api::crd::definitions() {
         sandbox.objects(Kind::CRD).create(json!(crd)).await?;
     }

@@ -100,5 +100,5 @@ impl Cluster {
 }
 
 async fn sandbox() -> Result<Sandbox> {
-    Sandbox::start_with(SandboxOptions { no_scheduler: true, ..SandboxOptions::default() }).await
+    crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..SandboxOptions::default() }).await
 }

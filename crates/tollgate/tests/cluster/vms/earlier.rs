@@ -2,9 +2,7 @@
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Pod;
-use tollgate_sandbox::{
-    Amounts, GATING_LABEL, Namespace, Sandbox, Tollgate, TollgateOptions, VmBuilder, Vmi, launcher_for,
-};
+use tollgate_sandbox::{Amounts, GATING_LABEL, Namespace, Tollgate, TollgateOptions, VmBuilder, Vmi, launcher_for};
 
 use super::Cluster;
 use super::edits::check_cannot_grow;
@@ -76,7 +74,7 @@ async fn gate_and_check(all: Vec<Existing>) -> Result<()> {
 
 #[tokio::test]
 async fn existing_vms_keep_their_price_and_forgeries_gain_nothing() -> Result<()> {
-    let sandbox = Sandbox::start().await?;
+    let sandbox = crate::support::sandbox().await?;
     let cluster = Cluster::install(&sandbox).await?;
     let existing = prepare(&cluster).await?;
     let _tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;

@@ -11,7 +11,7 @@ use crate::support::BINARY;
 
 #[tokio::test]
 async fn kubevirt_may_come_and_go() -> Result<()> {
-    let sandbox = Sandbox::start().await?;
+    let sandbox = crate::support::sandbox().await?;
     let proxy = FaultProxy::start(&sandbox).await?;
     let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
     let _tollgate = Tollgate::start(&sandbox, BINARY, options).await?;

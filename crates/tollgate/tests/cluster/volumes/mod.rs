@@ -26,7 +26,7 @@ async fn storage_quota(sandbox: &Sandbox) -> Result<()> {
 
 #[tokio::test]
 async fn each_check_holds_until_its_cause_goes() -> Result<()> {
-    let sandbox = Sandbox::start().await?;
+    let sandbox = crate::support::sandbox().await?;
     let nodes = Nodes::register(&sandbox, 2).await?;
     let proxy = FaultProxy::start(&sandbox).await?;
     let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };

@@ -7,13 +7,13 @@ mod specs;
 
 use anyhow::Result;
 use fastrand::Rng;
-use tollgate_sandbox::{Sandbox, SandboxOptions, Tollgate, TollgateOptions};
+use tollgate_sandbox::{SandboxOptions, Tollgate, TollgateOptions};
 
 use crate::support::{BINARY, concurrently};
 
 #[tokio::test]
 async fn tollgate_agrees_with_the_api_server() -> Result<()> {
-    let sandbox = Sandbox::start_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
+    let sandbox = crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
     let _tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     concurrently!(&sandbox =>
         prices::random_pods_cost_what_native_quota_charges,
