@@ -1,0 +1,108 @@
+//! The first screen: totals, and one page each of the quotas, the queue and what is waived.
+
+use super::card::Card;
+use super::{LONG, SHORT, timeless};
+use crate::dashboard::board::Board;
+use crate::dashboard::query::{BadQuery, Page, Query};
+use crate::report::{AuditFinding, ObjectKind, Overview, QuotaReport, Reference, Wait, Waiver};
+use crate::world::World;
+use serde::Serialize;
+use std::collections::HashSet;
+
+const CARDS: usize = 12;
+const BARS: usize = 5;
+
+#[derive(Serialize)]
+pub struct View<'a> {
+    totals: Totals,
+    quotas: Page<Card<'a>>,
+    queue: Page<Wait>,
+    waived: Page<&'a Waiver>,
+    audit: Page<&'a AuditFinding>,
+    /// The VMs, pods and claims that a search finds.
+    objects: Option<Page<Reference>>,
+}
+
+/// Of all that is in sight, whatever the search.
+#[derive(Serialize)]
+struct Totals {
+    quotas: usize,
+    full: usize,
+    waiting: usize,
+    oldest: Option<jiff::Timestamp>,
+    waived: usize,
+    unenforced: usize,
+    audits: usize,
+}
+
+fn is_full(report: &QuotaReport) -> bool {
+    report.limits.iter().any(|limit| limit.share() >= 1.0)
+}
+
+fn is_unenforced(report: &QuotaReport) -> bool {
+    report.audit || report.enforced == Some(false)
+}
+
+/// What a search looks at, such as `team/web vm`.
+fn words<'a>(objects: impl IntoIterator<Item = &'a Reference>) -> String {
+    let of = |object: &Reference| {
+        let kind = match object.kind {
+            ObjectKind::Claim => "pvc claim",
+            ObjectKind::Quota => "arq quota",
+            ObjectKind::ClusterQuota => "acrq cluster quota",
+            other => other.short(),
+        };
+        format!("{}/{} {object} {kind} ", object.namespace, object.name)
+    };
+    objects.into_iter().map(of).collect()
+}
+
+fn find(world: &World, query: &Query) -> Result<Page<Reference>, BadQuery> {
+    let stands_for_itself = |object: &&Reference| {
+        object.kind != ObjectKind::Vmi || world.uid(&Reference { kind: ObjectKind::Vm, ..(*object).clone() }).is_none()
+    };
+    let found = world.objects().map(|(object, _)| object).filter(|object| query.matches(|| words([*object])));
+    Ok(query.page("objects", CARDS, found.filter(stands_for_itself))?.map(Reference::clone))
+}
+
+impl<'a> View<'a> {
+    pub fn of(board: &Board, overview: &'a Overview, query: &Query) -> Result<Self, BadQuery> {
+        let Overview { quotas: all, waiting, waived, audit, .. } = overview;
+        let show = query.get("show");
+        let rows = if show.is_some() { LONG } else { SHORT };
+
+        let binding: HashSet<_> = waiting.iter().filter_map(|wait| wait.quota.as_ref()).collect();
+        let mut quotas: Vec<_> = (all.iter().filter(|report| show != Some("unenforced") || is_unenforced(report)))
+            .filter(|report| query.matches(|| words([&report.quota]) + &report.namespaces.join(" ")))
+            .collect();
+        // By coarse marks only, or the cards would change places with every pod.
+        quotas.sort_by_cached_key(|report| {
+            (!binding.contains(&report.quota), report.problems.is_empty(), !is_full(report))
+        });
+
+        let queue = waiting.iter().filter(|wait| {
+            query
+                .matches(|| words([&wait.pod].into_iter().chain(&wait.workload).chain(&wait.quota)) + &wait.reason.code)
+        });
+        let spared = waived.iter().filter(|waiver| query.matches(|| words([&waiver.object]) + &waiver.message));
+        let findings = audit.iter().filter(|finding| {
+            query.matches(|| words([&finding.object, &finding.quota].into_iter().chain(&finding.workload)))
+        });
+        Ok(Self {
+            totals: Totals {
+                quotas: all.len(),
+                full: all.iter().filter(|report| is_full(report)).count(),
+                waiting: waiting.len(),
+                oldest: waiting.iter().map(|wait| wait.since).min(),
+                waived: waived.len(),
+                unenforced: all.iter().filter(|report| is_unenforced(report)).count(),
+                audits: all.iter().filter(|report| report.audit).count(),
+            },
+            quotas: query.page("quotas", CARDS, quotas.into_iter())?.map(|one| Card::of(board, overview, one, BARS)),
+            queue: query.page("queue", rows, queue)?.map(timeless),
+            waived: query.page("waived", rows, spared)?,
+            audit: query.page("audit", rows, findings)?,
+            objects: query.is_search().then(|| board.live.read(|sight| find(&sight.world, query))).transpose()?,
+        })
+    }
+}
