@@ -29,7 +29,7 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
 
     let team = sandbox.namespace_named("team", &[(GATING_LABEL, "true")]).await?;
     let told = async {
-        story(&sandbox, &kubevirt, &team).await?;
+        story(&sandbox, binary, &kubevirt, &team).await?;
         import(&sandbox, &cdi).await
     };
     if let Err(error) = told.await {
@@ -44,7 +44,11 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     let _actors = (nodes.run_all(), kubevirt.run_all());
     heading("Your turn, in another terminal");
     crate::print_access(&sandbox);
-    println!("    kubectl -n team get arq,vmi,pods\n");
+    println!("    alias tollgate='{}'\n", binary.display());
+    println!("    kubectl -n team get arq,vmi,pods");
+    println!("    tollgate status -A");
+    println!("    tollgate explain -n team vmi/web");
+    println!("    tollgate dashboard\n");
     say("Pods, VMs and migrations that you create are reported as running; no container or guest really does.");
     say(&format!("A tenant's kubeconfig: {}", sandbox.kubeconfig(Identity::Tenant).display()));
     say(&format!("Tollgate's log: {}", tollgate.log_file().display()));
@@ -52,7 +56,7 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     std::future::pending().await
 }
 
-async fn story(sandbox: &Sandbox, kubevirt: &KubeVirt, team: &Namespace) -> Result<()> {
+async fn story(sandbox: &Sandbox, binary: &Path, kubevirt: &KubeVirt, team: &Namespace) -> Result<()> {
     heading("1. The administrator gives namespace team a quota for VMs");
     team.wait_gating().await?;
     let quota = team.quota("vms", FULL).await?;
@@ -74,6 +78,8 @@ async fn story(sandbox: &Sandbox, kubevirt: &KubeVirt, team: &Namespace) -> Resu
     let reason = team.wait_held(&waiting).await?;
     say(&format!("{} is gated, with this event:", waiting.object_name()));
     say(&format!("  {reason}"));
+    say("A tenant can ask for more, with its own rights:\n");
+    explain(sandbox, binary, team, "vmi/web").await?;
 
     heading("4. The first VM migrates, although the quota is full");
     let migration = database.create_migration().await?;
@@ -148,10 +154,25 @@ async fn show(sandbox: &Sandbox, team: &Namespace, resource: &str) -> Result<()>
     let args = ["-n", team.name(), "get", resource];
     let output = sandbox.kubectl(Identity::Admin, &args).await?;
     ensure!(output.status.success(), "kubectl failed: {}", output.stderr);
-    say(&format!("  $ kubectl {}", args.join(" ")));
-    output.stdout.lines().for_each(|line| say(&format!("  {line}")));
-    println!();
+    quote("kubectl", &args, &output.stdout);
     Ok(())
+}
+
+async fn explain(sandbox: &Sandbox, binary: &Path, team: &Namespace, object: &str) -> Result<()> {
+    let args = ["explain", "-n", team.name(), object];
+    let mut command = tokio::process::Command::new(binary);
+    command.args(args).env("KUBECONFIG", sandbox.kubeconfig(Identity::Tenant)).kill_on_drop(true);
+    // The user's proxy cannot reach our loopback.
+    let output = command.env_remove("HTTPS_PROXY").env_remove("https_proxy").output().await?;
+    ensure!(output.status.success(), "tollgate explain failed: {}", String::from_utf8_lossy(&output.stderr));
+    quote("tollgate", &args, &String::from_utf8_lossy(&output.stdout));
+    Ok(())
+}
+
+fn quote(program: &str, args: &[&str], output: &str) {
+    say(&format!("  $ {program} {}", args.join(" ")));
+    output.lines().for_each(|line| say(&format!("  {line}")));
+    println!();
 }
 
 fn memory_in_mi(launcher: &Pod) -> Result<i128> {
