@@ -81,6 +81,7 @@ async fn tollgate_takes_over_from_a_running_aaq() -> Result<()> {
     }
     tenants.check_adopted().await?;
     check_nothing_left(&cluster).await?;
+    an_aaq_in_another_namespace_is_named(&cluster).await?;
     quotas_outlive_the_aaq(&cluster, &tenants).await
 }
 
@@ -160,6 +161,29 @@ async fn check_nothing_left(cluster: &Cluster) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+async fn an_aaq_in_another_namespace_is_named(Cluster { sandbox, .. }: &Cluster) -> Result<()> {
+    let bindings = sandbox.objects(Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings"));
+    let account = json!({"kind": "ServiceAccount", "namespace": "default", "name": "aaq-server"});
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "aaq-server"});
+    bindings.apply("aaq-server", json!({"roleRef": role, "subjects": [account]})).await?;
+    let (labels, container) = (json!({"a": "b"}), json!({"name": "aaq-controller", "image": "aaq", "args": ["-v=1"]}));
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+    let spec = json!({"replicas": 0, "selector": {"matchLabels": labels}, "template": template});
+    let deployments = Objects::namespaced(&sandbox.admin(), Kind::DEPLOYMENT, "default");
+    deployments.apply("aaq-controller", json!({"spec": spec})).await?;
+
+    let resources = sandbox.objects(Kind::AAQ);
+    resources.patch("aaq", json!({"metadata": {"labels": {"look": "again"}}})).await?;
+    eventually("the AAQ to name the other namespace", || async {
+        let status = resources.get("aaq").await?["status"].to_string();
+        ensure!(status.contains("AAQ runs in namespace default"), "{status}");
+        Ok(())
+    })
+    .await?;
+    // It lacks AAQ's labels, so it is not a leftover.
+    bindings.get("aaq-server").await.map(drop)
 }
 
 async fn quotas_outlive_the_aaq(cluster: &Cluster, tenants: &Tenants) -> Result<()> {

@@ -47,7 +47,6 @@ pub async fn tells_what_would_change(cluster: &Cluster, tenants: &Tenants) -> Re
     ] {
         operators.patch("aaq-operator", json!({"metadata": {marks: {key: "quota.v1"}}})).await?;
         let text = run(&[]).await?;
-        eprintln!("{text}");
         for words in [advice, "+64: a launcher", "tollgate manifests --namespace aaq", "Deployment/aaq-server"] {
             ensure!(text.contains(words), "no {words:?} in\n{text}");
         }
