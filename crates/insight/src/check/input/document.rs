@@ -1,0 +1,170 @@
+//! One object, and where each of its fields stands in its file.
+
+use crate::check::report::{BadInput, Place, Warning};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tollgate_api::view::decode;
+use tollgate_core::Name;
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub place: Place,
+    pub api_version: Name,
+    /// Its namespace is as written, and so may be empty.
+    pub id: Identity,
+    /// It has only a `generateName`, so another of that name is another object.
+    pub generated: bool,
+    /// The kind and name of the object that made it.
+    pub controller: Option<(Name, Name)>,
+    json: Arc<str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub group: Name,
+    pub kind: Name,
+    pub namespace: Name,
+    pub name: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Head {
+    api_version: Option<Name>,
+    kind: Option<Name>,
+    metadata: Option<Names>,
+    items: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Names {
+    name: Option<Name>,
+    generate_name: Option<Name>,
+    namespace: Option<Name>,
+    owner_references: Option<Vec<tollgate_api::view::meta::Owner>>,
+}
+
+#[derive(Deserialize)]
+struct List<'a> {
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+/// Where `part`, which is a slice of `whole`, begins.
+pub(super) fn offset(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+pub(super) fn cause(error: &serde_json::Error) -> String {
+    let cause = error.to_string();
+    format!("not valid JSON: {}", cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause))
+}
+
+impl Document {
+    /// Adds an object, or each item of a list.
+    pub fn split(place: Place, json: Arc<str>, into: &mut Vec<Self>) -> Result<(), BadInput> {
+        Self::split_as(place, json, Default::default(), into)
+    }
+
+    /// `implied` are the `apiVersion` and `kind` that the items of a typed list leave out.
+    pub fn split_as(place: Place, json: Arc<str>, implied: (Name, Name), into: &mut Vec<Self>) -> Result<(), BadInput> {
+        if !json.starts_with('{') {
+            return Err(place.bad("expected an object with apiVersion and kind"));
+        }
+        let mut document = Self {
+            place,
+            api_version: Name::default(),
+            id: Identity::default(),
+            generated: false,
+            controller: None,
+            json,
+        };
+        let head: Head = decode(&document.json).map_err(|why| document.bad_field("", &why))?;
+        let (api_version, kind) = (head.api_version.unwrap_or(implied.0), head.kind.unwrap_or(implied.1));
+        if api_version.starts_with("kustomize.config.k8s.io/") || document.place.file.ends_with("kustomization.yaml") {
+            return Err(document.place.bad("check what this builds: kubectl kustomize DIR | tollgate check -f -"));
+        }
+        if let Some((field, _)) = [("kind", &kind), ("apiVersion", &api_version)].iter().find(|(_, it)| it.is_empty()) {
+            return Err(document.place.bad(format!("this object has no {field}")));
+        }
+        let names = head.metadata.unwrap_or_default();
+        let name = names.name.filter(|name| !name.is_empty());
+        if let Some(item) = kind.strip_suffix("List").filter(|_| head.items.is_some() || name.is_none()) {
+            return document.split_list(&(api_version, item.into()), into);
+        }
+        document.generated = name.is_none();
+        let name = name.or(names.generate_name).filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| document.place.bad(format!("this {kind} has no metadata.name")))?;
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group).into();
+        document.id = Identity { group, kind, namespace: names.namespace.unwrap_or_default(), name };
+        document.api_version = api_version;
+        let mut owners = names.owner_references.into_iter().flatten();
+        document.controller = owners.find(|owner| owner.controller == Some(true)).map(|owner| (owner.kind, owner.name));
+        into.push(document);
+        Ok(())
+    }
+
+    fn split_list(&self, implied: &(Name, Name), into: &mut Vec<Self>) -> Result<(), BadInput> {
+        let list: List<'_> = serde_json::from_str(&self.json).map_err(|_| self.bad("items", "must be a list"))?;
+        let (mut place, mut counted) = (self.place.clone(), 0);
+        for item in list.items.into_iter().flatten() {
+            let at = offset(&self.json, item.get());
+            place = place.after(&self.json[std::mem::replace(&mut counted, at)..at]);
+            Self::split_as(place.clone(), item.get().into(), implied.clone(), into)?;
+        }
+        Ok(())
+    }
+
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    /// The place of a field such as `spec.hard[requests.cpu]`, or of as much of that path as exists.
+    pub fn locate(&self, path: &str) -> Place {
+        let (mut value, mut rest) = (self.json(), path);
+        while let Some((inner, further)) = descend(value, rest.trim_start_matches(['.', '[', ']'])) {
+            (value, rest) = (inner, further);
+        }
+        self.place.after(&self.json[..offset(&self.json, value)])
+    }
+
+    fn say(&self, path: &str, message: &str) -> String {
+        let Identity { kind, name, .. } = &self.id;
+        let subject = if kind.is_empty() { String::new() } else { format!("{kind}/{name}: ") };
+        if path.is_empty() { format!("{subject}{message}") } else { format!("{subject}{path}: {message}") }
+    }
+
+    pub fn bad(&self, path: &str, cause: &str) -> BadInput {
+        self.locate(path).bad(self.say(path, cause))
+    }
+
+    /// For a `why` of the form `field: cause`, about the part of this object at `within`.
+    pub fn bad_field(&self, within: &str, why: &str) -> BadInput {
+        let (field, cause) = why.split_once(": ").unwrap_or(("", why));
+        let path = format!("{within}.{field}");
+        let unquoted = cause.ends_with("expected a string") && cause.contains('`');
+        let cause = cause.replace("expected u32", "expected a whole number with no quotes or sign");
+        self.bad(path.trim_matches('.'), &format!("{cause}{}", if unquoted { "; quote it" } else { "" }))
+    }
+
+    pub fn warn(&self, path: &str, message: &str) -> Warning {
+        self.locate(path).warn(self.say(path, message))
+    }
+}
+
+/// The member of `value` that `path` begins with, and the rest of the path. Keys may hold dots.
+fn descend<'j, 'p>(value: &'j str, path: &'p str) -> Option<(&'j str, &'p str)> {
+    if value.starts_with('[') {
+        let (index, rest) = path.split_once(']')?;
+        let items: Vec<&RawValue> = serde_json::from_str(value).ok()?;
+        return Some((items.get(index.parse::<usize>().ok()?)?.get(), rest));
+    }
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(value).ok()?;
+    members.into_iter().rev().filter(|(key, _)| !key.is_empty()).find_map(|(key, member)| {
+        let rest = path.strip_prefix(&key).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[', ']']))?;
+        Some((member.get(), rest))
+    })
+}

@@ -1,0 +1,122 @@
+//! The kinds that a check knows, and what it takes each for.
+
+use super::input::Identity;
+use tollgate_service::cluster::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The engine is told of it.
+    Setting,
+    Quota,
+    /// It changes what other objects cost.
+    Default,
+    /// It makes pods or claims.
+    Workload,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Known {
+    pub kind: Kind,
+    pub role: Role,
+    pub namespaced: bool,
+}
+
+const fn v1(group: &'static str, kind: &'static str, plural: &'static str) -> Kind {
+    Kind { group, version: "v1", kind, plural }
+}
+
+const fn sizing(kind: &'static str, plural: &'static str) -> Kind {
+    Kind { group: "instancetype.kubevirt.io", version: "v1beta1", kind, plural }
+}
+
+const fn namespaced(role: Role, kind: Kind) -> Known {
+    Known { kind, role, namespaced: true }
+}
+
+const fn global(role: Role, kind: Kind) -> Known {
+    Known { kind, role, namespaced: false }
+}
+
+pub const KNOWN: [Known; 33] = [
+    namespaced(Role::Workload, Kind::POD),
+    namespaced(Role::Workload, v1("apps", "Deployment", "deployments")),
+    namespaced(Role::Workload, v1("apps", "StatefulSet", "statefulsets")),
+    namespaced(Role::Workload, v1("apps", "DaemonSet", "daemonsets")),
+    namespaced(Role::Workload, v1("apps", "ReplicaSet", "replicasets")),
+    namespaced(Role::Workload, v1("", "ReplicationController", "replicationcontrollers")),
+    namespaced(Role::Workload, v1("batch", "Job", "jobs")),
+    namespaced(Role::Workload, v1("batch", "CronJob", "cronjobs")),
+    namespaced(Role::Workload, Kind::CLAIM),
+    namespaced(Role::Workload, Kind::DATA_VOLUME),
+    namespaced(Role::Workload, Kind::VM),
+    namespaced(Role::Workload, Kind::VMI),
+    namespaced(Role::Quota, Kind::QUOTA),
+    namespaced(Role::Quota, Kind::NATIVE_QUOTA),
+    global(Role::Quota, Kind::CLUSTER_QUOTA),
+    global(Role::Quota, Kind::OPENSHIFT_QUOTA),
+    global(Role::Setting, Kind::NAMESPACE),
+    global(Role::Setting, Kind::AAQ),
+    global(Role::Setting, Kind::CONFIG),
+    global(Role::Setting, Kind::CDI_CONFIG),
+    global(Role::Setting, Kind::CLASS),
+    global(Role::Setting, Kind::PROFILE),
+    global(Role::Setting, Kind::VOLUME),
+    global(Role::Setting, Kind::NODE),
+    global(Role::Setting, Kind::CSI_NODE),
+    global(Role::Default, Kind::KUBEVIRT),
+    namespaced(Role::Default, v1("", "LimitRange", "limitranges")),
+    global(Role::Default, v1("scheduling.k8s.io", "PriorityClass", "priorityclasses")),
+    global(Role::Default, v1("node.k8s.io", "RuntimeClass", "runtimeclasses")),
+    namespaced(Role::Default, sizing("VirtualMachineInstancetype", "virtualmachineinstancetypes")),
+    global(Role::Default, sizing("VirtualMachineClusterInstancetype", "virtualmachineclusterinstancetypes")),
+    namespaced(Role::Default, sizing("VirtualMachinePreference", "virtualmachinepreferences")),
+    global(Role::Default, sizing("VirtualMachineClusterPreference", "virtualmachineclusterpreferences")),
+];
+
+/// Kinds that make neither pods nor claims, beyond those of the groups that end in `.k8s.io`.
+const INERT: [&str; 11] = [
+    "Service",
+    "Secret",
+    "ConfigMap",
+    "ServiceAccount",
+    "Endpoints",
+    "Event",
+    "PodTemplate",
+    "PodDisruptionBudget",
+    "ControllerRevision",
+    Kind::QUOTA_COPY.kind,
+    "AAQJobQueueConfig",
+];
+
+pub fn find(id: &Identity) -> Option<&'static Known> {
+    KNOWN.iter().find(|known| known.kind.kind == id.kind && known.kind.group == id.group)
+}
+
+pub fn role(id: &Identity) -> Option<Role> {
+    find(id).map(|known| known.role)
+}
+
+fn is_ours(group: &str) -> bool {
+    group == Kind::QUOTA.group || group == Kind::CONFIG.group
+}
+
+pub fn is_known(id: &Identity) -> bool {
+    let is_inert = (!id.group.contains('.') || is_ours(&id.group)) && INERT.contains(&id.kind.as_str());
+    is_inert || id.group.ends_with(".k8s.io") || find(id).is_some()
+}
+
+/// What is wrong with an `apiVersion` and `kind` that no cluster would serve.
+pub fn slip(id: &Identity) -> Option<String> {
+    if is_known(id) {
+        return None;
+    }
+    // Anyone's group may have a kind named `Job`.
+    let could_be_meant = |kind: &&Kind| !id.group.contains('.') || id.group == kind.group || is_ours(kind.group);
+    let mut kinds = KNOWN.iter().map(|known| &known.kind).filter(could_be_meant);
+    match kinds.find(|kind| kind.kind.eq_ignore_ascii_case(&id.kind)) {
+        Some(meant) => Some(format!("no such kind; write apiVersion {} and kind {}", meant.api_version(), meant.kind)),
+        None => {
+            (is_ours(&id.group) || ["", "apps", "batch"].contains(&id.group.as_str())).then(|| "no such kind".into())
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Settles which objects the input stands for, so that none is counted twice.
+
+use super::input::{Document, Identity};
+use super::kinds::{self, Role};
+use super::report::{BadInput, Warning};
+use std::collections::{HashMap, HashSet};
+use tollgate_api::names::MANAGED_LABEL;
+use tollgate_api::view::decode;
+use tollgate_api::view::meta::Head;
+use tollgate_core::Name;
+
+/// A workload by namespace, kind and name.
+pub type Maker = (Name, Name, Name);
+
+pub fn maker(id: &Identity) -> Maker {
+    (id.namespace.clone(), id.kind.clone(), id.name.clone())
+}
+
+/// The workloads that may stand behind an object with this controller, the outermost first.
+pub fn makers(namespace: &Name, (kind, name): &(Name, Name)) -> impl Iterator<Item = Maker> + use<> {
+    let stem = name.rsplit_once('-');
+    let outer = match kind.as_str() {
+        "ReplicaSet" => stem.map(|(stem, _)| ("Deployment", stem)),
+        "Job" => {
+            stem.filter(|(_, time)| time.len() > 6 && time.parse::<u64>().is_ok()).map(|(stem, _)| ("CronJob", stem))
+        }
+        "VirtualMachineInstance" => Some(("VirtualMachine", name.as_str())),
+        _ => None,
+    };
+    let outer = outer.map(|(kind, name)| (namespace.clone(), kind.into(), name.into()));
+    outer.into_iter().chain([(namespace.clone(), kind.clone(), name.clone())])
+}
+
+/// Gives each object its namespace, keeps the last of each name, and drops what another object would make.
+pub fn resolve(
+    documents: Vec<Document>,
+    namespace: &str,
+    daemon_sets_priced: bool,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Document>, BadInput> {
+    let (mut objects, mut places) = (Vec::<Document>::new(), HashMap::new());
+    for mut document in documents {
+        if let Some(slip) = kinds::slip(&document.id) {
+            return Err(document.bad("kind", &slip));
+        }
+        if kinds::find(&document.id).is_some_and(|known| !known.namespaced) {
+            document.id.namespace = Name::default();
+        } else if document.id.namespace.is_empty() {
+            document.id.namespace = namespace.into();
+        }
+        let place =
+            if document.generated { None } else { Some(*places.entry(document.id.clone()).or_insert(objects.len())) };
+        match place.and_then(|place| objects.get_mut(place)) {
+            Some(earlier) => {
+                if kinds::role(&document.id).is_some() {
+                    warnings.push(document.warn("", &format!("this replaces the one at {}", earlier.place)));
+                }
+                *earlier = document;
+            }
+            None => objects.push(document),
+        }
+    }
+
+    let is_priced =
+        |id: &&Identity| kinds::role(id) == Some(Role::Workload) && (daemon_sets_priced || id.kind != "DaemonSet");
+    let workloads: HashSet<Maker> = objects.iter().map(|document| &document.id).filter(is_priced).map(maker).collect();
+    objects.retain(|document| {
+        let Identity { namespace, kind, .. } = &document.id;
+        match (kind.as_str(), &document.controller) {
+            ("ResourceQuota" | "ClusterResourceQuota", _) => {
+                !decode::<Head>(document.json()).is_ok_and(|head| head.metadata.label(MANAGED_LABEL) == Some("true"))
+            }
+            // Any other claim is known by its name, and has the size that it really got.
+            ("PersistentVolumeClaim", Some((owner, _))) => owner != "Pod",
+            (_, Some(controller)) if kinds::role(&document.id) == Some(Role::Workload) => {
+                !makers(namespace, controller).any(|maker| workloads.contains(&maker))
+            }
+            _ => true,
+        }
+    });
+    Ok(objects)
+}

@@ -1,0 +1,160 @@
+//! Kubernetes' own workloads, and kinds that have no plan.
+
+use super::{Naming, Plan, Planner, Replicas};
+use crate::check::report::BadInput;
+use crate::check::tidy::{at, items, part, text};
+use serde::Deserialize;
+use serde_json::Value;
+use tollgate_api::view::decode;
+use tollgate_core::Name;
+
+/// Fields by which an object of an unknown kind gives away that it makes pods or claims.
+const SIGNS: [&str; 12] = [
+    "containers",
+    "replicas",
+    "instances",
+    "requests",
+    "podTemplate",
+    "volumeClaimTemplate",
+    "volumeClaimTemplates",
+    "dataVolumeTemplates",
+    "storage",
+    "image",
+    "chart",
+    "chartRef",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Scale {
+    replicas: Option<u32>,
+    parallelism: Option<u32>,
+    completions: Option<u32>,
+    suspend: bool,
+    pod_management_policy: Name,
+    ordinals: Ordinals,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Ordinals {
+    start: u32,
+}
+
+fn sign(value: &Value) -> Option<&str> {
+    match value {
+        Value::Object(members) => members
+            .keys()
+            .map(String::as_str)
+            .find(|key| SIGNS.contains(key))
+            .or_else(|| members.values().find_map(sign)),
+        _ => items(value).iter().find_map(sign),
+    }
+}
+
+impl Planner<'_> {
+    /// `count` pods of the template under `spec`.
+    fn templated(
+        &mut self,
+        plan: &mut Plan<'_>,
+        object: &mut Value,
+        spec: &str,
+        count: u64,
+    ) -> Result<Replicas, BadInput> {
+        let path = format!("{spec}.template.spec");
+        let taken = path.split('.').try_fold(object, |value, key| value.get_mut(key)).map(Value::take);
+        Ok(Replicas { count, ..self.replicas(plan, &path, taken.unwrap_or_default())? })
+    }
+
+    pub(super) fn pod(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
+        let count = (!matches!(text(at(&object, "status.phase")), "Succeeded" | "Failed")).into();
+        let naming = if plan.document.generated { Naming::Generated } else { Naming::Own };
+        let pod = self.replicas(plan, "spec", object["spec"].take())?;
+        plan.pods.push(Replicas { count, naming, ..pod });
+        Ok(())
+    }
+
+    pub(super) fn replicated(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
+        let scale: Scale = part(plan.document, "spec", &object["spec"])?;
+        let pods = self.templated(plan, &mut object, "spec", scale.replicas.unwrap_or(1).into())?;
+        plan.pods.push(Replicas { count_unstated: scale.replicas.is_none(), ..pods });
+        if plan.id().kind == "Deployment" {
+            plan.also_makes("apps", "ReplicaSet");
+        }
+        Ok(())
+    }
+
+    pub(super) fn stateful_set(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
+        let scale: Scale = part(plan.document, "spec", &object["spec"])?;
+        let mut pods = self.templated(plan, &mut object, "spec", scale.replicas.unwrap_or(1).into())?;
+        pods.naming = Naming::Ordinal(scale.ordinals.start.into());
+        pods.count_unstated = scale.replicas.is_none();
+        pods.in_order = scale.pod_management_policy != "Parallel";
+        for (path, template) in plan.list(&object, "spec.volumeClaimTemplates")? {
+            pods.templates.extend(self.new_claim(plan, text(at(template, "metadata.name")), &path, template)?);
+        }
+        plan.pods.push(pods);
+        Ok(())
+    }
+
+    pub(super) fn daemon_set(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
+        let pods = self.templated(plan, &mut object, "spec", self.nodes.unwrap_or_default())?;
+        match self.nodes {
+            Some(_) => plan.pods.push(pods),
+            None => plan.unpriced.push("it runs a pod on each node; say how many there are with --nodes".into()),
+        }
+        Ok(())
+    }
+
+    /// A CronJob counts as one of its Jobs.
+    pub(super) fn job(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
+        let periodic = plan.id().kind == "CronJob";
+        let spec = if periodic { "spec.jobTemplate.spec" } else { "spec" };
+        let suspended = part::<Scale>(plan.document, "spec", &object["spec"])?.suspend;
+        let scale: Scale = part(plan.document, spec, at(&object, spec))?;
+        let ended = |condition: &Value| {
+            matches!(text(&condition["type"]), "Complete" | "Failed") && condition["status"] == "True"
+        };
+        let idle = suspended || scale.suspend || items(at(&object, "status.conditions")).iter().any(ended);
+        let at_once = scale.parallelism.unwrap_or(1).min(scale.completions.unwrap_or(u32::MAX));
+        let pods = self.templated(plan, &mut object, spec, if idle { 0 } else { at_once.into() })?;
+        plan.pods.push(pods);
+        if periodic && !suspended {
+            plan.also_makes("batch", "Job");
+        }
+        Ok(())
+    }
+
+    pub(super) fn other(&mut self, plan: &mut Plan<'_>) -> Result<(), BadInput> {
+        let document = plan.document;
+        let read = || decode::<Value>(document.json()).map_err(|why| document.bad_field("", &why));
+        if (document.id.group.as_str(), document.id.kind.as_str()) == ("autoscaling", "HorizontalPodAutoscaler") {
+            let object = read()?;
+            let (target, most) = (text(at(&object, "spec.scaleTargetRef.name")), at(&object, "spec.maxReplicas"));
+            let message = format!("{target} is counted at its own replicas, and may grow to {most}");
+            self.warnings.push(document.warn("spec.maxReplicas", &message));
+        } else if !crate::check::kinds::is_known(&document.id) {
+            match sign(&read()?["spec"]) {
+                Some(field) => plan.unpriced.push(format!(
+                    "this kind of {} is unknown, and its field {field} suggests that it makes pods or claims",
+                    document.api_version
+                )),
+                None => plan.unknown = true,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Plan<'_> {
+    /// The items of a list, each with its path.
+    pub(super) fn list<'v>(&self, object: &'v Value, path: &str) -> Result<Vec<(String, &'v Value)>, BadInput> {
+        match at(object, path) {
+            Value::Null => Ok(Vec::new()),
+            Value::Array(list) => {
+                Ok(list.iter().enumerate().map(|(at, item)| (format!("{path}[{at}]"), item)).collect())
+            }
+            _ => Err(self.document.bad(path, "must be a list")),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! What a cluster holds now, for a check to start from.
+
+use super::Check;
+use super::input::{Document, Identity};
+use super::kinds::{self, KNOWN, Role};
+use super::objects::{Maker, makers};
+use super::plan::plural;
+use super::report::{Place, Warning};
+use crate::live::{Cause, Scope, Sight};
+use crate::world::World;
+use anyhow::{Context, Result, bail};
+use futures::stream::{self, StreamExt};
+use http::StatusCode;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use tollgate_api::view::meta::Head;
+use tollgate_core::quota::QuotaKey;
+use tollgate_core::resource::Meter;
+use tollgate_core::{Amount, Name, Resource, Uid};
+use tollgate_service::cluster::{Cluster, Kind, escape};
+
+const READS_AT_ONCE: usize = 16;
+
+pub struct Present {
+    pub(super) world: World,
+    pub(super) existing: Existing,
+}
+
+/// What a check needs of a cluster beyond what the engine does.
+#[derive(Default)]
+pub(super) struct Existing {
+    /// LimitRanges, instance types and the like.
+    pub defaults: Vec<Document>,
+    /// All of those could be read, and the storage classes too.
+    pub complete: bool,
+    /// The pods of each workload.
+    pub pods: HashMap<Maker, Vec<Uid>>,
+    /// The input's objects that some object count has counted already.
+    pub counted: HashSet<Identity>,
+    /// What the statuses of quotas say of their object counts.
+    pub counts: HashMap<(QuotaKey, Resource), Amount>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Check {
+    /// Reads a cluster with the caller's rights. It writes nothing.
+    pub async fn read_cluster(&self, cluster: &Cluster) -> Result<Present> {
+        let namespaced = |id: &&Identity| kinds::find(id).is_some_and(|known| known.namespaced);
+        let ids = self.documents.iter().map(|document| &document.id);
+        let namespaces: BTreeSet<&Name> = ids.filter(namespaced).map(|id| &id.namespace).collect();
+        let Sight { world, unseen } = look(cluster, &namespaces, &self.options.own_namespace).await?;
+
+        let mut existing = Existing { complete: true, ..Existing::default() };
+        for gap in unseen.iter().filter(|gap| ![Kind::SECRET, Kind::EVENT, Kind::LEASE].contains(&gap.kind)) {
+            existing.complete &= ![Kind::CLASS, Kind::PROFILE, Kind::CDI_CONFIG].contains(&gap.kind);
+            existing.warnings.push(Warning::general(format!("cannot read {}, so {}", gap.kind.plural, gap.effect())));
+        }
+        existing.read_defaults(cluster, &namespaces).await?;
+        existing.read_pods(cluster, &namespaces).await?;
+        existing.read_counts(cluster, &world, &self.documents).await;
+        Ok(Present { world, existing })
+    }
+}
+
+/// The whole cluster or, for a tenant, the input's one namespace.
+async fn look(cluster: &Cluster, namespaces: &BTreeSet<&Name>, own_namespace: &str) -> Result<Sight> {
+    let load = async |namespace: Option<String>| {
+        let scope = Scope { namespace, own_namespace: own_namespace.into() };
+        let sight = Sight::load(cluster, &scope).await?;
+        for kind in [Kind::POD, Kind::CLAIM, Kind::QUOTA, Kind::NATIVE_QUOTA] {
+            match sight.lacks(kind) {
+                Some(Cause::Forbidden) => bail!("you may not list {}", kind.plural),
+                Some(Cause::Failed(why)) => bail!("cannot list {}: {why}", kind.plural),
+                Some(Cause::Absent) | None => {}
+            }
+        }
+        Ok(sight)
+    };
+    match (load(None).await, namespaces.first()) {
+        (Ok(sight), _) => Ok(sight),
+        (Err(_), Some(only)) if namespaces.len() == 1 => load(Some(only.to_string())).await,
+        (Err(error), _) => Err(error.context("--live reads all namespaces unless the input has just one")),
+    }
+}
+
+impl Existing {
+    async fn read_defaults(&mut self, cluster: &Cluster, namespaces: &BTreeSet<&Name>) -> Result<()> {
+        let wanted = KNOWN.iter().filter(|known| known.role == Role::Default).flat_map(|known| {
+            let within =
+                if known.namespaced { namespaces.iter().map(|name| name.as_str()).collect() } else { vec![""] };
+            within.into_iter().map(|namespace| (known.kind, namespace))
+        });
+        let read = async |(kind, namespace)| (kind, cluster.list::<Box<RawValue>>(kind, namespace, "").await);
+        let lists: Vec<_> = stream::iter(wanted).map(read).buffered(READS_AT_ONCE).collect().await;
+        for (kind, list) in lists {
+            match list {
+                Ok(items) => {
+                    for item in items {
+                        let place = Place { file: "the cluster".into(), line: None };
+                        let implied = (kind.api_version().into(), kind.kind.into());
+                        Document::split_as(place, item.get().into(), implied, &mut self.defaults)?;
+                    }
+                }
+                Err(error) if error.is(StatusCode::NOT_FOUND) => {}
+                Err(error) if error.is(StatusCode::FORBIDDEN) => {
+                    self.complete = false;
+                    self.warnings
+                        .push(Warning::general(format!("you may not list {}; only the input's count", kind.plural)));
+                }
+                Err(error) => bail!("cannot list {}: {error}", kind.plural),
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_pods(&mut self, cluster: &Cluster, namespaces: &BTreeSet<&Name>) -> Result<()> {
+        let read = async |namespace: &&Name| cluster.list::<Head>(Kind::POD, namespace, "").await;
+        let mut lists = stream::iter(namespaces).map(read).buffered(READS_AT_ONCE);
+        while let Some(list) = lists.next().await {
+            for Head { metadata: pod } in list.context("cannot list pods")? {
+                let controller = pod.owner_references.iter().find(|owner| owner.controller == Some(true));
+                let owners = controller
+                    .into_iter()
+                    .flat_map(|owner| makers(&pod.namespace, &(owner.kind.clone(), owner.name.clone())));
+                for maker in owners.chain([(pod.namespace.clone(), "Pod".into(), pod.name.clone())]) {
+                    self.pods.entry(maker).or_default().push(pod.uid);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_counts(&mut self, cluster: &Cluster, world: &World, documents: &[Document]) {
+        let published = world.published();
+        for (key, stored) in published.quotas.iter().chain(&published.copies).chain(&published.natives) {
+            let limits = stored.view.quota.limits.iter().filter(|limit| limit.resource.meter() == Meter::Object);
+            self.counts.extend(
+                limits.filter_map(|limit| Some(((key.clone(), limit.resource.clone()), stored.used(&limit.name)?))),
+            );
+        }
+        let counting: HashSet<_> = self.counts.keys().map(|(key, _)| key.namespace.as_ref()).collect();
+        let is_counted = |document: &&Document| {
+            let namespace = &document.id.namespace;
+            !namespace.is_empty()
+                && !document.generated
+                && (counting.contains(&None) || counting.contains(&Some(namespace)))
+        };
+        let read = async |document: &Document| {
+            let Identity { group, kind, namespace, name } = &document.id;
+            let version = document.api_version.rsplit('/').next().unwrap_or_default();
+            let steps = [
+                if group.is_empty() { "api" } else { "apis" },
+                group,
+                version,
+                "namespaces",
+                namespace,
+                &plural(kind),
+                name,
+            ];
+            let path: String =
+                steps.iter().filter(|step| !step.is_empty()).map(|step| format!("/{}", escape(step))).collect();
+            // One that cannot be read counts as new.
+            cluster.get::<IgnoredAny>(&path).await.ok().map(|_| document.id.clone())
+        };
+        let found = stream::iter(documents.iter().filter(is_counted)).map(read).buffered(READS_AT_ONCE);
+        self.counted = found.collect::<Vec<_>>().await.into_iter().flatten().collect();
+    }
+}

@@ -1,0 +1,187 @@
+//! Creates what the plans hold, one by one, and lets the engine decide.
+//!
+//! `kubectl apply` has made every object before a controller has made its first pod. So objects and claims go
+//! first, and then the pods, each in the order of the input.
+
+mod counters;
+mod pods;
+mod running;
+mod summary;
+
+use super::plan::{NewClaim, Plan, Refusal};
+use super::present::Existing;
+use super::report::{BadInput, Outcome, Part, Report, Share, Warning};
+use crate::world::World;
+use counters::{Counters, Item};
+use std::collections::{HashMap, HashSet};
+use tollgate_core::claim::{Claim, Key};
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::ledger::{Account, Charge};
+use tollgate_core::reason::Shortfall;
+use tollgate_core::{Name, Uid, Version};
+
+/// Later than any version that a cluster has.
+const FIRST_VERSION: u64 = 1 << 62;
+const EXCEEDED: &str = "QuotaExceeded";
+
+/// Why some of an object's pods or claims are kept out.
+struct Stop {
+    part: Part,
+    count: u64,
+    outcome: Outcome,
+    code: &'static str,
+    reason: String,
+    /// The first of them, if it stands at the gate.
+    pod: Option<Uid>,
+}
+
+/// How one object has fared.
+#[derive(Default)]
+struct Score {
+    pods: Share,
+    claims: Share,
+    stops: Vec<Stop>,
+    audited: Vec<Stop>,
+}
+
+struct Trial<'a> {
+    world: &'a mut World,
+    counters: Counters,
+    /// The world holds a cluster's objects, so a claim that it lacks does not exist.
+    live: bool,
+    scores: Vec<Score>,
+    /// The plan behind each pod and claim.
+    origins: HashMap<Uid, usize>,
+    refused_claims: HashSet<Key>,
+    /// The VMs that have a claim for their state, whose name is generated.
+    stateful: HashSet<Key>,
+    serial: u64,
+    warnings: &'a mut Vec<Warning>,
+}
+
+impl Stop {
+    fn refused(part: Part, Refusal { code, reason }: Refusal) -> Self {
+        Self { part, count: 1, outcome: Outcome::Refused, code, reason, pod: None }
+    }
+
+    fn file_in(self, stops: &mut Vec<Self>) {
+        match stops.iter_mut().find(|stop| (stop.part, stop.outcome, stop.code) == (self.part, self.outcome, self.code))
+        {
+            Some(same) => same.count += self.count,
+            None => stops.push(self),
+        }
+    }
+}
+
+fn exceeded(short: &Shortfall) -> Refusal {
+    Refusal { code: EXCEEDED, reason: short.to_string() }
+}
+
+pub(super) fn run(
+    world: &mut World,
+    plans: &[Plan<'_>],
+    existing: Option<&Existing>,
+    warnings: &mut Vec<Warning>,
+) -> Result<Report, BadInput> {
+    let adopt = |plan| existing.map(|existing| running::adopt(world, plan, existing)).unwrap_or_default();
+    let running: Vec<_> = plans.iter().map(adopt).collect();
+    // What waits already is ahead in line.
+    world.release();
+    let claims = world.objects().filter_map(|(_, uid)| world.engine().disks().claim(uid));
+    let mut trial = Trial {
+        counters: Counters::new(world, existing, warnings),
+        stateful: claims.filter_map(|claim| Some((claim.id.namespace.clone(), claim.state_for.clone()?))).collect(),
+        world,
+        live: existing.is_some(),
+        scores: plans.iter().map(|_| Score::default()).collect(),
+        origins: HashMap::new(),
+        refused_claims: HashSet::new(),
+        serial: 0,
+        warnings,
+    };
+    for (index, plan) in plans.iter().enumerate() {
+        trial.create(index, plan, existing.is_some_and(|existing| existing.counted.contains(plan.id())));
+    }
+    for (index, (plan, running)) in plans.iter().zip(running).enumerate() {
+        trial.start(index, plan, running)?;
+    }
+    Ok(trial.report(plans))
+}
+
+impl Trial<'_> {
+    fn new_id(&mut self, plan: usize, namespace: &Name, name: Name) -> ObjectRef {
+        self.serial += 1;
+        let (uid, version) = (Uid::from_bits(self.serial.into()), Version(FIRST_VERSION + 2 * self.serial));
+        self.origins.insert(uid, plan);
+        ObjectRef { namespace: namespace.clone(), name, uid, version }
+    }
+
+    /// Has the API server count something, unless it would refuse it.
+    fn count(&mut self, plan: usize, part: Part, item: Item<'_>) -> Result<(), Refusal> {
+        if let Some(short) = self.counters.shortfall(item, false) {
+            return Err(exceeded(&short));
+        }
+        if let Some(short) = self.counters.shortfall(item, true) {
+            Stop::refused(part, exceeded(&short)).file_in(&mut self.scores[plan].audited);
+        }
+        self.counters.charge(item);
+        Ok(())
+    }
+
+    /// The object itself, and the claims that it makes at once.
+    fn create(&mut self, index: usize, plan: &Plan<'_>, counted: bool) {
+        let item = Item { namespace: &plan.id().namespace, traits: None, usage: &plan.counts };
+        let outcome = if counted { Ok(()) } else { self.count(index, Part::Object, item) };
+        self.scores[index].claims.wanted = plan.claims.len() as u64;
+        if let Err(refusal) = outcome {
+            self.refused_claims.extend(plan.claims.iter().map(|claim| claim.facts.key()));
+            return self.scores[index].stops.push(Stop::refused(Part::Object, refusal));
+        }
+        let may_grow = plan.id().kind == "PersistentVolumeClaim";
+        for claim in &plan.claims {
+            let mut facts = claim.facts.clone();
+            if plan.document.generated && may_grow {
+                facts.id.name = format!("{}~{index}", facts.id.name).into();
+            }
+            match self.claim(index, claim, facts, may_grow) {
+                Ok(()) => self.scores[index].claims.admitted += 1,
+                Err(refusal) => Stop::refused(Part::Claim, refusal).file_in(&mut self.scores[index].stops),
+            }
+        }
+    }
+
+    /// Makes a claim unless it exists. A claim cannot wait.
+    fn claim(&mut self, plan: usize, new: &NewClaim, mut claim: Claim, may_grow: bool) -> Result<(), Refusal> {
+        let (key, engine) = (claim.key(), self.world.engine());
+        let state = claim.state_for.clone().map(|vm| (key.0.clone(), vm));
+        let before = engine.disks().claim_named(&key).cloned();
+        match &before {
+            Some(before) if may_grow && claim.size > before.size => {
+                claim = Claim { size: claim.size, ..before.clone() }
+            }
+            Some(_) => return Ok(()),
+            None if state.as_ref().is_some_and(|vm| self.stateful.contains(vm)) => return Ok(()),
+            None => claim.created = engine.now().wall,
+        }
+        let charge = Charge { traits: claim.traits.clone(), usage: claim.price() };
+        let short =
+            engine.ledger().shortfall(&key.0, Some(&Account::Claim(key.1.clone())), &charge, |sum| sum.committed);
+        let added = charge.usage.excess_over(&before.as_ref().map(Claim::price).unwrap_or_default());
+        let outcome = match new.refusal.clone().or(short.as_ref().map(exceeded)) {
+            Some(refusal) => Err(refusal),
+            None => {
+                self.count(plan, Part::Claim, Item { namespace: &key.0, traits: Some(&charge.traits), usage: &added })
+            }
+        };
+        if let Err(Refusal { code, reason }) = outcome {
+            let reason = format!("claim {:?}: {reason}", key.1);
+            self.refused_claims.insert(key);
+            return Err(Refusal { code, reason });
+        }
+        let id = self.new_id(plan, &key.0, key.1.clone());
+        claim.id = ObjectRef { uid: before.map_or(id.uid, |before| before.id.uid), ..id };
+        self.stateful.extend(state);
+        self.world.engine_mut().apply_claim(claim);
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Creates a workload's pods one by one, each with its own claims.
+
+use super::counters::{Item, native_price};
+use super::running::Running;
+use super::{Stop, Trial, exceeded};
+use crate::check::plan::{Naming, Plan, Refusal, Replicas};
+use crate::check::report::{BadInput, Outcome, Part};
+use std::collections::HashSet;
+use tollgate_core::claim::{Claim, Controller};
+use tollgate_core::ledger::{Charge, Tally};
+use tollgate_core::pod::{Gate, Pod, Role};
+use tollgate_core::{Name, Usage};
+
+/// As many pods as a Kubernetes cluster is made for.
+const MAX_TRIED_OF_ONE: u64 = 150_000;
+const MAX_TRIED: u64 = 2_000_000;
+
+impl Trial<'_> {
+    pub(super) fn start(&mut self, index: usize, plan: &Plan<'_>, running: Running) -> Result<(), BadInput> {
+        self.origins.extend(running.kept.iter().map(|(_, uid)| (*uid, index)));
+        let kept: HashSet<Name> = running.kept.into_iter().map(|(name, _)| name).collect();
+        for (place, replicas) in plan.pods.iter().enumerate() {
+            let count = running.replicas.filter(|_| place == 0).unwrap_or(replicas.count);
+            // A VM that stays as it is keeps its attachment pod too.
+            let there = (kept.len() as u64).min(count);
+            let score = &mut self.scores[index];
+            score.pods.wanted += count;
+            score.pods.admitted += there;
+            score.claims.wanted += count * (replicas.templates.len() + replicas.ephemeral.len()) as u64;
+            score.claims.admitted += there * (replicas.templates.len() + replicas.ephemeral.len()) as u64;
+            if score.stops.iter().all(|stop| stop.part == Part::Claim) && count > there {
+                self.start_replicas(index, plan, replicas, count - there, &kept)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_replicas(
+        &mut self,
+        index: usize,
+        plan: &Plan<'_>,
+        replicas: &Replicas,
+        mut left: u64,
+        kept: &HashSet<Name>,
+    ) -> Result<(), BadInput> {
+        let (id, template) = (plan.id(), self.with_known_claims(plan, &replicas.facts));
+        let native = native_price(&template);
+        let item = Item { namespace: &id.namespace, traits: Some(&template.traits), usage: &native };
+        let has_claims = !replicas.templates.is_empty() || !replicas.ephemeral.is_empty();
+        // Then a pod that waits takes nothing from the next, which so fares the same.
+        let waits_for_free = !has_claims && !self.counters.count(item);
+        let takes_nothing = waits_for_free && !self.is_limited(&id.namespace, &template);
+
+        for serial in 0.. {
+            if left == 0 {
+                break;
+            }
+            // The first has shown that nothing but room could stop the others.
+            let endless = || serial == 1 && !has_claims && left >= MAX_TRIED_OF_ONE && self.has_room_for_the_most(item);
+            if serial >= MAX_TRIED_OF_ONE || self.serial >= MAX_TRIED || endless() {
+                let limits = format!("{MAX_TRIED_OF_ONE} pods of one object, and {MAX_TRIED} pods and claims in all");
+                return Err(plan.document.bad("", &format!("too many replicas; a check tries up to {limits}")));
+            }
+            let name: Name = match replicas.naming {
+                Naming::Own => id.name.clone(),
+                Naming::Ordinal(first) => format!("{}-{}", id.name, first + serial).into(),
+                Naming::Generated => format!("{}~{}", id.name, self.serial).into(),
+            };
+            if kept.contains(&name) {
+                continue;
+            }
+            let pod = Pod { id: self.new_id(index, &id.namespace, name), ..template.clone() };
+            let outcome = self.pod(index, replicas, pod, &native);
+            let decides_the_rest = match &outcome {
+                Ok(()) => takes_nothing,
+                Err(stop) => stop.outcome == Outcome::Refused || replicas.in_order || waits_for_free,
+            };
+            let count = if decides_the_rest { left } else { 1 };
+            left -= count;
+            match outcome {
+                Ok(()) => self.scores[index].pods.admitted += count,
+                Err(stop) => Stop { count, ..stop }.file_in(&mut self.scores[index].stops),
+            }
+        }
+        Ok(())
+    }
+
+    fn has_room_for_the_most(&self, pod: Item<'_>) -> bool {
+        let usage = pod.usage.map(|_, amount| amount.times(MAX_TRIED_OF_ONE as i64));
+        let charge = Charge { traits: pod.traits.cloned().unwrap_or_default(), usage };
+        self.counters.shortfall(Item { usage: &charge.usage, ..pod }, false).is_none()
+            && self.world.engine().ledger().shortfall(pod.namespace, None, &charge, |sum| sum.committed).is_none()
+    }
+
+    fn is_limited(&self, namespace: &str, pod: &Pod) -> bool {
+        let limits = |Tally { quota, .. }: &Tally| {
+            quota.applies_to(&pod.traits) && quota.limits.iter().any(|limit| !pod.plain.get(&limit.resource).is_zero())
+        };
+        self.world.engine().ledger().quotas_in(namespace).any(|(_, tally)| limits(tally))
+    }
+
+    /// With no cluster to ask, a claim that the input does not make is taken to exist.
+    fn with_known_claims(&mut self, plan: &Plan<'_>, template: &Pod) -> Pod {
+        let (mut pod, disks) = (template.clone(), self.world.engine().disks());
+        let Some(volumes) = pod.volumes.as_mut() else { return pod };
+        volumes.claims.retain(|name| {
+            let key = (plan.id().namespace.clone(), name.clone());
+            let known = disks.claim_named(&key).is_some() || self.refused_claims.contains(&key);
+            if !known && !self.live && plan.unpriced.is_empty() {
+                let message = format!("claim {name:?} is not in the input; it is taken to exist, and is not counted");
+                self.warnings.push(plan.document.warn("", &message));
+            }
+            known || (self.live && plan.unpriced.is_empty())
+        });
+        pod
+    }
+
+    fn pod(&mut self, plan: usize, replicas: &Replicas, mut pod: Pod, native: &Usage) -> Result<(), Stop> {
+        let (id, refused) = (pod.id.clone(), |refusal| Stop::refused(Part::Pod, refusal));
+        // A StatefulSet makes a pod's claims first, and no pod without them.
+        for template in &replicas.templates {
+            let mut claim = template.facts.clone();
+            claim.id.name = format!("{}-{}", claim.id.name, id.name).into();
+            pod.volumes.get_or_insert_default().claims.push(claim.id.name.clone());
+            self.claim(plan, template, claim, false).map_err(refused)?;
+            self.scores[plan].claims.admitted += 1;
+        }
+        let item = Item { namespace: &id.namespace, traits: Some(&pod.traits), usage: native };
+        let omission = || Some(Refusal { code: "Invalid", reason: self.counters.omission(item, &replicas.unstated)? });
+        let gated = self.world.engine().is_gated(&id.namespace);
+        let at_once = || if gated && replicas.bound { self.refusal_at_once(&pod) } else { None };
+        if let Some(refusal) = replicas.refusal.clone().or_else(omission).or_else(at_once) {
+            return Err(refused(refusal));
+        }
+        self.count(plan, Part::Pod, item).map_err(refused)?;
+
+        // An ephemeral claim is made for a pod that waits, too.
+        let mut missing = None;
+        for template in &replicas.ephemeral {
+            let mut claim = Claim { controller: Some(Controller::Pod(id.uid)), ..template.facts.clone() };
+            claim.id.name = format!("{}-{}", id.name, claim.id.name).into();
+            match self.claim(plan, template, claim, false) {
+                Ok(()) => self.scores[plan].claims.admitted += 1,
+                Err(refusal) => missing = missing.or(Some(refusal.reason)),
+            }
+        }
+        let waits = |code, reason, pod| Stop { part: Part::Pod, count: 1, outcome: Outcome::Waits, code, reason, pod };
+        if let Some(why) = missing {
+            return Err(waits("EphemeralClaimOverQuota", format!("an ephemeral claim cannot be created: {why}"), None));
+        }
+
+        if let (Some(vmi), Some(Role::Launcher(launcher))) = (&replicas.vmi, pod.role.as_deref_mut()) {
+            let vmi_id = self.new_id(plan, &id.namespace, id.name.clone());
+            launcher.vmi = vmi_id.uid;
+            self.world.engine_mut().apply_vmi(vmi_id, Ok((**vmi).clone()));
+        }
+        (pod.created, pod.arrival) = (self.world.engine().now().wall, self.serial as i64);
+        pod.gate = if gated && !replicas.bound { Gate::Ours } else { Gate::Open };
+        self.world.engine_mut().apply_pod(pod);
+        self.world.release();
+        let engine = self.world.engine();
+        match engine.reason(id.uid) {
+            _ if !engine.is_waiting(id.uid) => Ok(()),
+            Some(reason) => Err(waits(reason.code(), reason.to_string(), Some(id.uid))),
+            None => Err(waits("NamespaceTerminating", "its namespace is being deleted".into(), None)),
+        }
+    }
+
+    /// Why a pod that cannot wait would not be let in.
+    fn refusal_at_once(&self, pod: &Pod) -> Option<Refusal> {
+        let (engine, charge) = (self.world.engine(), Charge { traits: pod.traits.clone(), usage: pod.plain.clone() });
+        let fault = engine.volume_faults(pod).into_iter().find(|fault| fault.refuses(engine.disks().policy.host_path));
+        let short = || engine.ledger().shortfall(&pod.id.namespace, None, &charge, |sum| sum.committed);
+        fault
+            .map(|fault| Refusal { code: fault.code(), reason: fault.to_string() })
+            .or_else(|| short().as_ref().map(exceeded))
+    }
+}

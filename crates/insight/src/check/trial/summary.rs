@@ -1,0 +1,147 @@
+//! Reads the outcome of a trial off the engine.
+
+use super::counters::Counter;
+use super::{Stop, Trial};
+use crate::check::kinds::{self, Role};
+use crate::check::plan::Plan;
+use crate::check::report::{Outcome, Part, QuotaUse, Report, Stopped, Unpriced, Warning, Workload};
+use crate::check::stage::list;
+use std::collections::{BTreeMap, BTreeSet};
+use tollgate_core::engine::Kind as Charged;
+use tollgate_core::price::Mode;
+use tollgate_core::quota::{Limit, Quota, QuotaKey};
+use tollgate_core::{Amount, Name};
+use tollgate_service::cluster::Kind;
+
+fn quota_use(quota: &Quota, native: bool) -> QuotaUse {
+    let kind = match (native, &quota.key.namespace) {
+        (false, Some(_)) => Kind::QUOTA,
+        (false, None) => Kind::CLUSTER_QUOTA,
+        (true, Some(_)) => Kind::NATIVE_QUOTA,
+        (true, None) => Kind::OPENSHIFT_QUOTA,
+    };
+    QuotaUse {
+        namespace: quota.key.namespace.clone().unwrap_or_default(),
+        name: quota.key.name.clone(),
+        kind: kind.kind,
+        audit: quota.audit,
+        hard: shown(&quota.limits, quota.limits.iter().map(|limit| limit.hard)).collect(),
+        used: BTreeMap::new(),
+    }
+}
+
+fn shown(limits: &[Limit], amounts: impl Iterator<Item = Amount>) -> impl Iterator<Item = (Name, String)> {
+    limits.iter().zip(amounts).map(|(limit, amount)| (limit.name.clone(), limit.resource.show(amount)))
+}
+
+impl Trial<'_> {
+    pub(super) fn report(mut self, plans: &[Plan<'_>]) -> Report {
+        let quotas = self.quotas(plans);
+        self.audit(quotas.keys().filter(|(_, native)| !native).map(|(key, _)| key));
+        self.caution(plans);
+        let engine = self.world.engine();
+        let mode = format!("{:?}", engine.settings().mode);
+        let mut report = Report { mode, quotas: quotas.into_values().collect(), ..Report::default() };
+        for (plan, score) in plans.iter().zip(&self.scores) {
+            let stopped = |stop: &Stop| {
+                // Later pods have used more, and the figures should be those of the quotas' table.
+                let now = stop.pod.and_then(|uid| engine.reason(uid)).filter(|reason| reason.code() == stop.code);
+                let reason = now.map_or_else(|| stop.reason.clone(), |reason| reason.to_string());
+                let Stop { part, count, outcome, code, .. } = *stop;
+                Stopped { subject: plan.subject(), part, count, outcome, code, reason }
+            };
+            report.waiting.extend(score.stops.iter().map(stopped));
+            report.audited.extend(score.audited.iter().map(stopped));
+            for reason in plan.unpriced.iter().collect::<BTreeSet<_>>() {
+                let limited = self.is_under_quota(&plan.id().namespace);
+                report.unpriced.push(Unpriced { subject: plan.subject(), reason: reason.clone(), limited });
+            }
+            if kinds::role(plan.id()) == Some(Role::Workload) {
+                report.workloads.push(Workload { subject: plan.subject(), pods: score.pods, claims: score.claims });
+            } else if plan.unknown {
+                *report
+                    .ignored
+                    .entry(format!("{}.{}", plan.id().kind, plan.id().group).trim_end_matches('.').into())
+                    .or_default() += 1;
+            }
+        }
+        report.fits = report.waiting.is_empty() && report.unpriced.iter().all(|unpriced| !unpriced.limited);
+        report
+    }
+
+    fn is_under_quota(&self, namespace: &str) -> bool {
+        let engine = self.world.engine();
+        let mut ours = engine.ledger().quotas_in(namespace).map(|(_, tally)| tally);
+        ours.any(|tally| tally.limits_claims() || (!tally.quota.audit && engine.is_gated(namespace)))
+            || self.counters.over(namespace).any(|counter| !counter.quota.audit)
+    }
+
+    /// The quotas of the input, and those over its namespaces. The flag marks the native ones.
+    fn quotas(&self, plans: &[Plan<'_>]) -> BTreeMap<(QuotaKey, bool), QuotaUse> {
+        let (engine, mut quotas) = (self.world.engine(), BTreeMap::new());
+        let known = plans.iter().map(Plan::id).filter(|id| kinds::role(id).is_some());
+        let namespaces: BTreeSet<&Name> = known.map(|id| &id.namespace).collect();
+        let written = plans.iter().filter(|plan| plan.id().kind == Kind::CLUSTER_QUOTA.kind);
+        let written =
+            written.filter_map(|plan| engine.tally(&QuotaKey { namespace: None, name: plan.id().name.clone() }));
+        let covering = namespaces.iter().flat_map(|name| engine.ledger().quotas_in(name)).map(|(_, tally)| tally);
+        for tally in written.chain(covering) {
+            quotas.entry((tally.quota.key.clone(), false)).or_insert_with(|| QuotaUse {
+                used: shown(&tally.quota.limits, tally.total.iter().map(|sum| sum.used)).collect(),
+                ..quota_use(&tally.quota, false)
+            });
+        }
+        for Counter { quota, native, used } in namespaces.iter().flat_map(|name| self.counters.over(name)) {
+            let entry = quotas.entry((quota.key.clone(), *native)).or_insert_with(|| quota_use(quota, *native));
+            entry.used.extend(shown(&quota.limits, used.iter().copied()));
+        }
+        quotas
+    }
+
+    fn audit<'k>(&mut self, quotas: impl Iterator<Item = &'k QuotaKey>) {
+        let mut blamed = BTreeSet::new();
+        for excess in quotas.flat_map(|key| self.world.engine().would_hold(key)) {
+            let Some(plan) = self.origins.get(&excess.object.uid).filter(|_| blamed.insert(excess.object.uid)) else {
+                continue;
+            };
+            let (part, outcome) = match excess.kind {
+                Charged::Claim => (Part::Claim, Outcome::Refused),
+                _ => (Part::Pod, Outcome::Waits),
+            };
+            let (code, reason) = (excess.reason.code(), excess.reason.to_string());
+            Stop { part, count: 1, outcome, code, reason, pod: None }.file_in(&mut self.scores[*plan].audited);
+        }
+    }
+
+    /// Says where "it fits" means less than it seems to.
+    fn caution(&mut self, plans: &[Plan<'_>]) {
+        let (engine, mut said) = (self.world.engine(), Vec::new());
+        let mode = engine.settings().mode;
+        let has_quota =
+            |name: &Name| engine.ledger().quotas_in(name).next().is_some() || self.counters.over(name).next().is_some();
+        let workloads = || plans.iter().filter(|plan| kinds::role(plan.id()) == Some(Role::Workload));
+        let unlimited = workloads().map(|plan| &plan.id().namespace).filter(|name| !has_quota(name));
+        said.extend(
+            list(&unlimited.cloned().collect()).map(|names| format!("no quota covers these namespaces: {names}")),
+        );
+
+        let by_guest = matches!(mode, Mode::DedicatedVirtualResources | Mode::VirtualResources);
+        let by_launcher = |plan: &&Plan<'_>| !by_guest || self.counters.over(&plan.id().namespace).any(|it| it.native);
+        if workloads().filter(by_launcher).any(|plan| plan.pods.iter().any(|pods| pods.vmi.is_some())) {
+            said.push(
+                "VMs are charged for their launcher pods here, whose size is a forecast of what KubeVirt asks for"
+                    .into(),
+            );
+        }
+        let pays = |plan: &Plan<'_>| plan.imports && (!mode.waives() || plan.id().kind == "DataVolume");
+        if workloads().any(|plan| pays(plan) && self.is_under_quota(&plan.id().namespace)) {
+            said.push(
+                "filling a disk may take room for CDI's worker pod and helper claims, which is not counted".into(),
+            );
+        }
+        if let Some(names) = list(&self.world.calculators().iter().cloned().collect()) {
+            said.push(format!("sidecar calculators cannot be asked, so pods have their usual prices: {names}"));
+        }
+        self.warnings.extend(said.into_iter().map(Warning::general));
+    }
+}

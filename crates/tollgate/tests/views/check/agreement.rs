@@ -1,0 +1,181 @@
+//! `check` foretells what the controller does on a real API server.
+
+use super::random::{Manifests, manifests};
+use super::*;
+use crate::support::start;
+use anyhow::{Context, Result, ensure};
+use futures::future::join_all;
+use kube::api::ListParams;
+use std::collections::BTreeSet;
+use tollgate_sandbox::{
+    Identity, Kind, KubeVirt, Namespace, Nodes, Objects, Sandbox, VmBuilder, amounts, eventually, is_gated,
+};
+
+const MODES: [&str; 4] = ["DedicatedVirtualResources", "VirtualResources", "VmiPodUsage", "GuestEffectiveResources"];
+
+/// Off the runtime's thread, which the other scenarios and the actors need.
+pub async fn ask(args: &[&str], objects: &[Value]) -> Result<Report> {
+    let (args, objects): (Vec<String>, _) = (args.iter().map(ToString::to_string).collect(), objects.to_vec());
+    Ok(tokio::task::spawn_blocking(move || report(&args.iter().map(String::as_str).collect::<Vec<_>>(), &objects))
+        .await?)
+}
+
+pub fn objects_like(namespace: &Namespace, object: &Value) -> Objects {
+    let kind = match object["kind"].as_str().unwrap_or_default() {
+        "Pod" => Kind::POD,
+        "PersistentVolumeClaim" => Kind::CLAIM,
+        "ConfigMap" => Kind::CONFIG_MAP,
+        "ResourceQuota" => Kind::RESOURCE_QUOTA,
+        "ApplicationAwareResourceQuota" => Kind::ARQ,
+        "LimitRange" => Kind::new("v1", "LimitRange", "limitranges"),
+        "Deployment" => Kind::new("apps/v1", "Deployment", "deployments"),
+        "StatefulSet" => Kind::new("apps/v1", "StatefulSet", "statefulsets"),
+        "Job" => Kind::new("batch/v1", "Job", "jobs"),
+        other => panic!("no such kind: {other}"),
+    };
+    namespace.objects(Identity::Admin, kind)
+}
+
+fn total(report: &Report, key: &str, figure: impl Fn(&Value) -> &Value) -> usize {
+    report.list(key).iter().filter_map(|entry| figure(entry).as_u64()).sum::<u64>() as usize
+}
+
+/// The pods that run, the pods that wait, and the claims.
+fn foretold(report: &Report) -> [usize; 3] {
+    let waiting =
+        total(report, "waiting", |stop| if stop["outcome"] == "Waits" { &stop["count"] } else { &Value::Null });
+    let [pods, claims] =
+        ["pods", "claims"].map(|part| total(report, "workloads", |workload| &workload[part]["admitted"]));
+    [pods, waiting, claims]
+}
+
+async fn wait_until_as_foretold(namespace: &Namespace, report: &Report) -> Result<()> {
+    eventually("the cluster to be as foretold", || async {
+        let pods = namespace.pods(Identity::Admin).list(&ListParams::default()).await?.items;
+        let (waiting, running): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| is_gated(pod));
+        let found = [running.len(), waiting.len(), namespace.objects(Identity::Admin, Kind::CLAIM).list().await?.len()];
+        ensure!(found == foretold(report), "found {found:?}, but {:?} was foretold by {}", foretold(report), report.0);
+        for pod in waiting {
+            // Or the leader has not yet decided.
+            ensure!(
+                namespace.events(pod).await?.iter().any(|event| event.type_.as_deref() == Some("Warning")),
+                "no reason yet"
+            );
+        }
+        Ok(())
+    })
+    .await
+}
+
+/// Returns the reasons that came up.
+async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) -> Result<Vec<String>> {
+    let (Manifests { rules, workloads }, namespace) = (manifests(seed), sandbox.gated_namespace("random").await?);
+    let (args, mut applied) = (["-n", namespace.name(), "--mode", mode], rules.clone());
+    let quotas = || rules.iter().filter(|rule| rule["kind"] != "LimitRange");
+    let used = async |quota: &Value| {
+        let stored =
+            objects_like(&namespace, quota).get(quota["metadata"]["name"].as_str().unwrap_or_default()).await?;
+        amounts(&stored["status"]["used"])
+    };
+    for rule in rules.iter().rev() {
+        objects_like(&namespace, rule).create(rule.clone()).await?;
+    }
+    for quota in quotas() {
+        let limits = quota["spec"]["hard"].as_object().map_or(0, |hard| hard.len());
+        eventually("a quota's status", || async {
+            (used(quota).await?.len() == limits).then_some(()).context("none yet")
+        })
+        .await?;
+    }
+    wait_for_storage_limit(&namespace).await?;
+
+    for workload in workloads {
+        applied.push(workload.clone());
+        let (report, name) = (ask(&args, &applied).await?, workload["metadata"]["name"].as_str().unwrap_or_default());
+        let created = if workload["kind"] == "VirtualMachine" {
+            let vm = VmBuilder::named(name).spec(workload["spec"]["template"]["spec"].clone());
+            kubevirt.create(&namespace, vm).await.map(drop)
+        } else {
+            objects_like(&namespace, &workload).create(workload.clone()).await.map(drop)
+        };
+        if workload["apiVersion"] != "apps/v1" && workload["kind"] != "Job" {
+            let refused =
+                report.list("waiting").iter().any(|stop| stop["name"] == name && stop["outcome"] == "Refused");
+            ensure!(created.is_err() == refused, "{workload} gave {created:?}, against {}", report.0);
+        } else {
+            created?;
+        }
+        wait_until_as_foretold(&namespace, &report).await.with_context(|| format!("after {workload}"))?;
+    }
+
+    let report = ask(&args, &applied).await?;
+    let kubeconfig = sandbox.kubeconfig(Identity::Admin);
+    let again =
+        ask(&["-n", namespace.name(), "--live", "--kubeconfig", &kubeconfig.to_string_lossy()], &applied).await?;
+    for quota in quotas() {
+        let name = quota["metadata"]["name"].as_str().unwrap_or_default();
+        let expected = amounts(report.used(name))?;
+        eventually("the usage to be as foretold", || async {
+            let found = used(quota).await?;
+            ensure!(found == expected, "{name} has {found:?}, but {expected:?} was foretold");
+            Ok(())
+        })
+        .await?;
+        ensure!(again.used(name) == report.used(name), "applying it again gives {}, not {}", again.0, report.0);
+    }
+    Ok(report
+        .list("waiting")
+        .iter()
+        .map(|stop| format!("{} {} {}", stop["part"], stop["outcome"], stop["code"]).replace('"', ""))
+        .collect())
+}
+
+/// The managed quota refuses claims only once native quota has counted for it.
+async fn wait_for_storage_limit(namespace: &Namespace) -> Result<()> {
+    eventually("the managed quota", || async {
+        let natives = namespace.objects(Identity::Admin, Kind::RESOURCE_QUOTA).list().await?;
+        natives
+            .iter()
+            .any(|native| native["status"]["used"]["requests.storage"] == "0")
+            .then_some(())
+            .context("none yet")
+    })
+    .await
+}
+
+async fn switch_mode(sandbox: &Sandbox, mode: &str) -> Result<()> {
+    sandbox.set_vm_mode(mode).await?;
+    let probe = sandbox.gated_namespace("probe").await?.quota("probe", &[("cpu/vmi", "1")]).await?;
+    eventually("the mode to be in force", || async {
+        let is_named = probe.status().await?.to_string().contains(&format!("in mode {mode}:"));
+        (is_named || mode == MODES[0]).then_some(()).context("not yet")
+    })
+    .await
+}
+
+#[tokio::test]
+async fn check_and_the_controller_agree() -> Result<()> {
+    let (sandbox, _tollgate) = start().await?;
+    let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 1).await?).await?;
+    let each: u64 = std::env::var("TOLLGATE_CHECK_SEEDS").map_or(Ok(3), |seeds| seeds.parse())?;
+    let mut reasons = BTreeSet::new();
+    for (mode, first) in MODES.into_iter().zip((0..).step_by(each as usize)) {
+        switch_mode(&sandbox, mode).await?;
+        for (outcome, seed) in join_all((first..first + each).map(|seed| agree(&sandbox, &kubevirt, mode, seed)))
+            .await
+            .into_iter()
+            .zip(first..)
+        {
+            reasons.extend(outcome.with_context(|| format!("seed {seed} in mode {mode}"))?);
+        }
+    }
+    for reason in [
+        "Pod Waits QuotaExceeded",
+        "Pod Refused QuotaExceeded",
+        "Pod Refused LimitRange",
+        "Claim Refused QuotaExceeded",
+    ] {
+        ensure!(reasons.contains(reason), "no seed led to {reason}: {reasons:?}");
+    }
+    super::live::a_change_is_tried_against_what_runs(&sandbox).await
+}
