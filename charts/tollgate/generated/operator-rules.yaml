@@ -621,6 +621,9 @@ hyperconverged:
 local:
 - apiGroups:
   - ""
+  resourceNames:
+  - tollgate-keys
+  - aaq-server-cert
   resources:
   - secrets
   verbs:

@@ -39,14 +39,14 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
           ports:
-            - {name: metrics, containerPort: 8080, protocol: TCP}
+            - {name: http, containerPort: 8080, protocol: TCP}
           readinessProbe:
-            httpGet: {path: /readyz, port: 8080}
+            httpGet: {path: /readyz, port: 8080, scheme: HTTP}
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 3
           livenessProbe:
-            httpGet: {path: /healthz, port: 8080}
+            httpGet: {path: /healthz, port: 8080, scheme: HTTP}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tollgate_sandbox::{Kind, Objects, Sandbox, eventually};
 
 pub const NAME: &str = "kubevirt-hyperconverged";
-pub const AAQ: &str = "aaq-kubevirt-hyperconverged";
+const AAQ: &str = "aaq-kubevirt-hyperconverged";
 const DEFINITION: &str = "hyperconvergeds.hco.kubevirt.io";
 
 /// Installs a stand-in for HCO's CRD, and returns the objects of one namespace in the version that it stores.

@@ -17,8 +17,8 @@ fn the_image_is_reproducible_and_its_binary_runs() -> Result<()> {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let at = |name: &str| scratch.path().join(name);
     let built = image::build(Path::new(BINARY), &at("image.tar"))?;
-    // A copy has another path and time.
-    fs::copy(BINARY, at("copy"))?;
+    // A copy has another path and time. Written from here, it could be open in another test's child, and not run.
+    printed(Command::new("cp").arg(BINARY).arg(at("copy")))?;
     assert_eq!(built, image::build(&at("copy"), &at("again.tar"))?);
     assert!(fs::read(at("image.tar"))? == fs::read(at("again.tar"))?);
 
@@ -42,18 +42,19 @@ fn the_image_is_reproducible_and_its_binary_runs() -> Result<()> {
     assert_eq!(fs::read_dir(root.join("usr/bin"))?.count(), 1, "there is no shell");
 
     let flags = ["--image", &built.name];
-    assert!(printed(inside(&root)?.arg("manifests").args(flags))? == manifests(&flags)?);
+    let expected = manifests(&flags)?;
+    assert!(printed(with_own_libraries(&root)?.arg("manifests").args(flags))? == expected);
+    // Only root may go further, and start it as a container runtime would.
+    if rustix::process::geteuid().is_root() {
+        let mut chroot = Command::new("chroot");
+        chroot.arg(format!("--userspec={USER}")).arg(&root).args([PROGRAM, "manifests"]).args(flags);
+        assert!(printed(&mut chroot)? == expected);
+    }
     Ok(())
 }
 
-/// The image's binary, with nothing but the image's libraries.
-fn inside(root: &Path) -> Result<Command> {
-    if rustix::process::geteuid().is_root() {
-        let mut chroot = Command::new("chroot");
-        chroot.arg(format!("--userspec={USER}")).arg(root).arg(PROGRAM);
-        return Ok(chroot);
-    }
-    // Only root may change the root, so the image's loader is told where to look, and asked what it found.
+/// The image's binary under the image's loader, which is first asked where it finds each library.
+fn with_own_libraries(root: &Path) -> Result<Command> {
     let files = printed(Command::new("find").arg(root).args(["-name", "*.so*"]))?;
     let loader = files.lines().find(|file| file.contains("/ld-")).context("the image has no loader")?;
     let folders = std::env::join_paths(files.lines().filter_map(|file| Path::new(file).parent()))?;

@@ -2,6 +2,7 @@
 
 mod chart;
 mod generated;
+mod helm;
 mod image;
 
 use std::process::Command;
