@@ -142,7 +142,7 @@ spec:
             properties:
               conditions:
                 description: >-
-                  Enforced, Chargeable and Exclusive. One that is False says what defeats the
+                  Enforced, Chargeable, Exclusive and Proven. One that is False says what defeats the
                   quota.
                 items:
                   properties:

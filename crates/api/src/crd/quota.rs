@@ -73,7 +73,7 @@ pub struct Report {
     /// What CDI's workers and helper claims use besides, free of charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waived: Option<ResourceList>,
-    /// Enforced, Chargeable and Exclusive. One that is False says what defeats the quota.
+    /// Enforced, Chargeable, Exclusive and Proven. One that is False says what defeats the quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,
 }
