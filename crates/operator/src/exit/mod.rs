@@ -49,30 +49,30 @@ async fn announce(cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
-/// `controller` is what keeps the replicas running. Returns how many gates were lifted here.
-async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result<usize> {
+/// `controller` is what keeps the replicas running.
+async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result<()> {
     let configurations = installed::configurations();
     let unregister = || installed::delete(cluster, &configurations);
+    let lift = || gates::lift_all(cluster, &Suspension::Everywhere, unregister);
+    let retire_quotas = || async {
+        held::clear_derived(cluster).await?;
+        held::mark_quotas(cluster).await
+    };
     unregister().await?;
     installed::delete(cluster, controller).await?;
     let after_the_leader = async {
         until_no_leader(cluster, namespace).await?;
-        held::clear_derived(cluster).await?;
-        held::mark_quotas(cluster).await
+        retire_quotas().await
     };
     // One that fails does not keep the others from freeing what they can.
-    let (lifted, claims, quotas) = tokio::join!(
-        gates::lift_all(cluster, &Suspension::Everywhere, unregister),
-        held::free_claims(cluster),
-        after_the_leader
-    );
-    let mut lifted = lifted?;
-    claims.and(quotas)?;
-    // These may have come until the replicas stopped.
-    lifted +=
-        if unregister().await? > 0 { gates::lift_all(cluster, &Suspension::Everywhere, unregister).await? } else { 0 };
-    held::free_claims(cluster).await?;
-    Ok(lifted)
+    let (pods, claims, quotas) = tokio::join!(lift(), held::free_claims(cluster), after_the_leader);
+    pods.and(claims).and(quotas)?;
+
+    // What a replica wrote in its last moment.
+    if unregister().await? > 0 {
+        lift().await?;
+    }
+    tokio::try_join!(held::free_claims(cluster), retire_quotas()).map(drop)
 }
 
 async fn until_no_leader(cluster: &Cluster, namespace: &str) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use super::installed::{self, Part};
 use super::{held, namespace};
+use crate::manifests::DEFAULT_NAMESPACE;
 use crate::suspend::sweep::{Pass, until_done};
 use crate::suspend::{gates, locate, quotas, record};
 use anyhow::{Result, bail};
@@ -53,9 +54,11 @@ fn keeper(part: &Part, meta: &Meta) -> Option<String> {
 impl Plan {
     /// Writes nothing. With no `namespace`, it is found.
     pub async fn read(cluster: &Cluster, namespace: Option<String>, fate: Fate) -> Result<Self> {
-        let namespace = match namespace {
-            Some(given) => given,
-            None => locate::namespace(cluster).await?,
+        let namespace = match (namespace, locate::namespace(cluster).await?) {
+            (Some(given), Some(found)) if given != found => {
+                bail!("Tollgate is installed in namespace {found}, not in {given}; leave out --namespace")
+            }
+            (given, found) => given.or(found).unwrap_or_else(|| DEFAULT_NAMESPACE.into()),
         };
         let installations = record::installations(cluster).await?;
         let mut parts = installed::configurations();
@@ -120,15 +123,16 @@ impl Plan {
     /// Returns once all is gone but the namespace, which Kubernetes finishes by itself.
     pub async fn carry_out(&self, cluster: &Cluster) -> Result<()> {
         let machinery = installed::machinery(cluster, &self.namespace).await?;
-        // Without its rights, not even a process on a node that cannot be reached puts anything back.
-        let running = |name: &str| -> Vec<Part> {
-            let runs =
-                |part: &&Part| part.name == name && [Kind::DEPLOYMENT, Kind::CLUSTER_ROLE_BINDING].contains(&part.kind);
-            machinery.iter().filter(runs).cloned().collect()
+        let named = |name: &str, kinds: &[Kind]| -> Vec<Part> {
+            machinery.iter().filter(|part| part.name == name && kinds.contains(&part.kind)).cloned().collect()
         };
+        // Without its rights, not even a process on a node that cannot be reached puts anything back.
+        // The controller keeps those in its namespace for now, so that it can give up the Lease.
+        let operator = named(OPERATOR, &[Kind::DEPLOYMENT, Kind::CLUSTER_ROLE_BINDING, Kind::ROLE_BINDING]);
+        let controller = named(CONTROLLER, &[Kind::DEPLOYMENT, Kind::CLUSTER_ROLE_BINDING]);
         super::announce(cluster).await?;
-        installed::delete(cluster, &running(OPERATOR)).await?;
-        super::free(cluster, &self.namespace, &running(CONTROLLER)).await?;
+        installed::delete(cluster, &operator).await?;
+        super::free(cluster, &self.namespace, &controller).await?;
 
         // Or the CRDs of an AAQ that was never taken over would go with their owner, and every quota with them.
         crate::takeover::disown_definitions(cluster).await?;

@@ -11,8 +11,8 @@ use tollgate_service::cluster::{Cluster, Kind};
 
 const POLL: Duration = Duration::from_millis(200);
 
-/// Tollgate's namespace. It is read from cluster-wide objects only, since a tenant could imitate any other.
-pub async fn namespace(cluster: &Cluster) -> Result<String> {
+/// Tollgate's namespace, if anything tells. It is read from cluster-wide objects only, since a tenant could imitate any other.
+pub async fn namespace(cluster: &Cluster) -> Result<Option<String>> {
     let clues = [
         (Kind::CLUSTER_ROLE_BINDING, names::OPERATOR, "/subjects/0/namespace"),
         (Kind::VALIDATING, names::VALIDATING_WEBHOOKS, "/webhooks/0/clientConfig/service/namespace"),
@@ -22,10 +22,10 @@ pub async fn namespace(cluster: &Cluster) -> Result<String> {
         let object = cluster.get_opt::<Value>(&kind.path("", name)).await;
         let object = object.with_context(|| format!("cannot read {} {name} at {}", kind.kind, cluster.url))?;
         if let Some(namespace) = object.as_ref().and_then(|object| object.pointer(field)?.as_str()) {
-            return Ok(namespace.into());
+            return Ok(Some(namespace.into()));
         }
     }
-    Ok(crate::manifests::DEFAULT_NAMESPACE.into())
+    Ok(None)
 }
 
 /// The replica that holds the Lease, if it is seen to renew it. A dead one's name stays there, and clocks may differ.

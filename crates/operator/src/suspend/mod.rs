@@ -9,6 +9,7 @@ pub(crate) mod record;
 pub(crate) mod sweep;
 pub(crate) mod webhooks;
 
+use crate::manifests::DEFAULT_NAMESPACE;
 use anyhow::{Context, Result, bail, ensure};
 use std::time::Duration;
 use tollgate_api::view::meta::Head;
@@ -56,7 +57,7 @@ pub async fn suspend(cluster: &Cluster, scope: &Suspension) -> Result<Suspended>
 pub async fn resume(cluster: &Cluster, scope: &Suspension) -> Result<Resumed> {
     let changed = record::change(cluster, |before| without(before, scope)).await?;
     let (before, after) = changed.context("there is no AAQ resource, so Tollgate is not installed")?;
-    let home = locate::namespace(cluster).await?;
+    let home = locate::namespace(cluster).await?.unwrap_or_else(|| DEFAULT_NAMESPACE.into());
     let enforcing = async {
         while !(webhooks::are_as_for(cluster, &after).await? && quotas::are_as_for(cluster, &after).await?) {
             if locate::leader(cluster, &home).await?.is_none() {

@@ -7,6 +7,8 @@ use crate::state::State;
 use tollgate_api::names::{GATING_LABEL, KEYS_SECRET};
 use tollgate_api::view::quota::QuotaView;
 use tollgate_api::view::suspension;
+use tollgate_core::price::calculated::is_calculable;
+use tollgate_core::quota::Limit;
 use tollgate_core::quota::advice::unchargeable;
 use tollgate_core::resource::Meter;
 use tollgate_core::{Name, Resource};
@@ -95,7 +97,9 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
 
     found(Topic::Proven, "ProofLost", lost_proofs(state, namespaces));
 
-    for limit in &quota.limits {
+    // A sidecar calculator may charge names that Tollgate itself never does.
+    let calculated = |limit: &&Limit| state.sidecars.are_in_use() && is_calculable(&limit.resource);
+    for limit in quota.limits.iter().filter(|limit| !calculated(limit)) {
         found(Topic::Chargeable, "UnchargeableResource", unchargeable(limit, &quota.scopes, settings.mode));
     }
 

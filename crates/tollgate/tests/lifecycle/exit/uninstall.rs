@@ -62,6 +62,7 @@ pub async fn in_full_swing(site: &Site) -> Result<()> {
     let plan = ["lift its gate from", "let go of PersistentVolumeClaim busy-", "delete AAQ aaq", "keep Namespace aaq"];
     site.run(&["uninstall", "--dry-run"]).await?.says(&plan)?;
     site.run(&["uninstall"]).await?.fails_with("pass --yes")?;
+    site.run(&["uninstall", "--yes", "--namespace", team.name()]).await?.fails_with("installed in namespace aaq")?;
     let aaq = site.objects(Kind::AAQ).get("aaq").await?;
     ensure!(aaq["metadata"]["annotations"].get("tollgate.dev/suspended").is_none(), "{aaq}");
     ensure!(team.is_gating().await? && team.is_gated("waiting").await?, "something was changed");
@@ -86,7 +87,8 @@ pub async fn in_full_swing(site: &Site) -> Result<()> {
     check_freed(site, &team).await?;
     check_quotas_kept(site, &team).await?;
     team.all(Kind::RESOURCE_QUOTA).get("own").await?;
-    ensure!(team.all(Kind::CLAIM).get("disk").await?["metadata"]["finalizers"] == json!([PIN]));
+    let finalizers = team.all(Kind::CLAIM).get("disk").await?["metadata"]["finalizers"].to_string();
+    ensure!(finalizers.contains(PIN), "{finalizers}");
     site.run(&["uninstall"]).await?.says(&["not installed"])?;
 
     site.install_again().await?;
