@@ -17,6 +17,7 @@ pub enum Figure {
     Peak,
     ShortBacklog,
     LongBacklog,
+    Status,
     AfterStop,
     AfterKill,
     ForPromisedRoom,
@@ -37,6 +38,7 @@ impl Figure {
             Self::Peak => format!("Peak memory at {} pods, MiB", 5 * pods),
             Self::ShortBacklog => format!("Delete to next release, {pods} waiting, ms"),
             Self::LongBacklog => format!("Delete to next release, {} waiting, ms", 10 * pods),
+            Self::Status => format!("`status -A` at {} quotas and {pods} pods, ms", pods.div_ceil(2)),
             Self::AfterStop => "Releases resume after SIGTERM, s".into(),
             Self::AfterKill => "Releases resume after a kill, s".into(),
             Self::ForPromisedRoom => "The same, for promised room, s".into(),
@@ -45,7 +47,7 @@ impl Figure {
 
     pub fn decimals(self) -> usize {
         match self {
-            Self::RateInOne | Self::RateInMany | Self::RateUnderClusterQuota | Self::RateGated => 0,
+            Self::RateInOne | Self::RateInMany | Self::RateUnderClusterQuota | Self::RateGated | Self::Status => 0,
             Self::Writes | Self::Cpu => 2,
             _ => 1,
         }

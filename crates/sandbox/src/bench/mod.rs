@@ -11,6 +11,7 @@ mod load;
 mod report;
 mod rig;
 mod round;
+mod status;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -42,6 +43,8 @@ enum Measure {
     Backlog,
     /// The pause in releases when the leader of two replicas stops or is killed
     Failover,
+    /// The time that `status -A` takes, with --pods in half as many namespaces, each with a quota
+    Status,
     /// 75 times --pods, fed to the decoder and the ledger with no API server
     Scale,
     /// The time to render a claim, beside five times --pods volumes, with no API server
@@ -160,6 +163,11 @@ async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
         eprintln!("[{:>4} s] the backlog", start.elapsed().as_secs());
         let rig = Rig::start(Setup::Tollgate, options.binary.as_deref()).await?;
         backlog::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
+    }
+    if options.wants_of(Setup::Tollgate, Measure::Status) {
+        eprintln!("[{:>4} s] status", start.elapsed().as_secs());
+        let rig = Rig::start(Setup::Tollgate, options.binary.as_deref()).await?;
+        status::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
     }
     if options.wants(Measure::Failover) && options.setups.contains(&Setup::TwoReplicas) {
         eprintln!("[{:>4} s] failover", start.elapsed().as_secs());

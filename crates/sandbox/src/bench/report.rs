@@ -14,7 +14,7 @@ enum Bound {
 /// The figure that one of Tollgate's is divided by, and its name.
 type Baseline = (Figure, Setup, &'static str);
 
-const TARGETS: [(Figure, Option<Baseline>, Bound); 14] = {
+const TARGETS: [(Figure, Option<Baseline>, Bound); 15] = {
     use Bound::*;
     use Figure::*;
     [
@@ -29,6 +29,7 @@ const TARGETS: [(Figure, Option<Baseline>, Bound); 14] = {
         (Peak, None, AtMost(80.0)),
         (ShortBacklog, None, AtMost(25.0)),
         (LongBacklog, Some((ShortBacklog, Setup::Tollgate, "the short backlog's")), AtMost(1.5)),
+        (Status, None, AtMost(1000.0)),
         (AfterStop, None, AtMost(2.0)),
         (AfterKill, None, AtMost(20.0)),
         (ForPromisedRoom, None, AtMost(45.0)),

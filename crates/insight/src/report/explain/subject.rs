@@ -160,7 +160,9 @@ impl<'a> Subject<'a> {
             let state = if bill.claim.deleting.is_some() { State::Terminating } else { State::Admitted };
             member(ObjectKind::Claim, &bill.claim.id, state, &bill.charge)
         });
-        pods.chain(claims).collect()
+        let mut members: Vec<_> = pods.chain(claims).collect();
+        members.sort_by_key(|member| member.state != State::Waiting);
+        members
     }
 
     pub fn verdict(&self, waiting: &[Wait], binding: Option<&QuotaKey>) -> (State, String) {
