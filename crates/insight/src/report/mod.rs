@@ -7,12 +7,14 @@ mod explain;
 mod figure;
 mod overview;
 mod quota;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod wait;
 mod waiver;
 
 pub use crate::world::{ObjectKind, Reference};
-pub use explain::{ClaimDetails, ExplainError, Explanation, Member, Remark, Rendering, State, explain, fetch};
+pub use explain::{ClaimDetails, ExplainError, Explanation, Fetched, Member, Remark, Rendering, State, explain, fetch};
 pub use figure::{Cost, Figure, Source};
 pub use overview::{Note, Overview, Pricing, overview};
 pub use quota::{AuditFinding, LimitReport, Problem, QuotaReport};

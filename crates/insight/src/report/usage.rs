@@ -6,7 +6,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use tollgate_core::engine::inspect::Position;
 use tollgate_core::quota::{Limit, Quota, QuotaKey};
-use tollgate_core::{Name, Usage};
+use tollgate_core::{Name, Resource, Usage};
 
 /// A VM with all of its pods, another pod, or a claim. Always recomputed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,6 +21,19 @@ pub struct Consumer {
     pub waived: Vec<Cost>,
     /// The largest part of any limit that it takes, where 1 is all.
     pub share: f64,
+}
+
+/// Every launcher has a few of these, and hardly a quota limits them.
+const KUBEVIRT_DEVICES: &str = "requests.devices.kubevirt.io/";
+
+pub(super) fn is_limited(world: &World, namespace: &str, resource: &Resource) -> bool {
+    let mut limits = world.engine().ledger().quotas_in(namespace).flat_map(|(_, tally)| &tally.quota.limits);
+    limits.any(|limit| limit.resource == *resource)
+}
+
+/// What is worth telling of a price on one line.
+pub(super) fn notable(world: &World, namespace: &str, usage: &Usage) -> Usage {
+    usage.only(|resource| !resource.as_str().starts_with(KUBEVIRT_DEVICES) || is_limited(world, namespace, resource))
 }
 
 /// A usage under the names of a quota's limits.

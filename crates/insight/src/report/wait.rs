@@ -6,10 +6,11 @@ use serde::Serialize;
 use std::collections::HashMap;
 use tollgate_core::disks::checks::Fault;
 use tollgate_core::engine::inspect::{PodBill, Position};
+use tollgate_core::ledger::Tally;
 use tollgate_core::pod::{Gate, Pod};
 use tollgate_core::queue::Rank;
 use tollgate_core::quota::QuotaKey;
-use tollgate_core::reason::{self, Reason};
+use tollgate_core::reason::{self, Reason, Shortfall};
 use tollgate_core::{Name, Resource, Uid};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -84,6 +85,23 @@ impl Lack {
     }
 }
 
+/// The shortfall by the price and the usage that the leader has published, where a price worked out here is in doubt.
+pub(super) fn told_shortfall(world: &World, pod: &Pod) -> Option<Shortfall> {
+    let (engine, told) = (world.engine(), world.published().why_waiting(&pod.id)?);
+    if world.calculators().is_empty() && engine.reason(pod.id.uid).is_some_and(|own| told.agrees_with(&own)) {
+        return None;
+    }
+    let name = told.exceeded_quota()?;
+    let mut named = engine.ledger().quotas_in(&pod.id.namespace).filter(|(_, tally)| tally.quota.key.name == name);
+    named.find_map(|(_, Tally { quota, .. })| {
+        let stored = world.published().quota(&quota.key)?;
+        let lacks = told.requested().filter_map(|(name, amount)| {
+            reason::Lack::of(quota.limits.iter().find(|limit| limit.name == name)?, amount, stored.used(name)?)
+        });
+        Shortfall::of(&quota.key, lacks.collect())
+    })
+}
+
 /// Describes waiting pods, and walks each quota's line at most once.
 pub(super) struct Waits<'a> {
     world: &'a World,
@@ -143,6 +161,7 @@ impl<'a> Waits<'a> {
         }
         price.sort_by(|a, b| a.resource.cmp(&b.resource));
 
+        let reason = told_shortfall(world, pod).map(Reason::Exceeded).or(reason);
         let (quota, lacks) = match &reason {
             Some(Reason::Exceeded(short)) => (Some(&short.quota), &short.lacks[..]),
             // That may be a native quota.

@@ -12,11 +12,14 @@ use tollgate_api::view::settings::{Config, Installation};
 use tollgate_api::view::{WithSpec, cdi, decode, storage};
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::quota::QuotaKey;
-use tollgate_core::{Name, Uid};
+use tollgate_core::{Name, Time, Uid};
 use tollgate_service::cluster::Kind;
 
 /// A Deployment names each of its ReplicaSets after itself and this label.
 const TEMPLATE_HASH: &str = "pod-template-hash";
+
+/// An object of a kind of which a cluster should have one: its age and name, and its JSON.
+pub(super) type Candidate = ((Time, Name), String);
 
 fn owner(meta: &Meta) -> Option<Reference> {
     let owner = meta.owner_references.iter().min_by_key(|owner| owner.controller != Some(true))?;
@@ -55,7 +58,7 @@ impl World {
     }
 
     /// Gives an object a uid if it lacks one, and files it under its name.
-    pub(super) fn enter(&mut self, kind: Kind, meta: &mut Meta) {
+    fn enter(&mut self, kind: Kind, meta: &mut Meta) {
         if meta.uid == Uid::default() {
             meta.uid = Self::uid_for(kind, &meta.namespace, &meta.name);
         }

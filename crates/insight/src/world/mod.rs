@@ -1,7 +1,6 @@
 //! An engine that is fed objects, and writes nothing.
 //!
-//! [`World::apply`] takes an object as a cluster has stored it. [`World::submit`] takes one as it would be
-//! created, and has the engine decide on it as a leader would.
+//! [`World::apply`] takes an object as a cluster has stored it, and [`World::release`] lets in what a leader would.
 
 mod feed;
 mod proofs;
@@ -13,11 +12,10 @@ mod tenant;
 pub use proofs::Proofs;
 pub use published::{Event, Published, StoredQuota};
 pub use reference::{ObjectKind, Reference};
-pub use rehearsal::Outcome;
 
 use std::collections::{BTreeMap, HashMap};
 use tollgate_api::view::settings::{Config, Installation};
-use tollgate_core::engine::{Engine, Notice, Settings};
+use tollgate_core::engine::{Engine, Settings};
 use tollgate_core::price::Mode;
 use tollgate_core::selector::Selector;
 use tollgate_core::{Name, Now, Time, Uid};
@@ -39,12 +37,10 @@ pub struct World {
     objects: BTreeMap<Reference, Uid>,
     /// The workload that each pod or claim says it belongs to.
     owners: HashMap<Uid, Reference>,
-    singletons: HashMap<Kind, BTreeMap<Uid, ((Time, Name), String)>>,
+    singletons: HashMap<Kind, BTreeMap<Uid, feed::Candidate>>,
     /// For the kinds that the engine knows by name alone.
     named: HashMap<(Kind, Name), Uid>,
     stand_ins: tenant::StandIns,
-    notices: Vec<Notice>,
-    submitted: u64,
 }
 
 impl World {
@@ -64,8 +60,6 @@ impl World {
             singletons: HashMap::new(),
             named: HashMap::new(),
             stand_ins: tenant::StandIns::default(),
-            notices: Vec::new(),
-            submitted: 0,
         };
         world.set_time(now);
         world.engine.configure(Settings {
@@ -86,7 +80,6 @@ impl World {
         &mut self.engine
     }
 
-    /// Leave the time alone between calls of [`World::submit`].
     pub fn set_time(&mut self, now: jiff::Timestamp) {
         let wall = Time(now.as_millisecond());
         self.engine.set_time(Now { steady: wall.max(self.engine.now().steady), wall });

@@ -107,6 +107,11 @@ impl Event {
         !NOT_WAITS.contains(&self.reason.as_str())
     }
 
+    /// The name of the quota that it says is exceeded.
+    pub fn exceeded_quota(&self) -> Option<&str> {
+        Some(self.message.strip_prefix("exceeded quota: ")?.split_once(", requested: ")?.0)
+    }
+
     /// The amounts that a quota's refusal says were requested, under the names of its limits.
     pub fn requested(&self) -> impl Iterator<Item = (&str, Amount)> {
         let list = self.message.split_once(", requested: ").and_then(|(_, rest)| rest.split_once(", used: "));

@@ -140,7 +140,10 @@ impl Sheet {
 
     /// Where this view agrees with the leader, the present shortfall stands in for the event's older figures.
     fn reason(&mut self, wait: &Wait) -> String {
-        let short = wait.quota.as_ref().filter(|_| wait.recomputed.is_none() && wait.reason.code == "QuotaExceeded");
+        let short = wait
+            .quota
+            .as_ref()
+            .filter(|_| wait.recomputed.is_none() && wait.reason.code == "QuotaExceeded" && !wait.shortfall.is_empty());
         let text = short.map_or_else(
             || wait.reason.message.clone(),
             |quota| {

@@ -68,16 +68,17 @@ fn rendering(world: &World, claim: &Claim, view: &ClaimView) -> Option<Rendering
     };
     Some(Rendering {
         asked: asked.map(storage),
-        steps: vec![format!("Modes that it left open came from {from}."), size],
+        steps: vec![size, format!("Modes that it left open came from {from}.")],
     })
 }
 
 pub(super) fn details(world: &World, subject: &Subject<'_>) -> Option<ClaimDetails> {
-    let view: ClaimView = match subject.object.kind {
-        ObjectKind::Claim => decode(&subject.json.to_string()).ok()?,
-        ObjectKind::DataVolume => ClaimView::default(),
+    let json = match subject.object.kind {
+        ObjectKind::Claim => subject.json,
+        ObjectKind::DataVolume => subject.related,
         _ => return None,
     };
+    let view: ClaimView = decode(&json.to_string()).ok()?;
     let claim = subject.claims.iter().find(|bill| bill.claim.id.name == subject.object.name)?.claim;
     Some(ClaimDetails {
         phase: format!("{:?}", claim.phase),

@@ -1,26 +1,27 @@
 //! One object: what it costs, why it waits, and what would let it start.
 
 mod claim;
+mod fetch;
 mod pricing;
+mod prospect;
 mod remedies;
 mod subject;
 
 pub use claim::{ClaimDetails, Rendering};
+pub use fetch::{Fetched, fetch};
 
 use super::overview::notes;
 use super::quota::audit_findings;
-use super::wait::Waits;
+use super::wait::{Waits, told_shortfall};
 use super::{AuditFinding, Consumer, Cost, Lack, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver};
 use super::{breakdown, waiver};
 use crate::live::{Gap, Live, Sight};
-use http::StatusCode;
 use serde::Serialize;
-use serde_json::value::RawValue;
+use std::collections::HashSet;
 use subject::Subject;
 use tollgate_core::Name;
 use tollgate_core::engine::inspect::Position;
 use tollgate_core::quota::QuotaKey;
-use tollgate_service::cluster::{ApiError, Cluster};
 
 /// How many of a quota's consumers the explanation of another object names.
 const LARGEST: usize = 5;
@@ -121,35 +122,18 @@ impl From<Position> for State {
     }
 }
 
-/// Reads the object for [`explain`], which needs more of it than a world keeps. A quota needs no read.
-pub async fn fetch(cluster: &Cluster, object: &Reference) -> Result<String, ExplainError> {
-    if object.quota_key().is_some() {
-        return Ok(String::new());
-    }
-    // Either would make the path name something else.
-    if ["", ".", ".."].iter().any(|odd| object.name == *odd || object.namespace == *odd) {
-        return Err(ExplainError::NotFound(object.clone()));
-    }
-    let read = cluster.get::<Box<RawValue>>(&object.kind.api().path(&object.namespace, &object.name)).await;
-    read.map(|json| json.get().into()).map_err(|error: ApiError| match error.is(StatusCode::NOT_FOUND) {
-        true => ExplainError::NotFound(object.clone()),
-        false => ExplainError::Unreadable(object.clone(), error.to_string()),
-    })
-}
-
 impl Live {
     pub async fn explain(&self, object: &Reference) -> Result<Explanation, ExplainError> {
-        let json = fetch(&self.cluster, object).await?;
-        self.read(|sight| explain(sight, object, &json))
+        let fetched = fetch(&self.cluster, object).await?;
+        self.read(|sight| explain(sight, object, &fetched))
     }
 }
 
-/// `json` is what [`fetch`] gave.
-pub fn explain(sight: &Sight, object: &Reference, json: &str) -> Result<Explanation, ExplainError> {
+pub fn explain(sight: &Sight, object: &Reference, fetched: &Fetched) -> Result<Explanation, ExplainError> {
     let mut explanation = match object.quota_key() {
         _ if object.kind != ObjectKind::ClusterQuota && sight.world.is_stand_in(&object.namespace) => None,
         Some(key) => of_quota(sight, &key),
-        None => Some(of_subject(sight, &Subject::read(sight, object, json)?)),
+        None => Some(of_subject(sight, &Subject::read(sight, object, fetched)?)),
     }
     .ok_or_else(|| match sight.lacks(object.kind.api()) {
         Some(_) if object.kind == ObjectKind::Quota => {
@@ -199,7 +183,7 @@ fn of_quota(sight: &Sight, key: &QuotaKey) -> Option<Explanation> {
     let report = QuotaReport::of(sight, tally);
     let within = |kind| tally.namespaces.keys().flat_map(move |name| world.objects_in(name, kind)).map(|(_, uid)| uid);
     let pods = || within(ObjectKind::Pod).filter_map(|uid| engine.pod(uid));
-    let line: std::collections::HashSet<_> = engine.line(key).collect();
+    let line: HashSet<_> = engine.line(key).collect();
     let mut waiting = Waits::new(world).among(pods());
     waiting.retain(|wait| {
         wait.quota.as_ref() == Some(&report.quota) || world.uid(&wait.pod).is_some_and(|uid| line.contains(&uid))
@@ -227,7 +211,10 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
     let waiting = Waits::new(world).among(pods());
     let first = waiting.first().and_then(|wait| subject.pods.iter().find(|bill| bill.pod.id.name == wait.pod.name));
     let wanted = first.map(|bill| &bill.charge).or(subject.prospect.as_ref());
-    let shortfalls = wanted.map(|charge| engine.shortfalls(namespace, charge)).unwrap_or_default();
+    let shortfalls = match first.and_then(|bill| told_shortfall(world, bill.pod)) {
+        Some(told) => vec![told],
+        None => wanted.map(|charge| engine.shortfalls(namespace, charge)).unwrap_or_default(),
+    };
     let (binding, shortfall) = match (waiting.first(), shortfalls.first()) {
         (Some(wait), _) => (wait.quota.as_ref().and_then(Reference::quota_key), wait.shortfall.clone()),
         (None, Some(short)) => (Some(short.quota.clone()), short.lacks.iter().map(Lack::from).collect()),
@@ -237,7 +224,7 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
     let mut tallies: Vec<_> = engine.ledger().quotas_in(namespace).map(|(_, tally)| tally).collect();
     tallies.retain(|tally| Some(&tally.quota.key) == binding.as_ref() || subject.is_counted_by(&tally.quota));
     tallies.sort_by_key(|tally| (Some(&tally.quota.key) != binding.as_ref(), &tally.quota.key));
-    let members = subject.members();
+    let members = subject.members(world);
     let mut audit: Vec<_> = tallies.iter().flat_map(|tally| audit_findings(world, &tally.quota.key)).collect();
     audit.retain(|finding| members.iter().any(|member| member.object == finding.object));
     let consumers = binding.as_ref().map(|key| remedies::largest(world, key, &shortfall)).unwrap_or_default();

@@ -1,30 +1,22 @@
 //! Tells how a price came about. The amounts are the engine's; only the words are made here.
 
 use super::subject::Subject;
+use crate::report::usage::notable;
 use crate::report::{Cost, Figure, ObjectKind, waiver};
 use crate::world::World;
 use serde_json::Value;
-use tollgate_api::proof::Keyring;
-use tollgate_api::view::decode;
-use tollgate_api::view::kubevirt::VmiView;
-use tollgate_api::view::pod::PodView;
+use tollgate_api::view::{Requirements, decode};
 use tollgate_core::engine::inspect::{ClaimBill, PodBill, Position};
-use tollgate_core::ledger::Charge;
-use tollgate_core::pod::{Launcher, Pod, Role, Standing};
-use tollgate_core::price::overhead::KubeVirt;
-use tollgate_core::price::vm::{Member, Presence, Vm};
-use tollgate_core::price::{Mode, Verdict};
-use tollgate_core::{Amount, Resource, Usage};
-
-/// By default KubeVirt requests a tenth of a core for each vCPU.
-const CPU_ALLOCATION_RATIO: usize = 10;
+use tollgate_core::pod::{Launcher, Role, Standing};
+use tollgate_core::price::Mode;
+use tollgate_core::{Resource, Usage};
 
 fn line(usage: &Usage) -> String {
     Cost::line(&Cost::list(usage))
 }
 
 pub(super) fn of(world: &World, subject: &Subject<'_>) -> Vec<String> {
-    let mut sentences = subject.caveats.clone();
+    let mut sentences = Vec::from_iter(subject.caveat.clone());
     let alone = subject.pods.len() + subject.claims.len() == 1 && subject.prospect.is_none();
     let is_plain = |bill: &&PodBill<'_>| bill.pod.role.is_none() && bill.position != Position::Over;
     let plain: Vec<_> = subject.pods.iter().filter(is_plain).collect();
@@ -48,7 +40,11 @@ pub(super) fn of(world: &World, subject: &Subject<'_>) -> Vec<String> {
     }
     for bill in &subject.claims {
         let is_itself = alone && subject.object.kind == ObjectKind::Claim;
-        sentences.push(of_claim(bill, &if is_itself { "It".into() } else { format!("Claim {}", bill.claim.id.name) }));
+        sentences.push(of_claim(
+            world,
+            bill,
+            &if is_itself { "It".into() } else { format!("Claim {}", bill.claim.id.name) },
+        ));
     }
     sentences
 }
@@ -56,9 +52,7 @@ pub(super) fn of(world: &World, subject: &Subject<'_>) -> Vec<String> {
 /// The parts of a plain pod's price, if it has several.
 fn of_containers(spec: &Value) -> Vec<String> {
     let asks = |resources: &Value| {
-        decode::<tollgate_api::view::Requirements>(&resources.to_string())
-            .map(|asked| asked.usage())
-            .unwrap_or_default()
+        decode::<Requirements>(&resources.to_string()).map(|asked| asked.usage()).unwrap_or_default()
     };
     let mut parts = Vec::new();
     for (field, is_init) in [("initContainers", true), ("containers", false)] {
@@ -91,11 +85,13 @@ fn of_pod(world: &World, bill: &PodBill<'_>, name: &str) -> Vec<String> {
         }
         (Some(Role::Malformed(why)), _) => vec![format!("{name} cannot be read in full: {why}.")],
         (_, Some(Err(why))) => vec![format!("{name} looks like a CDI worker, but is charged as a plain pod: {why}.")],
-        _ => Vec::from_iter(waiver::of_worker(bill).map(|waiver| format!("{name} is free, as {}.", waiver.message))),
+        _ => Vec::from_iter(
+            waiver::of_worker(world, bill).map(|waiver| format!("{name} is free, as {}.", waiver.message)),
+        ),
     }
 }
 
-fn rule(mode: Mode) -> &'static str {
+pub(super) fn rule(mode: Mode) -> &'static str {
     match mode {
         Mode::DedicatedVirtualResources => "a VM costs its guest's size, under the /vmi names",
         Mode::VirtualResources => "a VM costs its guest's size",
@@ -123,7 +119,10 @@ fn of_launcher(world: &World, bill: &PodBill<'_>, launcher: &Launcher, name: &st
         format!("In mode {mode:?} {}.", rule(mode)),
     ];
     if bill.charge.usage != bill.pod.plain {
-        sentences.push(format!("As a plain pod it would cost {}.", line(&bill.pod.plain)));
+        sentences.push(format!(
+            "As a plain pod it would cost {}.",
+            line(&notable(world, &bill.pod.id.namespace, &bill.pod.plain))
+        ));
     }
     sentences.extend(
         match launcher.standing {
@@ -137,67 +136,13 @@ fn of_launcher(world: &World, bill: &PodBill<'_>, launcher: &Launcher, name: &st
     sentences
 }
 
-fn of_claim(bill: &ClaimBill<'_>, name: &str) -> String {
+fn of_claim(world: &World, bill: &ClaimBill<'_>, name: &str) -> String {
     let size = Figure::of(&Resource::STORAGE, bill.claim.size).text;
-    match (waiver::of_claim(bill), &bill.waiver) {
+    match (waiver::of_claim(world, bill), &bill.waiver) {
         (Some(waiver), _) => format!("{name} is free, as {}.", waiver.message),
         (_, Some(Err(why))) if bill.claim.state_for.is_none() => {
             format!("{name} looks like a helper claim, but is charged its full {size}: {why}.")
         }
         _ => format!("{name} costs its size, {size}."),
-    }
-}
-
-pub(super) fn pod_prospect(template: &Value) -> Result<(Charge, String), String> {
-    let mut template = template.clone();
-    for field in ["/spec/initContainers", "/spec/containers"] {
-        let containers = template.pointer_mut(field).and_then(Value::as_array_mut).into_iter().flatten();
-        for resources in containers.filter_map(|container| container.get_mut("resources")?.as_object_mut()) {
-            // The API server fills requests in from limits in a pod, but not in a template.
-            let mut requests = resources.get("limits").and_then(Value::as_object).cloned().unwrap_or_default();
-            requests.extend(resources.get("requests").and_then(Value::as_object).cloned().unwrap_or_default());
-            resources.insert("requests".into(), requests.into());
-        }
-    }
-    let pod = decode::<PodView>(&template.to_string())?.facts(&Keyring::default());
-    let caveat = "This is the price of one pod of its template, before any defaults from a LimitRange.";
-    Ok((Charge { traits: pod.traits, usage: pod.plain }, caveat.into()))
-}
-
-pub(super) fn vm_prospect(world: &World, vmi: &Value) -> Result<(Charge, String), String> {
-    let mode = world.engine().settings().mode;
-    let facts = decode::<VmiView>(&vmi.to_string())?.facts()?;
-    let (guest, kubevirt) = (facts.wanted(&Usage::default()), KubeVirt::default());
-    let asked = |resource: &Resource, default| {
-        Some(facts.resources.get(resource)).filter(|own| !own.is_zero()).unwrap_or(default)
-    };
-    let memory = asked(&Resource::MEMORY, guest.memory) + kubevirt.overhead(&facts);
-    let cpu = asked(&Resource::CPU, guest.cpu.part(CPU_ALLOCATION_RATIO));
-    let plain = facts
-        .resources
-        .larger(&[(Resource::PODS, Amount::ONE), (Resource::CPU, cpu), (Resource::MEMORY, memory)].into());
-    let launcher = Launcher {
-        vmi: Default::default(),
-        standing: Standing::Proven,
-        node: None,
-        migration: None,
-        compute: Some(plain.clone()),
-        admitted: None,
-        reported_overhead: None,
-    };
-    let mut pod = Pod { plain, role: Some(Box::new(Role::Launcher(launcher))), ..Pod::default() };
-    pod.traits.class = vmi["spec"]["priorityClassName"].as_str().map(Into::into);
-    let (kubevirt, presence) = (Some(&kubevirt), Presence::Live);
-    let vm =
-        Vm { mode, kubevirt, presence: &presence, vmi: Some(&facts), doubted: Default::default(), migrating: false };
-    match vm.quote(&[Member { pod: &pod, admitted: false }]).pop().map(|quote| quote.verdict) {
-        Some(Verdict::Priced(usage)) => {
-            let caveat = format!(
-                "It has no launcher, so its price is estimated from its spec. In mode {mode:?} {}.",
-                rule(mode)
-            );
-            Ok((Charge { traits: pod.traits, usage }, caveat))
-        }
-        _ => Err("it has no launcher".into()),
     }
 }

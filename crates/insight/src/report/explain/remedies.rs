@@ -1,7 +1,7 @@
 //! What would let an object start.
 
 use super::subject::Subject;
-use crate::report::{Consumer, Figure, Lack, Reference, Wait, breakdown};
+use crate::report::{Consumer, Lack, Reference, Wait, breakdown};
 use crate::world::World;
 use tollgate_api::names::annotation;
 use tollgate_core::disks::checks::Fault;
@@ -36,13 +36,22 @@ fn enough<'a>(others: &'a [Consumer], lacks: &[Lack]) -> Option<&'a [Consumer]> 
     others.chunks(1).rev().chain((2..=MOST_NAMED).filter_map(|count| others.get(..count))).find(suffices)
 }
 
+/// An amount that someone would type. It is rounded the way in which the advice stays true.
+fn tidy(resource: &Resource, amount: Amount, up: bool) -> String {
+    let exact = resource.show(amount);
+    let mebibytes = amount.nanos() / Amount::mebibytes(1).nanos();
+    match i64::try_from(mebibytes + i128::from(up)) {
+        Ok(rounded) if resource.is_bytes() && mebibytes > 0 && !exact.ends_with(['i', 'M', 'G', 'T']) => {
+            format!("{rounded}Mi")
+        }
+        _ => exact,
+    }
+}
+
 fn for_shortfall(world: &World, subject: &Subject<'_>, short: &Shortfall) -> Vec<String> {
     let (quota, lacks) = (Reference::from(&short.quota), short.lacks.iter().map(Lack::from).collect::<Vec<_>>());
-    let each = |amount: fn(&Lack) -> Amount, join: &str| {
-        let entry = |lack: &Lack| {
-            format!("{}{join}{}", lack.resource, Figure::of(&Resource::named(&lack.resource), amount(lack)).exact)
-        };
-        lacks.iter().map(entry).collect::<Vec<_>>().join(" and ")
+    let each = |say: fn(&Lack, &Resource) -> String| {
+        lacks.iter().map(|lack| say(lack, &Resource::named(&lack.resource))).collect::<Vec<_>>().join(" and ")
     };
     let mut remedies = Vec::new();
     if !short.is_hopeless() {
@@ -57,13 +66,27 @@ fn for_shortfall(world: &World, subject: &Subject<'_>, short: &Shortfall) -> Vec
         });
         remedies.push(format!(
             "Free {} in {quota}.{}",
-            each(|lack| lack.short_by.amount, " "),
+            each(|lack, resource| format!("{} of {}", tidy(resource, lack.short_by.amount, true), lack.resource)),
             example.unwrap_or_default()
         ));
     }
-    remedies.push(format!("Have {quota} raised: {}.", each(|lack| lack.used.amount + lack.requested.amount, " to ")));
+    remedies.push(format!(
+        "Have {quota} raised: {}.",
+        each(|lack, resource| format!(
+            "{} to {}",
+            lack.resource,
+            tidy(resource, lack.used.amount + lack.requested.amount, true)
+        ))
+    ));
     if lacks.iter().all(|lack| lack.hard.amount > lack.used.amount) {
-        remedies.push(format!("Ask for no more than {}.", each(|lack| lack.hard.amount - lack.used.amount, " ")));
+        remedies.push(format!(
+            "Ask for no more than {}.",
+            each(|lack, resource| format!(
+                "{} of {}",
+                tidy(resource, lack.hard.amount - lack.used.amount, false),
+                lack.resource
+            ))
+        ));
     }
     remedies
 }
@@ -104,6 +127,7 @@ pub(super) fn of(
             Some(Reason::Volume(fault)) => remedies.push(for_fault(&fault)),
             Some(Reason::VmiUnseen) => remedies.push("Nothing, if its VMI exists: it is priced once that is seen.".into()),
             Some(_) => remedies.push("Correct what the reason names.".into()),
+            None if !shortfalls.is_empty() => {}
             None if wait.reason.code == "Fits" => {
                 remedies.push("Nothing: it should start in a moment. If it does not, check that Tollgate is running.".into());
             }

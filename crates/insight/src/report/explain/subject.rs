@@ -1,12 +1,12 @@
 //! Finds the pods and claims that make up an object, or what it would cost if it has none.
 
-use super::{ExplainError, Member, Remark, State};
+use super::{ExplainError, Fetched, Member, Remark, State, prospect};
 use crate::live::Sight;
+use crate::report::usage::notable;
 use crate::report::{Cost, ObjectKind, Reference, Wait};
 use crate::world::World;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeSet;
-use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_api::view::{cdi, decode};
 use tollgate_core::engine::inspect::{ClaimBill, PodBill, Position};
@@ -19,17 +19,18 @@ use tollgate_service::cluster::Kind;
 pub(super) struct Subject<'a> {
     pub object: Reference,
     pub meta: Meta,
-    pub json: Value,
+    pub json: &'a Value,
+    pub related: &'a Value,
     pub pods: Vec<PodBill<'a>>,
     pub claims: Vec<ClaimBill<'a>>,
     /// What it would ask for next, if it has no pod or claim that shows that.
     pub prospect: Option<Charge>,
     /// How that was worked out, or why it could not be.
-    pub caveats: Vec<String>,
+    pub caveat: Option<String>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn read(sight: &'a Sight, object: &Reference, json: &str) -> Result<Self, ExplainError> {
+    pub fn read(sight: &'a Sight, object: &Reference, fetched: &'a Fetched) -> Result<Self, ExplainError> {
         let (world, engine) = (&sight.world, sight.world.engine());
         let unreadable = |why| ExplainError::Unreadable(object.clone(), why);
         let needed =
@@ -37,6 +38,7 @@ impl<'a> Subject<'a> {
         if sight.lacks(needed).is_some() {
             return Err(unreadable(format!("its price depends on {}, which cannot be listed", needed.plural)));
         }
+        let json = &fetched.object.to_string();
         let meta = decode::<Head>(json).map_err(unreadable)?.metadata;
         let disks: BTreeSet<Name> = match object.kind {
             ObjectKind::Claim | ObjectKind::DataVolume => [object.name.clone()].into(),
@@ -67,50 +69,31 @@ impl<'a> Subject<'a> {
             let bill = engine.claim_bill(uid)?;
             (disks.contains(&claim.name) || serves(&bill.waiver)).then_some(bill)
         });
-        let (pods, claims): (Vec<_>, Vec<_>) = (pods.collect(), claims.collect());
+        let (mut pods, claims): (Vec<_>, Vec<_>) = (pods.collect(), claims.collect());
+        pods.sort_by_key(|bill| (bill.position == Position::Charged, bill.charge.usage.is_empty()));
         if matches!(object.kind, ObjectKind::Pod | ObjectKind::Claim) && pods.is_empty() && claims.is_empty() {
             return Err(ExplainError::NotFound(object.clone()));
         }
-        let json = decode(json).map_err(unreadable)?;
-        let mut subject =
-            Self { object: object.clone(), meta, json, pods, claims, prospect: None, caveats: Vec::new() };
+        let (object, json, related) = (object.clone(), &fetched.object, &fetched.related);
+        let mut subject = Self { object, meta, json, related, pods, claims, prospect: None, caveat: None };
         subject.look_ahead(world);
         Ok(subject)
     }
 
     fn look_ahead(&mut self, world: &World) {
-        let template = &self.json["spec"]["template"];
+        let spec = &self.json["spec"];
         let found = match self.object.kind {
-            ObjectKind::Pod | ObjectKind::Claim => return,
-            ObjectKind::DataVolume if self.claims.is_empty() => self.disk_prospect(world),
-            ObjectKind::DataVolume => return,
+            ObjectKind::DataVolume if self.claims.is_empty() => prospect::of_data_volume(world, spec),
+            ObjectKind::Pod | ObjectKind::Claim | ObjectKind::DataVolume => return,
             _ if self.own_pods().next().is_some() || self.has_ended() => return,
-            ObjectKind::Vm if self.json["spec"]["instancetype"].is_object() => {
-                Err("its size comes from an instance type, and is known once it starts".into())
-            }
-            ObjectKind::Vm => super::pricing::vm_prospect(world, template),
-            ObjectKind::Vmi => super::pricing::vm_prospect(world, &self.json),
-            _ => super::pricing::pod_prospect(template),
+            ObjectKind::Vm => prospect::of_vm(world, spec, self.related),
+            ObjectKind::Vmi => prospect::of_vmi(world, spec.clone()),
+            _ => prospect::of_template(&spec["template"]["spec"]),
         };
         match found {
-            Ok((charge, caveat)) => (self.prospect, self.caveats) = (Some(charge), vec![caveat]),
-            Err(why) => self.caveats.push(format!("It cannot be priced yet: {why}.")),
+            Ok((charge, caveat)) => (self.prospect, self.caveat) = (Some(charge), Some(caveat)),
+            Err(why) => self.caveat = Some(format!("It cannot be priced yet: {why}.")),
         }
-    }
-
-    fn disk_prospect(&self, world: &World) -> Result<(Charge, String), String> {
-        let (spec, catalog) = (&self.json["spec"], &world.engine().disks().catalog);
-        let by_profile = spec["storage"].is_object();
-        let view: ClaimView = decode(&json!({"spec": spec[if by_profile { "storage" } else { "pvc" }]}).to_string())?;
-        let mut draft = view.draft();
-        let asked = draft.request.ok_or("its size comes from its source")?;
-        draft.volume = draft.volume.filter(|_| view.spec.volume_mode.is_some());
-        let (class, size) = match by_profile.then(|| catalog.render(&draft).ok()).flatten() {
-            Some(rendered) => (rendered.class, rendered.size.map_or(asked, |size| size.amount)),
-            None => (draft.class.or_else(|| catalog.default_class().cloned()), asked),
-        };
-        let charge = Charge { traits: view.traits(), usage: tollgate_core::claim::price(class.as_deref(), size) };
-        Ok((charge, "Its claim does not exist yet, so this is the price of the claim that its spec describes.".into()))
     }
 
     fn has_ended(&self) -> bool {
@@ -148,11 +131,11 @@ impl<'a> Subject<'a> {
         self.charges().any(|charge| quota.applies_to(&charge.traits) && takes(charge))
     }
 
-    pub fn members(&self) -> Vec<Member> {
+    pub fn members(&self, world: &World) -> Vec<Member> {
         let member = |kind, id: &ObjectRef, state, charge: &Charge| Member {
             object: Reference::of(kind, id),
             state,
-            price: Cost::list(&charge.usage),
+            price: Cost::list(&notable(world, &id.namespace, &charge.usage)),
         };
         let pods =
             self.pods.iter().map(|bill| member(ObjectKind::Pod, &bill.pod.id, bill.position.into(), &bill.charge));
@@ -160,9 +143,7 @@ impl<'a> Subject<'a> {
             let state = if bill.claim.deleting.is_some() { State::Terminating } else { State::Admitted };
             member(ObjectKind::Claim, &bill.claim.id, state, &bill.charge)
         });
-        let mut members: Vec<_> = pods.chain(claims).collect();
-        members.sort_by_key(|member| member.state != State::Waiting);
-        members
+        pods.chain(claims).collect()
     }
 
     pub fn verdict(&self, waiting: &[Wait], binding: Option<&QuotaKey>) -> (State, String) {

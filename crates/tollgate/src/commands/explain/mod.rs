@@ -76,19 +76,19 @@ async fn find(selection: Selection, kind: ObjectKind, name: &str) -> Result<Expl
     let (cluster, scope) = selection.connect().await?;
     let object = Reference::new(kind, scope.namespace.as_deref().unwrap_or_default(), name);
     // First, so that the lists are at least as new.
-    let json = fetch(&cluster, &object).await?;
+    let fetched = fetch(&cluster, &object).await?;
     if kind == ObjectKind::ClusterQuota
         && unconfined
         && let Some(all) = across_namespaces(&cluster, &scope).await
     {
-        return Ok(explain(&all, &object, &json)?);
+        return Ok(explain(&all, &object, &fetched)?);
     }
-    let found = explain(&Sight::load(&cluster, &scope).await?, &object, &json)?;
+    let found = explain(&Sight::load(&cluster, &scope).await?, &object, &fetched)?;
     // A cluster quota's line and its consumers reach into other namespaces.
     if found.binding_quota.as_ref().is_some_and(|quota| quota.kind == ObjectKind::ClusterQuota)
         && let Some(all) = across_namespaces(&cluster, &scope).await
     {
-        return Ok(explain(&all, &object, &json)?);
+        return Ok(explain(&all, &object, &fetched)?);
     }
     Ok(found)
 }

@@ -26,7 +26,7 @@ pub async fn escapes_stay_text(rig: &Rig) -> Result<()> {
     let within = format!("-n {}", team.name());
     let scope = json!({"scopeName": "PriorityClass", "operator": "In", "values": [nasty("scope")]});
     let scoped = json!({"hard": {"pods": "1"}, "scopeSelector": {"matchExpressions": [scope]}});
-    team.quota_with("scoped", scoped).await?.wait_status().await?;
+    team.objects(Identity::Admin, Kind::ARQ).create(json!({"metadata": {"name": "scoped"}, "spec": scoped})).await?;
 
     // Kubernetes checks the names and labels of objects, but not the names by which one refers to another.
     // The garbage collector leaves a pod alone whose owner is of a version that it does not know.
@@ -37,10 +37,11 @@ pub async fn escapes_stay_text(rig: &Rig) -> Result<()> {
     let told = team.create(PodBuilder::named("told").cpu("2")).await?;
     admin.settled(team.name(), 3).await?;
     let event = json!({
+        "metadata": {"name": "forged"},
         "involvedObject": {"kind": "Pod", "namespace": team.name(), "name": "told", "uid": told.metadata.uid},
         "reason": nasty("reason"), "message": nasty("message"), "source": {"component": "tollgate"},
     });
-    team.objects(Identity::Admin, EVENT).apply("forged", event).await?;
+    team.objects(Identity::Admin, EVENT).create(event).await?;
 
     for (line, marks) in [
         ("status", &["owner", "message"][..]),

@@ -56,7 +56,7 @@ pub async fn a_strict_line_and_an_audit_are_told(rig: &Rig) -> Result<()> {
     tenant.settled("batch", 0).await?;
     batch.wait_released(&batch.create(PodBuilder::named("running").cpu("3")).await?).await?;
     for (name, cpu) in [("large", "2"), ("small", "1")] {
-        batch.wait_held(&batch.create(PodBuilder::named(name).cpu(cpu)).await?).await?;
+        batch.wait_event(&batch.create(PodBuilder::named(name).cpu(cpu)).await?, "ordered").await?;
     }
     eventually("the audit to be published", || async {
         let problems = tenant.settled("batch", 2).await?["quotas"][1]["problems"].to_string();

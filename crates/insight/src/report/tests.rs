@@ -1,0 +1,107 @@
+//! Cases that a cluster shows only for a moment, or only with a calculator.
+
+use super::*;
+use crate::live::Sight;
+use crate::world::{Proofs, World};
+use serde_json::{Value, json};
+use tollgate_api::names::GATE;
+use tollgate_service::cluster::Kind;
+
+const NOW: &str = "2030-01-01T00:10:00Z";
+
+fn sight(objects: &[(Kind, Value)]) -> Sight {
+    let mut world = World::new(Proofs::Believed, "aaq", NOW.parse().unwrap());
+    world.confine_to("shop");
+    let aaq = json!({"metadata": {"name": "aaq"}, "spec": {"namespaceSelector": {}}});
+    for (kind, object) in [(Kind::AAQ, aaq)].iter().chain(objects) {
+        world.apply(*kind, &object.to_string()).unwrap();
+    }
+    world.refresh(NOW.parse().unwrap());
+    Sight { world, unseen: Vec::new() }
+}
+
+fn meta(name: &str) -> Value {
+    json!({"namespace": "shop", "name": name, "uid": name})
+}
+
+fn quota(hard: Value, used: Value) -> (Kind, Value) {
+    (Kind::QUOTA, json!({"metadata": meta("quota"), "spec": {"hard": hard}, "status": {"used": used}}))
+}
+
+fn gated_pod() -> (Kind, Value) {
+    let containers = json!([{"resources": {"requests": {"cpu": "1"}}}]);
+    (
+        Kind::POD,
+        json!({"metadata": meta("pod"), "spec": {"schedulingGates": [{"name": GATE}], "containers": containers}}),
+    )
+}
+
+fn event(namespace: &str, message: &str) -> (Kind, Value) {
+    let meta = json!({"namespace": namespace, "name": "event"});
+    (
+        Kind::EVENT,
+        json!({"metadata": meta, "involvedObject": {"uid": "pod"}, "reason": "QuotaExceeded", "message": message}),
+    )
+}
+
+fn explained(sight: &Sight, kind: ObjectKind, object: Value, related: Value) -> Explanation {
+    let reference = Reference::new(kind, "shop", object["metadata"]["name"].as_str().unwrap());
+    explain(sight, &reference, &Fetched { object, related }).unwrap()
+}
+
+#[test]
+fn a_price_that_only_the_leader_knows_decides_the_advice() {
+    let told = "exceeded quota: quota, requested: cpu=3, used: cpu=1, limited: cpu=4; short by cpu=1";
+    let sight = sight(&[quota(json!({"cpu": "4"}), json!({"cpu": "2"})), gated_pod(), event("shop", told)]);
+    let found = explained(&sight, ObjectKind::Pod, gated_pod().1, Value::Null);
+
+    let cpu = found.price.iter().find(|cost| cost.resource == "requests.cpu").unwrap();
+    assert_eq!((cpu.amount.exact.as_str(), cpu.source), ("3", Source::Published));
+    let wait = &found.waiting[0];
+    assert_eq!((wait.reason.message.as_str(), wait.recomputed.as_ref().unwrap().code.as_str()), (told, "Fits"));
+    assert_eq!(found.remedies[..2], ["Free 1 of cpu in arq/quota.", "Have arq/quota raised: cpu to 5."]);
+    assert_eq!(Vec::from_iter(found.notes.iter().map(|note| note.code)), ["FiguresDiffer"]);
+}
+
+#[test]
+fn an_event_cannot_speak_of_another_namespace() {
+    let waiting = overview(&sight(&[gated_pod(), event("other", "made up")])).waiting;
+    assert_eq!((waiting[0].reason.code.as_str(), waiting[0].reason.source), ("Fits", Source::Recomputed));
+}
+
+#[test]
+fn a_lease_that_is_not_renewed_is_noted() {
+    let notes = |at: &str| {
+        let lease = json!({"metadata": {"name": "aaq-controller"}, "spec": {"renewTime": at}});
+        Vec::from_iter(overview(&sight(&[(Kind::LEASE, lease)])).notes.iter().map(|note| note.code))
+    };
+    assert_eq!(notes("2030-01-01T00:09:58.000000Z"), [""; 0]);
+    assert_eq!(notes("2030-01-01T00:05:00.000000Z"), ["NoLeader"]);
+}
+
+#[test]
+fn a_stopped_vm_is_priced_by_its_instance_type_or_not_at_all() {
+    let sight = sight(&[quota(json!({"memory/vmi": "4Gi"}), json!({"memory/vmi": "0"}))]);
+    let spec = json!({"instancetype": {"name": "large"}, "template": {"spec": {"domain": {"devices": {}}}}});
+    let vm = json!({"metadata": meta("vm"), "spec": spec});
+    let large = json!({"spec": {"cpu": {"guest": 2}, "memory": {"guest": "6Gi"}}});
+
+    let priced = explained(&sight, ObjectKind::Vm, vm.clone(), large);
+    assert_eq!((priced.state, priced.shortfall[0].short_by.exact.as_str()), (State::Idle, "2Gi"));
+    let unpriced = explained(&sight, ObjectKind::Vm, vm, Value::Null);
+    assert_eq!(unpriced.summary, "It has no pod.");
+    assert_eq!(unpriced.pricing, ["It cannot be priced yet: its instance type cannot be read."]);
+}
+
+#[test]
+fn an_object_of_any_shape_is_explained_without_a_panic() {
+    let sight = sight(&[]);
+    for spec in
+        [json!(null), json!(7), json!({"template": []}), json!({"template": {"spec": {"domain": "x"}}, "storage": {}})]
+    {
+        for kind in [ObjectKind::Vm, ObjectKind::Vmi, ObjectKind::DataVolume, ObjectKind::Job] {
+            let found = explained(&sight, kind, json!({"metadata": meta("odd"), "spec": spec}), json!(3));
+            assert_eq!(found.state, State::Idle, "{kind:?} {spec}");
+        }
+    }
+}
