@@ -165,6 +165,8 @@ pub struct Rollout {
     pub ready: i32,
     /// The Deployment has as many pods as it should, all as it now describes them, and no other still runs.
     pub replaced: bool,
+    /// The Deployment is bringing in pods of a new template, rather than making up for lost ones.
+    pub updating: bool,
     /// A pod that is being deleted may still run.
     pub leaving: bool,
     /// Why the Deployment cannot get its pods.
@@ -185,12 +187,15 @@ pub async fn rollout(cluster: &Cluster, namespace: &str) -> Result<Rollout> {
     let leaving = pods.iter().any(|pod| pod.metadata.deletion_timestamp.as_ref().is_some_and(|end| end.0 > now));
     let status = live.status.unwrap_or_default();
     let is_current = status.observed_generation.is_some() && status.observed_generation == live.metadata.generation;
-    let stuck = status.conditions.into_iter().flatten().filter(|_| is_current).find(|is| {
+    let conditions = status.conditions.unwrap_or_default();
+    let has_finished = conditions.iter().any(|is| is.reason.as_deref() == Some("NewReplicaSetAvailable"));
+    let stuck = conditions.into_iter().filter(|_| is_current).find(|is| {
         matches!((is.type_.as_str(), is.status.as_str()), ("ReplicaFailure", "True") | ("Progressing", "False"))
     });
     Ok(Rollout {
         ready: pods.iter().filter(is_ready).count() as i32,
         replaced: is_current && [status.replicas, status.updated_replicas] == [Some(REPLICAS); 2] && !leaving,
+        updating: !is_current || !has_finished || status.replicas != status.updated_replicas,
         leaving,
         stuck: stuck.map(|condition| condition.message.unwrap_or(condition.type_)),
     })

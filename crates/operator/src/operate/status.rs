@@ -41,8 +41,9 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
     let was = |kind: &str| before.conditions.iter().flatten().find(|condition| condition.r#type == kind);
     let was_progressing = was("Progressing").is_some_and(|condition| condition.status == "True");
     let replicas = || format!("{} of {REPLICAS} replicas are ready", rollout.ready.min(REPLICAS));
-    // A rollout is under way until its last pod is ready. Otherwise a missing replica is a loss.
-    let rolling = !done && fault.is_none() && (phase != "Deployed" || !rollout.replaced || was_progressing);
+    // A rollout is under way until its last old pod has gone. Otherwise a missing replica is a loss.
+    let is_changing = phase != "Deployed" || rollout.updating || (was_progressing && rollout.leaving);
+    let rolling = !done && fault.is_none() && is_changing;
     let available = match rollout.ready {
         _ if *deleting => (false, "Deleting", "Tollgate is being removed".into()),
         0 => (false, "NoReplica", replicas()),
@@ -110,7 +111,7 @@ mod tests {
     use super::*;
 
     fn found(ready: i32, replaced: bool) -> Findings {
-        let rollout = Rollout { ready, replaced, ..Rollout::default() };
+        let rollout = Rollout { ready, replaced, updating: !replaced, ..Rollout::default() };
         Findings { applied: true, registered: true, rollout, ..Findings::default() }
     }
 
@@ -130,7 +131,12 @@ mod tests {
         assert_eq!(step(found(1, true), "1"), "Deployed 1 Available+Degraded");
         assert_eq!(step(found(0, true), "1"), "Deployed 1 Degraded");
         assert_eq!(step(found(2, false), "1"), "Deployed 1 Available+Progressing");
-        assert_eq!(step(found(1, true), "1"), "Deployed 1 Available+Progressing");
+        let leaving =
+            Findings { rollout: Rollout { ready: 2, leaving: true, ..Rollout::default() }, ..found(2, false) };
+        assert_eq!(step(leaving.clone(), "1"), "Deployed 1 Available+Progressing");
+        assert_eq!(step(found(2, true), "1"), "Deployed 1 Available");
+        // An eviction is no rollout.
+        assert_eq!(step(leaving, "1"), "Deployed 1 Available");
         // The old release's pods are ready, and the Deployment has not been rewritten yet.
         assert_eq!(step(Findings { applied: false, ..found(2, true) }, "2"), "Upgrading 1 Available+Progressing");
         assert_eq!(step(found(3, false), "2"), "Upgrading 1 Available+Progressing");

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, Objects, eventually, holds_for};
+use tollgate_sandbox::{Kind, Metrics, Objects, eventually, holds_for};
 
 use super::{CONTROLLER, DEPLOYMENT, Installed, OPERATOR};
 
@@ -65,7 +65,9 @@ pub async fn edits_and_deletes_are_undone(installed: &Installed) -> Result<()> {
 
 /// Counted by the API server, so that writes that change nothing count too.
 async fn writes(installed: &Installed) -> Result<Vec<(&'static str, f64)>> {
-    let metrics = installed.sandbox.metrics().await?;
+    let all = installed.sandbox.metrics().await?.text;
+    let requests: Vec<_> = all.lines().filter(|line| line.starts_with("apiserver_request_total")).collect();
+    let metrics = Metrics::from(requests.join("\n"));
     let resources = [
         "aaqs",
         "clusterrolebindings",

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tollgate_operator::manifests::{self, Options};
 use tollgate_sandbox::{Identity, Kind, Objects, PodBuilder, eventually, holds_for, refusal};
 
-use super::{CONTROLLER, Installed, NAMESPACE, condition, release};
+use super::{CONTROLLER, Installed, NAMESPACE, OPERATOR, condition, release};
 use crate::support::limited;
 
 const PROMETHEUS: &str = "monitoring";
@@ -24,6 +24,18 @@ async fn wait_status(installed: &Installed, phase: &str, expected: [&str; 3]) ->
         Ok(())
     })
     .await
+}
+
+/// Defines a namespaced kind of version `v1` that takes any content.
+async fn serve(installed: &Installed, kind: Kind) -> Result<()> {
+    let group = kind.api_version.trim_end_matches("/v1");
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let spec = json!({
+        "group": group, "scope": "Namespaced", "names": {"kind": kind.kind, "plural": kind.plural},
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+    });
+    let name = format!("{}.{group}", kind.plural);
+    installed.sandbox.objects(Kind::CRD).apply(&name, json!({"spec": spec})).await.map(drop)
 }
 
 /// Every later scenario runs with the `restricted` level enforced on Tollgate's pods.
@@ -71,13 +83,7 @@ pub async fn replicas_are_spread_and_budgeted(installed: &Installed) -> Result<(
 
 pub async fn monitoring_follows_its_api(installed: &Installed) -> Result<()> {
     for kind in MONITORS {
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let spec = json!({
-            "group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind.kind, "plural": kind.plural},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        });
-        let name = format!("{}.monitoring.coreos.com", kind.plural);
-        installed.sandbox.objects(Kind::CRD).apply(&name, json!({"spec": spec})).await?;
+        serve(installed, kind).await?;
     }
     let [monitors, rules] = MONITORS.map(|kind| Objects::namespaced(&installed.sandbox.admin(), kind, PROMETHEUS));
     let monitor = eventually("the ServiceMonitor", || monitors.get("tollgate")).await?["spec"].take();
@@ -151,4 +157,36 @@ pub async fn a_deleted_aaq_takes_all_with_it_and_stays_deleted(installed: &Insta
         Ok(())
     })
     .await
+}
+
+pub async fn no_aaq_is_created_beside_a_hyperconverged(installed: &Installed) -> Result<()> {
+    let kind = Kind::new("hco.kubevirt.io/v1", "HyperConverged", "hyperconvergeds");
+    serve(installed, kind).await?;
+    let platforms = installed.own(kind);
+    eventually("the kind to be served", || platforms.apply("platform", json!({}))).await?;
+    // Without its record the operator starts afresh.
+    installed.own(Kind::CONFIG_MAP).delete("tollgate-operator").await?;
+    eventually("the operator to say why it waits", || async {
+        ensure!(installed.kubelet.logs(OPERATOR).contains("creating no AAQ"), "it has not");
+        Ok(())
+    })
+    .await?;
+    ensure!(installed.aaq().await.is_err(), "there is an AAQ");
+    Ok(())
+}
+
+pub async fn pods_that_are_refused_degrade_it_and_the_old_ones_stay(installed: &Installed) -> Result<()> {
+    let (sandbox, before) = (&installed.sandbox, installed.replica_names().await?);
+    let privileged = json!([{"name": "root", "image": "root", "securityContext": {"privileged": true}}]);
+    sandbox.patch_aaq(json!({"configuration": {"sidecarEvaluators": privileged}})).await?;
+    eventually("the refusal to be reported", || async {
+        let aaq = installed.aaq().await?;
+        ensure!(condition(&aaq, "Degraded")["message"].to_string().contains("PodSecurity"), "{}", aaq["status"]);
+        Ok(())
+    })
+    .await?;
+    sandbox.patch_aaq(json!({"configuration": {"sidecarEvaluators": null}})).await?;
+    installed.wait_deployed("1.0.0").await?;
+    assert_eq!(installed.replica_names().await?, before);
+    Ok(())
 }

@@ -31,8 +31,10 @@ async fn one_apply_installs_it_and_the_operator_keeps_it_so() -> Result<()> {
     settings::pods_follow_the_spec(&installed).await?;
     drift::nothing_is_written_without_drift(&installed).await?;
     settings::an_invalid_aaq_that_got_in_changes_nothing(&installed).await?;
+    install::pods_that_are_refused_degrade_it_and_the_old_ones_stay(&installed).await?;
     install::webhooks_stay_shut_while_replicas_are_down(&installed).await?;
-    install::a_deleted_aaq_takes_all_with_it_and_stays_deleted(&installed).await
+    install::a_deleted_aaq_takes_all_with_it_and_stays_deleted(&installed).await?;
+    install::no_aaq_is_created_beside_a_hyperconverged(&installed).await
 }
 
 #[tokio::test]

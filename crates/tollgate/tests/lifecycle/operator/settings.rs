@@ -41,8 +41,8 @@ pub async fn invalid_ones_are_refused_by_field(installed: &Installed) -> Result<
 /// Whether the replica answers a TLS 1.2 hello that offers one suite with a handshake, and not with an alert.
 async fn accepts_tls_12(pod: &RunningPod, suite: u16) -> Result<bool> {
     let sized = |bytes: &[u8]| [&(bytes.len() as u16).to_be_bytes(), bytes].concat();
-    // The curve P-256, uncompressed points, and ECDSA with SHA-256.
-    let extensions = [0, 10, 0, 4, 0, 2, 0, 23, 0, 11, 0, 2, 1, 0, 0, 13, 0, 4, 0, 2, 4, 3];
+    // The curve P-256, uncompressed points, and ECDSA with SHA-384.
+    let extensions = [0, 10, 0, 4, 0, 2, 0, 23, 0, 11, 0, 2, 1, 0, 0, 13, 0, 4, 0, 2, 5, 3];
     let hello = [&[3, 3][..], &[7; 32], &[0], &sized(&suite.to_be_bytes()), &[1, 0], &sized(&extensions)].concat();
     let record = [&[22, 3, 1][..], &sized(&[&[1, 0][..], &sized(&hello)].concat())].concat();
     let mut stream = TcpStream::connect((pod.ip, 8443)).await?;
