@@ -38,7 +38,7 @@ pub async fn edits_and_deletes_are_undone(installed: &Installed) -> Result<()> {
         (roles.clone(), CONTROLLER, "/rules", json!({"rules": widened})),
         (bindings, CONTROLLER, "/subjects", json!({"subjects": shared})),
         (services, "aaq-server", "/spec", json!({"spec": {"selector": {"no": "pod"}}})),
-        (own(DEPLOYMENT), CONTROLLER, "/spec", json!({"spec": {"minReadySeconds": 600}})),
+        (own(DEPLOYMENT), CONTROLLER, "/spec", json!({"spec": {"minReadySeconds": 60}})),
         (all(Kind::MUTATING_WEBHOOKS), "gating-mutator", "/webhooks", json!({"webhooks": []})),
         (all(Kind::CRD), quotas, "/spec/names", json!({"spec": {"names": {"shortNames": ["other"]}}})),
         (all(Kind::VALIDATING_WEBHOOKS), "aaq-validator", "/webhooks", Value::Null),
