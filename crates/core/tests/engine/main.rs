@@ -1,6 +1,7 @@
 //! The engine, driven as the service drives it, with no cluster.
 
 mod audit;
+mod calculators;
 mod holders;
 mod holds;
 mod lifts;

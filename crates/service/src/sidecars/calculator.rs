@@ -66,7 +66,8 @@ fn tidy(text: &str) -> String {
 }
 
 impl Calculator {
-    fn at(path: &Path) -> Result<Self, String> {
+    /// It connects when it is first called.
+    pub fn at(path: &Path) -> Result<Self, String> {
         let endpoint = Endpoint::from_shared(format!("unix:{}", path.display())).map_err(|error| error.to_string())?;
         let channel = endpoint.origin(Uri::from_static("http://localhost")).connect_lazy();
         Ok(Self { name: name_of(path), grpc: Grpc::new(channel).max_decoding_message_size(MAX_ANSWER) })

@@ -110,3 +110,33 @@ impl Pods {
         Ok(Question { namespace: namespace.collect(), pod: Some(Json { text: pod }) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn id(serial: u128) -> ObjectRef {
+        ObjectRef { uid: Uid::from_bits(serial), ..ObjectRef::default() }
+    }
+
+    #[test]
+    fn only_the_pod_in_question_loses_its_gates() {
+        let (mut pods, gates) = (Pods::default(), json!([{"name": "gate"}]));
+        let pod = json!({"metadata": {"name": "a", "managedFields": []}, "spec": {"schedulingGates": gates, "x": 1}});
+        pods.keep(&id(1), &pod.to_string(), false);
+        let question = pods.about_stored(&id(1)).unwrap();
+        let read = |json: &Json| serde_json::from_slice::<Value>(&json.text).unwrap();
+        assert_eq!(read(&question.pod.unwrap()), json!({"metadata": {"name": "a"}, "spec": {"x": 1}}));
+        assert_eq!(read(&question.namespace[0])["spec"]["schedulingGates"], gates);
+    }
+
+    #[test]
+    fn a_large_namespace_is_cut_to_its_running_pods_and_then_refused() {
+        let (mut pods, pod) = (Pods::default(), json!({"padding": "x".repeat(1 << 20)}).to_string());
+        (1..=5).for_each(|serial| pods.keep(&id(serial), &pod, serial == 2));
+        assert_eq!(pods.about_stored(&id(1)).unwrap().namespace.len(), 2);
+        (6..40).for_each(|serial| pods.keep(&id(serial), &pod, true));
+        assert!(pods.about_stored(&id(1)).unwrap_err().contains("over 32 MiB"));
+    }
+}

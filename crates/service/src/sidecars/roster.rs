@@ -112,3 +112,50 @@ impl Roster {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One round of listing and probing.
+    fn round(roster: &mut Roster, now: Instant, listed: &[&str], dead: &[&str]) -> Calculators {
+        let condition = |path: &Path| match path.to_str().unwrap() {
+            name if dead.contains(&name) || !listed.contains(&name) => Condition::Dead,
+            "sick" => Condition::Failing("it is sick".into()),
+            _ => Condition::Healthy(Calculator::at(path).unwrap()),
+        };
+        let sockets = roster.list(listed.iter().map(PathBuf::from).collect(), now);
+        roster.probed(sockets.into_iter().map(|(path, _)| (path.clone(), condition(&path))).collect());
+        roster.status()
+    }
+
+    fn is_missing(status: Calculators) -> bool {
+        matches!(status, Calculators::Missing(_))
+    }
+
+    #[tokio::test]
+    async fn stale_sockets_at_a_start_stand_for_one_calculator() {
+        let (roster, now) = (&mut Roster::default(), Instant::now());
+        assert!(is_missing(round(roster, now, &["a", "b"], &["a", "b"])));
+        assert_eq!(round(roster, now, &["a", "b", "c"], &["a", "b"]), Calculators::Ready);
+        assert_eq!(round(&mut Roster::default(), now, &["a", "b", "c"], &["a", "c"]), Calculators::Ready);
+    }
+
+    #[tokio::test]
+    async fn an_unnamed_calculator_is_awaited_until_its_socket_has_been_gone_a_while() {
+        let (roster, now) = (&mut Roster::default(), Instant::now());
+        assert_eq!(round(roster, now, &["a", "b"], &[]), Calculators::Ready);
+        let later = now + RETIRED_AFTER * 2;
+        assert!(is_missing(round(roster, later, &["a", "b"], &["b"])));
+        assert!(is_missing(round(roster, later + RETIRED_AFTER / 2, &["a"], &[])));
+        assert_eq!(round(roster, later + RETIRED_AFTER, &["a"], &[]), Calculators::Ready);
+    }
+
+    #[tokio::test]
+    async fn one_that_listens_but_is_not_healthy_is_missed_even_if_enough_others_answer() {
+        let mut roster = Roster::default();
+        roster.declare(&["one".into()]);
+        let status = round(&mut roster, Instant::now(), &["a", "sick"], &[]);
+        assert_eq!(status, Calculators::Missing("sidecar calculator sick: it is sick".into()));
+    }
+}

@@ -63,3 +63,42 @@ impl Answer {
             .map_err(|why| format!("its price is invalid: {}", why.trim_start_matches(['.', '?', ':', ' '])))
     }
 }
+
+/// The bytes here were written by Google's protobuf runtime, from the messages in AAQ's `evaluate.proto`.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tollgate_core::{Amount, Resource, Usage};
+
+    fn read(bytes: &[u8]) -> Result<Appraisal, String> {
+        Answer::decode(bytes).unwrap().read()
+    }
+
+    #[test]
+    fn a_question_is_written_as_aaq_writes_it() {
+        let json = |text: &'static str| Json { text: text.into() };
+        let question = Question { pod: Some(json(r#"{"a":1}"#)), namespace: vec![json(r#"{"b":2}"#), json("{}")] };
+        assert_eq!(question.encode_to_vec(), b"\n\t\n\x07{\"a\":1}\x12\t\n\x07{\"b\":2}\x12\x04\n\x02{}");
+    }
+
+    #[test]
+    fn answers_are_read_as_aaq_reads_them() {
+        let price = Usage::from([(Resource::CPU, Amount::millis(1500))]);
+        assert_eq!(read(b"\n\x11\n\x0f{\"cpu\":\"1500m\"}\x10\x01\x1a\x00"), Ok(Appraisal::Matched(price)));
+        assert_eq!(read(b"\n\x06\n\x04null\x1a\x00"), Ok(Appraisal::Unmatched));
+        assert_eq!(read(b"\n\x06\n\x04null\x10\x01\x1a\x00"), Ok(Appraisal::Matched(Usage::default())));
+        assert_eq!(
+            read(b"\n\x06\n\x04null\x10\x01\x1a\x15\x08\x01\x12\x11no licence server"),
+            Err("it reported an error: no licence server".into())
+        );
+        assert!(Health::decode(&b"\x08\x01"[..]).unwrap().healthy);
+    }
+
+    #[test]
+    fn a_match_without_a_resource_list_is_an_error() {
+        for text in ["", "[]", "{", "7", r#"{"cpu": {}}"#] {
+            let answer = Answer { price: Some(Json { text: text.into() }), matched: true, error: None };
+            assert!(answer.read().unwrap_err().starts_with("its price is invalid"), "{text}");
+        }
+    }
+}

@@ -41,6 +41,8 @@ pub(super) struct Failure {
     pub why: String,
     pub pause: Duration,
     pub retry_at: Time,
+    /// A leader has said so on the running pod.
+    pub told: bool,
 }
 
 /// One unfinished pod.

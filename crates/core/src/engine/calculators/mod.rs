@@ -78,6 +78,8 @@ impl Engine {
             _ => uids.iter().for_each(|uid| self.doubt(*uid)),
         }
         self.appraisals.fresh.clear();
+        // Which limits can be charged at all depends on whether there are calculators.
+        self.changed.extend(self.ledger.keys().cloned());
         for uid in uids {
             if self.term.lifts.recall(uid) { self.unlift(uid) } else { self.reprice(uid) }
         }
@@ -109,12 +111,13 @@ impl Engine {
             Appraisal::Matched(usage) => Some(Price::Matched(usage)),
             Appraisal::Failed(why) => {
                 let pause = last.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
-                if pod.gate == Gate::Open && last.is_none() && self.term.is_open() {
+                let told = pod.gate == Gate::Open && self.term.is_open();
+                if told && last.is_none_or(|last| !last.told) {
                     let reason = Reason::Unpriced(Unpriced::Failed(why.clone()));
                     let notice = Notice::once(Kind::Pod, pod.id.clone(), reason.code(), reason.to_string());
                     self.actions.push(Action::Notice(Notice { gist: reason.gist(), ..notice }));
                 }
-                sheet.failure = Some(Failure { why, pause, retry_at: self.now.steady + pause });
+                sheet.failure = Some(Failure { why, pause, retry_at: self.now.steady + pause, told });
                 self.timers.set(self.now.steady + pause, Timer::Appraise(asked.uid));
                 None
             }

@@ -4,9 +4,10 @@ use super::model::{Machine, Model};
 use crate::support::*;
 use std::collections::BTreeSet;
 use std::time::Duration;
-use tollgate_core::engine::{Engine, Migration, Settings};
+use tollgate_core::engine::{Action, Calculators, Engine, Migration, Settings};
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
+use tollgate_core::price::calculated::Appraisal;
 use tollgate_core::price::guest::{Reported, Vmi};
 use tollgate_core::price::vm::Presence;
 use tollgate_core::quota::scope::{Scope, Traits};
@@ -42,6 +43,36 @@ impl Run {
             37 => self.pass_time(Duration::from_secs(3)),
             _ => self.relist(),
         }
+    }
+
+    /// Restarts the calculators with other prices, or switches them off.
+    pub fn change_calculators(&mut self) {
+        self.model.calculators = (!self.one_in(5)).then(|| self.rng.u64(..));
+        if self.rng.bool() {
+            self.engine.set_calculators(Calculators::Missing("restarting".into()));
+        }
+        self.engine.set_calculators(self.model.calculators.map_or(Calculators::None, |_| Calculators::Ready));
+    }
+
+    pub fn answer_questions(&mut self) {
+        while let Some(asked) = self.engine.next_to_appraise() {
+            let fee = self.model.fee(&self.model.pods[&asked.uid]);
+            self.engine.appraised(&asked, fee.map_or(Appraisal::Unmatched, Appraisal::Matched));
+        }
+    }
+
+    /// Has every pod that fits ask for its price once more, so that the next step releases them in order.
+    pub fn confirm_prices(&mut self) -> Vec<Action> {
+        if self.model.calculators.is_none() {
+            return Vec::new();
+        }
+        self.answer_questions();
+        self.engine.set_sighted(false);
+        let mut actions = self.engine.step();
+        self.engine.set_sighted(true);
+        actions.extend(self.engine.step());
+        self.answer_questions();
+        actions
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {

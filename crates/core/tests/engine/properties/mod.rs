@@ -29,7 +29,7 @@ impl Run {
         loop {
             let mut expected = self.model.clone();
             let order: Vec<_> = std::iter::from_fn(|| expected.release_next()).collect();
-            let actions = actions(&mut self.engine);
+            let actions = [self.confirm_prices(), actions(&mut self.engine)].concat();
             // A pod of an ungated namespace takes no place in line, and goes after a live read.
             let (queued, ungated): (Vec<_>, Vec<_>) =
                 lifts(&actions).into_iter().partition(|lift| self.model.is_gated(&lift.pod.namespace));
@@ -59,13 +59,17 @@ impl Run {
     }
 }
 
-fn check(orders: &'static [Order]) {
+fn check(orders: &'static [Order], with_calculators: bool) {
     let (mut released, mut reasons) = (0, BTreeSet::new());
     for seed in seeds(150) {
         let mut run = Run::new(seed, leader(), Model::default(), orders);
         for event in 0..EVENTS {
             let when = format!("seed {seed}, event {event}");
+            if with_calculators && event % 30 == 0 {
+                run.change_calculators();
+            }
             run.advance();
+            run.answer_questions();
             run.check_ledger(&when);
             // Otherwise several changes pile up before the engine acts.
             if run.rng.bool() {
@@ -80,15 +84,20 @@ fn check(orders: &'static [Order]) {
 
 #[test]
 fn under_best_effort_the_ledger_equals_a_recount_and_releases_equal_a_scan() {
-    check(&[Order::BestEffort]);
+    check(&[Order::BestEffort], false);
 }
 
 #[test]
 fn so_they_do_under_strict_order() {
-    check(&[Order::Strict]);
+    check(&[Order::Strict], false);
 }
 
 #[test]
 fn so_they_do_where_the_orders_mix() {
-    check(&[Order::BestEffort, Order::Strict]);
+    check(&[Order::BestEffort, Order::Strict], false);
+}
+
+#[test]
+fn so_they_do_at_the_prices_of_sidecar_calculators() {
+    check(&[Order::BestEffort, Order::Strict], true);
 }

@@ -2,15 +2,16 @@
 //!
 //! It shares the stateless price of a VM with the engine, and none of its indexes, sums or queue.
 
-use crate::support::{release, settings};
+use crate::support::{release, settings, usage};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use tollgate_core::engine::{Lift, Settings};
 use tollgate_core::ledger::Sum;
 use tollgate_core::pod::{Gate, Life, Pod, Role};
-use tollgate_core::price::Verdict;
 use tollgate_core::price::guest::{Guest, Reported, Vmi};
 use tollgate_core::price::vm::{Member, Presence, Quote, Vm};
+use tollgate_core::price::{Mode, Verdict};
 use tollgate_core::quota::{Order, Quota, QuotaKey};
 use tollgate_core::selector::Namespace;
 use tollgate_core::{Amount, Name, Time, Uid, Usage};
@@ -32,6 +33,8 @@ pub struct Model {
     pub quotas: BTreeMap<QuotaKey, Quota>,
     pub machines: BTreeMap<Uid, Machine>,
     pub pods: BTreeMap<Uid, Pod>,
+    /// If there are sidecar calculators, what sets them apart from their predecessors.
+    pub calculators: Option<u64>,
 }
 
 /// The price of every unfinished pod that has one, and for a launcher its guest size.
@@ -40,7 +43,7 @@ pub type Prices = BTreeMap<Uid, (Usage, Option<Guest>)>;
 impl Default for Model {
     fn default() -> Self {
         let (namespaces, quotas, machines, pods) = Default::default();
-        Self { now: Time(0), settings: settings(), namespaces, quotas, machines, pods }
+        Self { now: Time(0), settings: settings(), namespaces, quotas, machines, pods, calculators: None }
     }
 }
 
@@ -90,7 +93,22 @@ impl Model {
                 }
             }
         }
+        for (uid, (price, _)) in &mut prices {
+            let pod = &self.pods[uid];
+            let is_vm = pod.launcher().is_some() && self.settings.mode != Mode::IgnoreVmiCalculator;
+            if let Some(fee) = self.fee(pod) {
+                *price = if is_vm { price.plus(&fee) } else { fee };
+            }
+        }
         prices
+    }
+
+    /// What the calculators charge a pod, if they match it. Any edit changes that.
+    pub fn fee(&self, pod: &Pod) -> Option<Usage> {
+        let size = pod.plain.iter().map(|(_, amount)| amount).sum::<Amount>();
+        let inputs = (self.calculators?, pod.id.uid, size, pod.traits.terminating);
+        let digest = (BuildHasherDefault::<DefaultHasher>::default().hash_one(inputs) >> 1) as i64;
+        (digest % 3 > 0).then(|| usage(&[("cpu", digest / 3 % 5), ("cpu/vmi", digest / 15 % 3)]))
     }
 
     fn sums(&self, quota: &Quota, prices: &Prices, namespaces: &[Name]) -> Vec<Sum> {

@@ -1,1 +1,8 @@
-//! Sidecar calculators.
+//! Sidecar calculators, played by the example.
+
+#[path = "../../../examples/sidecar.rs"]
+#[allow(dead_code, reason = "the tests serve it from a thread, and not through its `main`")]
+mod example;
+mod outages;
+mod pricing;
+mod rig;
