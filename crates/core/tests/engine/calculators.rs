@@ -103,6 +103,27 @@ fn an_answer_from_before_the_calculators_changed_counts_for_nothing() {
 }
 
 #[test]
+fn a_price_from_before_another_pod_ended_is_confirmed_first() {
+    for answered_first in [true, false] {
+        let mut engine = engine();
+        engine.apply_pod(pod("a", 1, Gate::Open, 1));
+        answer(&mut engine, 1, seats(4));
+        engine.apply_pod(pod("a", 2, Gate::Ours, 1));
+        let asked = engine.next_to_appraise().unwrap();
+        if answered_first {
+            engine.appraised(&asked, seats(1));
+            engine.remove_pod(uid(1));
+        } else {
+            engine.remove_pod(uid(1));
+            engine.appraised(&asked, seats(1));
+        }
+        assert_eq!(lifted(&mut engine), []);
+        answer(&mut engine, 2, seats(5));
+        assert_eq!((lifted(&mut engine), committed(&engine)), (vec![], Amount::ZERO));
+    }
+}
+
+#[test]
 fn a_pod_that_passed_keeps_its_reserved_price_and_blocks_nothing() {
     let mut engine = engine();
     assert_eq!(offer(&mut engine, SCREEN, 1, None), Answer::Gate);

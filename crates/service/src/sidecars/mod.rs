@@ -30,7 +30,7 @@ use tokio::time::{Instant, sleep};
 use tollgate_core::Name;
 use tollgate_core::engine::Calculators;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Life, Pod};
+use tollgate_core::pod::Pod;
 use tollgate_core::price::calculated::Appraisal;
 use wire::Question;
 
@@ -75,7 +75,7 @@ impl Sidecars {
 
     pub fn keep(&self, pod: &Pod, json: &str) {
         if self.are_in_use() {
-            self.shared.lock().pods.keep(&pod.id, json, pod.gate == Gate::Open && pod.life != Life::Finished);
+            self.shared.lock().pods.keep(pod, json);
         }
     }
 

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use std::collections::{BTreeMap, HashMap};
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::{Name, Uid};
+use tollgate_core::pod::{Gate, Life, Pod};
+use tollgate_core::{Name, Time, Uid};
 
 /// What a gRPC server accepts unless told otherwise, as AAQ's library leaves it.
 const USUAL_LIMIT: usize = 4 << 20;
@@ -57,6 +58,8 @@ struct Whole {
     json: Bytes,
     /// It is past the gate and has not finished.
     running: bool,
+    /// When it stops counting, if it is being deleted.
+    leaves: Option<Time>,
 }
 
 #[derive(Default)]
@@ -67,9 +70,11 @@ impl Pods {
         self.0.values().map(BTreeMap::len).sum()
     }
 
-    pub fn keep(&mut self, id: &ObjectRef, json: &str, running: bool) {
-        let whole = Whole { json: Fields::of_pod(json).bytes(), running };
-        self.0.entry(id.namespace.clone()).or_default().insert(id.uid, whole);
+    pub fn keep(&mut self, pod: &Pod, json: &str) {
+        let running = pod.gate == Gate::Open && pod.life != Life::Finished;
+        let leaves = if let Life::Leaving(deadline) = pod.life { Some(deadline) } else { None };
+        let whole = Whole { json: Fields::of_pod(json).bytes(), running, leaves };
+        self.0.entry(pod.id.namespace.clone()).or_default().insert(pod.id.uid, whole);
     }
 
     pub fn forget(&mut self, id: &ObjectRef) {
@@ -92,7 +97,10 @@ impl Pods {
 
     fn about(&self, id: &ObjectRef, pod: Bytes, listed: Bytes) -> Result<Question, String> {
         let others = self.0.get(&id.namespace).into_iter().flatten().filter(|(uid, _)| **uid != id.uid);
-        let mut others: Vec<&Whole> = others.map(|(_, whole)| whole).collect();
+        // A pod whose room has been freed must not go on making others cheaper.
+        let now = Time(jiff::Timestamp::now().as_millisecond());
+        let counts = |whole: &&Whole| whole.leaves.is_none_or(|deadline| now <= deadline);
+        let mut others: Vec<&Whole> = others.map(|(_, whole)| whole).filter(counts).collect();
         let size = |others: &[&Whole]| -> usize {
             others.iter().map(|whole| &whole.json).chain([&pod, &listed]).map(|json| json.len() + FRAMING).sum()
         };
@@ -120,11 +128,24 @@ mod tests {
         ObjectRef { uid: Uid::from_bits(serial), ..ObjectRef::default() }
     }
 
+    fn facts(serial: u128, running: bool) -> Pod {
+        Pod { id: id(serial), gate: if running { Gate::Open } else { Gate::Ours }, ..Pod::default() }
+    }
+
+    #[test]
+    fn a_deleted_pod_is_listed_until_it_stops_counting() {
+        let mut pods = Pods::default();
+        for (serial, life) in [(1, Life::Active), (2, Life::Leaving(Time(0))), (3, Life::Leaving(Time(i64::MAX)))] {
+            pods.keep(&Pod { life, ..facts(serial, true) }, "{}");
+        }
+        assert_eq!(pods.about_stored(&id(1)).unwrap().namespace.len(), 2);
+    }
+
     #[test]
     fn only_the_pod_in_question_loses_its_gates() {
         let (mut pods, gates) = (Pods::default(), json!([{"name": "gate"}]));
         let pod = json!({"metadata": {"name": "a", "managedFields": []}, "spec": {"schedulingGates": gates, "x": 1}});
-        pods.keep(&id(1), &pod.to_string(), false);
+        pods.keep(&facts(1, false), &pod.to_string());
         let question = pods.about_stored(&id(1)).unwrap();
         let read = |json: &Json| serde_json::from_slice::<Value>(&json.text).unwrap();
         assert_eq!(read(&question.pod.unwrap()), json!({"metadata": {"name": "a"}, "spec": {"x": 1}}));
@@ -134,9 +155,9 @@ mod tests {
     #[test]
     fn a_large_namespace_is_cut_to_its_running_pods_and_then_refused() {
         let (mut pods, pod) = (Pods::default(), json!({"padding": "x".repeat(1 << 20)}).to_string());
-        (1..=5).for_each(|serial| pods.keep(&id(serial), &pod, serial == 2));
+        (1..=5).for_each(|serial| pods.keep(&facts(serial, serial == 2), &pod));
         assert_eq!(pods.about_stored(&id(1)).unwrap().namespace.len(), 2);
-        (6..40).for_each(|serial| pods.keep(&id(serial), &pod, true));
+        (6..40).for_each(|serial| pods.keep(&facts(serial, true), &pod));
         assert!(pods.about_stored(&id(1)).unwrap_err().contains("over 32 MiB"));
     }
 }

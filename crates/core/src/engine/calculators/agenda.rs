@@ -70,6 +70,8 @@ pub(super) struct Folder {
     /// A pod has started or ended since the last refresh, which may change what the others cost.
     pub stirred: bool,
     pub asking: Option<Urgency>,
+    /// A pod has ended since the last question was sent.
+    pub thinned: bool,
     due: BTreeMap<Urgency, BTreeMap<Rank, Uid>>,
     refreshed: Time,
 }
@@ -105,7 +107,7 @@ impl Folder {
         self.unknown.remove(&uid);
         if let Some(sheet) = self.sheets.remove(&uid) {
             self.strike(sheet.due);
-            self.stirred = true;
+            (self.stirred, self.thinned) = (true, true);
         }
     }
 
@@ -136,7 +138,7 @@ impl Folder {
         sheet.overtaken = false;
         let due = sheet.due.take();
         self.strike(due);
-        self.asking = Some(urgency);
+        (self.asking, self.thinned) = (Some(urgency), false);
         Some(uid)
     }
 }

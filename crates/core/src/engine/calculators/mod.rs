@@ -99,7 +99,8 @@ impl Engine {
 
     pub fn appraised(&mut self, asked: &ObjectRef, appraisal: Appraisal) {
         let Some(folder) = self.appraisals.agenda.folders.get_mut(&asked.namespace) else { return };
-        folder.asking = None;
+        // A confirmation is accepted even so, or a busy namespace could keep a pod waiting for ever.
+        let is_fresh = folder.asking.take() == Some(Urgency::Confirming) || !folder.thinned;
         let sheet = folder.sheets.get_mut(&asked.uid).filter(|sheet| !sheet.overtaken);
         let (Some(sheet), Some(record)) = (sheet, self.pods.get(&asked.uid)) else {
             return self.appraisals.agenda.drop_if_empty(&asked.namespace);
@@ -125,7 +126,7 @@ impl Engine {
         let stands = price.as_ref() == Some(&sheet.price);
         if let Some(price) = price {
             (sheet.price, sheet.known) = (price, true);
-            if pod.gate != Gate::Open && pod.id.version == asked.version && self.term.is_spending() {
+            if is_fresh && pod.gate != Gate::Open && pod.id.version == asked.version && self.term.is_spending() {
                 self.appraisals.fresh.insert(asked.uid);
             }
         }
@@ -210,11 +211,14 @@ impl Engine {
     pub(super) fn pod_settled(&mut self, id: &ObjectRef, charged: Option<bool>) {
         let Some(folder) = self.appraisals.agenda.folders.get_mut(&id.namespace) else { return };
         match charged {
-            None => folder.remove(id.uid),
+            None if folder.sheets.contains_key(&id.uid) => {
+                self.appraisals.fresh.retain(|uid| !folder.sheets.contains_key(uid));
+                folder.remove(id.uid);
+            }
             Some(true) if folder.sheets.get(&id.uid).is_some_and(|sheet| !sheet.known) => {
                 folder.unknown.insert(id.uid);
             }
-            Some(_) => {
+            _ => {
                 folder.unknown.remove(&id.uid);
             }
         }
