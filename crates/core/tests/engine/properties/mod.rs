@@ -28,13 +28,19 @@ impl Run {
         let mut released = 0;
         loop {
             let mut expected = self.model.clone();
-            let order: Vec<_> = std::iter::from_fn(|| expected.release_next()).collect();
+            let mut order: Vec<_> = std::iter::from_fn(|| expected.release_next()).collect();
             let actions = [self.confirm_prices(), actions(&mut self.engine)].concat();
             // A pod of an ungated namespace takes no place in line, and goes after a live read.
             let (queued, ungated): (Vec<_>, Vec<_>) =
                 lifts(&actions).into_iter().partition(|lift| self.model.is_gated(&lift.pod.namespace));
             if ungated.is_empty() {
-                assert_eq!(queued.iter().map(|lift| lift.pod.uid).collect::<Vec<_>>(), order, "{when}");
+                let mut sent: Vec<_> = queued.iter().map(|lift| lift.pod.uid).collect();
+                // A pod under no quota does not wait for its price, so only who goes is fixed, and not when.
+                if self.model.calculators.is_some() {
+                    sent.sort_unstable();
+                    order.sort_unstable();
+                }
+                assert_eq!(sent, order, "{when}");
             }
             for lift in queued.iter().chain(&ungated) {
                 self.engine.lifted(&lift.pod, LiftOutcome::Settled);

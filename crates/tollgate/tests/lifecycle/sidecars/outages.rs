@@ -8,7 +8,7 @@ use tollgate_sandbox::{Balancer, GATE, PodBuilder, Sandbox};
 
 use super::example;
 use super::rig::*;
-use crate::support::{enable_cluster_quotas, limited};
+use crate::support::{enable_cluster_quotas, limited, sandbox};
 
 #[tokio::test]
 async fn no_pod_starts_at_a_guessed_price() -> Result<()> {
@@ -40,7 +40,7 @@ async fn one_that_is_not_named_is_found_and_awaited(sandbox: &Sandbox, replica: 
 
 async fn named_ones_are_counted(sandbox: &Sandbox, replica: &Replica) -> Result<()> {
     declare(sandbox, &["seats", "other"]).await?;
-    let _seats = replica.example()?;
+    let seats = replica.example()?;
     let ((team, quota), free) =
         tokio::try_join!(limited(sandbox, "named", &[(SEATS, "2")]), sandbox.gated_namespace("unlimited"))?;
     for (name, seats) in [("first", "2"), ("second", "1")] {
@@ -57,7 +57,7 @@ async fn named_ones_are_counted(sandbox: &Sandbox, replica: &Replica) -> Result<
     team.wait_held("second").await?;
 
     // An outage frees nothing, and switching calculators off ends it.
-    drop((other, _seats));
+    drop((other, seats));
     waits(&team, "second", "CalculatorUnavailable", "0 of 2").await?;
     quota.check_used(&[(SEATS, "2")]).await?;
     declare(sandbox, &[]).await?;

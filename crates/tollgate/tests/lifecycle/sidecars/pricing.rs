@@ -12,7 +12,7 @@ use tollgate_sandbox::{GATE, Identity, Kind, KubeVirt, Nodes, PodBuilder, Sandbo
 
 use super::example::Price;
 use super::rig::*;
-use crate::support::{concurrently, limited};
+use crate::support::{concurrently, limited, sandbox};
 
 /// Its value is the scripted calculator's price, as JSON.
 const FEE: &str = "test/fee";

@@ -1,6 +1,6 @@
 //! Calculators that can be killed, and replicas that look for them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -19,20 +19,19 @@ use crate::support::BINARY;
 pub const SEATS: &str = "requests.example.com/seats";
 pub const SEATS_ANNOTATION: &str = "example.com/seats";
 pub const CPU: &str = "requests.cpu";
+pub const IMAGE: &str = "example.invalid/seats";
 
 /// The example's server. Dropping it cuts its connections and leaves its socket behind, as a kill does.
 pub struct Sidecar {
-    pub socket: PathBuf,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Sidecar {
     pub fn start(folder: &Path, price: impl Fn(&Value, &[Value]) -> Price + Send + Sync + 'static) -> Result<Self> {
-        let socket = example::socket_in(folder);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {
             let _inside = runtime.enter();
-            tokio::net::UnixListener::bind(&socket)?
+            tokio::net::UnixListener::bind(example::socket_in(folder))?
         };
         let (stop, stopped) = oneshot::channel();
         let thread = std::thread::spawn(move || {
@@ -40,7 +39,7 @@ impl Sidecar {
             let _ = runtime.block_on(stopped);
             runtime.shutdown_background();
         });
-        Ok(Self { socket, running: Some((stop, thread)) })
+        Ok(Self { running: Some((stop, thread)) })
     }
 }
 
@@ -72,15 +71,9 @@ impl Replica {
     }
 }
 
-pub async fn sandbox() -> Result<Sandbox> {
-    let sandbox = Sandbox::start().await?;
-    sandbox.set_rules(Identity::Tollgate, tollgate_service::controller_rules().into()).await?;
-    Ok(sandbox)
-}
-
 /// Names these containers in the `AAQ`.
 pub async fn declare(sandbox: &Sandbox, names: &[&str]) -> Result<()> {
-    let containers: Vec<_> = names.iter().map(|name| json!({"name": name, "image": "example.invalid/seats"})).collect();
+    let containers: Vec<_> = names.iter().map(|name| json!({"name": name, "image": IMAGE})).collect();
     sandbox.patch_aaq(json!({"configuration": {"sidecarEvaluators": containers}})).await.map(drop)
 }
 
