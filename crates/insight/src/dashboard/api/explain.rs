@@ -1,12 +1,13 @@
 //! An explanation, with its long lists cut into pages.
 
 use super::card::Card;
-use super::{Failure, LONG, SHORT, Sort, timeless};
+use super::rows::{Spared, timeless};
+use super::{Failure, LONG, SHORT, Sort};
 use crate::dashboard::board::Board;
 use crate::dashboard::query::{BadQuery, Page, Query};
 use crate::report::{
     AuditFinding, ClaimDetails, Consumer, Cost, Explanation, Lack, Member, ObjectKind, Overview, Reference, Remark,
-    State, Wait, Waiver,
+    State, Wait,
 };
 use serde::Serialize;
 
@@ -29,7 +30,7 @@ pub struct View<'a> {
     used_elsewhere: &'a [Cost],
     members: Page<&'a Member>,
     queue: Page<Wait>,
-    waived: Page<&'a Waiver>,
+    waived: Page<Spared>,
     audit: Page<&'a AuditFinding>,
     remarks: Page<&'a Remark>,
 }
@@ -65,7 +66,7 @@ impl<'a> View<'a> {
             used_elsewhere: &told.used_elsewhere,
             members: query.page("members", SHORT, told.members.iter())?,
             queue: query.page("queue", SHORT, told.waiting.iter())?.map(timeless),
-            waived: query.page("waived", SHORT, told.waived.iter())?,
+            waived: query.page("waived", SHORT, told.waived.iter())?.map(|waiver| Spared::of(board, waiver)),
             audit: query.page("audit", SHORT, told.audit.iter())?,
             remarks: query.page("remarks", SHORT, told.remarks.iter())?,
         })

@@ -3,11 +3,12 @@
 mod card;
 mod explain;
 mod overview;
+mod rows;
 
 use super::board::Board;
 use super::query::{BadQuery, Query};
 use crate::live::Gap;
-use crate::report::{ExplainError, ObjectKind, Overview, Wait};
+use crate::report::{ExplainError, ObjectKind, Overview};
 use http::StatusCode;
 use serde::Serialize;
 
@@ -97,9 +98,4 @@ fn framed(board: &Board, overview: &Overview, view: impl Serialize) -> Result<Ve
         unseen: &overview.unseen,
         view,
     })?)
-}
-
-/// The page counts from `since`, and a count from here would make every answer differ.
-fn timeless(wait: &Wait) -> Wait {
-    Wait { waited_seconds: 0, ..wait.clone() }
 }

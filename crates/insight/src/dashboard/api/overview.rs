@@ -1,10 +1,11 @@
 //! The first screen: totals, and one page each of the quotas, the queue and what is waived.
 
 use super::card::Card;
-use super::{LONG, SHORT, timeless};
+use super::rows::{Spared, timeless};
+use super::{LONG, SHORT};
 use crate::dashboard::board::Board;
 use crate::dashboard::query::{BadQuery, Page, Query};
-use crate::report::{AuditFinding, ObjectKind, Overview, QuotaReport, Reference, Wait, Waiver};
+use crate::report::{AuditFinding, ObjectKind, Overview, QuotaReport, Reference, Wait};
 use crate::world::World;
 use serde::Serialize;
 use std::collections::HashSet;
@@ -17,7 +18,7 @@ pub struct View<'a> {
     totals: Totals,
     quotas: Page<Card<'a>>,
     queue: Page<Wait>,
-    waived: Page<&'a Waiver>,
+    waived: Page<Spared>,
     audit: Page<&'a AuditFinding>,
     /// The VMs, pods and claims that a search finds.
     objects: Option<Page<Reference>>,
@@ -100,7 +101,7 @@ impl<'a> View<'a> {
             },
             quotas: query.page("quotas", CARDS, quotas.into_iter())?.map(|one| Card::of(board, overview, one, BARS)),
             queue: query.page("queue", rows, queue)?.map(timeless),
-            waived: query.page("waived", rows, spared)?,
+            waived: query.page("waived", rows, spared)?.map(|waiver| Spared::of(board, waiver)),
             audit: query.page("audit", rows, findings)?,
             objects: query.is_search().then(|| board.live.read(|sight| find(&sight.world, query))).transpose()?,
         })

@@ -21,6 +21,7 @@ function showState(failure, data) {
   const [word, tone, why] =
     failure?.status === 0 ? ['Offline', 'trouble', 'The dashboard command does not answer. Is it still running?']
     : failure?.status === 401 ? ['Locked', 'trouble', failure.message]
+    : failure?.status >= 500 ? ['Stale', 'waiting', failure.message]
     : data?.stale ? ['Stale', 'waiting', 'The cluster does not answer, so this may be out of date']
     : ['Live', 'waived', null];
   state.className = tone;
@@ -45,7 +46,7 @@ function navigate() {
   if (search.value !== q) search.value = q;
   follow(`/api/${view}?${new URLSearchParams(parameters)}`, ({ data, failure }) => {
     showState(failure, data);
-    if (failure && ![0, 401].includes(failure.status)) {
+    if ([400, 404].includes(failure?.status)) {
       show(main, h('p.card.empty', sentence(failure.message), '. ', h('a', { href: '#/' }, 'Go to the overview')));
     } else {
       show(main, data && [VIEWS[view](data, parameters), unseen(data.unseen)]);

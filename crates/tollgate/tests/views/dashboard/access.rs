@@ -70,7 +70,11 @@ pub async fn a_foreign_name_is_refused(Stage { browser, site, .. }: &Stage) -> R
 }
 
 pub async fn a_tenant_sees_its_own_until_the_command_ends(Stage { browser, sandbox, .. }: &Stage) -> Result<()> {
-    let site = Site::start(sandbox, BINARY, &sandbox.kubeconfig(Identity::Viewer), &["-n", "lab"]).await?;
+    let kubeconfig = sandbox.kubeconfig_via(Identity::Viewer, &sandbox.url())?;
+    let mut settings: serde_json::Value = serde_json::from_slice(&std::fs::read(&kubeconfig)?)?;
+    settings["contexts"][0]["context"]["namespace"] = "lab".into();
+    std::fs::write(&kubeconfig, settings.to_string())?;
+    let site = Site::start(sandbox, BINARY, &kubeconfig, &[]).await?;
     browser.open(site.link()).await?;
     browser.wait_text("#quotas", &["lab/disks", "retail", "40Gi / 100Gi"]).await?;
     browser.click("summary", "could not be read").await?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_sandbox::PodBuilder;
+use tollgate_sandbox::{Fault, PodBuilder, Requests};
 
 use super::Stage;
 use crate::support::limited;
@@ -58,7 +58,7 @@ pub async fn a_quota_is_broken_down(Stage { browser, .. }: &Stage) -> Result<()>
 pub async fn what_is_waived_is_listed(Stage { browser, .. }: &Stage) -> Result<()> {
     browser.click(".tile", "Waived").await?;
     browser.wait("!document.querySelector('#quotas')").await?;
-    browser.wait_text("#waived li", &["Migration", "db", "4 requests.cpu/vmi"]).await?;
+    browser.wait_text("#waived li", &["VM shop/db", "Migration", "4 requests.cpu/vmi"]).await?;
     browser.wait_text("#waived li", &["Disk worker", "disk root"]).await?;
     browser.wait_text("#waived li", &["Helper claim", "scratch space", "requests.storage"]).await
 }
@@ -80,6 +80,20 @@ pub async fn changes_arrive_and_are_remembered(Stage { browser, site, shop, quot
     // From the top of the chart, 100 being its foot: a quarter used, then all, then a quarter.
     let line = "document.querySelector(\"#limits [data-key='requests.cpu'] .level\").getAttribute('d')";
     browser.wait(&format!(r"/75\.0H[\d.]+V0\.0H[\d.]+V75\.0H100$/.test({line})")).await
+}
+
+/// The link to the cluster is cut for as long as `meanwhile` takes, and then until the page notices.
+pub async fn a_lost_cluster_is_reported<T>(stage: &Stage, meanwhile: impl Future<Output = T>) -> Result<T> {
+    let Stage { browser, site, proxy, .. } = stage;
+    let cut = proxy.inject(Requests::all(), Fault::Hold);
+    proxy.drop_connections();
+    let outcome = meanwhile.await;
+    browser.open(site.link()).await?;
+    browser.wait_text("#notices", &["The cluster does not answer"]).await?;
+    browser.wait_text(BUDGET, &["30Gi / 40Gi"]).await?;
+    cut.lift();
+    browser.wait_text("#state", &["Live"]).await?;
+    Ok(outcome)
 }
 
 pub async fn an_audit_says_what_it_would_hold(Stage { browser, sandbox, .. }: &Stage) -> Result<()> {

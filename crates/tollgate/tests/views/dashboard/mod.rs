@@ -42,10 +42,13 @@ async fn shows_a_cluster_in_chromium() -> Result<()> {
         access::data_needs_the_key,
         access::only_reads_from_loopback_are_answered,
     );
-    let elsewhere = [
-        access::a_foreign_name_is_refused(&stage).await,
-        access::a_tenant_sees_its_own_until_the_command_ends(&stage).await,
-    ];
+    let elsewhere = on_the_heap(|| async {
+        [
+            access::a_foreign_name_is_refused(&stage).await,
+            access::a_tenant_sees_its_own_until_the_command_ends(&stage).await,
+        ]
+    });
+    let elsewhere = content::a_lost_cluster_is_reported(&stage, elsewhere).await?;
     let failures: Vec<_> = outcomes.into_iter().chain(elsewhere).filter_map(Result::err).collect();
     ensure!(failures.is_empty(), "{}", failures.iter().map(|error| format!("{error:#}\n")).collect::<String>());
     ensure!(!stage.proxy.seen(Requests::watches()).is_empty(), "the dashboard did not go through the proxy");

@@ -31,12 +31,13 @@ async fn retake_the_picture() -> Result<()> {
     let (kubevirt, cdi) = (KubeVirt::install(&sandbox, &nodes).await?, Cdi::install(&sandbox, &nodes).await?);
     let teams = Teams::settle(&sandbox).await?;
     teams.begin(&kubevirt).await?;
+    tokio::time::sleep(BEAT).await;
 
     let site = Site::start(&sandbox, BINARY, &sandbox.kubeconfig(Identity::Admin), &[]).await?;
     teams.work(&kubevirt, &cdi).await?;
 
     let browser = Browser::start(&sandbox).await?;
-    browser.resize(1440, 900, 1.5).await?;
+    browser.resize(1280, 804, 2.0).await?;
     browser.prefer("light").await?;
     browser.open(site.link()).await?;
     browser.wait_text("#waived", &["ledger-db", "warehouse"]).await?;
@@ -124,7 +125,7 @@ impl Teams {
         let migration = kubevirt.vmi(payments.name(), "ledger-db").create_migration().await?;
         migration.create_target().await?;
         migration.run_target().await?;
-        cdi.for_vm(analytics, "bi", DiskBuilder::named("warehouse").size("500Gi")).await?.start().await?;
+        cdi.for_vm(analytics, "bi", DiskBuilder::named("warehouse").size("500Gi").scratch()).await?.start().await?;
         beat().await;
         Ok(())
     }

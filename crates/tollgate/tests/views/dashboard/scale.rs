@@ -1,6 +1,6 @@
 //! What the browser gets does not grow with the cluster.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -70,9 +70,11 @@ async fn stays_small_at_1000_namespaces() -> Result<()> {
     ] {
         browser.eval(&format!("location.hash = '#/{view}'")).await?;
         browser.wait_text("main", &[shown]).await?;
+        let asked = Instant::now();
         let bytes = ask(&site, &format!("GET /api/{view}"), &[LOCAL, &key(&site)?]).await?.len();
+        let took = asked.elapsed();
         let elements = browser.eval("document.querySelectorAll('*').length").await?.as_u64().context("no count")?;
-        println!("{view}: {bytes} bytes, {elements} elements");
+        println!("{view}: {bytes} bytes in {took:.0?}, {elements} elements");
         ensure!(bytes < 40_000 && elements < 1_500, "{view} is large");
     }
     Ok(())

@@ -26,10 +26,11 @@ pub async fn markup_and_escapes_stay_text(Stage { browser, shop, .. }: &Stage) -
     let (written, shown) = (format!("{MARKUP}{ESCAPES}"), [MARKUP, ESCAPES_SHOWN]);
     let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": written, "uid": "0", "controller": true});
     let owned = PodBuilder::named("owned").cpu("1").merge(json!({"metadata": {"ownerReferences": [owner]}}));
-    let owned = shop.create(owned.annotation("note", &written)).await?;
+    shop.create(owned).await?;
+    let logs = shop.objects(Identity::Admin, Kind::CLAIM).get("logs").await?;
     let event = json!({
         "metadata": {"name": "planted"},
-        "involvedObject": {"kind": "Pod", "namespace": "shop", "name": "owned", "uid": owned.metadata.uid},
+        "involvedObject": {"kind": logs["kind"], "namespace": "shop", "name": "logs", "uid": logs["metadata"]["uid"]},
         "source": {"component": "tollgate"}, "type": "Warning", "reason": written, "message": written,
     });
     shop.objects(Identity::Admin, Kind::new("v1", "Event", "events")).create(event).await?;
@@ -46,7 +47,7 @@ pub async fn markup_and_escapes_stay_text(Stage { browser, shop, .. }: &Stage) -
     browser.press("Escape").await?;
     browser.click("#quotas a", "budget").await?;
     shows_as_text(browser, "#consumers tr", &shown).await?;
-    browser.click("#consumers a", "owned").await?;
+    browser.click("#consumers a", "logs").await?;
     shows_as_text(browser, "#remarks", &shown).await?;
 
     for view in ["?q=", "explain?kind=Pod&namespace=shop&name="] {

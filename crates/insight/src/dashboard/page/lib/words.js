@@ -4,6 +4,10 @@ export const number = value => value.toLocaleString('en');
 
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 
+const ORDINALS = new Intl.PluralRules('en', { type: 'ordinal' });
+
+export const ordinal = value => number(value) + ({ one: 'st', two: 'nd', few: 'rd' }[ORDINALS.select(value)] ?? 'th');
+
 export const now = () => Date.now() / 1000;
 
 /** How long ago a Unix time was, in its two largest units. */

@@ -1,7 +1,7 @@
 // Rows about objects: who waits, who is spared, and who uses a quota.
 
 import { h } from '../lib/dom.js';
-import { age, sentence } from '../lib/words.js';
+import { age, number, ordinal, sentence } from '../lib/words.js';
 import { amounts, itemLink, keyOf, kindBadge, link, listing } from './basics.js';
 
 const isMachine = object => object?.kind.startsWith('VirtualMachine');
@@ -28,14 +28,15 @@ function reason({ reason: why, recomputed, quota, shortfall }) {
 
 function waitRow(wait) {
   const { pod, workload, since, place } = wait;
-  const end = h('span.end.waiting.toned', place && h('span.quiet', `${place.position} of ${place.of} · `), age(Date.parse(since) / 1000));
+  const rank = place && h('span.quiet', { title: "Its place in that quota's line" }, `${ordinal(place.position)} of ${number(place.of)} · `);
+  const end = h('span.end.waiting.toned', rank, age(Date.parse(since) / 1000));
   return row(pod, workload, end, reason(wait));
 }
 
 const GROUNDS = { Migration: 'Migration', Worker: 'Disk worker', HelperClaim: 'Helper claim' };
 
 const waiverRow = waiver =>
-  row(waiver.object, null, h('span.end.waived.toned', GROUNDS[waiver.ground] ?? waiver.ground),
+  row(waiver.object, waiver.workload, h('span.end.waived.toned', GROUNDS[waiver.ground] ?? waiver.ground),
     h('p', sentence(waiver.message)), amounts(waiver.amounts));
 
 const auditRow = ({ object, workload, refused, quota, message }) =>

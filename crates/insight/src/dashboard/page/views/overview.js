@@ -15,7 +15,7 @@ function tiles(totals, shown) {
   return h('nav.tiles', { 'aria-label': 'Totals' },
     tile('', 'accent', quotas, quotas === 1 ? 'Quota' : 'Quotas', `${full ? number(full) : 'None'} at a limit`),
     tile('waiting', 'waiting', waiting, 'Waiting', oldest ? `Longest for ${age(Date.parse(oldest) / 1000)}` : 'Nothing at the gate'),
-    tile('waived', 'waived', totals.waived, 'Waived', 'Migrations and imports'),
+    tile('waived', 'waived', totals.waived, 'Waived', 'Free of charge'),
     tile('unenforced', 'trouble', unenforced, 'Not enforced', `${audits ? number(audits) : 'None'} in audit mode`));
 }
 
