@@ -75,10 +75,8 @@ async fn story(sandbox: &Sandbox, binary: &Path, kubevirt: &KubeVirt, team: &Nam
     heading("3. A second VM does not fit, so it waits and says why");
     let web = kubevirt.create(team, VmBuilder::named("web").cores(2).memory("4Gi")).await?;
     let waiting = web.launcher().await?;
-    let reason = team.wait_held(&waiting).await?;
-    say(&format!("{} is gated, with this event:", waiting.object_name()));
-    say(&format!("  {reason}"));
-    say("A tenant can ask for more, with its own rights:\n");
+    team.wait_held(&waiting).await?;
+    say(&format!("{} is gated. The tenant asks why, with its own rights:\n", waiting.object_name()));
     explain(sandbox, binary, team, "vmi/web").await?;
 
     heading("4. The first VM migrates, although the quota is full");
