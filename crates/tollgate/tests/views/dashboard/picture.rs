@@ -37,7 +37,7 @@ async fn retake_the_picture() -> Result<()> {
     teams.work(&kubevirt, &cdi).await?;
 
     let browser = Browser::start(&sandbox).await?;
-    browser.resize(1280, 804, 2.0).await?;
+    browser.resize(1380, 804, 2.0).await?;
     browser.prefer("light").await?;
     browser.open(site.link()).await?;
     browser.wait_text("#waived", &["ledger-db", "warehouse"]).await?;

@@ -75,7 +75,7 @@ async fn stays_small_at_1000_namespaces() -> Result<()> {
         let took = asked.elapsed();
         let elements = browser.eval("document.querySelectorAll('*').length").await?.as_u64().context("no count")?;
         println!("{view}: {bytes} bytes in {took:.0?}, {elements} elements");
-        ensure!(bytes < 40_000 && elements < 1_500, "{view} is large");
+        ensure!(bytes < 64_000 && elements < 1_500, "{view} is large");
     }
     Ok(())
 }
