@@ -8,7 +8,8 @@ use futures::future::join_all;
 use kube::api::ListParams;
 use std::collections::BTreeSet;
 use tollgate_sandbox::{
-    Identity, Kind, KubeVirt, Namespace, Nodes, Objects, Sandbox, VmBuilder, amounts, eventually, is_gated,
+    Identity, Kind, KubeVirt, Named, Namespace, Nodes, Objects, Sandbox, VmBuilder, amounts, eventually, is_gated,
+    launcher_for, refusal,
 };
 
 const MODES: [&str; 4] = ["DedicatedVirtualResources", "VirtualResources", "VmiPodUsage", "GuestEffectiveResources"];
@@ -89,23 +90,42 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
     }
     wait_for_storage_limit(&namespace).await?;
 
-    for workload in workloads {
-        applied.push(workload.clone());
-        let (report, name) = (ask(&args, &applied).await?, workload["metadata"]["name"].as_str().unwrap_or_default());
-        let created = if workload["kind"] == "VirtualMachine" {
-            let vm = VmBuilder::named(name).spec(workload["spec"]["template"]["spec"].clone());
-            kubevirt.create(&namespace, vm).await.map(drop)
-        } else {
-            objects_like(&namespace, &workload).create(workload.clone()).await.map(drop)
-        };
-        if workload["apiVersion"] != "apps/v1" && workload["kind"] != "Job" {
-            let refused =
-                report.list("waiting").iter().any(|stop| stop["name"] == name && stop["outcome"] == "Refused");
-            ensure!(created.is_err() == refused, "{workload} gave {created:?}, against {}", report.0);
-        } else {
-            created?;
+    let mut reasons = Vec::new();
+    for mut workload in workloads {
+        let name = workload["metadata"]["name"].clone();
+        let with_it = async |workload: &Value| ask(&args, &[&applied, std::slice::from_ref(workload)].concat()).await;
+        let mut report = with_it(&workload).await?;
+        let stops: Vec<Value> = report.list("waiting").iter().filter(|stop| stop["name"] == name).cloned().collect();
+        let described = stops.iter().map(|stop| format!("{} {} {}", stop["part"], stop["outcome"], stop["code"]));
+        reasons.extend(described.map(|reason| reason.replace('"', "")));
+
+        // Tollgate keeps room for a pod that the API server then refuses, for as long as a create can take.
+        // So those pods are only tried as a dry run.
+        let late = stops.iter().find(|stop| is_refused_by_the_api_server(stop));
+        let wanted = report.list("workloads").last().and_then(|last| last["pods"]["wanted"].as_u64()).unwrap_or(0);
+        let rest = late.map(|stop| wanted - stop["count"].as_u64().unwrap_or(0));
+        if rest != Some(0) {
+            if let Some(rest) = rest {
+                let field = if workload["kind"] == "Job" { "spec/parallelism" } else { "spec/replicas" };
+                workload = with(workload, field, rest);
+                report = with_it(&workload).await?;
+            }
+            let created = create(kubevirt, &namespace, &workload).await;
+            let refused = workload["apiVersion"] == "v1" && stops.iter().any(|stop| stop["outcome"] == "Refused");
+            ensure!(created.is_err() == refused, "{workload} gave {created:?}, against {stops:?}");
+            wait_until_as_foretold(&namespace, &report).await.with_context(|| format!("after {workload}"))?;
+            applied.push(workload.clone());
         }
-        wait_until_as_foretold(&namespace, &report).await.with_context(|| format!("after {workload}"))?;
+        if let Some(stop) = late {
+            let tried = namespace.objects(Identity::Admin, Kind::POD).dry_run(one_more_pod(&workload)?).await;
+            let why = refusal(tried).with_context(|| format!("{workload} was to be refused: {stop}"))?.message;
+            let words = match stop["code"].as_str() {
+                Some("LimitRange") => " per ",
+                _ if stop["reason"].to_string().contains("quota: native") => "quota: native",
+                _ => "is invalid",
+            };
+            ensure!(why.contains(words), "{workload} was refused with {why:?}, against {stop}");
+        }
     }
 
     let report = ask(&args, &applied).await?;
@@ -123,11 +143,34 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
         .await?;
         ensure!(again.used(name) == report.used(name), "applying it again gives {}, not {}", again.0, report.0);
     }
-    Ok(report
-        .list("waiting")
-        .iter()
-        .map(|stop| format!("{} {} {}", stop["part"], stop["outcome"], stop["code"]).replace('"', ""))
-        .collect())
+    Ok(reasons)
+}
+
+fn is_refused_by_the_api_server(stop: &Value) -> bool {
+    let reason = stop["reason"].as_str().unwrap_or_default();
+    let by_others = !reason.starts_with("claim ") && !reason.starts_with("exceeded quota: quota,");
+    stop["part"] == "Pod" && stop["outcome"] == "Refused" && by_others
+}
+
+async fn create(kubevirt: &KubeVirt, namespace: &Namespace, workload: &Value) -> Result<()> {
+    if workload["kind"] == "VirtualMachine" {
+        let vm = VmBuilder::named(workload.object_name()).spec(workload["spec"]["template"]["spec"].clone());
+        kubevirt.create(namespace, vm).await.map(drop)
+    } else {
+        objects_like(namespace, workload).create(workload.clone()).await.map(drop)
+    }
+}
+
+fn one_more_pod(workload: &Value) -> Result<Value> {
+    let template = &workload["spec"]["template"]["spec"];
+    let spec = match workload["kind"].as_str() {
+        Some("Pod") => workload["spec"].clone(),
+        Some("VirtualMachine") => {
+            launcher_for(&with(workload.clone(), "spec", template.clone()))?.json()["spec"].take()
+        }
+        _ => template.clone(),
+    };
+    Ok(pod("one-more", spec))
 }
 
 /// The managed quota refuses claims only once native quota has counted for it.
