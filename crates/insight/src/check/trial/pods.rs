@@ -2,7 +2,7 @@
 
 use super::counters::{Item, native_price};
 use super::running::Running;
-use super::{Stop, Trial, exceeded};
+use super::{EXCEEDED, Stop, Trial, exceeded};
 use crate::check::plan::{Naming, Plan, Refusal, Replicas};
 use crate::check::report::{BadInput, Outcome, Part};
 use std::collections::HashSet;
@@ -135,13 +135,15 @@ impl Trial<'_> {
         self.count(plan, Part::Pod, item).map_err(refused)?;
 
         // An ephemeral claim is made for a pod that waits, too.
-        let mut missing = None;
+        let (can_wait, mut missing) = (gated && !replicas.bound, None);
         for template in &replicas.ephemeral {
             let mut claim = Claim { controller: Some(Controller::Pod(id.uid)), ..template.facts.clone() };
             claim.id.name = format!("{}-{}", id.name, claim.id.name).into();
             match self.claim(plan, template, claim, false) {
                 Ok(()) => self.scores[plan].claims.admitted += 1,
-                Err(refusal) => missing = missing.or(Some(refusal.reason)),
+                Err(refusal) if can_wait && refusal.code == EXCEEDED => missing = missing.or(Some(refusal.reason)),
+                // The gate knows of nothing but quotas, so this pod takes its room and is never scheduled.
+                Err(refusal) => Stop::refused(Part::Claim, refusal).file_in(&mut self.scores[plan].stops),
             }
         }
         let waits = |code, reason, pod| Stop { part: Part::Pod, count: 1, outcome: Outcome::Waits, code, reason, pod };
@@ -155,7 +157,7 @@ impl Trial<'_> {
             self.world.engine_mut().apply_vmi(vmi_id, Ok((**vmi).clone()));
         }
         (pod.created, pod.arrival) = (self.world.engine().now().wall, self.serial as i64);
-        pod.gate = if gated && !replicas.bound { Gate::Ours } else { Gate::Open };
+        pod.gate = if can_wait { Gate::Ours } else { Gate::Open };
         self.world.engine_mut().apply_pod(pod);
         self.world.release();
         let engine = self.world.engine();

@@ -1,10 +1,17 @@
 //! A check's report, for people.
 
 use crate::terminal::{clean, table};
+use tollgate_core::Resource;
 use tollgate_insight::check::{Outcome, Part, QuotaUse, Report, Share, Stopped, Subject, Workload};
+use tollgate_insight::report::Figure;
 
 fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Rounded as `status` rounds it.
+fn readable(resource: &str, exact: &str) -> String {
+    exact.parse().map_or_else(|_| exact.into(), |amount| Figure::of(&Resource::named(resource), amount).text)
 }
 
 fn object(subject: &Subject) -> String {
@@ -29,7 +36,7 @@ fn quotas(report: &Report) -> Option<String> {
     let rows = report.quotas.iter().flat_map(|quota| {
         quota.hard.iter().zip(quota.used.values()).map(|((resource, hard), used)| {
             let [namespace, name] = quota_cells(quota);
-            [namespace, name, resource.to_string(), used.clone(), hard.clone()]
+            [namespace, name, resource.to_string(), readable(resource, used), readable(resource, hard)]
         })
     });
     (!report.quotas.is_empty()).then(|| table(["NAMESPACE", "QUOTA", "RESOURCE", "USED", "HARD"], rows))
@@ -121,8 +128,8 @@ pub fn comparison(chosen: &Report, modes: &[Report]) -> String {
     for (index, quota) in chosen.quotas.iter().enumerate() {
         for (resource, hard) in &quota.hard {
             let [namespace, name] = quota_cells(quota);
-            let used = |report: &Report| report.quotas.get(index)?.used.get(resource).cloned();
-            rows.push(row([namespace, name, resource.to_string(), hard.clone()], &used));
+            let used = |report: &Report| Some(readable(resource, report.quotas.get(index)?.used.get(resource)?));
+            rows.push(row([namespace, name, resource.to_string(), readable(resource, hard)], &used));
         }
     }
     for (label, outcome) in [("would wait", Outcome::Waits), ("would be refused", Outcome::Refused)] {

@@ -111,7 +111,12 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
                 report = with_it(&workload).await?;
             }
             let created = create(kubevirt, &namespace, &workload).await;
-            let refused = workload["apiVersion"] == "v1" && stops.iter().any(|stop| stop["outcome"] == "Refused");
+            let itself = match workload["kind"].as_str() {
+                Some("PersistentVolumeClaim") => "Claim",
+                Some("Pod") => "Pod",
+                _ => "Object",
+            };
+            let refused = stops.iter().any(|stop| stop["outcome"] == "Refused" && stop["part"] == itself);
             ensure!(created.is_err() == refused, "{workload} gave {created:?}, against {stops:?}");
             wait_until_as_foretold(&namespace, &report).await.with_context(|| format!("after {workload}"))?;
             applied.push(workload.clone());
