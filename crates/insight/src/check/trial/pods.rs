@@ -14,6 +14,8 @@ use tollgate_core::{Name, Usage};
 /// As many pods as a Kubernetes cluster is made for.
 const MAX_TRIED_OF_ONE: u64 = 150_000;
 const MAX_TRIED: u64 = 2_000_000;
+/// How many ordinals past a refused replica are searched for a claim that exists.
+const LOOK_AHEAD: u64 = 500;
 
 impl Trial<'_> {
     pub(super) fn start(&mut self, index: usize, plan: &Plan<'_>, running: Running) -> Result<(), BadInput> {
@@ -73,7 +75,9 @@ impl Trial<'_> {
             let outcome = self.pod(index, replicas, pod, &native);
             let decides_the_rest = match &outcome {
                 Ok(()) => takes_nothing,
-                Err(stop) => stop.outcome == Outcome::Refused || replicas.in_order || waits_for_free,
+                Err(_) if replicas.in_order => true,
+                Err(Stop { outcome: Outcome::Refused, .. }) => !self.has_later_claim(plan, replicas, serial, left),
+                Err(_) => waits_for_free,
             };
             let count = if decides_the_rest { left } else { 1 };
             left -= count;
@@ -83,6 +87,18 @@ impl Trial<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A parallel StatefulSet's claims race, so a later replica may have got its own where this one did not.
+    fn has_later_claim(&self, plan: &Plan<'_>, replicas: &Replicas, serial: u64, left: u64) -> bool {
+        let (Naming::Ordinal(first), Some(template)) = (replicas.naming, replicas.templates.first()) else {
+            return false;
+        };
+        let (claim, disks) = (&template.facts.id, self.world.engine().disks());
+        let key = |ahead| {
+            (claim.namespace.clone(), format!("{}-{}-{}", claim.name, plan.id().name, first + serial + ahead).into())
+        };
+        (1..left.min(LOOK_AHEAD)).any(|ahead| disks.claim_named(&key(ahead)).is_some())
     }
 
     fn has_room_for_the_most(&self, pod: Item<'_>) -> bool {

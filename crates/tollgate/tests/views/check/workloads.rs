@@ -77,6 +77,13 @@ fn a_stateful_set_makes_no_claim_behind_a_waiting_pod_unless_it_is_parallel() {
 }
 
 #[test]
+fn a_parallel_replica_that_has_its_claim_passes_one_that_is_refused() {
+    let set = with(stateful(4), "spec/podManagementPolicy", "Parallel");
+    let report = report(&[], &[quota(json!({"requests.storage": "1Gi"})), set, claim("data-db-2", "1Gi")]);
+    assert_eq!(report.stops("waiting"), ["db: 3 Pod Refused QuotaExceeded"]);
+}
+
+#[test]
 fn jobs_count_the_pods_that_run_at_once() {
     let job = |spec: Value| with(spec, "template/spec", cpu("1"));
     let periodic = |suspend: bool| json!({"suspend": suspend, "jobTemplate": {"spec": job(json!({"parallelism": 2}))}});
