@@ -61,8 +61,12 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [St
         [head.map(String::from)].into_iter().chain(rows.into_iter().map(|row| row.map(|cell| clean(&cell)))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line =
-        |row: &[String; N]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   ")).collect::<String>();
+    let line = |row: &[String; N]| {
+        row.iter()
+            .zip(widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count() + 3))
+            .collect::<String>()
+    };
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
@@ -71,5 +75,16 @@ pub fn print(text: &str) -> Result<()> {
     match writeln!(std::io::stdout(), "{}", text.trim_end_matches('\n')) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_may_be_longer_than_a_format_width() {
+        let printed = table(["A", "B"], [["x".repeat(70_000), "y".into()]]);
+        assert_eq!(Vec::from_iter(printed.lines().map(str::len)), [70_004; 2]);
     }
 }

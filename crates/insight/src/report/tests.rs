@@ -105,3 +105,67 @@ fn an_object_of_any_shape_is_explained_without_a_panic() {
         }
     }
 }
+
+fn workload(kind: ObjectKind, mut spec: Value, objects: &[(Kind, Value)]) -> Explanation {
+    spec["template"]["spec"]["containers"] = json!([{"resources": {"limits": {"cpu": "1"}}}]);
+    spec["template"]["spec"]["domain"] = json!({"memory": {"guest": "1Gi"}});
+    explained(&sight(objects), kind, json!({"metadata": meta("app"), "spec": spec}), Value::Null)
+}
+
+fn replica(name: &str) -> (Kind, Value) {
+    let mut meta = meta(name);
+    meta["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "app"}]);
+    (Kind::POD, json!({"metadata": meta}))
+}
+
+#[test]
+fn claims_that_are_yet_to_be_made_must_fit_too() {
+    let storage = quota(json!({"requests.storage": "20Gi"}), json!({}));
+    let size = |size: &str| json!({"resources": {"requests": {"storage": size}}});
+    let refused = "A claim that it needs would be refused: it does not fit arq/quota.";
+    let disk = |name: &str, spec: Value| json!({"metadata": {"name": name}, "spec": spec});
+
+    let disks = ["a", "b"].map(|name| disk(name, json!({"pvc": size("15Gi")})));
+    let vm = workload(ObjectKind::Vm, json!({"dataVolumeTemplates": disks}), std::slice::from_ref(&storage));
+    assert_eq!((vm.summary, vm.shortfall[0].short_by.exact.as_str()), (format!("It has no pod. {refused}"), "10Gi"));
+    let clone = json!({"dataVolumeTemplates": [disk("a", json!({"storage": {}}))]});
+    assert_eq!(workload(ObjectKind::Vm, clone, &[]).summary, "It has no pod.");
+
+    let set = json!({"replicas": 2, "volumeClaimTemplates": [disk("data", size("15Gi"))]});
+    let claim = (Kind::CLAIM, json!({"metadata": meta("data-app-0"), "spec": size("15Gi")}));
+    let first = workload(ObjectKind::StatefulSet, set.clone(), &[storage.clone(), claim.clone()]);
+    assert_eq!(first.summary, "It has no pod. One would fit now.");
+    let second = workload(ObjectKind::StatefulSet, set, &[storage, claim, replica("app-0")]);
+    assert_eq!(second.summary, format!("It has 1 of the 2 pods that it asks for. {refused}"));
+}
+
+#[test]
+fn object_counts_and_native_quotas_refuse_a_pod() {
+    let counted = [quota(json!({"count/pods": "1"}), json!({"count/pods": "1"})), replica("app-0")];
+    let set = workload(ObjectKind::StatefulSet, json!({"replicas": 5}), &counted);
+    let summary = "It has 1 of the 5 pods that it asks for. Another would be refused: it does not fit arq/quota.";
+    assert_eq!((set.state, set.summary.as_str()), (State::Waiting, summary));
+    assert_eq!(workload(ObjectKind::StatefulSet, json!({"replicas": 1}), &counted).state, State::Admitted);
+
+    let native = (Kind::NATIVE_QUOTA, quota(json!({"cpu": "2"}), json!({"cpu": "1500m"})).1);
+    let job = workload(ObjectKind::Job, json!({}), &[native]);
+    assert_eq!(job.summary, "It has no pod. One would be refused: it does not fit resourcequota/quota.");
+    assert_eq!((job.binding_quota, job.remedies[0].as_str()), (None, "Free 500m of cpu in resourcequota/quota."));
+}
+
+#[test]
+fn a_forecast_minds_a_strict_line_and_a_namespace_that_is_not_gated() {
+    let summary = |objects: &[(Kind, Value)]| workload(ObjectKind::Job, json!({}), objects).summary;
+    let mut strict = quota(json!({"cpu": "4"}), json!({}));
+    strict.1["metadata"]["annotations"] = json!({"tollgate.dev/order": "Strict"});
+    let behind = "It has no pod. One would wait behind others: arq/quota releases pods in strict order.";
+    assert_eq!(summary(&[strict, gated_pod()]), behind);
+
+    let full = quota(json!({"cpu": "0"}), json!({}));
+    assert_eq!(summary(std::slice::from_ref(&full)), "It has no pod. One would wait: it does not fit arq/quota.");
+    let suspended = json!({"name": "aaq", "annotations": {"tollgate.dev/suspended": "shop"}});
+    for aaq in [json!({"metadata": {"name": "aaq"}}), json!({"metadata": suspended, "spec": {"namespaceSelector": {}}})]
+    {
+        assert!(summary(&[full.clone(), (Kind::AAQ, aaq)]).contains("One would not be held"));
+    }
+}

@@ -2,6 +2,7 @@
 
 mod claim;
 mod fetch;
+mod outlook;
 mod pricing;
 mod prospect;
 mod remedies;
@@ -16,6 +17,7 @@ use super::wait::{Waits, told_shortfall};
 use super::{AuditFinding, Consumer, Cost, Lack, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver};
 use super::{breakdown, waiver};
 use crate::live::{Gap, Live, Sight};
+use outlook::Obstacle;
 use serde::Serialize;
 use std::collections::HashSet;
 use subject::Subject;
@@ -42,7 +44,7 @@ fn within(object: &Reference) -> String {
 pub enum State {
     /// It is past the gate, or exists, and is counted.
     Admitted,
-    /// It, or one of its pods, is at the gate.
+    /// It, or one of its pods, is at the gate. Or a quota keeps it from having all its pods.
     Waiting,
     /// It has no pod or claim at present.
     Idle,
@@ -90,10 +92,10 @@ pub struct Explanation {
     pub members: Vec<Member>,
     /// Its pods at the gate or, for a quota, those that wait on it. In the order of the queue.
     pub waiting: Vec<Wait>,
-    /// The quota that holds its first waiting pod, or would hold an idle object.
+    /// The quota that holds its first waiting pod, or is in the way of its next pod or claim. Never a native one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub binding_quota: Option<Reference>,
-    /// In that quota.
+    /// In that quota, or in the native one that the summary names.
     pub shortfall: Vec<Lack>,
     /// The quotas that count it, the binding one first.
     pub quotas: Vec<QuotaReport>,
@@ -210,14 +212,14 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
     let pods = || subject.pods.iter().map(|bill| bill.pod);
     let waiting = Waits::new(world).among(pods());
     let first = waiting.first().and_then(|wait| subject.pods.iter().find(|bill| bill.pod.id.name == wait.pod.name));
-    let wanted = first.map(|bill| &bill.charge).or(subject.prospect.as_ref());
-    let shortfalls = match first.and_then(|bill| told_shortfall(world, bill.pod)) {
-        Some(told) => vec![told],
-        None => wanted.map(|charge| engine.shortfalls(namespace, charge)).unwrap_or_default(),
+    let obstacles: Vec<_> = match first.map(|bill| (bill, told_shortfall(world, bill.pod))) {
+        Some((_, Some(told))) => vec![Obstacle::at_gate(told)],
+        Some((bill, None)) => engine.shortfalls(namespace, &bill.charge).into_iter().map(Obstacle::at_gate).collect(),
+        None => outlook::obstacles(world, namespace, &subject.prospect),
     };
-    let (binding, shortfall) = match (waiting.first(), shortfalls.first()) {
+    let (binding, shortfall) = match (waiting.first(), obstacles.first()) {
         (Some(wait), _) => (wait.quota.as_ref().and_then(Reference::quota_key), wait.shortfall.clone()),
-        (None, Some(short)) => (Some(short.quota.clone()), short.lacks.iter().map(Lack::from).collect()),
+        (None, Some(first)) => (first.own_quota().cloned(), first.short.lacks.iter().map(Lack::from).collect()),
         (None, None) => (None, Vec::new()),
     };
 
@@ -229,7 +231,7 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
     audit.retain(|finding| members.iter().any(|member| member.object == finding.object));
     let consumers = binding.as_ref().map(|key| remedies::largest(world, key, &shortfall)).unwrap_or_default();
 
-    let (state, summary) = subject.verdict(&waiting, binding.as_ref());
+    let (state, summary) = subject.verdict(world, &waiting, obstacles.first());
     let mut price = Cost::list(&subject.total());
     if let ([only], [wait]) = (&members[..], &waiting[..])
         && only.object == wait.pod
@@ -239,7 +241,7 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
     Explanation {
         price,
         pricing: pricing::of(world, subject),
-        remedies: remedies::of(world, subject, first.zip(waiting.first()), &shortfalls),
+        remedies: remedies::of(world, subject, first.zip(waiting.first()), &obstacles),
         claim: claim::details(world, subject),
         waived: waiver::among(world, pods(), subject.claims.iter().map(|bill| bill.claim.id.uid)),
         remarks: subject.remarks(world),

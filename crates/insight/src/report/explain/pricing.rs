@@ -16,8 +16,8 @@ fn line(usage: &Usage) -> String {
 }
 
 pub(super) fn of(world: &World, subject: &Subject<'_>) -> Vec<String> {
-    let mut sentences = Vec::from_iter(subject.caveat.clone());
-    let alone = subject.pods.len() + subject.claims.len() == 1 && subject.prospect.is_none();
+    let mut sentences = subject.prospect.caveats.clone();
+    let alone = subject.pods.len() + subject.claims.len() == 1;
     let is_plain = |bill: &&PodBill<'_>| bill.pod.role.is_none() && bill.position != Position::Over;
     let plain: Vec<_> = subject.pods.iter().filter(is_plain).collect();
     match &plain[..] {

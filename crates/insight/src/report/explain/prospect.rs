@@ -1,7 +1,9 @@
-//! What an object that has no pod or claim would be charged for one.
+//! What an object would be charged for the pod and the claims that it has yet to create.
 
 use super::pricing::rule;
+use super::subject::Subject;
 use crate::check::{InstanceType, Tuning};
+use crate::report::{Figure, ObjectKind};
 use crate::world::World;
 use serde_json::{Value, json};
 use tollgate_api::proof::Keyring;
@@ -13,10 +15,123 @@ use tollgate_core::ledger::Charge;
 use tollgate_core::pod::{Launcher, Pod, Role, Standing};
 use tollgate_core::price::Verdict;
 use tollgate_core::price::vm::{Member, Presence, Vm};
-use tollgate_core::{Resource, Uid, claim};
+use tollgate_core::{Amount, Resource, Uid, Usage, claim};
 
-/// The charge, and a sentence on how it was arrived at. Or why there is none.
-pub(super) type Prospect = Result<(Charge, String), String>;
+/// A pod or claim that does not exist yet.
+#[derive(Clone, Debug)]
+pub(super) struct Fresh {
+    pub charge: Charge,
+    /// What Kubernetes itself would count for it, and for the objects that come with it.
+    pub native: Usage,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Prospect {
+    pub pod: Option<Fresh>,
+    pub claims: Vec<Fresh>,
+    /// How many pods it asks for, if that is more than it has.
+    pub wanted: Option<u64>,
+    /// Something could not be priced, so nothing can be said to fit.
+    pub incomplete: bool,
+    /// How it was all arrived at, a sentence each.
+    pub caveats: Vec<String>,
+}
+
+/// With a sentence on how it was arrived at. Or why there is none.
+type Forecast = Result<(Fresh, String), String>;
+
+impl Fresh {
+    fn pod(pod: Pod, price: Usage) -> Self {
+        let native = pod.plain.plus(&[(Resource::named("count/pods"), Amount::ONE)].into());
+        Self { charge: Charge { traits: pod.traits, usage: price }, native }
+    }
+
+    fn with(mut self, count: &str) -> Self {
+        self.native = self.native.plus(&[(Resource::named(count), Amount::ONE)].into());
+        self
+    }
+}
+
+/// How many pods a workload should have now.
+fn pods_wanted(kind: ObjectKind, json: &Value) -> u64 {
+    let (spec, status) = (&json["spec"], &json["status"]);
+    match kind {
+        ObjectKind::Deployment | ObjectKind::StatefulSet => spec["replicas"].as_u64().unwrap_or(1),
+        ObjectKind::DaemonSet => status["desiredNumberScheduled"].as_u64().unwrap_or(0),
+        ObjectKind::Job if spec["suspend"] != true => {
+            let succeeded = status["succeeded"].as_u64().unwrap_or(0);
+            // With no count of completions, the first success ends the making of pods.
+            let open = if succeeded > 0 { 0 } else { u64::MAX };
+            let left = spec["completions"].as_u64().map_or(open, |all| all.saturating_sub(succeeded));
+            spec["parallelism"].as_u64().unwrap_or(1).min(left)
+        }
+        _ => 0,
+    }
+}
+
+impl Prospect {
+    pub fn of(world: &World, subject: &Subject<'_>) -> Self {
+        let (kind, spec, mut prospect) = (subject.object.kind, &subject.json["spec"], Self::default());
+        if matches!(kind, ObjectKind::Pod | ObjectKind::Claim) || subject.has_ended() {
+            return prospect;
+        }
+        let existing = subject.own_pods().count() as u64;
+        prospect.wanted = Some(pods_wanted(kind, subject.json)).filter(|wanted| *wanted > existing);
+        if existing > 0 && prospect.wanted.is_none() {
+            return prospect;
+        }
+        let pod = match kind {
+            ObjectKind::DataVolume => None,
+            ObjectKind::Vm => Some(of_vm(world, spec, subject.related)),
+            ObjectKind::Vmi => Some(of_vmi(world, spec.clone())),
+            _ => Some(of_template(&spec["template"]["spec"])),
+        };
+        prospect.pod = pod.and_then(|forecast| prospect.note("It", forecast));
+        for (name, spec) in claim_specs(subject) {
+            let key = (subject.object.namespace.clone(), name.as_str().into());
+            if world.engine().disks().claim_named(&key).is_none() {
+                let claim = prospect.note(&format!("Claim {name}"), of_claim(world, &name, &spec));
+                prospect.claims.extend(claim);
+            }
+        }
+        prospect
+    }
+
+    fn note(&mut self, what: &str, forecast: Forecast) -> Option<Fresh> {
+        let (fresh, caveat) = match forecast {
+            Ok((fresh, caveat)) => (Some(fresh), caveat),
+            Err(why) => (None, format!("{what} cannot be priced yet: {why}.")),
+        };
+        self.incomplete |= fresh.is_none();
+        self.caveats.push(caveat);
+        fresh
+    }
+
+    pub fn charges(&self) -> impl Iterator<Item = &Charge> {
+        self.pod.iter().chain(&self.claims).map(|fresh| &fresh.charge)
+    }
+}
+
+/// The claims that it needs next, by name, each described as a DataVolume's spec describes one.
+fn claim_specs(subject: &Subject<'_>) -> Vec<(String, Value)> {
+    let (own, spec) = (&subject.object.name, &subject.json["spec"]);
+    let templates = |field: &str| spec[field].as_array().into_iter().flatten();
+    let name = |template: &Value| template["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+    match subject.object.kind {
+        ObjectKind::DataVolume => vec![(own.to_string(), spec.clone())],
+        ObjectKind::Vm => {
+            templates("dataVolumeTemplates").map(|template| (name(template), template["spec"].clone())).collect()
+        }
+        ObjectKind::StatefulSet => {
+            let first = spec["ordinals"]["start"].as_u64().unwrap_or(0);
+            let mut pods = (first..u64::MAX).map(|ordinal| format!("{own}-{ordinal}"));
+            let next = pods.find(|pod| subject.pods.iter().all(|bill| bill.pod.id.name != *pod)).unwrap_or_default();
+            let claim = |template: &Value| (format!("{}-{next}", name(template)), json!({"pvc": template["spec"]}));
+            templates("volumeClaimTemplates").map(claim).collect()
+        }
+        _ => Vec::new(),
+    }
+}
 
 /// The API server fills requests in from limits in a pod, but not in a template.
 fn as_created(mut spec: Value) -> Result<Pod, String> {
@@ -31,23 +146,23 @@ fn as_created(mut spec: Value) -> Result<Pod, String> {
     Ok(decode::<PodView>(&json!({"spec": spec}).to_string())?.facts(&Keyring::default()))
 }
 
-pub(super) fn of_template(spec: &Value) -> Prospect {
+fn of_template(spec: &Value) -> Forecast {
     let pod = as_created(spec.clone())?;
-    let caveat = "This is the price of one pod of its template, before any defaults from a LimitRange.";
-    Ok((Charge { traits: pod.traits, usage: pod.plain }, caveat.into()))
+    let caveat = "A new pod is priced from its template, before any defaults from a LimitRange.";
+    Ok((Fresh::pod(pod.clone(), pod.plain), caveat.into()))
 }
 
-pub(super) fn of_vm(world: &World, spec: &Value, instance_type: &Value) -> Prospect {
+fn of_vm(world: &World, spec: &Value, instance_type: &Value) -> Forecast {
     let mut vmi = spec["template"]["spec"].clone();
     if spec["instancetype"].is_object() {
         let found = instance_type.get("spec").ok_or("its instance type cannot be read")?;
         decode::<InstanceType>(&found.to_string())?.apply(&mut vmi);
     }
-    of_vmi(world, vmi)
+    of_vmi(world, vmi).map(|(pod, caveat)| (pod.with("count/virtualmachineinstances.kubevirt.io"), caveat))
 }
 
 /// Its launcher is forecast as `check` forecasts it.
-pub(super) fn of_vmi(world: &World, mut spec: Value) -> Prospect {
+fn of_vmi(world: &World, mut spec: Value) -> Forecast {
     let (mode, tuning) = (world.engine().settings().mode, Tuning::default());
     tuning.complete(&mut spec);
     let vmi = decode::<VmiView>(&json!({"spec": spec}).to_string())?.facts()?;
@@ -74,10 +189,10 @@ pub(super) fn of_vmi(world: &World, mut spec: Value) -> Prospect {
     };
     let caveat =
         format!("It has no launcher, so its price is forecast from its spec. In mode {mode:?} {}.", rule(mode));
-    Ok((Charge { traits: pod.traits, usage }, caveat))
+    Ok((Fresh::pod(pod, usage), caveat))
 }
 
-pub(super) fn of_data_volume(world: &World, spec: &Value) -> Prospect {
+fn of_claim(world: &World, name: &str, spec: &Value) -> Forecast {
     let (catalog, by_profile) = (&world.engine().disks().catalog, spec["storage"].is_object());
     let view: ClaimView = decode(&json!({"spec": spec[if by_profile { "storage" } else { "pvc" }]}).to_string())?;
     let mut draft = view.draft();
@@ -88,5 +203,7 @@ pub(super) fn of_data_volume(world: &World, spec: &Value) -> Prospect {
         None => (draft.class.or_else(|| catalog.default_class().cloned()), asked),
     };
     let charge = Charge { traits: view.traits(), usage: claim::price(class.as_deref(), size) };
-    Ok((charge, "Its claim does not exist yet, so this is the price of the claim that its spec describes.".into()))
+    let caveat =
+        format!("Claim {name} does not exist yet, and would cost {}.", Figure::of(&Resource::STORAGE, size).text);
+    Ok((Fresh { native: charge.usage.clone(), charge }, caveat))
 }

@@ -1,5 +1,6 @@
 //! What would let an object start.
 
+use super::outlook::Obstacle;
 use super::subject::Subject;
 use crate::report::{Consumer, Lack, Reference, Wait, breakdown};
 use crate::world::World;
@@ -7,7 +8,7 @@ use tollgate_api::names::annotation;
 use tollgate_core::disks::checks::Fault;
 use tollgate_core::engine::inspect::{PodBill, Position};
 use tollgate_core::quota::QuotaKey;
-use tollgate_core::reason::{Reason, Shortfall};
+use tollgate_core::reason::Reason;
 use tollgate_core::{Amount, Resource};
 
 /// The most objects that one remedy suggests stopping.
@@ -48,14 +49,26 @@ fn tidy(resource: &Resource, amount: Amount, up: bool) -> String {
     }
 }
 
-fn for_shortfall(world: &World, subject: &Subject<'_>, short: &Shortfall) -> Vec<String> {
-    let (quota, lacks) = (Reference::from(&short.quota), short.lacks.iter().map(Lack::from).collect::<Vec<_>>());
+fn for_strict_line(world: &World, key: &QuotaKey) -> Vec<String> {
+    let (engine, quota) = (world.engine(), Reference::from(key));
+    let head = engine.line(key).next().and_then(|uid| engine.pod(uid));
+    let head = head.map(|head| format!("Let pod/{}, the first in line, start, or delete it.", head.id.name));
+    let order = format!("Have {quota} annotated {}=BestEffort, so that what fits may pass.", annotation::ORDER);
+    head.into_iter().chain([order]).collect()
+}
+
+fn for_obstacle(world: &World, subject: &Subject<'_>, obstacle: &Obstacle) -> Vec<String> {
+    let (quota, short) = (obstacle.quota_name(), &obstacle.short);
+    if short.lacks.is_empty() {
+        return for_strict_line(world, &short.quota);
+    }
+    let lacks: Vec<_> = short.lacks.iter().map(Lack::from).collect();
     let each = |say: fn(&Lack, &Resource) -> String| {
         lacks.iter().map(|lack| say(lack, &Resource::named(&lack.resource))).collect::<Vec<_>>().join(" and ")
     };
     let mut remedies = Vec::new();
     if !short.is_hopeless() {
-        let mut others = largest(world, &short.quota, &lacks);
+        let mut others = obstacle.own_quota().map(|key| largest(world, key, &lacks)).unwrap_or_default();
         others.retain(|other| other.object != subject.object && other.workload.as_ref() != Some(&subject.object));
         let name = |other: &Consumer| match other.object.namespace == subject.object.namespace {
             true => other.object.to_string(),
@@ -109,7 +122,7 @@ pub(super) fn of(
     world: &World,
     subject: &Subject<'_>,
     first: Option<(&PodBill<'_>, &Wait)>,
-    shortfalls: &[Shortfall],
+    obstacles: &[Obstacle],
 ) -> Vec<String> {
     let (engine, mut remedies) = (world.engine(), Vec::new());
     if let Some((bill, wait)) = first {
@@ -118,16 +131,11 @@ pub(super) fn of(
                 remedies.push("Have its other scheduling gates removed by whoever set them.".into());
             }
             Some(Reason::Exceeded(_)) => {}
-            Some(Reason::Behind(quota)) => {
-                let head = engine.line(&quota).next().and_then(|uid| engine.pod(uid));
-                remedies.extend(head.map(|head| format!("Let pod/{}, the first in line, start, or delete it.", head.id.name)));
-                let quota = Reference::from(&quota);
-                remedies.push(format!("Have {quota} annotated {}=BestEffort, so that what fits may pass.", annotation::ORDER));
-            }
+            Some(Reason::Behind(quota)) => remedies.extend(for_strict_line(world, &quota)),
             Some(Reason::Volume(fault)) => remedies.push(for_fault(&fault)),
             Some(Reason::VmiUnseen) => remedies.push("Nothing, if its VMI exists: it is priced once that is seen.".into()),
             Some(_) => remedies.push("Correct what the reason names.".into()),
-            None if !shortfalls.is_empty() => {}
+            None if !obstacles.is_empty() => {}
             None if wait.reason.code == "Fits" => {
                 remedies.push("Nothing: it should start in a moment. If it does not, check that Tollgate is running.".into());
             }
@@ -136,9 +144,9 @@ pub(super) fn of(
             ),
         }
     }
-    remedies.extend(shortfalls.iter().flat_map(|short| for_shortfall(world, subject, short)));
-    if shortfalls.len() > 1 {
-        remedies.push(format!("It needs room in all {} of these quotas at once.", shortfalls.len()));
+    remedies.extend(obstacles.iter().flat_map(|obstacle| for_obstacle(world, subject, obstacle)));
+    if obstacles.len() > 1 {
+        remedies.push(format!("It needs room in {} places at once.", obstacles.len()));
     }
     if first.and_then(|(_, wait)| wait.place).is_some_and(|place| place.position > 1) {
         remedies.push(

@@ -1,6 +1,8 @@
 //! Finds the pods and claims that make up an object, or what it would cost if it has none.
 
-use super::{ExplainError, Fetched, Member, Remark, State, prospect};
+use super::outlook::{Obstacle, holds_pods};
+use super::prospect::Prospect;
+use super::{ExplainError, Fetched, Member, Remark, State};
 use crate::live::Sight;
 use crate::report::usage::notable;
 use crate::report::{Cost, ObjectKind, Reference, Wait};
@@ -12,7 +14,7 @@ use tollgate_api::view::{cdi, decode};
 use tollgate_core::engine::inspect::{ClaimBill, PodBill, Position};
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::ledger::Charge;
-use tollgate_core::quota::{Quota, QuotaKey};
+use tollgate_core::quota::Quota;
 use tollgate_core::{Name, Usage};
 use tollgate_service::cluster::Kind;
 
@@ -23,10 +25,7 @@ pub(super) struct Subject<'a> {
     pub related: &'a Value,
     pub pods: Vec<PodBill<'a>>,
     pub claims: Vec<ClaimBill<'a>>,
-    /// What it would ask for next, if it has no pod or claim that shows that.
-    pub prospect: Option<Charge>,
-    /// How that was worked out, or why it could not be.
-    pub caveat: Option<String>,
+    pub prospect: Prospect,
 }
 
 impl<'a> Subject<'a> {
@@ -75,28 +74,12 @@ impl<'a> Subject<'a> {
             return Err(ExplainError::NotFound(object.clone()));
         }
         let (object, json, related) = (object.clone(), &fetched.object, &fetched.related);
-        let mut subject = Self { object, meta, json, related, pods, claims, prospect: None, caveat: None };
-        subject.look_ahead(world);
+        let mut subject = Self { object, meta, json, related, pods, claims, prospect: Prospect::default() };
+        subject.prospect = Prospect::of(world, &subject);
         Ok(subject)
     }
 
-    fn look_ahead(&mut self, world: &World) {
-        let spec = &self.json["spec"];
-        let found = match self.object.kind {
-            ObjectKind::DataVolume if self.claims.is_empty() => prospect::of_data_volume(world, spec),
-            ObjectKind::Pod | ObjectKind::Claim | ObjectKind::DataVolume => return,
-            _ if self.own_pods().next().is_some() || self.has_ended() => return,
-            ObjectKind::Vm => prospect::of_vm(world, spec, self.related),
-            ObjectKind::Vmi => prospect::of_vmi(world, spec.clone()),
-            _ => prospect::of_template(&spec["template"]["spec"]),
-        };
-        match found {
-            Ok((charge, caveat)) => (self.prospect, self.caveat) = (Some(charge), Some(caveat)),
-            Err(why) => self.caveat = Some(format!("It cannot be priced yet: {why}.")),
-        }
-    }
-
-    fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         let status = &self.json["status"];
         let is_final = |condition: &Value| {
             matches!(condition["type"].as_str(), Some("Complete" | "Failed")) && condition["status"] == "True"
@@ -115,20 +98,19 @@ impl<'a> Subject<'a> {
     }
 
     fn charges(&self) -> impl Iterator<Item = &Charge> {
-        self.pods
-            .iter()
-            .map(|bill| &bill.charge)
-            .chain(self.claims.iter().map(|bill| &bill.charge))
-            .chain(&self.prospect)
+        self.pods.iter().map(|bill| &bill.charge).chain(self.claims.iter().map(|bill| &bill.charge))
     }
 
+    /// For an idle object, what it will cost once it has started.
     pub fn total(&self) -> Usage {
-        self.charges().fold(Usage::default(), |sum, charge| sum.plus(&charge.usage))
+        let is_idle = self.own_pods().next().is_none();
+        let all = self.charges().chain(self.prospect.charges().filter(|_| is_idle));
+        all.fold(Usage::default(), |sum, charge| sum.plus(&charge.usage))
     }
 
     pub fn is_counted_by(&self, quota: &Quota) -> bool {
         let takes = |charge: &Charge| quota.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero());
-        self.charges().any(|charge| quota.applies_to(&charge.traits) && takes(charge))
+        self.charges().chain(self.prospect.charges()).any(|charge| quota.applies_to(&charge.traits) && takes(charge))
     }
 
     pub fn members(&self, world: &World) -> Vec<Member> {
@@ -146,10 +128,20 @@ impl<'a> Subject<'a> {
         pods.chain(claims).collect()
     }
 
-    pub fn verdict(&self, waiting: &[Wait], binding: Option<&QuotaKey>) -> (State, String) {
+    pub fn verdict(&self, world: &World, waiting: &[Wait], obstacle: Option<&Obstacle>) -> (State, String) {
         let is_disk = matches!(self.object.kind, ObjectKind::Claim | ObjectKind::DataVolume);
-        let room = binding.map(|key| format!(" for room in {}", Reference::from(key))).unwrap_or_default();
+        let room = waiting
+            .first()
+            .and_then(|wait| wait.quota.as_ref())
+            .map(|quota| format!(" for room in {quota}"))
+            .unwrap_or_default();
         let (all, gated) = (self.pods.len(), waiting.len());
+        let outlook = |next: &str| match obstacle {
+            Some(obstacle) => format!(" {}", obstacle.tell(next, is_disk)),
+            None if self.prospect.incomplete => String::new(),
+            None if is_disk || holds_pods(world, &self.object.namespace) => format!(" {next} would fit now."),
+            None => format!(" {next} would not be held, since enforcement is off in its namespace."),
+        };
         match (is_disk, self.own_pods().count()) {
             _ if gated > 0 && self.object.kind == ObjectKind::Pod => (State::Waiting, format!("It waits{room}.")),
             _ if gated > 0 && all == 1 => (State::Waiting, format!("Its pod waits{room}.")),
@@ -165,16 +157,15 @@ impl<'a> Subject<'a> {
                 (State::Terminating, "It is being deleted, and is counted until it has gone.".into())
             }
             (true, _) if !self.claims.is_empty() => (State::Admitted, "It has been admitted.".into()),
-            (false, 1..) => (State::Admitted, "It has been admitted: no quota holds it.".into()),
-            _ => {
-                let (what, fate) = if is_disk { ("claim", "be refused") } else { ("pod", "wait") };
-                let outlook = match (&self.prospect, binding) {
-                    (None, _) => String::new(),
-                    (Some(_), None) => " One would fit now.".into(),
-                    (Some(_), Some(key)) => format!(" One would {fate}: it does not fit {}.", Reference::from(key)),
-                };
-                (State::Idle, format!("It has no {what}.{outlook}"))
-            }
+            (true, _) => (State::Idle, format!("It has no claim.{}", outlook("One"))),
+            (false, 0) => (State::Idle, format!("It has no pod.{}", outlook("One"))),
+            (false, existing) => match self.prospect.wanted {
+                None => (State::Admitted, "It has been admitted: no quota holds it.".into()),
+                Some(wanted) => {
+                    let state = if obstacle.is_some() { State::Waiting } else { State::Admitted };
+                    (state, format!("It has {existing} of the {wanted} pods that it asks for.{}", outlook("Another")))
+                }
+            },
         }
     }
 
@@ -198,7 +189,7 @@ impl<'a> Subject<'a> {
         // A refused create leaves no object, only a word from the controller that tried.
         let conditions = self.json["status"]["conditions"].as_array().into_iter().flatten();
         remarks.extend(conditions.filter_map(|condition| {
-            let message = condition["message"].as_str().filter(|message| message.contains("exceeded quota"))?;
+            let message = condition["message"].as_str().filter(|message| message.contains(" quota: "))?;
             let reason = condition["reason"].as_str().unwrap_or_default().into();
             Some(Remark { object: self.object.clone(), reason, message: message.into() })
         }));

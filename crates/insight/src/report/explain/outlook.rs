@@ -1,0 +1,141 @@
+//! What would become of the pod and the claims that an object has yet to create.
+
+use super::prospect::{Fresh, Prospect};
+use crate::report::Reference;
+use crate::world::{StoredQuota, World};
+use tollgate_api::view::suspension;
+use tollgate_core::ledger::Charge;
+use tollgate_core::quota::{Limit, Order, QuotaKey};
+use tollgate_core::reason::{Lack, Shortfall};
+use tollgate_core::resource::Meter;
+use tollgate_core::{Name, Usage};
+
+const NOT_GATED: &str = "NamespaceNotGated";
+
+/// A quota that is in the way.
+#[derive(Clone, Debug)]
+pub(super) struct Obstacle {
+    /// With no lacks, it is a strict line that others stand in.
+    pub short: Shortfall,
+    /// It is a ResourceQuota, and none of ours.
+    pub native: bool,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    ClaimRefused,
+    PodRefused,
+    PodWaits,
+}
+
+impl Obstacle {
+    pub fn at_gate(short: Shortfall) -> Self {
+        Self { short, native: false, fate: Fate::PodWaits }
+    }
+
+    pub fn own_quota(&self) -> Option<&QuotaKey> {
+        (!self.native).then_some(&self.short.quota)
+    }
+
+    pub fn quota_name(&self) -> String {
+        match self.own_quota() {
+            Some(key) => Reference::from(key).to_string(),
+            None => format!("resourcequota/{}", self.short.quota.name),
+        }
+    }
+
+    /// A sentence about `next`, which names the pod or claim that is to come.
+    pub fn tell(&self, next: &str, is_claim: bool) -> String {
+        let quota = self.quota_name();
+        match self.fate {
+            Fate::ClaimRefused if !is_claim => {
+                format!("A claim that it needs would be refused: it does not fit {quota}.")
+            }
+            Fate::PodWaits if self.short.lacks.is_empty() => {
+                format!("{next} would wait behind others: {quota} releases pods in strict order.")
+            }
+            Fate::PodWaits => format!("{next} would wait: it does not fit {quota}."),
+            _ => format!("{next} would be refused: it does not fit {quota}."),
+        }
+    }
+}
+
+/// A tenant cannot read the `AAQ`, but a namespace quota's condition tells the same.
+fn is_told(world: &World, namespace: &Name, reason: &str) -> bool {
+    let own = world.engine().ledger().quotas_in(namespace).filter(|(_, tally)| tally.quota.key.namespace.is_some());
+    let stored = own.filter_map(|(_, tally)| world.published().quota(&tally.quota.key));
+    let mut conditions = stored.flat_map(|stored| stored.status.report.conditions.iter().flatten());
+    world.installation().is_none() && conditions.any(|condition| condition.reason.as_deref() == Some(reason))
+}
+
+fn is_suspended(world: &World, namespace: &Name) -> bool {
+    world.installation().is_some_and(|installation| installation.suspension.covers(namespace))
+        || is_told(world, namespace, suspension::REASON)
+}
+
+pub(super) fn holds_pods(world: &World, namespace: &Name) -> bool {
+    world.engine().is_gated(namespace) && !is_suspended(world, namespace) && !is_told(world, namespace, NOT_GATED)
+}
+
+/// By the usage in a quota's status, for the limits that Kubernetes counts.
+fn by_status(stored: &StoredQuota, charge: &Charge, counts: impl Fn(&Limit) -> bool) -> Option<Shortfall> {
+    let quota = Some(&stored.view.quota).filter(|quota| !quota.audit && quota.applies_to(&charge.traits))?;
+    let lacks = quota.limits.iter().filter(|limit| counts(limit)).filter_map(|limit| {
+        Lack::of(limit, charge.usage.get(&limit.resource), stored.used(&limit.name).unwrap_or_default())
+    });
+    Shortfall::of(&quota.key, lacks.collect())
+}
+
+fn refusals(world: &World, namespace: &Name, fresh: &Fresh, fate: Fate) -> Vec<Obstacle> {
+    let (engine, published, suspended) = (world.engine(), world.published(), is_suspended(world, namespace));
+    let as_native = Charge { traits: fresh.charge.traits.clone(), usage: fresh.native.clone() };
+    let by_ledger = fate == Fate::ClaimRefused && !suspended;
+    let mut ours = if by_ledger { engine.shortfalls(namespace, &fresh.charge) } else { Vec::new() };
+    let stored = engine.ledger().quotas_in(namespace).filter_map(|(_, tally)| published.quota(&tally.quota.key));
+    let is_count = |limit: &Limit| limit.resource.meter() == Meter::Object;
+    ours.extend(stored.filter_map(|stored| by_status(stored, &as_native, is_count)));
+
+    // A managed quota only repeats ours, but its storage limits outlast a suspension.
+    let natives = published.natives.iter().filter(|(key, _)| key.namespace.as_ref() == Some(namespace));
+    let natives = natives.filter_map(|(_, stored)| {
+        by_status(stored, &as_native, |limit| !stored.is_managed() || (suspended && !is_count(limit)))
+    });
+    let obstacle = |native| move |short| Obstacle { short, native, fate };
+    ours.into_iter().map(obstacle(false)).chain(natives.map(obstacle(true))).collect()
+}
+
+/// All claims of the same scopes as one, since all must fit.
+fn together(claims: &[Fresh]) -> Vec<Fresh> {
+    let mut sums: Vec<Fresh> = Vec::new();
+    for claim in claims {
+        match sums.iter_mut().find(|sum| sum.charge.traits == claim.charge.traits) {
+            Some(sum) => {
+                let add = |to: &mut Usage, more: &Usage| *to = to.plus(more);
+                add(&mut sum.charge.usage, &claim.charge.usage);
+                add(&mut sum.native, &claim.native);
+            }
+            None => sums.push(claim.clone()),
+        }
+    }
+    sums
+}
+
+/// In the order in which they would be met.
+pub(super) fn obstacles(world: &World, namespace: &Name, prospect: &Prospect) -> Vec<Obstacle> {
+    let claims = together(&prospect.claims);
+    let mut all: Vec<_> = claims.iter().flat_map(|sum| refusals(world, namespace, sum, Fate::ClaimRefused)).collect();
+    let Some(pod) = &prospect.pod else { return all };
+    all.extend(refusals(world, namespace, pod, Fate::PodRefused));
+    if holds_pods(world, namespace) {
+        let engine = world.engine();
+        let mut waits = engine.shortfalls(namespace, &pod.charge);
+        if waits.is_empty() {
+            let quotas = engine.ledger().quotas_for(namespace, &pod.charge).map(|(_, tally)| &tally.quota);
+            let blocked = quotas.filter(|quota| quota.order == Order::Strict && engine.line_length(&quota.key) > 0);
+            waits.extend(blocked.map(|quota| Shortfall { quota: quota.key.clone(), lacks: Vec::new() }));
+        }
+        all.extend(waits.into_iter().map(Obstacle::at_gate));
+    }
+    all
+}
