@@ -73,7 +73,25 @@ pub const KNOWN: [Known; 33] = [
     global(Role::Default, sizing("VirtualMachineClusterPreference", "virtualmachineclusterpreferences")),
 ];
 
-/// Kinds that make neither pods nor claims, beyond those of the groups that end in `.k8s.io`.
+/// Kubernetes' own groups that have no kind that makes pods or claims, less their ending `.k8s.io`.
+const INERT_GROUPS: [&str; 14] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+];
+
+/// Other kinds that make neither.
 const INERT: [&str; 11] = [
     "Service",
     "Secret",
@@ -102,11 +120,21 @@ fn is_ours(group: &str) -> bool {
 
 pub fn is_known(id: &Identity) -> bool {
     let is_inert = (!id.group.contains('.') || is_ours(&id.group)) && INERT.contains(&id.kind.as_str());
-    is_inert || id.group.ends_with(".k8s.io") || find(id).is_some()
+    is_inert
+        || id.group.strip_suffix(".k8s.io").is_some_and(|group| INERT_GROUPS.contains(&group))
+        || find(id).is_some()
 }
 
 /// What is wrong with an `apiVersion` and `kind` that no cluster would serve.
-pub fn slip(id: &Identity) -> Option<String> {
+pub fn slip(id: &Identity, api_version: &str) -> Option<String> {
+    // KubeVirt and CDI serve several versions, and which depends on their release.
+    let has_one_version = |kind: &Kind| is_ours(kind.group) || !kind.group.ends_with("kubevirt.io");
+    let version = api_version.rsplit('/').next();
+    if let Some(Known { kind, .. }) =
+        find(id).filter(|known| has_one_version(&known.kind) && version != Some(known.kind.version))
+    {
+        return Some(format!("not served in {api_version}; write apiVersion {}", kind.api_version()));
+    }
     if is_known(id) {
         return None;
     }

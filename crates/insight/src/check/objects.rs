@@ -9,6 +9,9 @@ use tollgate_api::view::decode;
 use tollgate_api::view::meta::Head;
 use tollgate_core::Name;
 
+/// The kinds that keep pods running, and name them after themselves.
+const POD_KEEPERS: [&str; 5] = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"];
+
 /// A workload by namespace, kind and name.
 pub type Maker = (Name, Name, Name);
 
@@ -40,7 +43,7 @@ pub fn resolve(
 ) -> Result<Vec<Document>, BadInput> {
     let (mut objects, mut places) = (Vec::<Document>::new(), HashMap::new());
     for mut document in documents {
-        if let Some(slip) = kinds::slip(&document.id) {
+        if let Some(slip) = kinds::slip(&document.id, &document.api_version) {
             return Err(document.bad("kind", &slip));
         }
         if kinds::find(&document.id).is_some_and(|known| !known.namespaced) {
@@ -64,6 +67,19 @@ pub fn resolve(
     let is_priced =
         |id: &&Identity| kinds::role(id) == Some(Role::Workload) && (daemon_sets_priced || id.kind != "DaemonSet");
     let workloads: HashSet<Maker> = objects.iter().map(|document| &document.id).filter(is_priced).map(maker).collect();
+    let has_ended = |pod: &&Document| {
+        let pod = decode::<serde_json::Value>(pod.json()).unwrap_or_default();
+        matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+    };
+    let pods = objects.iter().filter(|document| document.id.kind == "Pod" && document.json().contains("\"ephemeral\""));
+    let ended: HashSet<Maker> = pods.filter(has_ended).map(|pod| maker(&pod.id)).collect();
+    // Whether the input makes this pod anew, and with it its ephemeral claims.
+    let is_remade = |namespace: &Name, pod: &str| {
+        let named = |kind: &str, name: &str| (namespace.clone(), Name::new(kind), Name::new(name));
+        let mut stems = pod.match_indices('-').map(|(end, _)| &pod[..end]);
+        let is_maker = |stem| POD_KEEPERS.iter().any(|kind| workloads.contains(&named(kind, stem)));
+        !ended.contains(&named("Pod", pod)) && (workloads.contains(&named("Pod", pod)) || stems.any(is_maker))
+    };
     objects.retain(|document| {
         let Identity { namespace, kind, .. } = &document.id;
         match (kind.as_str(), &document.controller) {
@@ -71,7 +87,7 @@ pub fn resolve(
                 !decode::<Head>(document.json()).is_ok_and(|head| head.metadata.label(MANAGED_LABEL) == Some("true"))
             }
             // Any other claim is known by its name, and has the size that it really got.
-            ("PersistentVolumeClaim", Some((owner, _))) => owner != "Pod",
+            ("PersistentVolumeClaim", Some((owner, name))) => owner != "Pod" || !is_remade(namespace, name),
             (_, Some(controller)) if kinds::role(&document.id) == Some(Role::Workload) => {
                 !makers(namespace, controller).any(|maker| workloads.contains(&maker))
             }

@@ -4,20 +4,20 @@ use super::Check;
 use super::input::{Document, Identity};
 use super::kinds::{self, KNOWN, Role};
 use super::objects::{Maker, makers};
-use super::plan::plural;
+use super::plan::{PodSpec, counts_of, job_has_ended, plural};
 use super::report::{Place, Warning};
 use crate::live::{Cause, Scope, Sight};
 use crate::world::World;
 use anyhow::{Context, Result, bail};
 use futures::stream::{self, StreamExt};
 use http::StatusCode;
-use serde::de::IgnoredAny;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use tollgate_api::view::meta::Head;
+use tollgate_api::view::meta::Meta;
 use tollgate_core::quota::QuotaKey;
 use tollgate_core::resource::Meter;
-use tollgate_core::{Amount, Name, Resource, Uid};
+use tollgate_core::{Amount, Name, Resource, Uid, Usage};
 use tollgate_service::cluster::{Cluster, Kind, escape};
 
 const READS_AT_ONCE: usize = 16;
@@ -36,8 +36,12 @@ pub(super) struct Existing {
     pub complete: bool,
     /// The pods of each workload.
     pub pods: HashMap<Maker, Vec<Uid>>,
-    /// The input's objects that some object count has counted already.
-    pub counted: HashSet<Identity>,
+    /// What each container of each pod asks for.
+    pub containers: HashMap<Uid, Vec<(Name, Usage)>>,
+    /// The input's objects that exist, with what applying them adds to the object counts.
+    pub counted: HashMap<Identity, Usage>,
+    /// The input's Jobs that have run already.
+    pub ended: HashSet<Identity>,
     /// What the statuses of quotas say of their object counts.
     pub counts: HashMap<(QuotaKey, Resource), Amount>,
     pub warnings: Vec<Warning>,
@@ -48,7 +52,11 @@ impl Check {
     pub async fn read_cluster(&self, cluster: &Cluster) -> Result<Present> {
         let namespaced = |id: &&Identity| kinds::find(id).is_some_and(|known| known.namespaced);
         let ids = self.documents.iter().map(|document| &document.id);
-        let namespaces: BTreeSet<&Name> = ids.filter(namespaced).map(|id| &id.namespace).collect();
+        let mut namespaces: BTreeSet<&Name> = ids.clone().filter(namespaced).map(|id| &id.namespace).collect();
+        // Of other kinds it is not known whether they have a namespace, so they come second.
+        if namespaces.is_empty() {
+            namespaces.extend(ids.map(|id| &id.namespace).filter(|name| !name.is_empty()));
+        }
         let Sight { world, unseen } = look(cluster, &namespaces, &self.options.own_namespace).await?;
 
         let mut existing = Existing { complete: true, ..Existing::default() };
@@ -97,9 +105,8 @@ impl Existing {
             match list {
                 Ok(items) => {
                     for item in items {
-                        let place = Place { file: "the cluster".into(), line: None };
                         let implied = (kind.api_version().into(), kind.kind.into());
-                        Document::split_as(place, item.get().into(), implied, &mut self.defaults)?;
+                        Document::split_as(in_the_cluster(), item.get().into(), implied, &mut self.defaults)?;
                     }
                 }
                 Err(error) if error.is(StatusCode::NOT_FOUND) => {}
@@ -115,10 +122,16 @@ impl Existing {
     }
 
     async fn read_pods(&mut self, cluster: &Cluster, namespaces: &BTreeSet<&Name>) -> Result<()> {
-        let read = async |namespace: &&Name| cluster.list::<Head>(Kind::POD, namespace, "").await;
+        #[derive(Deserialize)]
+        struct Pod {
+            metadata: Meta,
+            spec: PodSpec,
+        }
+        let read = async |namespace: &&Name| cluster.list::<Pod>(Kind::POD, namespace, "").await;
         let mut lists = stream::iter(namespaces).map(read).buffered(READS_AT_ONCE);
         while let Some(list) = lists.next().await {
-            for Head { metadata: pod } in list.context("cannot list pods")? {
+            for Pod { metadata: pod, spec } in list.context("cannot list pods")? {
+                self.containers.insert(pod.uid, spec.by_container());
                 let controller = pod.owner_references.iter().find(|owner| owner.controller == Some(true));
                 let owners = controller
                     .into_iter()
@@ -140,30 +153,38 @@ impl Existing {
             );
         }
         let counting: HashSet<_> = self.counts.keys().map(|(key, _)| key.namespace.as_ref()).collect();
-        let is_counted = |document: &&Document| {
+        let is_job = |id: &Identity| id.group == "batch" && id.kind == "Job";
+        let matters = |document: &&Document| {
             let namespace = &document.id.namespace;
-            !namespace.is_empty()
-                && !document.generated
-                && (counting.contains(&None) || counting.contains(&Some(namespace)))
+            let is_counted = counting.contains(&None) || counting.contains(&Some(namespace));
+            !namespace.is_empty() && !document.generated && (is_counted || is_job(&document.id))
         };
-        let read = async |document: &Document| {
-            let Identity { group, kind, namespace, name } = &document.id;
-            let version = document.api_version.rsplit('/').next().unwrap_or_default();
-            let steps = [
-                if group.is_empty() { "api" } else { "apis" },
-                group,
-                version,
-                "namespaces",
-                namespace,
-                &plural(kind),
-                name,
-            ];
-            let path: String =
-                steps.iter().filter(|step| !step.is_empty()).map(|step| format!("/{}", escape(step))).collect();
-            // One that cannot be read counts as new.
-            cluster.get::<IgnoredAny>(&path).await.ok().map(|_| document.id.clone())
-        };
-        let found = stream::iter(documents.iter().filter(is_counted)).map(read).buffered(READS_AT_ONCE);
-        self.counted = found.collect::<Vec<_>>().await.into_iter().flatten().collect();
+        let read = async |document| (document, read_namesake(cluster, document).await);
+        let found: Vec<_> =
+            stream::iter(documents.iter().filter(matters)).map(read).buffered(READS_AT_ONCE).collect().await;
+        // One that cannot be read counts as new.
+        for (document, stored) in found.into_iter().filter_map(|(document, stored)| Some((document, stored?))) {
+            if let (Ok(after), Ok(before)) = (counts_of(document), counts_of(&stored)) {
+                self.counted.insert(document.id.clone(), after.excess_over(&before));
+            }
+            if is_job(&document.id) && serde_json::from_str(stored.json()).is_ok_and(|job| job_has_ended(&job)) {
+                self.ended.insert(document.id.clone());
+            }
+        }
     }
+}
+
+fn in_the_cluster() -> Place {
+    Place { file: "the cluster".into(), line: None }
+}
+
+async fn read_namesake(cluster: &Cluster, document: &Document) -> Option<Document> {
+    let Identity { group, kind, namespace, name } = &document.id;
+    let version = document.api_version.rsplit('/').next().unwrap_or_default();
+    let root = if group.is_empty() { "api" } else { "apis" };
+    let steps = [root, group, version, "namespaces", namespace, &plural(kind), name];
+    let path: String = steps.iter().filter(|step| !step.is_empty()).map(|step| format!("/{}", escape(step))).collect();
+    let (json, mut stored) = (cluster.get::<Box<RawValue>>(&path).await.ok()?, Vec::new());
+    Document::split(in_the_cluster(), json.get().into(), &mut stored).ok()?;
+    stored.pop()
 }

@@ -12,7 +12,11 @@ use tollgate_core::{Amount, Resource};
 const QUANTITY_LISTS: [&str; 8] = ["requests", "limits", "hard", "default", "defaultRequest", "max", "min", "podFixed"];
 const TEXT_MAPS: [&str; 5] = ["labels", "annotations", "matchLabels", "nodeSelector", "parameters"];
 
+/// Finding the line of each takes a pass over the object.
+const MAX_SLIPS_IN_ONE: usize = 20;
+
 struct Walk<'a> {
+    slips: usize,
     document: &'a Document,
     path: String,
     warnings: &'a mut Vec<Warning>,
@@ -21,7 +25,7 @@ struct Walk<'a> {
 /// The object with no nulls, and with quantities that all can be read.
 pub fn read(document: &Document, warnings: &mut Vec<Warning>) -> Result<Value, BadInput> {
     let mut value: Value = decode(document.json()).map_err(|why| document.bad_field("", &why))?;
-    Walk { document, path: String::new(), warnings }.value("", &mut value)?;
+    Walk { slips: 0, document, path: String::new(), warnings }.value("", &mut value)?;
     Ok(value)
 }
 
@@ -78,7 +82,12 @@ impl Walk<'_> {
     }
 
     fn warn(&mut self, message: &str) {
-        self.warnings.push(self.document.warn(self.path.trim_start_matches('.'), message));
+        self.slips += 1;
+        if self.slips <= MAX_SLIPS_IN_ONE {
+            self.warnings.push(self.document.warn(self.path.trim_start_matches('.'), message));
+        } else if self.slips == MAX_SLIPS_IN_ONE + 1 {
+            self.warnings.push(self.document.warn("", "it has more likely slips than are listed"));
+        }
     }
 
     fn value(&mut self, key: &str, value: &mut Value) -> Result<(), BadInput> {

@@ -84,7 +84,10 @@ impl Document {
         };
         let head: Head = decode(&document.json).map_err(|why| document.bad_field("", &why))?;
         let (api_version, kind) = (head.api_version.unwrap_or(implied.0), head.kind.unwrap_or(implied.1));
-        if api_version.starts_with("kustomize.config.k8s.io/") || document.place.file.ends_with("kustomization.yaml") {
+        let is_bare = kind.is_empty() || api_version.is_empty();
+        if api_version.starts_with("kustomize.config.k8s.io/")
+            || (is_bare && document.place.file.ends_with("kustomization.yaml"))
+        {
             return Err(document.place.bad("check what this builds: kubectl kustomize DIR | tollgate check -f -"));
         }
         if let Some((field, _)) = [("kind", &kind), ("apiVersion", &api_version)].iter().find(|(_, it)| it.is_empty()) {
@@ -157,6 +160,9 @@ impl Document {
 
 /// The member of `value` that `path` begins with, and the rest of the path. Keys may hold dots.
 fn descend<'j, 'p>(value: &'j str, path: &'p str) -> Option<(&'j str, &'p str)> {
+    if path.is_empty() {
+        return None;
+    }
     if value.starts_with('[') {
         let (index, rest) = path.split_once(']')?;
         let items: Vec<&RawValue> = serde_json::from_str(value).ok()?;

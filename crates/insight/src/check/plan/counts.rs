@@ -22,7 +22,7 @@ pub fn count_name(group: &str, kind: &str) -> Resource {
     Resource::named(&format!("count/{}{}{group}", plural(kind), if group.is_empty() { "" } else { "." }))
 }
 
-pub(super) fn of(document: &Document) -> Result<Usage, BadInput> {
+pub fn of(document: &Document) -> Result<Usage, BadInput> {
     let (group, kind) = (document.id.group.as_str(), document.id.kind.as_str());
     let mut counts = vec![(count_name(group, kind), Amount::ONE)];
     match (group, kind) {

@@ -12,10 +12,12 @@ mod pods;
 mod vms;
 mod workloads;
 
-pub use counts::plural;
+pub use counts::{of as counts_of, plural};
 pub use defaults::Defaults;
 pub use instance_types::InstanceType;
 pub use launcher::Tuning;
+pub use pods::Spec as PodSpec;
+pub use workloads::{Rollout, job_has_ended};
 
 use super::input::{Document, Identity};
 use super::report::{BadInput, Subject, Warning};
@@ -78,8 +80,10 @@ pub struct Replicas {
     pub ephemeral: Vec<NewClaim>,
     /// The CPU and memory figures that some container leaves out, which native quota insists on.
     pub unstated: Vec<Resource>,
-    /// The requests and limits of its first container.
-    first_container: Usage,
+    /// The requests and limits of each container by name, the init containers last.
+    pub containers: Vec<(Name, Usage)>,
+    /// For a Deployment that replaces its pods gradually.
+    pub rollout: Option<Rollout>,
     pub vmi: Option<Box<Vmi>>,
     pub refusal: Option<Refusal>,
 }

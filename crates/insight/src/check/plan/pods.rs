@@ -11,11 +11,11 @@ use tollgate_api::view::pod::PodView;
 use tollgate_api::view::{Number, Numbers, Requirements};
 use tollgate_core::pod::Pod;
 use tollgate_core::resource::is_extended;
-use tollgate_core::{Name, Resource};
+use tollgate_core::{Name, Resource, Usage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+pub struct Spec {
     containers: Vec<Container>,
     init_containers: Vec<Container>,
     resources: Option<Requirements>,
@@ -41,6 +41,12 @@ fn round(resources: &mut Requirements) {
 }
 
 impl Spec {
+    /// The requests and limits of each container by name, the init containers last.
+    pub fn by_container(&self) -> Vec<(Name, Usage)> {
+        let all = self.containers.iter().chain(&self.init_containers);
+        all.map(|container| (container.name.clone(), container.resources.usage())).collect()
+    }
+
     fn all(&self) -> impl Iterator<Item = &Container> {
         self.init_containers.iter().chain(&self.containers)
     }
@@ -179,10 +185,9 @@ impl Planner<'_> {
             }
         }
         let bound = !view.spec.node_name.is_empty();
-        let first_container = spec.containers.first().map(|first| first.resources.usage()).unwrap_or_default();
         Ok(Replicas {
             facts,
-            first_container,
+            containers: spec.by_container(),
             count: 1,
             bound,
             ephemeral,

@@ -12,7 +12,7 @@ use tollgate_core::pod::{Launcher, Role, Standing};
 use tollgate_core::price::guest::Vmi;
 use tollgate_core::storage::render::Draft;
 use tollgate_core::storage::{AccessMode, VolumeMode};
-use tollgate_core::{Amount, Name, Resource, Uid};
+use tollgate_core::{Amount, Name, Resource, Uid, Usage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -131,13 +131,14 @@ impl Planner<'_> {
             return Ok(());
         }
         let mut launcher = self.replicas(plan, path, tuning.launcher(&spec, &vmi))?;
-        let compute = launcher.first_container.plus(&[(Resource::PODS, Amount::ONE)].into());
+        let one_pod = Usage::from([(Resource::PODS, Amount::ONE)]);
+        let compute = launcher.containers.first().map(|(_, compute)| compute.plus(&one_pod));
         launcher.facts.role = Some(Box::new(Role::Launcher(Launcher {
             vmi: Uid::default(),
             standing: Standing::Proven,
             node: None,
             migration: None,
-            compute: Some(compute),
+            compute,
             admitted: None,
             reported_overhead: Some(tuning.formula.overhead(&vmi)),
         })));

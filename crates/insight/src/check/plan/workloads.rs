@@ -41,6 +41,29 @@ struct Ordinals {
     start: u32,
 }
 
+/// A Deployment's `rollingUpdate`.
+#[derive(Clone, Debug)]
+pub struct Rollout(Value);
+
+impl Rollout {
+    /// How many pods, old or new, it keeps running at all times.
+    pub fn least_running(&self, replicas: u64) -> u64 {
+        let hundredths = |field: &str| match self.0[field].as_u64() {
+            Some(pods) => pods.saturating_mul(100),
+            None => text(&self.0[field]).trim_end_matches('%').parse().unwrap_or(25u64).saturating_mul(replicas),
+        };
+        // With no surge either, it could not begin.
+        let unavailable = (hundredths("maxUnavailable") / 100).max((hundredths("maxSurge") == 0).into());
+        replicas.saturating_sub(unavailable)
+    }
+}
+
+pub fn job_has_ended(job: &Value) -> bool {
+    let ended =
+        |condition: &Value| matches!(text(&condition["type"]), "Complete" | "Failed") && condition["status"] == "True";
+    items(at(job, "status.conditions")).iter().any(ended)
+}
+
 fn sign(value: &Value) -> Option<&str> {
     match value {
         Value::Object(members) => members
@@ -77,7 +100,9 @@ impl Planner<'_> {
     pub(super) fn replicated(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
         let scale: Scale = part(plan.document, "spec", &object["spec"])?;
         let pods = self.templated(plan, &mut object, "spec", scale.replicas.unwrap_or(1).into())?;
-        plan.pods.push(Replicas { count_unstated: scale.replicas.is_none(), ..pods });
+        let rolls = plan.id().kind == "Deployment" && at(&object, "spec.strategy.type") != "Recreate";
+        let rollout = rolls.then(|| Rollout(at(&object, "spec.strategy.rollingUpdate").clone()));
+        plan.pods.push(Replicas { count_unstated: scale.replicas.is_none(), rollout, ..pods });
         if plan.id().kind == "Deployment" {
             plan.also_makes("apps", "ReplicaSet");
         }
@@ -112,10 +137,9 @@ impl Planner<'_> {
         let spec = if periodic { "spec.jobTemplate.spec" } else { "spec" };
         let suspended = part::<Scale>(plan.document, "spec", &object["spec"])?.suspend;
         let scale: Scale = part(plan.document, spec, at(&object, spec))?;
-        let ended = |condition: &Value| {
-            matches!(text(&condition["type"]), "Complete" | "Failed") && condition["status"] == "True"
-        };
-        let idle = suspended || scale.suspend || items(at(&object, "status.conditions")).iter().any(ended);
+        let idle = suspended || scale.suspend || job_has_ended(&object);
+        // Suspending a CronJob does not stop the Job that it has started.
+        plan.undecided = periodic && suspended;
         let at_once = scale.parallelism.unwrap_or(1).min(scale.completions.unwrap_or(u32::MAX));
         let pods = self.templated(plan, &mut object, spec, if idle { 0 } else { at_once.into() })?;
         plan.pods.push(pods);

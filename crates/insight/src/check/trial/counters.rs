@@ -133,10 +133,18 @@ impl Counters {
     }
 
     pub fn charge(&mut self, item: Item<'_>) {
+        self.book(item, |used, amount| used + amount);
+    }
+
+    pub fn refund(&mut self, item: Item<'_>) {
+        self.book(item, Amount::excess_over);
+    }
+
+    fn book(&mut self, item: Item<'_>, change: fn(Amount, Amount) -> Amount) {
         for index in self.by_namespace.get(item.namespace).into_iter().flatten() {
             if let Some(counter) = self.all.get_mut(*index).filter(|counter| counter.covers(item)) {
                 let limits = counter.quota.limits.iter().zip(&mut counter.used);
-                limits.for_each(|(limit, used)| *used += item.usage.get(&limit.resource));
+                limits.for_each(|(limit, used)| *used = change(*used, item.usage.get(&limit.resource)));
             }
         }
     }

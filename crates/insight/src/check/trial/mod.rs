@@ -1,7 +1,7 @@
 //! Creates what the plans hold, one by one, and lets the engine decide.
 //!
-//! `kubectl apply` has made every object before a controller has made its first pod. So objects and claims go
-//! first, and then the pods, each in the order of the input.
+//! `kubectl apply` has made every object before a controller has made its first pod. So claims go first, then other
+//! objects with their claims, and then the pods, each in the order of the input.
 
 mod counters;
 mod pods;
@@ -18,7 +18,7 @@ use tollgate_core::claim::{Claim, Key};
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::ledger::{Account, Charge};
 use tollgate_core::reason::Shortfall;
-use tollgate_core::{Name, Uid, Version};
+use tollgate_core::{Name, Uid, Usage, Version};
 
 /// Later than any version that a cluster has.
 const FIRST_VERSION: u64 = 1 << 62;
@@ -42,6 +42,8 @@ struct Score {
     claims: Share,
     stops: Vec<Stop>,
     audited: Vec<Stop>,
+    /// One of its claims is left to a default storage class that is not known.
+    classless: bool,
 }
 
 struct Trial<'a> {
@@ -49,6 +51,8 @@ struct Trial<'a> {
     counters: Counters,
     /// The world holds a cluster's objects, so a claim that it lacks does not exist.
     live: bool,
+    /// It has all of a cluster's storage classes.
+    complete: bool,
     scores: Vec<Score>,
     /// The plan behind each pod and claim.
     origins: HashMap<Uid, usize>,
@@ -93,14 +97,22 @@ pub(super) fn run(
         stateful: claims.filter_map(|claim| Some((claim.id.namespace.clone(), claim.state_for.clone()?))).collect(),
         world,
         live: existing.is_some(),
+        complete: existing.is_some_and(|existing| existing.complete),
         scores: plans.iter().map(|_| Score::default()).collect(),
         origins: HashMap::new(),
         refused_claims: HashSet::new(),
         serial: 0,
         warnings,
     };
-    for (index, plan) in plans.iter().enumerate() {
-        trial.create(index, plan, existing.is_some_and(|existing| existing.counted.contains(plan.id())));
+    // A claim as it is written, or was read from a cluster, says more than a template for it.
+    let (claims, others): (Vec<_>, Vec<_>) =
+        plans.iter().enumerate().partition(|(_, plan)| plan.id().kind == "PersistentVolumeClaim");
+    for (index, plan) in claims.into_iter().chain(others) {
+        trial.create(
+            index,
+            plan,
+            existing.and_then(|existing| existing.counted.get(plan.id())).unwrap_or(&plan.counts),
+        );
     }
     for (index, (plan, running)) in plans.iter().zip(running).enumerate() {
         trial.start(index, plan, running)?;
@@ -129,9 +141,9 @@ impl Trial<'_> {
     }
 
     /// The object itself, and the claims that it makes at once.
-    fn create(&mut self, index: usize, plan: &Plan<'_>, counted: bool) {
-        let item = Item { namespace: &plan.id().namespace, traits: None, usage: &plan.counts };
-        let outcome = if counted { Ok(()) } else { self.count(index, Part::Object, item) };
+    fn create(&mut self, index: usize, plan: &Plan<'_>, counts: &Usage) {
+        let item = Item { namespace: &plan.id().namespace, traits: None, usage: counts };
+        let outcome = self.count(index, Part::Object, item);
         self.scores[index].claims.wanted = plan.claims.len() as u64;
         if let Err(refusal) = outcome {
             self.refused_claims.extend(plan.claims.iter().map(|claim| claim.facts.key()));
@@ -178,6 +190,8 @@ impl Trial<'_> {
             self.refused_claims.insert(key);
             return Err(Refusal { code, reason });
         }
+        self.scores[plan].classless |=
+            before.is_none() && !self.complete && claim.class.is_none() && claim.volume.is_none();
         let id = self.new_id(plan, &key.0, key.1.clone());
         claim.id = ObjectRef { uid: before.map_or(id.uid, |before| before.id.uid), ..id };
         self.stateful.extend(state);

@@ -1,7 +1,7 @@
 //! Creates a workload's pods one by one, each with its own claims.
 
 use super::counters::{Item, native_price};
-use super::running::Running;
+use super::running::{self, Running};
 use super::{EXCEEDED, Stop, Trial, exceeded};
 use crate::check::plan::{Naming, Plan, Refusal, Replicas};
 use crate::check::report::{BadInput, Outcome, Part};
@@ -18,20 +18,19 @@ const MAX_TRIED: u64 = 2_000_000;
 const LOOK_AHEAD: u64 = 500;
 
 impl Trial<'_> {
-    pub(super) fn start(&mut self, index: usize, plan: &Plan<'_>, running: Running) -> Result<(), BadInput> {
+    pub(super) fn start(&mut self, index: usize, plan: &Plan<'_>, mut running: Running) -> Result<(), BadInput> {
         self.origins.extend(running.kept.iter().map(|(_, uid)| (*uid, index)));
-        let kept: HashSet<Name> = running.kept.into_iter().map(|(name, _)| name).collect();
         for (place, replicas) in plan.pods.iter().enumerate() {
             let count = running.replicas.filter(|_| place == 0).unwrap_or(replicas.count);
             // A VM that stays as it is keeps its attachment pod too.
-            let there = (kept.len() as u64).min(count);
+            let there = (running.kept.len() as u64).min(count);
             let score = &mut self.scores[index];
             score.pods.wanted += count;
             score.pods.admitted += there;
             score.claims.wanted += count * (replicas.templates.len() + replicas.ephemeral.len()) as u64;
             score.claims.admitted += there * (replicas.templates.len() + replicas.ephemeral.len()) as u64;
             if score.stops.iter().all(|stop| stop.part == Part::Claim) && count > there {
-                self.start_replicas(index, plan, replicas, count - there, &kept)?;
+                self.start_replicas(index, plan, replicas, count - there, &mut running)?;
             }
         }
         Ok(())
@@ -43,9 +42,11 @@ impl Trial<'_> {
         plan: &Plan<'_>,
         replicas: &Replicas,
         mut left: u64,
-        kept: &HashSet<Name>,
+        running: &mut Running,
     ) -> Result<(), BadInput> {
-        let (id, template) = (plan.id(), self.with_known_claims(plan, &replicas.facts));
+        let (id, mut template) = (plan.id(), self.with_known_claims(plan, &replicas.facts));
+        template.plain = running.price.take().unwrap_or(template.plain);
+        let kept: HashSet<Name> = running.kept.iter().map(|(name, _)| name.clone()).collect();
         let native = native_price(&template);
         let item = Item { namespace: &id.namespace, traits: Some(&template.traits), usage: &native };
         let has_claims = !replicas.templates.is_empty() || !replicas.ephemeral.is_empty();
@@ -82,11 +83,23 @@ impl Trial<'_> {
             let count = if decides_the_rest { left } else { 1 };
             left -= count;
             match outcome {
-                Ok(()) => self.scores[index].pods.admitted += count,
+                Ok(()) => {
+                    self.scores[index].pods.admitted += count;
+                    (0..count).map_while(|_| running.lingering.pop()).for_each(|old| self.end(&old));
+                }
                 Err(stop) => Stop { count, ..stop }.file_in(&mut self.scores[index].stops),
             }
         }
         Ok(())
+    }
+
+    fn end(&mut self, pod: &Pod) {
+        let namespace = &pod.id.namespace;
+        for claim in running::end(self.world.engine_mut(), pod) {
+            self.counters.refund(Item { namespace, traits: Some(&claim.traits), usage: &claim.price() });
+        }
+        self.counters.refund(Item { namespace, traits: Some(&pod.traits), usage: &native_price(pod) });
+        self.world.release();
     }
 
     /// A parallel StatefulSet's claims race, so a later replica may have got its own where this one did not.

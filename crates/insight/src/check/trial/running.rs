@@ -4,9 +4,10 @@ use crate::check::objects::maker;
 use crate::check::plan::{Naming, Plan, Replicas};
 use crate::check::present::Existing;
 use crate::world::World;
-use std::collections::HashSet;
+use tollgate_core::claim::Claim;
 use tollgate_core::engine::Engine;
 use tollgate_core::pod::{Life, Pod};
+use tollgate_core::quota::scope::Traits;
 use tollgate_core::{Name, Uid, Usage};
 
 /// What is left to do for a workload.
@@ -14,11 +15,15 @@ use tollgate_core::{Name, Uid, Usage};
 pub struct Running {
     /// Its pods that run as the input wants them, and stay.
     pub kept: Vec<(Name, Uid)>,
-    /// How many it has, where the input leaves the number to the cluster.
+    /// How many it is to have, where the cluster and not the input settles that.
     pub replicas: Option<u64>,
+    /// Outdated pods that a rollout ends only as their replacements start.
+    pub lingering: Vec<Pod>,
+    /// What a kept pod costs, with what webhooks have added to it. So will the next.
+    pub price: Option<Usage>,
 }
 
-fn is_as_wanted(engine: &Engine, pod: &Pod, wanted: &Replicas) -> bool {
+fn is_as_wanted(engine: &Engine, pod: &Pod, wanted: &Replicas, existing: &Existing) -> bool {
     let same_size = match &wanted.vmi {
         // A forecast of a launcher is never exact, so go by the guest.
         Some(vmi) => {
@@ -27,9 +32,14 @@ fn is_as_wanted(engine: &Engine, pod: &Pod, wanted: &Replicas) -> bool {
             sized.is_none_or(|sized| (sized.cpu, sized.memory) == (guest.cpu, guest.memory))
                 && devices(&wanted.facts).within(&devices(pod))
         }
-        None => pod.plain == wanted.facts.plain,
+        // A webhook may have added containers of its own.
+        None => {
+            let has = |container| existing.containers.get(&pod.id.uid).is_some_and(|all| all.contains(container));
+            wanted.containers.iter().all(has) && wanted.facts.plain.within(&pod.plain)
+        }
     };
-    same_size && pod.traits == wanted.facts.traits && !engine.is_waiting(pod.id.uid)
+    let traits = Traits { best_effort: pod.traits.best_effort, ..wanted.facts.traits.clone() };
+    same_size && pod.traits == traits && !engine.is_waiting(pod.id.uid)
 }
 
 fn is_passed_through(resource: &tollgate_core::Resource) -> bool {
@@ -47,22 +57,33 @@ pub fn adopt(world: &mut World, plan: &Plan<'_>, existing: &Existing) -> Running
     let (engine, mut running) = (world.engine_mut(), Running::default());
     let uids = existing.pods.get(&maker(plan.id())).filter(|_| !plan.document.generated && !plan.undecided);
     let pods = uids.into_iter().flatten().filter_map(|uid| engine.pod(*uid));
-    let pods: Vec<Pod> = pods.filter(|pod| pod.life == Life::Active).cloned().collect();
+    let (mut pods, over): (Vec<Pod>, Vec<Pod>) = pods.cloned().partition(|pod| pod.life == Life::Active);
+    let has_run = plan.id().kind == "Pod" && over.iter().any(|pod| pod.life == Life::Finished);
+    if has_run || existing.ended.contains(plan.id()) {
+        return Running { replicas: Some(0), ..running };
+    }
     if let Some(wanted) = plan.pods.first() {
         running.replicas = (wanted.count_unstated && !pods.is_empty()).then_some(pods.len() as u64);
         let count = running.replicas.unwrap_or(wanted.count);
-        let fitting = pods.iter().filter(|pod| is_as_wanted(engine, pod, wanted) && is_in_range(pod, wanted, count));
-        let most = usize::try_from(count).unwrap_or(usize::MAX);
-        running.kept = fitting.take(most).map(|pod| (pod.id.name.clone(), pod.id.uid)).collect();
+        let fits = |pod: &mut Pod| is_as_wanted(engine, pod, wanted, existing) && is_in_range(pod, wanted, count);
+        let kept: Vec<Pod> = pods.extract_if(.., fits).take(usize::try_from(count).unwrap_or(usize::MAX)).collect();
+        running.price = kept.first().filter(|_| wanted.vmi.is_none()).map(|pod| pod.plain.clone());
+        let least = wanted.rollout.as_ref().map_or(0, |rollout| rollout.least_running(count));
+        let needed = usize::try_from(least).unwrap_or(usize::MAX).saturating_sub(kept.len());
+        running.lingering = pods.extract_if(.., |pod| !engine.is_waiting(pod.id.uid)).take(needed).collect();
+        running.kept = kept.into_iter().map(|pod| (pod.id.name, pod.id.uid)).collect();
     }
-    let kept: HashSet<Uid> = running.kept.iter().map(|(_, uid)| *uid).collect();
-    for pod in pods.iter().filter(|pod| !kept.contains(&pod.id.uid)) {
-        engine.remove_pod(pod.id.uid);
-        let ephemeral = pod.volumes.iter().flat_map(|volumes| volumes.names(&pod.id.name));
-        for (name, _) in ephemeral.filter(|(_, template)| template.is_some()) {
-            let claim = engine.disks().claim_named(&(pod.id.namespace.clone(), name)).map(|claim| claim.id.uid);
-            claim.into_iter().for_each(|uid| engine.remove_claim(uid));
-        }
-    }
+    pods.iter().for_each(|pod| drop(end(engine, pod)));
     running
+}
+
+/// Removes a pod, and returns the ephemeral claims that go with it.
+pub fn end(engine: &mut Engine, pod: &Pod) -> Vec<Claim> {
+    engine.remove_pod(pod.id.uid);
+    let volumes = pod.volumes.iter().flat_map(|volumes| volumes.names(&pod.id.name));
+    let ephemeral =
+        volumes.filter(|(_, template)| template.is_some()).map(|(name, _)| (pod.id.namespace.clone(), name));
+    let claims: Vec<Claim> = ephemeral.filter_map(|key| engine.disks().claim_named(&key).cloned()).collect();
+    claims.iter().for_each(|claim| engine.remove_claim(claim.id.uid));
+    claims
 }

@@ -10,7 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tollgate_core::engine::Kind as Charged;
 use tollgate_core::price::Mode;
 use tollgate_core::quota::{Limit, Quota, QuotaKey};
-use tollgate_core::{Amount, Name};
+use tollgate_core::resource::Meter;
+use tollgate_core::{Amount, Name, Resource};
 use tollgate_service::cluster::Kind;
 
 fn quota_use(quota: &Quota, native: bool) -> QuotaUse {
@@ -56,6 +57,10 @@ impl Trial<'_> {
                 let limited = self.is_under_quota(&plan.id().namespace);
                 report.unpriced.push(Unpriced { subject: plan.subject(), reason: reason.clone(), limited });
             }
+            if score.classless && self.limits_by_class(&plan.id().namespace) {
+                let reason = "a quota limits storage by class, and the default class is unknown; name one, or add the default StorageClass to the input";
+                report.unpriced.push(Unpriced { subject: plan.subject(), reason: reason.into(), limited: true });
+            }
             if kinds::role(plan.id()) == Some(Role::Workload) {
                 report.workloads.push(Workload { subject: plan.subject(), pods: score.pods, claims: score.claims });
             } else if plan.unknown {
@@ -69,6 +74,15 @@ impl Trial<'_> {
         report
     }
 
+    fn limits_by_class(&self, namespace: &str) -> bool {
+        let ours = self.world.engine().ledger().quotas_in(namespace).map(|(_, tally)| &tally.quota);
+        let quotas = ours.chain(self.counters.over(namespace).map(|counter| &counter.quota));
+        let mut limits = quotas.filter(|quota| !quota.audit).flat_map(|quota| &quota.limits);
+        limits.any(|limit| {
+            limit.resource.meter() == Meter::Claim && ![Resource::STORAGE, Resource::CLAIMS].contains(&limit.resource)
+        })
+    }
+
     fn is_under_quota(&self, namespace: &str) -> bool {
         let engine = self.world.engine();
         let mut ours = engine.ledger().quotas_in(namespace).map(|(_, tally)| tally);
@@ -79,8 +93,7 @@ impl Trial<'_> {
     /// The quotas of the input, and those over its namespaces. The flag marks the native ones.
     fn quotas(&self, plans: &[Plan<'_>]) -> BTreeMap<(QuotaKey, bool), QuotaUse> {
         let (engine, mut quotas) = (self.world.engine(), BTreeMap::new());
-        let known = plans.iter().map(Plan::id).filter(|id| kinds::role(id).is_some());
-        let namespaces: BTreeSet<&Name> = known.map(|id| &id.namespace).collect();
+        let namespaces: BTreeSet<&Name> = plans.iter().map(|plan| &plan.id().namespace).collect();
         let written = plans.iter().filter(|plan| plan.id().kind == Kind::CLUSTER_QUOTA.kind);
         let written =
             written.filter_map(|plan| engine.tally(&QuotaKey { namespace: None, name: plan.id().name.clone() }));

@@ -2,7 +2,7 @@
 
 use super::random::{Manifests, manifests};
 use super::*;
-use crate::support::start;
+use crate::support::{concurrently, start};
 use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use kube::api::ListParams;
@@ -25,7 +25,7 @@ pub fn objects_like(namespace: &Namespace, object: &Value) -> Objects {
     let kind = match object["kind"].as_str().unwrap_or_default() {
         "Pod" => Kind::POD,
         "PersistentVolumeClaim" => Kind::CLAIM,
-        "ConfigMap" => Kind::CONFIG_MAP,
+        "Service" => Kind::new("v1", "Service", "services"),
         "ResourceQuota" => Kind::RESOURCE_QUOTA,
         "ApplicationAwareResourceQuota" => Kind::ARQ,
         "LimitRange" => Kind::new("v1", "LimitRange", "limitranges"),
@@ -225,5 +225,8 @@ async fn check_and_the_controller_agree() -> Result<()> {
     ] {
         ensure!(reasons.contains(reason), "no seed led to {reason}: {reasons:?}");
     }
-    super::live::a_change_is_tried_against_what_runs(&sandbox).await
+    concurrently!(&sandbox =>
+        live::a_change_is_tried_against_what_runs,
+        live::what_the_input_cannot_know_is_taken_from_the_cluster,
+    )
 }

@@ -69,6 +69,16 @@ fn limits_are_stated_and_kept() {
 }
 
 #[test]
+fn a_version_that_is_not_served_is_refused() {
+    for (kind, wrong, right) in
+        [("CronJob", "batch/v1beta1", "batch/v1"), ("AAQ", "aaq.kubevirt.io/v1", "aaq.kubevirt.io/v1alpha1")]
+    {
+        let error = error(run(&[], &object(wrong, kind, "a", json!({})).to_string()));
+        assert!(error.ends_with(&format!("write apiVersion {right}\n")), "{error}");
+    }
+}
+
+#[test]
 fn too_many_replicas_are_refused() {
     let objects = [quota(json!({"pods": "1G"})), replicated("Deployment", "web", u32::MAX >> 1, cpu("1"))];
     assert!(error(run(&[], &objects.map(|object| object.to_string()).concat())).contains("too many replicas"));

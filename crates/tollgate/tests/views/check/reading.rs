@@ -123,3 +123,20 @@ fn likely_slips_get_a_warning() {
     assert!(bare.warns("refuses a bare 1.5") && bare.warns("this replaces the one at"));
     assert_eq!((&bare.list("quotas")[0]["hard"]["cpu"], &bare.used("quota")["cpu"]), (&json!("1500m"), &json!("500m")));
 }
+
+#[test]
+fn only_a_real_kustomization_is_turned_away() {
+    let read = |text: &str| Input::default().add("apps-kustomization.yaml", text.as_bytes());
+    assert_eq!(
+        read("apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps}\n"),
+        Ok(())
+    );
+    assert!(read("resources: [a.yaml]\n").unwrap_err().cause.contains("kubectl kustomize"));
+}
+
+#[test]
+fn the_slips_of_one_object_are_capped() {
+    let container = json!({"resources": {"requests": {"memory": "512m"}}});
+    let report = report(&[], &[quota(json!({"pods": 1})), pod("a", json!({"containers": vec![container; 500]}))]);
+    assert!(report.list("warnings").len() == 21 && report.warns("more likely slips"));
+}

@@ -124,3 +124,12 @@ fn disks_are_rendered() {
         );
     }
 }
+
+#[test]
+fn a_stored_claim_says_more_than_the_template_before_it() {
+    let gold = "gold.storageclass.storage.k8s.io/requests.storage";
+    let vm = with_disk(small("a"), json!({"storage": claim_spec("3Gi")}));
+    let report =
+        report(&[], &[vm, with(claim("root", "4Gi"), "spec/storageClassName", "gold"), quota(json!({gold: "9Gi"}))]);
+    assert_eq!((&report.used("quota")[gold], &report.0["fits"]), (&json!("4Gi"), &json!(true)));
+}

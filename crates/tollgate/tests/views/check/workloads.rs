@@ -206,3 +206,35 @@ fn a_pod_waits_for_a_claim_that_was_refused() {
     assert_eq!(report.stops("waiting"), ["big: 1 Pod Waits ClaimMissing", "big: 1 Claim Refused QuotaExceeded"]);
     assert!(report.warns("claim \"theirs\" is not in the input"));
 }
+
+#[test]
+fn a_claim_of_an_unknown_class_is_not_free_under_a_limit_by_class() {
+    let limits = quota(json!({"gold.storageclass.storage.k8s.io/requests.storage": "10Gi"}));
+    let unknown = report(&[], &[limits.clone(), claim("disk", "100Gi")]);
+    assert_eq!((&unknown.0["fits"], unknown.list("unpriced").len()), (&json!(false), 1));
+    assert_eq!(report(&[], &[limits, with(claim("disk", "100Gi"), "spec/storageClassName", "tin")]).0["fits"], true);
+}
+
+#[test]
+fn a_group_is_not_free_for_ending_in_k8s_io() {
+    let spark = object("sparkoperator.k8s.io/v1beta2", "SparkApplication", "pi", json!({"executor": {"instances": 9}}));
+    let report =
+        report(&[], &[quota(json!({"pods": 1})), spark, object("networking.k8s.io/v1", "Ingress", "in", json!({}))]);
+    assert_eq!(
+        (&report.0["fits"], report.list("unpriced").len(), &report.0["ignored"]),
+        (&json!(false), 1, &json!({}))
+    );
+}
+
+#[test]
+fn an_ephemeral_claim_counts_once_whether_or_not_its_pod_is_made_anew() {
+    let volume = json!({"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": claim_spec("1Gi")}}});
+    let spec = with(cpu("1"), "volumes", json!([volume]));
+    let (user, web) = (pod("web-1-x", spec.clone()), replicated("Deployment", "web", 1, spec));
+    for others in [vec![], vec![user.clone()], vec![with(user, "status/phase", "Succeeded")], vec![web]] {
+        let stored =
+            vec![quota(json!({"requests.storage": "9Gi"})), owned(claim("web-1-x-tmp", "1Gi"), "Pod", "web-1-x")];
+        let report = report(&[], &[stored, others].concat());
+        assert_eq!((&report.used("quota")["requests.storage"], &report.0["fits"]), (&json!("1Gi"), &json!(true)));
+    }
+}
