@@ -23,11 +23,18 @@ pub type Price = Result<Option<BTreeMap<String, Value>>, String>;
 pub type Calculator = Arc<dyn Fn(&Value, &[Value]) -> Price + Send + Sync>;
 
 /// A pod annotated `example.com/seats: "3"` costs three `requests.example.com/seats`.
+///
+/// An annotation is easy to try out, but a tenant can edit it while the pod runs. Price yours by a field that cannot
+/// change, such as `runtimeClassName`.
 pub fn price(pod: &Value, _namespace: &[Value]) -> Price {
     let Some(seats) = pod["metadata"]["annotations"].get("example.com/seats") else { return Ok(None) };
     let Some([container]) = pod["spec"]["containers"].as_array().map(Vec::as_slice) else {
         return Err("a licensed pod must have exactly one container".into());
     };
+    if let Some(field) = ["initContainers", "resources", "overhead"].iter().find(|field| !pod["spec"][field].is_null())
+    {
+        return Err(format!("a licensed pod must not have {field}, which this calculator does not charge"));
+    }
     // This replaces the plain price, so whatever else the pod should pay has to be in it too.
     let mut price = BTreeMap::from([("pods".into(), json!("1")), ("requests.example.com/seats".into(), seats.clone())]);
     for kind in ["requests", "limits"] {

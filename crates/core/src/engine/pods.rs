@@ -164,7 +164,7 @@ impl Engine {
         );
         match fault {
             Some(fault) => Verdict::Held(Reason::Volume(fault)),
-            None if free => Verdict::Priced(Usage::default()),
+            None if free && matches!(verdict, Verdict::Priced(_)) => Verdict::Priced(Usage::default()),
             None => verdict,
         }
     }

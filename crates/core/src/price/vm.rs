@@ -171,13 +171,17 @@ impl Vm<'_> {
             memory: believed(vmi.status.memory, self.doubted.memory).unwrap_or(wanted.memory),
             overhead,
         };
+        let unstamped = || match source {
+            true if vmi.could_launch(running, &pod.plain, self.kubevirt) => running,
+            true => running.at_least(wanted),
+            false => wanted,
+        };
         Some(match launcher.admitted {
+            Some(admitted) if launcher.standing == Standing::Lost => admitted.at_least(unstamped()),
             Some(admitted) if source => admitted.at_least(running),
             Some(admitted) if proven => Guest { overhead: admitted.overhead.or(overhead), ..admitted },
             Some(admitted) => admitted.at_least(wanted),
-            None if source && vmi.could_launch(running, &pod.plain, self.kubevirt) => running,
-            None if source => running.at_least(wanted),
-            None => wanted,
+            None => unstamped(),
         })
     }
 

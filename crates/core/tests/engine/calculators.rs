@@ -171,3 +171,21 @@ fn an_outage_holds_nothing_under_a_quota_that_only_audits() {
     assert_eq!(lifted(&mut engine), [pod("a", 1, Gate::Ours, 1).id]);
     assert_eq!(offer(&mut engine, SCREEN, 3, None), Answer::Admit);
 }
+
+#[test]
+fn a_pod_that_cannot_be_priced_holds_up_other_namespaces_only_for_a_while() {
+    let mut engine = engine();
+    engine.apply_quota(cluster_quota("shared", GATED, &[(SEATS, 9)]));
+    for pod in [pod("a", 1, Gate::Open, 1), pod("a", 2, Gate::Ours, 1), pod("b", 3, Gate::Ours, 1)] {
+        engine.apply_pod(pod);
+    }
+    let mut released = Vec::new();
+    for second in 0..120 {
+        engine.set_time(at(second * 1000));
+        released.extend(lifted(&mut engine).into_iter().map(|pod| (pod.uid, second >= 60)));
+        while let Some(asked) = engine.next_to_appraise() {
+            engine.appraised(&asked, if asked.uid == uid(1) { Appraisal::Failed("spoilt".into()) } else { seats(1) });
+        }
+    }
+    assert_eq!(released, [(uid(3), true)]);
+}

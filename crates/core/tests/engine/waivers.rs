@@ -1,11 +1,12 @@
 //! Workers and helper claims, in orders of events that a cluster seldom gives.
 
-use crate::support::{GATED, actions, id, leader, namespace, quota, store_journal, uid, usage};
+use crate::support::{GATED, actions, id, leader, lifts, namespace, quota, store_journal, uid, usage};
 use tollgate_core::claim::{Claim, Controller, Helper, Machine, Serves, Task, Volumes, Worker};
 use tollgate_core::disks::Policy;
 use tollgate_core::disks::checks::Fault;
-use tollgate_core::engine::{Answer, Call, Engine, Object, Request, RetryCause};
-use tollgate_core::pod::{Pod, Role};
+use tollgate_core::engine::{Answer, Calculators, Call, Engine, Object, Request, RetryCause};
+use tollgate_core::pod::{Gate, Pod, Role};
+use tollgate_core::price::calculated::Appraisal;
 use tollgate_core::promise::ticket::TicketKey;
 use tollgate_core::quota::scope::Traits;
 use tollgate_core::{Amount, Time, Version};
@@ -106,4 +107,23 @@ fn a_taken_name_renews_a_ticket_only_once() {
     assert_eq!(ask(&mut engine, Call::Announce, &taken), Answer::Admit);
     let answers = [(); 3].map(|()| ask(&mut engine, Call::Create { can_wait: false, generated_name: true }, &taken));
     assert_eq!(answers, [Answer::Admit, Answer::Admit, Answer::Retry(RetryCause::NoTicket)]);
+}
+
+#[test]
+fn a_free_worker_waits_for_the_price_of_a_running_pod() {
+    let mut engine = with_disks(leader());
+    engine.set_calculators(Calculators::Ready);
+    let waiting = Pod { gate: Gate::Ours, ..worker("one", 10) };
+    engine.apply_pod(waiting.clone());
+    let asked = engine.next_to_appraise().unwrap();
+    engine.appraised(&asked, Appraisal::Unmatched);
+    engine.apply_pod(mounting("two", 11));
+    assert_eq!(lifts(&actions(&mut engine)), []);
+
+    let mut released = Vec::new();
+    while let Some(asked) = engine.next_to_appraise() {
+        engine.appraised(&asked, Appraisal::Unmatched);
+        released.extend(lifts(&actions(&mut engine)).into_iter().map(|lift| lift.pod));
+    }
+    assert_eq!(released, [waiting.id]);
 }

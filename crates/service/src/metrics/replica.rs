@@ -32,7 +32,7 @@ pub fn register(state: &State, leads: bool, registry: &mut Registry) {
     gauge("tollgate_queue_length", "Pods in line for room", engine.queue_length() as f64);
     gauge("tollgate_calculators", "Sidecar calculators that answer", answering as f64);
     let missing = matches!(calculators, Calculators::Missing(_));
-    gauge("tollgate_calculators_missing", "1 while fewer answer than the AAQ names", f64::from(missing));
+    gauge("tollgate_calculators_missing", "1 while pods wait for one that does not", f64::from(missing));
     if !leads {
         return;
     }

@@ -127,7 +127,7 @@ fn update<T>(state: &State, change: impl FnOnce(&mut Roster) -> T) -> T {
     let pods = state.core().engine.pod_count();
     if state.sidecars.in_use.swap(in_use, Ordering::Relaxed) != in_use {
         (shared.pods, shared.filled) = (Pods::default(), false);
-        watch.filter(|_| in_use && pods > 0).into_iter().for_each(|watch| watch.relist());
+        watch.filter(|_| in_use).into_iter().for_each(|watch| watch.relist());
     }
     shared.filled =
         shared.filled || (watch.is_some_and(|watch| watch.progress().synced) && shared.pods.count() >= pods);

@@ -39,6 +39,8 @@ pub(super) enum Price {
 #[derive(Debug)]
 pub(super) struct Failure {
     pub why: String,
+    /// When the first of these failures in a row came.
+    pub since: Time,
     pub pause: Duration,
     pub retry_at: Time,
     /// A leader has said so on the running pod.

@@ -112,13 +112,14 @@ impl Engine {
             Appraisal::Matched(usage) => Some(Price::Matched(usage)),
             Appraisal::Failed(why) => {
                 let pause = last.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
+                let since = last.as_ref().map_or(self.now.steady, |last| last.since);
                 let told = pod.gate == Gate::Open && self.term.is_open();
                 if told && last.is_none_or(|last| !last.told) {
                     let reason = Reason::Unpriced(Unpriced::Failed(why.clone()));
                     let notice = Notice::once(Kind::Pod, pod.id.clone(), reason.code(), reason.to_string());
                     self.actions.push(Action::Notice(Notice { gist: reason.gist(), ..notice }));
                 }
-                sheet.failure = Some(Failure { why, pause, retry_at: self.now.steady + pause, told });
+                sheet.failure = Some(Failure { why, since, pause, retry_at: self.now.steady + pause, told });
                 self.timers.set(self.now.steady + pause, Timer::Appraise(asked.uid));
                 None
             }

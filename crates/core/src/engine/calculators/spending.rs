@@ -15,6 +15,9 @@ use std::time::Duration;
 
 /// How often parked pods try again, in case the namespace that they wait for has left their quota.
 const UNPARK_EVERY: Duration = Duration::from_secs(5);
+/// How long a running pod that the calculators keep failing on holds up other namespaces. It must not be for ever: its
+/// tenant could then stop everyone who shares a cluster quota.
+const SHARED_PATIENCE: Duration = Duration::from_secs(60);
 
 impl Engine {
     /// The quotas that could hold a pod back, whatever it turns out to cost.
@@ -37,10 +40,15 @@ impl Engine {
         if !self.is_bound(pod) {
             return None;
         }
+        let may_block = |other: &Pod| {
+            let failure = self.appraisals.sheet(&other.id).and_then(|sheet| sheet.failure.as_ref());
+            other.id.namespace == pod.id.namespace
+                || failure.is_none_or(|failure| self.now.steady.since(failure.since) < SHARED_PATIENCE)
+        };
         self.binding(pod).find_map(|tally| {
             let folders = tally.namespaces.keys().filter_map(|name| self.appraisals.agenda.folders.get(name));
             let mut unknown = folders.flat_map(|folder| &folder.unknown).filter_map(|uid| self.pod(*uid));
-            unknown.find(|other| tally.quota.applies_to(&other.traits))
+            unknown.find(|other| tally.quota.applies_to(&other.traits) && may_block(other))
         })
     }
 

@@ -3,9 +3,9 @@
 use super::story::Event::*;
 use super::story::{Story, amounts, launcher, unproven, vmi};
 use super::{inherited, nothing, prices, vm_modes};
-use crate::support::{actions, at, launcher_of, uid};
+use crate::support::{actions, at, launcher_of, release, uid};
 use tollgate_core::engine::Migration;
-use tollgate_core::pod::{Life, Pod};
+use tollgate_core::pod::{Life, Pod, Standing};
 use tollgate_core::price::{Mode, Verdict, guest};
 use tollgate_core::{Amount, Resource};
 
@@ -51,4 +51,21 @@ fn editing_an_old_migration_does_not_make_it_recent() {
     let tally = story.engine.ledger().quotas_in("a").next().unwrap().1;
     let pods = tally.quota.limits.iter().zip(&tally.total).find(|(limit, _)| limit.resource == Resource::PODS);
     assert_eq!(pods.unwrap().1.used, amounts("pods=1").get(&Resource::PODS), "the second launcher is free again");
+}
+
+#[test]
+fn a_stamp_that_no_key_verifies_lowers_nothing() {
+    let cpus_with = |stamp| {
+        let mut story = Story::new(Mode::DedicatedVirtualResources);
+        // Its status says less than its launcher was made for.
+        story.then(Vmi(vmi(8, 1, 1)), &nothing());
+        let mut pod = launcher(1, 8);
+        release(&mut pod, stamp);
+        launcher_of(&mut pod).unwrap().standing = Standing::Lost;
+        story.engine.apply_pod(pod);
+        let tally = story.engine.ledger().quotas_in("a").next().unwrap().1;
+        let cpus = tally.quota.limits.iter().zip(&tally.total).find(|(limit, _)| limit.resource == Resource::VM_CPU);
+        cpus.unwrap().1.used
+    };
+    assert_eq!([cpus_with(None), cpus_with(Some(guest::Guest::default()))], [Amount::units(8); 2]);
 }

@@ -164,6 +164,7 @@ async fn a_bad_answer_holds_that_pod_alone(cluster: &Cluster) -> Result<()> {
         ("garbled", licensed("garbled", "lots"), "\"lots\" is not a quantity"),
         ("huge", licensed("huge", "1e30"), "requests.example.com/seats is too large"),
         ("refused", licensed("refused", "1").container("second", json!({})), "must have exactly one container"),
+        ("hidden", licensed("hidden", "1").init_container("large", json!({})), "must not have initContainers"),
         ("long", PodBuilder::named("long").annotation(FEE, &long), "message length too large"),
     ] {
         team.create(pod).await?;
