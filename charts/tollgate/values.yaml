@@ -9,6 +9,9 @@ image:
   # Such as sha256:…, in place of the tag.
   digest: ""
 
+# Such as [{name: registry}]. The controller uses them too.
+imagePullSecrets: []
+
 # Derive the AAQ from a HyperConverged object, where no HCO does.
 hyperconverged: false
 

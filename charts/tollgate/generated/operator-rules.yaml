@@ -392,12 +392,6 @@ cluster:
   - list
   - watch
 - apiGroups:
-  - hco.kubevirt.io
-  resources:
-  - hyperconvergeds
-  verbs:
-  - list
-- apiGroups:
   - monitoring.coreos.com
   resources:
   - servicemonitors

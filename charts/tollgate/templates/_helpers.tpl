@@ -13,6 +13,9 @@ app.kubernetes.io/name: tollgate
 securityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- range $field := list "nodeSelector" "tolerations" "affinity" }}
 {{- with get $.Values.operator $field }}
 {{ $field }}: {{- toYaml . | nindent 2 }}

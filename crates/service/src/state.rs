@@ -13,6 +13,7 @@ use crate::run::Options;
 use crate::sidecars::Sidecars;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 use tokio::sync::{Notify, watch};
 use tollgate_api::view::settings::{Config, Installation};
@@ -28,7 +29,11 @@ pub struct State {
     pub watches: Watches,
     /// From the `AAQ`, once a valid one has been seen.
     pub installation: RwLock<Option<Arc<Installation>>>,
+    /// The spec that it was read from.
+    pub valid_spec: Mutex<serde_json::Value>,
     pub config: RwLock<Arc<Config>>,
+    /// The `TollgateConfig` is invalid, so `config` is an earlier one or, after a restart, the default.
+    pub config_is_invalid: AtomicBool,
     pub trust: Trust,
     pub registration: Registration,
     pub quotas: Quotas,
@@ -61,6 +66,8 @@ impl State {
             cluster,
             user,
             installation: RwLock::default(),
+            valid_spec: Mutex::default(),
+            config_is_invalid: AtomicBool::new(false),
             trust: Trust::default(),
             registration: Registration::default(),
             quotas: Quotas::default(),

@@ -11,6 +11,8 @@ use tollgate_core::Name;
 pub const REASON: &str = "Suspended";
 /// On the `AAQ`: Tollgate is being removed, so every replica stops and nothing is repaired.
 pub const UNINSTALLING: &str = "tollgate.dev/uninstalling";
+/// The same, while the webhooks are open where nothing is suspended.
+pub const LEFT_OPEN: &str = "WebhooksOpen";
 const MATCH_CONDITION: &str = "not-suspended";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,6 +66,17 @@ impl Suspension {
             },
         };
         Some(format!("Tollgate is suspended {place}, and holds and refuses nothing there until `tollgate resume`"))
+    }
+
+    /// Where a configuration's `webhooks` have been opened by [`Suspension::open`].
+    pub fn of_webhooks(webhooks: &Value) -> Self {
+        let hooks = webhooks.as_array().into_iter().flatten();
+        let mut conditions = hooks.filter_map(|hook| hook["matchConditions"].as_array()).flatten();
+        let Some(spared) = conditions.find(|condition| condition["name"] == MATCH_CONDITION) else {
+            return Self::default();
+        };
+        let names = spared["expression"].as_str().and_then(|text| text.split_once(" in ")?.1.strip_suffix(')'));
+        names.and_then(|names| serde_json::from_str(names).ok()).map_or(Self::Everywhere, Self::In)
     }
 
     /// Changes a configuration's `webhooks` so that just the suspended namespaces are spared them.

@@ -51,7 +51,7 @@ pub fn configurations() -> Vec<Part> {
 pub async fn machinery(cluster: &Cluster, namespace: &str) -> Result<Vec<Part>> {
     let mut parts = within(namespace, [manifests::applied(), manifests::operated(), manifests::kept()].concat());
     parts.retain(|part| part.name != names::KEYS_SECRET);
-    // These are wherever Prometheus is. A tenant's namesake lacks the label.
+    // These are wherever Prometheus is. A namesake with the label is taken for ours.
     let ours = format!("fieldSelector=metadata.name%3Dtollgate&labelSelector={MANAGED_LABEL}%3Dtrue");
     for kind in [monitoring::SERVICE_MONITOR, monitoring::PROMETHEUS_RULE] {
         let found = list::<Head>(cluster, kind, "", &ours).await?;

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tollgate_api::names::{self, CONTROLLER, annotation};
+use tollgate_api::view::meta::Meta;
 use tollgate_api::view::suspension::{Suspension, UNINSTALLING};
 use tollgate_service::cluster::{Cluster, Kind, Patch};
 use tollgate_service::install::rbac::{rule, rule_for, status_rule};
@@ -30,17 +31,18 @@ const LONGEST_CREATE: Duration = Duration::from_secs(35);
 /// For an `AAQ` that is being deleted: removes the webhooks, stops the controller, and frees all that is held.
 /// The operator then removes what else it made, and its finalizer.
 pub async fn release(cluster: &Cluster, namespace: &str) -> Result<()> {
-    announce(cluster).await?;
+    // A second `AAQ` takes its place afterwards.
+    announce(cluster, Meta::is_deleting).await?;
     free(cluster, namespace, &[Part::new(Kind::DEPLOYMENT, namespace, CONTROLLER)]).await?;
     tokio::spawn(lift_stragglers(cluster.clone()));
     Ok(())
 }
 
 /// Tells every replica to hold nothing more, and to stop.
-async fn announce(cluster: &Cluster) -> Result<()> {
+async fn announce(cluster: &Cluster, on: fn(&Meta) -> bool) -> Result<()> {
     let annotations = json!({annotation::SUSPENDED: Suspension::Everywhere.written(), UNINSTALLING: "true"});
     let patch = json!({"metadata": {"annotations": annotations}});
-    for aaq in record::installations(cluster).await? {
+    for aaq in record::installations(cluster).await?.into_iter().filter(on) {
         match cluster.patch(&Kind::AAQ.path("", &aaq.name), Patch::Merge, &patch).await {
             Err(error) if error.is_outdated() => {}
             written => written.context("cannot annotate the AAQ resource")?,

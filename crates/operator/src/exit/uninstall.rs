@@ -130,7 +130,7 @@ impl Plan {
         // The controller keeps those in its namespace for now, so that it can give up the Lease.
         let operator = named(OPERATOR, &[Kind::DEPLOYMENT, Kind::CLUSTER_ROLE_BINDING, Kind::ROLE_BINDING]);
         let controller = named(CONTROLLER, &[Kind::DEPLOYMENT, Kind::CLUSTER_ROLE_BINDING]);
-        super::announce(cluster).await?;
+        super::announce(cluster, |_| true).await?;
         installed::delete(cluster, &operator).await?;
         super::free(cluster, &self.namespace, &controller).await?;
 
@@ -145,6 +145,8 @@ impl Plan {
         parts.retain(|part| part.kind != Kind::AAQ && !machinery.contains(part));
         parts.extend(machinery);
         installed::delete(cluster, &parts).await?;
+        // A tenant may have a namesake of those, and keep it with a finalizer.
+        parts.retain(|part| part.kind.group != crate::monitoring::SERVICE_MONITOR.group);
         until_gone(cluster, &parts).await?;
         installed::delete(cluster, &home).await.map(drop)
     }

@@ -39,7 +39,6 @@ pub fn operator_rules(hyperconverged: bool) -> Rules {
         rule(Kind::AAQ, &["create", "patch"]),
         status_rule(Kind::AAQ),
         rule(Kind::PRIORITY_CLASS, READ),
-        json!({"apiGroups": ["hco.kubevirt.io"], "resources": ["hyperconvergeds"], "verbs": ["list"]}),
         json!({"apiGroups": ["monitoring.coreos.com"], "resources": monitoring, "verbs": ["create"]}),
         json!({
             "apiGroups": ["monitoring.coreos.com"], "resources": monitoring, "resourceNames": ["tollgate"],

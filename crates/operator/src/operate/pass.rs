@@ -14,6 +14,7 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
+use tollgate_api::names::annotation::SUSPENDED;
 use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR};
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::suspension::UNINSTALLING;
@@ -98,13 +99,23 @@ impl<'a> Operator<'a> {
 
         if meta.is_deleting() {
             if removal::has_finalizer(meta) {
-                status::report(cluster, aaq, &Findings { deleting: true, ..Findings::default() }, version).await?;
-                removal::remove_installation(cluster, self.options).await?;
+                if aaq["status"]["phase"] != "Deleting" {
+                    status::report(cluster, aaq, &Findings::deleting("freeing all that is held"), version).await?;
+                }
+                if let Err(error) = removal::remove_installation(cluster, self.options).await {
+                    status::report(cluster, aaq, &Findings::deleting(&format!("{error:#}")), version).await?;
+                    return Err(error);
+                }
                 removal::set_finalizer(cluster, meta, false).await?;
                 self.last = Last::Nothing;
             }
         } else if meta.annotation(UNINSTALLING).is_some() {
             self.last = Last::StoodAside;
+            let message = format!(
+                "`tollgate uninstall` has begun; run it again to finish, or remove the annotations {UNINSTALLING} \
+                 and {SUSPENDED} to keep Tollgate"
+            );
+            status::report(cluster, aaq, &Findings::deleting(&message), version).await?;
         } else if !removal::has_finalizer(meta) {
             removal::set_finalizer(cluster, meta, true).await?;
             self.again_within(Duration::ZERO);
@@ -152,8 +163,8 @@ impl<'a> Operator<'a> {
             return Ok(());
         }
         for version in ["v1", "v1beta1"] {
-            let kind = Kind { group: "hco.kubevirt.io", version, kind: "HyperConverged", plural: "hyperconvergeds" };
-            if !list(cluster, kind).await?.is_empty() {
+            // Its object comes after its operators, and may leave quota switched off.
+            if cluster.get_opt::<Value>(&format!("/apis/hco.kubevirt.io/{version}")).await?.is_some() {
                 tracing::info!("creating no AAQ, since that is for HCO to do, or for --hyperconverged");
                 return Ok(());
             }
@@ -204,7 +215,7 @@ impl<'a> Operator<'a> {
         renewed?;
         if is_clear || found.registered {
             let ready = found.rollout.ready > 0;
-            let served = supports::ensure_service(cluster, namespace, ready).await;
+            let served = supports::ensure_service(cluster, namespace, &found.rollout).await;
             let named = self.named_namespaces(&registered).await?;
             // Once registered they stay so, however many replicas are down.
             if found.registered || (ready && served.is_ok()) {

@@ -11,7 +11,8 @@ use tollgate_service::cluster::{Cluster, Kind, Patch};
 /// What a pass has found.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
-    pub deleting: bool,
+    /// Tollgate is being removed, and this says how far that has got.
+    pub deleting: Option<String>,
     /// Everything has been written as the settings and this release want it.
     pub applied: bool,
     pub registered: bool,
@@ -21,6 +22,10 @@ pub struct Findings {
 }
 
 impl Findings {
+    pub fn deleting(message: &str) -> Self {
+        Self { deleting: Some(message.chars().take(1000).collect()), ..Self::default() }
+    }
+
     pub fn fault(reason: &'static str, message: String) -> Self {
         Self { fault: Some((reason, message)), ..Self::default() }
     }
@@ -31,7 +36,7 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
     let done = *applied && *registered && rollout.replaced && rollout.ready >= REPLICAS;
     let observed = if done { Some(version) } else { before.observed_version.as_deref() };
     let phase = match observed {
-        _ if *deleting => "Deleting",
+        _ if deleting.is_some() => "Deleting",
         _ if fault.is_some() => "Error",
         None => "Deploying",
         Some(observed) if observed != version => "Upgrading",
@@ -45,7 +50,7 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
     let is_changing = phase != "Deployed" || rollout.updating || (was_progressing && rollout.leaving);
     let rolling = !done && fault.is_none() && is_changing;
     let available = match rollout.ready {
-        _ if *deleting => (false, "Deleting", "Tollgate is being removed".into()),
+        _ if deleting.is_some() => (false, "Deleting", "Tollgate is being removed".into()),
         0 => (false, "NoReplica", replicas()),
         _ if !registered => (false, "NotRegistered", "the webhooks are not registered yet".into()),
         _ => (true, "Serving", replicas()),
@@ -53,7 +58,7 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
     let progressing = match phase {
         _ if !rolling => (false, phase, String::new()),
         "Deployed" => (true, "RollingOut", replicas()),
-        _ => (true, phase, replicas()),
+        _ => (true, phase, deleting.clone().unwrap_or_else(replicas)),
     };
     let degraded = match (fault, &rollout.stuck) {
         (Some((reason, message)), _) => (true, *reason, message.clone()),
@@ -143,6 +148,6 @@ mod tests {
         assert_eq!(step(found(2, true), "2"), "Deployed 2 Available");
         let invalid = Findings { fault: Some(("InvalidSettings", "why".into())), ..found(2, true) };
         assert_eq!(step(invalid, "2"), "Error 2 Available+Degraded");
-        assert_eq!(step(Findings { deleting: true, ..Findings::default() }, "2"), "Deleting 2 Progressing");
+        assert_eq!(step(Findings::deleting(""), "2"), "Deleting 2 Progressing");
     }
 }

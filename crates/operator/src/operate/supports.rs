@@ -1,7 +1,7 @@
 //! What the controller needs around it: rights, a Service, a disruption budget and monitoring.
 
 use super::Options;
-use super::deployment::replica_labels;
+use super::deployment::{Rollout, replica_labels};
 use crate::manifests::discovery_rules;
 use crate::manifests::parts::{binding, object, role};
 use crate::monitoring::{self, PROMETHEUS_RULE, SERVICE_MONITOR};
@@ -66,10 +66,13 @@ pub async fn ensure_budget(cluster: &Cluster, namespace: &str) -> Result<()> {
     ensure(cluster, kind, &object(kind, namespace, CONTROLLER, json!({"spec": spec}))).await
 }
 
-/// Until a replica of ours is `ready`, a Service that exists stays as it is: AAQ's webhooks may be using it.
-pub async fn ensure_service(cluster: &Cluster, namespace: &str, ready: bool) -> Result<()> {
+/// Until a replica of ours is ready, a Service that exists stays as it is: AAQ's webhooks may be using it.
+///
+/// A calculator that fails in every pod must make pods wait, and not have them refused. So then the Service sends to
+/// pods that are not ready.
+pub async fn ensure_service(cluster: &Cluster, namespace: &str, rollout: &Rollout) -> Result<()> {
     let port = |name, port: u16, target| json!({"name": name, "port": port, "targetPort": target, "protocol": "TCP"});
-    let body = json!({
+    let mut body = json!({
         "metadata": {"labels": {monitoring::LABEL: "true"}},
         "spec": {
             "type": "ClusterIP",
@@ -77,8 +80,14 @@ pub async fn ensure_service(cluster: &Cluster, namespace: &str, ready: bool) -> 
             "ports": [port("webhooks", 443, WEBHOOK_PORT), port("metrics", HTTP_PORT, HTTP_PORT)],
         },
     });
+    if rollout.hidden {
+        body["spec"]["publishNotReadyAddresses"] = true.into();
+    }
     let wanted = object(Kind::SERVICE, namespace, names::SERVICE, body);
-    let will_do = |live: &Value| !ready || (is_met(live, &wanted) && live["spec"]["publishNotReadyAddresses"] != true);
+    let will_do = |live: &Value| {
+        let sends_to_all = live["spec"]["publishNotReadyAddresses"] == true;
+        rollout.ready == 0 || (is_met(live, &wanted) && sends_to_all == rollout.hidden)
+    };
     ensure_unless(cluster, Kind::SERVICE, &wanted, will_do).await
 }
 

@@ -66,8 +66,8 @@ pub async fn resume(cluster: &Cluster, scope: &Suspension) -> Result<Resumed> {
         }
         quotas::overdrafts(cluster, scope).await.map(Some)
     };
-    let late =
-        "the suspension is ended, but the leading replica has not closed the webhooks and recounted; see its log";
+    let late = "the suspension is ended, but the webhooks are still open or the quotas not recounted; \
+                check that the operator runs, and see its log and the leading replica's";
     let overdrafts = tokio::time::timeout(RESUME_WITHIN, enforcing).await.context(late)??;
     Ok(Resumed { before, after, overdrafts })
 }

@@ -7,7 +7,7 @@ use tollgate_api::crd::Condition;
 use tollgate_api::crd::quota::{Amounts, Report};
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_api::view::quota::QuotaView;
-use tollgate_api::view::suspension::{REASON, Suspension};
+use tollgate_api::view::suspension::{LEFT_OPEN, REASON, Suspension};
 use tollgate_core::selector::Namespace;
 use tollgate_core::{Amount, Name};
 use tollgate_service::cluster::{ApiError, Cluster, Kind, Patch};
@@ -163,7 +163,8 @@ pub async fn mark_suspended(cluster: &Cluster, suspension: &Suspension) -> Resul
 
 /// Whether no quota says that it is suspended, unless `suspension` affects it.
 pub async fn are_as_for(cluster: &Cluster, suspension: &Suspension) -> Result<bool> {
-    Ok(with_notices(cluster, suspension).await?.iter().all(|(quota, notice)| notice.is_some() || !quota.says(REASON)))
+    let quotas = with_notices(cluster, suspension).await?;
+    Ok(quotas.iter().all(|(quota, notice)| notice.is_some() || !(quota.says(REASON) || quota.says(LEFT_OPEN))))
 }
 
 /// Those of the quotas over `scope`.

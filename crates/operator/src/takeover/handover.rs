@@ -1,16 +1,19 @@
 //! Stops AAQ's controller before ours starts, while AAQ's webhook server goes on gating new pods.
 
 use super::aaq::{self, SERVER};
+use crate::suspend::gates;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::Pod;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tollgate_api::names::{CONTROLLER, MANAGED_LABEL, OPERATOR};
+use tollgate_api::view::suspension::Suspension;
 use tollgate_core::Uid;
 use tollgate_core::ids::ObjectRef;
 use tollgate_service::cluster::{Cluster, Kind, escape};
+use tollgate_service::install::webhooks::is_ours;
 
 /// Comes before the controller's Deployment is written. `false` means not yet: ask again shortly.
 ///
@@ -27,6 +30,7 @@ pub async fn make_way(cluster: &Cluster, namespace: &str) -> Result<bool> {
     if still_runs(cluster, namespace, "name", OPERATOR).await? {
         return Ok(false);
     }
+    spare_own_namespace(cluster, namespace).await?;
     if let Some(id) = controller(cluster, namespace).await? {
         tracing::info!("stopping AAQ's controller");
         cluster.delete(Kind::DEPLOYMENT, &id).await.context("cannot delete the Deployment of AAQ's controller")?;
@@ -56,20 +60,40 @@ async fn still_runs(cluster: &Cluster, namespace: &str, label: &str, program: &s
     Ok(running.inspect(|pod| tracing::info!(pod = pod.metadata.name, "waiting for a pod of AAQ to go")).is_some())
 }
 
-/// Has AAQ's webhooks trust `bundle`, since its server loads the certificate that we issue. Ours are left alone.
+/// Has AAQ's webhooks trust `bundle`, since its server loads the certificate that we issue.
 pub async fn extend_trust(cluster: &Cluster, bundle: &str) -> Result<()> {
     let encoded = Value::from(BASE64_STANDARD.encode(bundle));
-    let is_aaqs = |hook: &&mut Value| !hook["name"].as_str().unwrap_or_default().ends_with("tollgate.dev");
-    for (kind, name) in aaq::WEBHOOKS {
-        let Some(live) = aaq::read::<Value>(cluster, kind, "", name).await? else { continue };
-        let mut wanted = live.clone();
-        for hook in wanted.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten().filter(is_aaqs) {
-            hook["clientConfig"]["caBundle"] = encoded.clone();
-        }
-        if wanted != live {
-            let written = cluster.replace::<IgnoredAny>(&kind.path("", name), &wanted).await;
-            written.with_context(|| format!("cannot add our CA to AAQ's {name}"))?;
-        }
+    amend_webhooks(cluster, |hook| hook["clientConfig"]["caBundle"] = encoded.clone()).await.map(drop)
+}
+
+/// AAQ gates its own namespace if that is selected, and with its controller gone nobody would release ours.
+async fn spare_own_namespace(cluster: &Cluster, namespace: &str) -> Result<()> {
+    let spared = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [namespace]});
+    let spare = |hook: &mut Value| {
+        let tests = &mut hook["namespaceSelector"]["matchExpressions"];
+        let others = tests.as_array().into_iter().flatten().filter(|test| **test != spared);
+        *tests = others.chain([&spared]).cloned().collect();
+    };
+    if amend_webhooks(cluster, spare).await? {
+        gates::lift(cluster, &Suspension::In([namespace.into()].into())).await?;
     }
     Ok(())
+}
+
+/// Changes each of AAQ's webhooks and none of ours. Says whether it has any.
+async fn amend_webhooks(cluster: &Cluster, change: impl Fn(&mut Value)) -> Result<bool> {
+    let mut found = false;
+    for (kind, name) in aaq::WEBHOOKS {
+        let Some(live) = aaq::read::<Value>(cluster, kind, "", name).await?.filter(|live| !is_ours(live)) else {
+            continue;
+        };
+        found = true;
+        let mut wanted = live.clone();
+        wanted.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten().for_each(&change);
+        if wanted != live {
+            let written = cluster.replace::<IgnoredAny>(&kind.path("", name), &wanted).await;
+            written.with_context(|| format!("cannot amend AAQ's {name}"))?;
+        }
+    }
+    Ok(found)
 }

@@ -69,7 +69,10 @@ async fn endpoint(host: &Host, address: SocketAddr, turn: usize) -> Result<Socke
             && selector.iter().all(|(key, value)| object["metadata"]["labels"][key] == *value)
     };
     let pods = host.pods.lock().clone();
-    let serving = pods.iter().filter(selects).filter(|pod| pod.is_serving());
+    let serving = pods
+        .iter()
+        .filter(selects)
+        .filter(|pod| pod.is_serving() || service["spec"]["publishNotReadyAddresses"] == true);
     // Pods that are being deleted get new connections only while there are no others.
     let (leaving, staying): (Vec<_>, Vec<_>) = serving.partition(|pod| pod.is_deleted());
     let candidates = if staying.is_empty() { leaving } else { staying };

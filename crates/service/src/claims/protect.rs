@@ -9,6 +9,7 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tollgate_api::names::FINALIZER;
 use tollgate_api::view::selector;
@@ -74,9 +75,9 @@ fn care_for(state: &State, namespace: &Name, name: &Name) -> Option<(ObjectRef, 
     let engine = &state.core().engine;
     let claim = engine.disks().claim_named(&(namespace.clone(), name.clone()))?;
     let care = match engine.care_for(claim)? {
-        Care::Unprotect if is_only_suspended(state, engine, claim) => {
+        Care::Unprotect if may_still_be_wanted(state, engine, claim) => {
             if claim.deleting.is_none() || engine.holders(claim).iter().any(Holder::binds) {
-                // The engine will not say when the namespace is ungated for good.
+                // The engine will not say when that changes.
                 state.protector.review_after(claim.key(), WHILE_SUSPENDED);
                 return None;
             }
@@ -87,16 +88,17 @@ fn care_for(state: &State, namespace: &Name, name: &Name) -> Option<(ObjectRef, 
     Some((claim.id.clone(), care))
 }
 
-/// To the engine a suspended namespace is ungated. But letting a postponed claim go destroys its data,
-/// which `resume` could not undo.
-fn is_only_suspended(state: &State, engine: &Engine, claim: &Claim) -> bool {
+/// To the engine a suspended namespace is ungated, and settings that cannot be read are the defaults. But letting a
+/// postponed claim go destroys its data, which neither `resume` nor mending the settings could undo.
+fn may_still_be_wanted(state: &State, engine: &Engine, claim: &Claim) -> bool {
     let Some(installation) = state.installation.read().clone() else { return false };
     let is_selected = |namespace: &Namespace| {
         !namespace.terminating
             && selector::read(&installation.selector, "").is_ok_and(|it| it.matches(&namespace.labels))
     };
-    installation.suspension.covers(&claim.id.namespace)
-        && state.config.read().policy.protection == Protection::Postpone
+    let suspended = installation.suspension.covers(&claim.id.namespace)
+        && state.config.read().policy.protection == Protection::Postpone;
+    (suspended || state.config_is_invalid.load(Ordering::Relaxed))
         && claim.can_be_held()
         && !claim.is_dismissed()
         && engine.namespace(&claim.id.namespace).is_some_and(is_selected)

@@ -5,8 +5,10 @@ mod storage;
 use crate::cluster::Kind;
 use crate::cluster::watch::{Feed, Source, Watch};
 use crate::state::State;
+use serde_json::json;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tollgate_api::names;
 use tollgate_api::view::kubevirt::{KubeVirtView, MigrationView, VmiView};
@@ -124,17 +126,33 @@ impl Feed for Singleton {
 fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
     state.registration.check();
     let Some(json) = json else { return Ok(()) };
-    let installation = Installation::of_object(json, &state.options.namespace)?;
+    let mut object: serde_json::Map<_, _> = decode(json)?;
+    let read = |json: &str| Installation::of_object(json, &state.options.namespace);
+    let outcome = read(json).map(|installation| {
+        *state.valid_spec.lock() = object.remove("spec").unwrap_or_else(|| json!({}));
+        install(state, installation);
+    });
+    if outcome.is_err() && state.installation.read().is_some() {
+        // `suspend` and `uninstall` must be obeyed whichever spec is in force.
+        let mended = json!({"metadata": object.get("metadata"), "spec": *state.valid_spec.lock()});
+        install(state, read(&mended.to_string())?);
+    }
+    outcome
+}
+
+fn install(state: &State, installation: Installation) {
     state.change(|engine| engine.configure(installation.engine.clone()));
     crate::sidecars::declare(state, &installation.sidecars);
     *state.installation.write() = Some(Arc::new(installation));
     state.trust.check();
-    Ok(())
 }
 
 fn set_config(state: &State, json: Option<&str>) -> Result<(), String> {
-    let spec = json.map(decode::<WithSpec<_>>).transpose()?.map(|whole| whole.spec).unwrap_or_default();
-    let config = Config::read(&spec, &state.options.namespace).map_err(|error| error.to_string())?;
+    let spec = json.map(decode::<WithSpec<_>>).transpose().map(|whole| whole.map(|whole| whole.spec));
+    let read = |spec: Option<_>| Config::read(&spec.unwrap_or_default(), &state.options.namespace);
+    let config = spec.and_then(|spec| read(spec).map_err(|error| error.to_string()));
+    state.config_is_invalid.store(config.is_err(), Ordering::Relaxed);
+    let config = config?;
     state.change(|engine| engine.set_policy(config.policy.clone()));
     *state.config.write() = Arc::new(config);
     state.registration.check();

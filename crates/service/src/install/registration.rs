@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::Notify;
 use tollgate_api::names::{self, WEBHOOK_CONFIGURATIONS, cdi};
+use tollgate_api::view::suspension::Suspension;
 use tollgate_core::Name;
 use tollgate_core::ids::ObjectRef;
 
@@ -17,6 +18,8 @@ use tollgate_core::ids::ObjectRef;
 pub struct Registration {
     live: Mutex<HashMap<Name, (ObjectRef, Value)>>,
     named: Mutex<BTreeSet<Name>>,
+    /// Where the webhooks for pods are not called. `None` until one has been seen.
+    open: Mutex<Option<Suspension>>,
     served: AtomicBool,
     pub(super) changed: Notify,
     pub(super) definitions_changed: AtomicBool,
@@ -45,6 +48,18 @@ impl Registration {
     /// Whether this namespace's claims reach Tollgate whatever its labels.
     pub fn names(&self, namespace: &str) -> bool {
         self.named.lock().contains(namespace)
+    }
+
+    pub fn is_open_in(&self, namespace: &str) -> bool {
+        self.open.lock().as_ref().is_none_or(|open| open.covers(namespace))
+    }
+
+    /// The second call decides whether a pod gets in, so it is the validating webhooks that count.
+    fn read_openings(&self) -> Suspension {
+        let live = self.live.lock();
+        let ours = |name: &str| live.get(name).map(|(_, live)| live).filter(|live| webhooks::is_ours(live));
+        let validators = ours(names::MUTATING_WEBHOOKS).and(ours(names::VALIDATING_WEBHOOKS));
+        validators.map_or(Suspension::Everywhere, |live| Suspension::of_webhooks(&live["webhooks"]))
     }
 
     pub fn names_exactly(&self, namespaces: &BTreeSet<Name>) -> bool {
@@ -99,6 +114,10 @@ fn changed(state: &State) {
         .unwrap_or_default();
     let before = std::mem::replace(&mut *registration.named.lock(), named.clone());
     before.symmetric_difference(&named).for_each(|namespace| state.quotas.all_edited_in(Some(namespace)));
+    let open = registration.read_openings();
+    if registration.open.lock().replace(open.clone()) != Some(open) {
+        state.quotas.all_edited();
+    }
     registration.check();
 }
 

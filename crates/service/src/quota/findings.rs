@@ -95,6 +95,12 @@ pub fn find(state: &State, view: &QuotaView, namespaces: &[(Name, bool)]) -> Vec
     let not_gated = |names| format!("namespace not gated, so its pods are counted but never held: {names}; {remedy}");
     found(Topic::Enforced, "NamespaceNotGated", list(ungated, ", ").map(not_gated));
 
+    let open = namespaces.iter().filter(|(name, gated)| *gated && state.registration.is_open_in(name));
+    let left_open = |names| {
+        format!("Tollgate's webhooks are open or missing, so nothing is held in {names}; check that its operator runs")
+    };
+    found(Topic::Enforced, suspension::LEFT_OPEN, list(open.map(|(name, _)| name), ", ").map(left_open));
+
     found(Topic::Proven, "ProofLost", lost_proofs(state, namespaces));
 
     // A sidecar calculator may charge names that Tollgate itself never does.

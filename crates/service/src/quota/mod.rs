@@ -51,6 +51,11 @@ impl Quotas {
         store::within(&self.store.lock().quotas, namespace).for_each(|ours| self.edited(ours.view.quota.key.clone()));
     }
 
+    pub fn all_edited(&self) {
+        let jobs = self.store.lock().all_jobs();
+        jobs.into_iter().for_each(|job| self.jobs.add(job, Duration::ZERO));
+    }
+
     pub fn edited(&self, key: QuotaKey) {
         self.jobs.add(Job::Quota(key), Duration::ZERO);
     }
@@ -64,8 +69,7 @@ pub async fn reconcile_all(state: &State) {
             let watches =
                 [Kind::DATA_VOLUME, Kind::OPENSHIFT_QUOTA].into_iter().filter_map(|kind| state.watches.of(kind));
             let changes: Vec<_> = watches.map(|watch| Box::pin(watch.until_served(!watch.progress().served))).collect();
-            let jobs = state.quotas.store.lock().all_jobs();
-            jobs.into_iter().for_each(|job| state.quotas.jobs.add(job, Duration::ZERO));
+            state.quotas.all_edited();
             futures::future::select_all(changes).await;
         }
     };

@@ -3,7 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tollgate_sandbox::{GATE, GATING_LABEL, Identity, Kind, Namespace, VmBuilder, eventually, gates};
+use tollgate_sandbox::{
+    GATE, GATING_LABEL, Identity, Kind, Namespace, PATIENCE, PodBuilder, VmBuilder, eventually, gates, wait_for,
+};
 
 use super::site::{SECRET, Site};
 use super::tenant::{MANAGED, OTHER_GATE, Tenant, check_finalizers};
@@ -155,4 +157,31 @@ pub async fn a_lost_key_raises_a_condition_and_lowers_nothing(site: &Site) -> Re
     let conditions = quota.get().await?["status"]["conditions"].to_string();
     ensure!(!conditions.contains("Proven"), "{conditions}");
     team.wait_gating().await
+}
+
+/// The manual's backup, a cluster with nothing of Tollgate left, and the manual's restore.
+pub async fn from_nothing_by_the_manual(site: &Site) -> Result<()> {
+    let team = Tenant::new(site, "lost").await?;
+    let vms = team.quota("vms", &[("cpu/vmi", "9")]).await?;
+    site.kubevirt.start(&team, VmBuilder::named("vm").cores(2)).await?;
+    let specs = async || {
+        let (aaq, config) =
+            (site.objects(Kind::AAQ).get("aaq").await?, site.objects(Kind::TOLLGATE_CONFIG).get("tollgate").await?);
+        let keys = site.own(SECRET).get("tollgate-keys").await?;
+        anyhow::Ok([&aaq["spec"], &config["spec"], &keys["data"]].map(Value::clone))
+    };
+    let before = specs().await?;
+    site.follow_manual(&["What to back up"], "").await?;
+    site.run(&["uninstall", "--delete-quotas", "--yes"]).await?.says(&["Tollgate is uninstalled"])?;
+    site.objects(Kind::NAMESPACE).delete("aaq").await.ok();
+    let namespaces = site.objects(Kind::NAMESPACE);
+    wait_for("the namespace to go", 3 * PATIENCE, || namespaces.wait_gone("aaq")).await?;
+
+    site.follow_manual(&["Restore"], "").await?;
+    site.install_again().await?;
+    ensure!(specs().await? == before, "the settings or the key differ");
+    team.wait_enforced().await?;
+    vms.wait_used(&[("cpu/vmi", "2")]).await?;
+    ensure!(!vms.get().await?["status"].to_string().contains("ProofLost"), "the VM has lost its proof");
+    team.wait_held(&team.create(PodBuilder::named("later").cpu("2")).await?).await.map(drop)
 }

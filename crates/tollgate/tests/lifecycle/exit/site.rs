@@ -100,6 +100,16 @@ impl Site {
         .await
     }
 
+    pub async fn run_operator(&self, run: bool) -> Result<()> {
+        let Runs::Operated(installed) = &self.runs else { anyhow::bail!("this site has no operator") };
+        installed.run_operator(run).await
+    }
+
+    pub fn freeze(&self, frozen: bool) -> Result<()> {
+        let Runs::Alone(alone) = &self.runs else { anyhow::bail!("this site has several replicas") };
+        if frozen { alone.0.freeze() } else { alone.0.thaw() }
+    }
+
     pub async fn come_up(&self) -> Result<()> {
         match &self.runs {
             Runs::Alone(alone) => alone.0.restart().await?,
@@ -174,7 +184,8 @@ impl Site {
         let script: String = headings.iter().map(block).collect::<Option<_>>().context("the manual lacks a heading")?;
         let tools = self.binaries().kubectl.parent().context("kubectl is in no folder")?;
         let mut shell = Command::new("sh");
-        shell.args(["-euc", &script]).env("PATH", format!("{}:/usr/bin:/bin", tools.display()));
+        let built = std::path::Path::new(BINARY).parent().context("the binary is in no folder")?;
+        shell.args(["-euc", &script]).env("PATH", format!("{}:{}:/usr/bin:/bin", tools.display(), built.display()));
         self.output(shell, Identity::Admin).await?.says(&[]).map(drop)
     }
 }

@@ -118,3 +118,44 @@ pub async fn everywhere_by_the_runbook(site: &Site) -> Result<()> {
     site.follow_manual(&["Enforce again"], "").await?;
     check_enforcing(&team).await
 }
+
+/// With the webhooks open nothing checks the settings, and a replica that starts then has never seen valid ones.
+pub async fn with_invalid_settings(site: &Site) -> Result<()> {
+    let team = Tenant::new(site, "invalid").await?;
+    let (aaqs, configs) = (site.objects(Kind::AAQ), site.objects(Kind::TOLLGATE_CONFIG));
+    site.go_down().await?;
+    site.run(&["suspend"]).await?.says(&["Suspended everywhere"])?;
+    configs.patch("tollgate", json!({"spec": {"trusted": {"cdi": [""]}}})).await?;
+    site.come_up().await?;
+    site.run(&["resume"]).await?.says(&["Resumed everywhere"])?;
+    check_enforcing(&team).await?;
+    holds_for("no claim is let go", Duration::from_secs(1), || team.check_finalizers("postponed", 1)).await?;
+    configs.patch("tollgate", json!({"spec": {"trusted": null}})).await?;
+
+    let unchecked = json!({"webhooks": [{"name": "settings.tollgate.dev", "$patch": "delete"}]}).to_string();
+    // The replica puts its webhook back, so it is stopped meanwhile.
+    site.freeze(true)?;
+    site.kubectl(Identity::Admin, &["patch", "validatingwebhookconfiguration", "aaq-validator", "-p", &unchecked])
+        .await?;
+    let wrong = json!({"spec": {"priorityClass": "Not A Name"}});
+    eventually("an invalid AAQ to get in", || aaqs.patch("aaq", wrong.clone())).await?;
+    site.freeze(false)?;
+    site.follow_manual(&["Open everywhere"], "").await?;
+    team.wait_released(&team.create(PodBuilder::named("meanwhile").cpu("9")).await?).await?;
+    eventually("the replica to say that it is suspended", || team.check_reason("Suspended")).await?;
+    aaqs.patch("aaq", json!({"spec": {"priorityClass": null}})).await?;
+    site.follow_manual(&["Enforce again"], "").await?;
+    check_enforcing(&team).await
+}
+
+/// Only the operator closes the webhooks, so until it is back the quotas are not enforced, and must say so.
+pub async fn resumed_while_the_operator_is_down(site: &Site) -> Result<()> {
+    let (team, other) = tokio::try_join!(Tenant::new(site, "reopened"), Tenant::new(site, "shut"))?;
+    site.run_operator(false).await?;
+    site.run(&["suspend", "-n", team.name()]).await?.says(&["Suspended in"])?;
+    site.follow_manual(&["Enforce again"], "").await?;
+    eventually("the quotas to say that the webhooks are open", || team.check_reason("WebhooksOpen")).await?;
+    other.check_reason("AsExpected").await?;
+    site.run_operator(true).await?;
+    check_enforcing(&team).await
+}

@@ -7,6 +7,7 @@ use tollgate_sandbox::{Checkpoint, Kind, PodBuilder, VmBuilder, eventually, is_g
 
 use super::site::{SECRET, Site};
 use super::tenant::{FINALIZER, Tenant};
+use crate::operator::condition;
 
 /// More than one page of a list.
 const BACKLOG: usize = 510;
@@ -39,6 +40,18 @@ async fn check_quotas_kept(site: &Site, team: &Tenant) -> Result<()> {
 pub async fn deleting_the_aaq(site: &Site) -> Result<()> {
     let (team, aaqs) = (Tenant::new(site, "deleted").await?, site.objects(Kind::AAQ));
     let spec = aaqs.get("aaq").await?["spec"].take();
+    // As an `uninstall` leaves it that was interrupted after its first write.
+    aaqs.patch("aaq", json!({"metadata": {"annotations": {"tollgate.dev/uninstalling": "true"}}})).await?;
+    eventually("the AAQ to say that it is being removed", || async {
+        let aaq = aaqs.get("aaq").await?;
+        let advice = condition(&aaq, "Progressing")["message"].to_string();
+        ensure!(condition(&aaq, "Available")["status"] == "False" && advice.contains("run it again"), "{advice}");
+        Ok(())
+    })
+    .await?;
+    aaqs.patch("aaq", json!({"metadata": {"annotations": {"tollgate.dev/uninstalling": null}}})).await?;
+    site.come_up().await?;
+
     aaqs.delete("aaq").await?;
     aaqs.wait_gone("aaq").await?;
     check_freed(site, &team).await?;

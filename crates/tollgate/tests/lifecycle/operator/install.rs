@@ -163,7 +163,7 @@ pub async fn no_aaq_is_created_beside_a_hyperconverged(installed: &Installed) ->
     let kind = Kind::new("hco.kubevirt.io/v1", "HyperConverged", "hyperconvergeds");
     serve(installed, kind).await?;
     let platforms = installed.own(kind);
-    eventually("the kind to be served", || platforms.apply("platform", json!({}))).await?;
+    eventually("the kind to be served", || platforms.list()).await?;
     // Without its record the operator starts afresh.
     installed.own(Kind::CONFIG_MAP).delete("tollgate-operator").await?;
     eventually("the operator to say why it waits", || async {

@@ -59,12 +59,12 @@ fn the_chart_and_the_manifests_agree() -> Result<()> {
 
 #[test]
 fn values_place_the_operator_and_the_hook() -> Result<()> {
-    let values =
-        "operator.nodeSelector.role=infra,operator.tolerations[0].key=infra,operator.resources.limits.memory=1Gi";
+    let values = "operator.nodeSelector.role=infra,operator.tolerations[0].key=infra,operator.resources.limits.memory=1Gi,imagePullSecrets[0].name=registry";
     let chart = render(&["--set", values])?;
     for name in ["Deployment/aaq-operator", "Job/tollgate-uninstall"] {
         let pod = &chart[name]["spec"]["template"]["spec"];
         assert_eq!(pod["nodeSelector"], json!({"kubernetes.io/os": "linux", "role": "infra"}));
+        assert_eq!(pod["imagePullSecrets"], json!([{"name": "registry"}]));
         assert_eq!(pod["tolerations"], json!([{"key": "infra"}]));
         assert_eq!(pod["containers"][0]["resources"]["limits"], json!({"memory": "1Gi"}));
     }

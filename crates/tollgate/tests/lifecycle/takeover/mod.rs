@@ -6,11 +6,11 @@ mod tenants;
 use std::process::Output;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tollgate_sandbox::{
-    Aaq, Identity, Kind, KubeVirt, Kubelet, Namespace, Nodes, Objects, PATIENCE, PodBuilder, Program, Sandbox,
-    controlled_by, eventually, wait_for,
+    Aaq, GATING_LABEL, Identity, Kind, KubeVirt, Kubelet, Namespace, Nodes, Objects, PATIENCE, PodBuilder, Program,
+    Sandbox, controlled_by, eventually, wait_for,
 };
 
 use self::tenants::Tenants;
@@ -92,7 +92,23 @@ async fn take_over(cluster: &Cluster, tenants: &Tenants, aaqs: &[String]) -> Res
     let leaf = async || anyhow::Ok(cluster.own(Kind::SECRET).get("aaq-server-cert").await?["data"].take());
     let aaqs_leaf = leaf().await?;
     let manifests = cluster.stdout(Identity::Nobody, &["manifests", "--image", IMAGE]).await?;
+    // AAQ gates its own namespace too, and its controller lasts only long enough to release our operator.
+    let labels = json!({"metadata": {"labels": {GATING_LABEL: "true"}}});
+    sandbox.objects(Kind::NAMESPACE).patch("aaq", labels).await?;
+    let own = cluster.own(Kind::POD);
+    eventually("AAQ to gate its own namespace", || async {
+        let pod = own.dry_run(PodBuilder::named("probe").json()).await?;
+        ensure!(pod["spec"]["schedulingGates"].is_array(), "a pod passed");
+        Ok(())
+    })
+    .await?;
     sandbox.apply_with(&manifests, &["--force-conflicts"]).await?;
+    eventually("our operator to be released", || async {
+        let gated = own.list().await?.into_iter().find(|pod| pod["spec"]["schedulingGates"].is_array());
+        let name = gated.context("no pod waits")?["metadata"]["name"].as_str().map(String::from);
+        own.patch(&name.unwrap_or_default(), json!({"spec": {"schedulingGates": null}})).await
+    })
+    .await?;
     wait_for("our controller's pods to exist", 3 * PATIENCE, || async {
         let pods = kubelet.pods("aaq-controller");
         ensure!(pods.iter().any(|pod| !aaqs.contains(&pod.name)) && leaf().await? != aaqs_leaf, "{pods:?}");
