@@ -117,11 +117,11 @@ impl Sight {
             sources::of(scope).into_iter().partition(|source| [Kind::POD, Kind::CLAIM].contains(&source.kind));
         let after_keys = async {
             let (keys, namespace) = join(scope.read_keys(cluster, &world), scope.read_namespace(cluster, &world)).await;
-            let mut results = join_all(proven.iter().map(|source| list(source))).await;
+            let mut results = join_all(proven.iter().map(&list)).await;
             results.extend([(Kind::SECRET, keys), (Kind::NAMESPACE, namespace)]);
             results
         };
-        let (mut results, more) = join(after_keys, join_all(others.iter().map(|source| list(source)))).await;
+        let (mut results, more) = join(after_keys, join_all(others.iter().map(&list))).await;
         results.extend(more);
         let unseen = scope.gaps(cluster, results)?;
         let mut world = world.into_inner();

@@ -194,7 +194,8 @@ impl World {
             }
             Kind::QUOTA_COPY => drop(remove_quota(&mut self.published.copies, &key, uid)),
             Kind::NATIVE_QUOTA | Kind::OPENSHIFT_QUOTA => {
-                if remove_quota(&mut self.published.natives, &key, uid) {
+                let removed = remove_quota(&mut self.published.natives, &key, uid);
+                if removed {
                     self.engine.set_native_quota(&(id.namespace.clone(), id.name.clone()), None);
                 }
             }

@@ -47,7 +47,8 @@ pub async fn under_load(installed: &Installed) -> Result<()> {
     let short =
         json!({"ca": {"duration": "24s", "renewBefore": "12s"}, "server": {"duration": "18s", "renewBefore": "12s"}});
     load::during(&installed.sandbox, async {
-        issuers.borrow_mut().insert(certificate(installed, "aaq-server-cert").await?.issuer);
+        let first = certificate(installed, "aaq-server-cert").await?;
+        issuers.borrow_mut().insert(first.issuer);
         installed.sandbox.patch_aaq(json!({"certConfig": short})).await?;
         wait_for("two new CAs to sign, and a leaf to be renewed under one", 4 * PATIENCE, || async {
             let leaf = certificate(installed, "aaq-server-cert").await?;

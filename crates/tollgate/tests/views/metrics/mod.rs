@@ -61,7 +61,7 @@ pub async fn every_figure_is_served((sandbox, tollgate): (&Sandbox, &Tollgate)) 
     namespace.wait_released("waits").await?;
 
     let here = ("namespace", namespace.name());
-    let expected: [(&str, &[(&str, &str)], f64); _] = [
+    let expected: [(_, &[_], _); _] = [
         ("kube_application_aware_resourcequota", &[here, ("resource", "cpu"), ("type", "hard"), ("unit", "core")], 2.5),
         ("kube_application_aware_resourcequota", &[here, ("resourcequota", "own"), ("type", "used")], 2.0),
         (
