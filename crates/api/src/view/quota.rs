@@ -2,8 +2,10 @@
 
 use super::meta::{Head, Meta};
 use super::{WithSpec, decode, selector};
-use crate::crd::quota::{ClusterQuotaSpec, NamespaceSelector, QuotaSpec};
+use crate::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, NamespaceSelector, QuotaSpec, QuotaStatus};
 use crate::names::annotation;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tollgate_core::quota::validate::{self, Expression, FieldError};
 use tollgate_core::quota::{Order, Quota, QuotaKey};
 
@@ -62,6 +64,23 @@ impl QuotaView {
             audit,
         };
         Ok(Self { meta, spec, selector, quota, errors })
+    }
+
+    /// The status in the same JSON. A namespace quota's is a total with no parts, and one that cannot be read is empty.
+    pub fn status(&self, json: &str) -> ClusterQuotaStatus {
+        fn read<S: DeserializeOwned + Default>(json: &str) -> S {
+            #[derive(Deserialize)]
+            struct WithStatus<S> {
+                #[serde(default)]
+                status: S,
+            }
+            decode::<WithStatus<S>>(json).map(|whole| whole.status).unwrap_or_default()
+        }
+        if self.quota.key.namespace.is_none() {
+            return read(json);
+        }
+        let QuotaStatus { amounts, report } = read(json);
+        ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
-use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, QuotaStatus};
+use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus};
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::quota::QuotaView;
@@ -55,20 +55,8 @@ pub(crate) fn used(amounts: &Amounts, name: &str) -> Option<Amount> {
 
 impl StoredQuota {
     pub(super) fn read(json: &str) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct WithStatus<S> {
-            #[serde(default)]
-            status: S,
-        }
         let view = QuotaView::read(json)?;
-        let status = if view.quota.key.namespace.is_some() {
-            let QuotaStatus { amounts, report } =
-                decode::<WithStatus<_>>(json).map(|whole| whole.status).unwrap_or_default();
-            ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() }
-        } else {
-            decode::<WithStatus<_>>(json).map(|whole| whole.status).unwrap_or_default()
-        };
-        Ok(Self { view, status })
+        Ok(Self { status: view.status(json), view })
     }
 
     pub(super) fn read_copy(json: &str) -> Result<Self, String> {

@@ -25,9 +25,7 @@ struct Tool {
     recipes: &'static [Recipe],
 }
 
-const BROWSER: &[Recipe] = &[Recipe::Install(&["chromium", "chromium-driver"])];
-
-const TOOLS: [Tool; 6] = [
+const TOOLS: [Tool; 5] = [
     Tool { names: &["helm"], recipes: &[Recipe::Conda("kubernetes-helm"), Recipe::Release(helm)] },
     Tool {
         names: &["promtool"],
@@ -36,11 +34,10 @@ const TOOLS: [Tool; 6] = [
     },
     Tool { names: &["skopeo"], recipes: &[Recipe::Conda("skopeo"), Recipe::Install(&["skopeo"])] },
     Tool { names: &["umoci"], recipes: &[Recipe::Unpack("umoci")] },
-    Tool { names: &["chromium", "chromium-browser", "google-chrome"], recipes: BROWSER },
-    Tool { names: &["chromedriver"], recipes: BROWSER },
+    Tool { names: &["chromium", "chromium-browser", "google-chrome"], recipes: &[Recipe::Install(&["chromium"])] },
 ];
 
-/// The path of `helm`, `promtool`, `skopeo`, `umoci`, `chromium` or `chromedriver`.
+/// The path of `helm`, `promtool`, `skopeo`, `umoci` or `chromium`.
 ///
 /// It looks on `PATH` and in the cache, and then installs the program, which blocks for as long as that takes.
 pub fn tool(name: &str) -> Result<PathBuf> {

@@ -3,6 +3,7 @@
 pub mod backoff;
 mod client;
 mod kind;
+mod source;
 pub mod watch;
 
 pub use client::{Access, ApiError, Cluster, Patch};

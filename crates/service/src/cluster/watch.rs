@@ -3,9 +3,11 @@
 //! kube's watcher does not tell its resource version, which catching up needs, and decodes a list
 //! page whole, so that one malformed object would hide the others.
 
+pub use super::source::Source;
+
 use super::backoff::Backoff;
 use super::client::{JSON, METADATA, METADATA_LIST, parse};
-use super::kind::escape;
+use super::source::{PAGE, Page, Position};
 use super::{ApiError, Cluster, Kind};
 use http::header::ACCEPT;
 use http::{Request, StatusCode};
@@ -27,8 +29,6 @@ const ROUND: Duration = Duration::from_secs(10);
 const TRIAL_ROUND: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// A page is held twice while it is read, and the allocator keeps that much afterwards.
-const PAGE: usize = 250;
 const METADATA_PAGE: usize = 2000;
 
 /// Where a watch delivers.
@@ -36,68 +36,6 @@ pub trait Feed: Send {
     /// Takes an object's JSON. An error means that not even its metadata could be read.
     fn apply(&mut self, json: &str) -> Result<ObjectRef, String>;
     fn remove(&mut self, id: &ObjectRef);
-}
-
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub kind: Kind,
-    pub namespace: Name,
-    pub name: Name,
-    /// A field selector, for a source with no name.
-    pub fields: &'static str,
-    pub metadata_only: bool,
-    /// Its CRD may be absent, which counts as there being no objects.
-    pub optional: bool,
-}
-
-impl Source {
-    pub fn of(kind: Kind) -> Self {
-        Self {
-            kind,
-            namespace: Name::default(),
-            name: Name::default(),
-            fields: "",
-            metadata_only: false,
-            optional: false,
-        }
-    }
-
-    pub fn optional(self) -> Self {
-        Self { optional: true, ..self }
-    }
-
-    pub fn metadata(self) -> Self {
-        Self { metadata_only: true, ..self }
-    }
-
-    pub fn named(self, name: &str) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    pub fn within(self, namespace: &str) -> Self {
-        Self { namespace: namespace.into(), ..self }
-    }
-
-    pub fn matching(self, fields: &'static str) -> Self {
-        Self { fields, ..self }
-    }
-
-    fn list_format(&self) -> &'static str {
-        if self.metadata_only { METADATA_LIST } else { JSON }
-    }
-
-    fn url(&self, query: &str) -> String {
-        let selector = match (self.name.as_str(), self.fields) {
-            ("", "") => String::new(),
-            ("", fields) => format!("&fieldSelector={}", escape(fields)),
-            (name, _) => format!("&fieldSelector=metadata.name%3D{}", escape(name)),
-        };
-        format!("{}?{query}{selector}", self.kind.path(&self.namespace, ""))
-    }
-
-    fn page_url(&self, limit: usize, from: &str) -> String {
-        self.url(&format!("limit={limit}&continue={}", escape(from)))
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -115,19 +53,6 @@ pub struct Watch {
     progress: watch::Sender<Progress>,
     kick: Notify,
     relist: AtomicBool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Position {
-    resource_version: Name,
-    r#continue: String,
-}
-
-#[derive(Deserialize)]
-struct Page<T> {
-    metadata: Position,
-    items: Option<Vec<T>>,
 }
 
 #[derive(Deserialize)]
@@ -169,31 +94,6 @@ impl Known<'_> {
     fn sweep(&mut self) {
         for (uid, (namespace, name, _)) in self.objects.extract_if(|_, (_, _, seen)| *seen != self.round) {
             self.feed.remove(&ObjectRef { namespace, name, uid, version: Version::default() });
-        }
-    }
-}
-
-impl Cluster {
-    /// Lists a kind page by page, and hands over each object's JSON.
-    pub async fn for_each(&self, kind: Kind, take: impl FnMut(&str)) -> Result<(), ApiError> {
-        self.for_each_of(&Source::of(kind), take).await
-    }
-
-    /// Fails as a list would, and reads next to nothing.
-    pub async fn probe(&self, source: &Source) -> Result<(), ApiError> {
-        self.fetch(&source.page_url(1, ""), METADATA_LIST).await.map(drop)
-    }
-
-    pub async fn for_each_of(&self, source: &Source, mut take: impl FnMut(&str)) -> Result<(), ApiError> {
-        let mut from = String::new();
-        loop {
-            let body = self.fetch(&source.page_url(PAGE, &from), source.list_format()).await?;
-            let page: Page<&RawValue> = parse(&body)?;
-            page.items.into_iter().flatten().for_each(|item| take(item.get()));
-            from = page.metadata.r#continue;
-            if from.is_empty() {
-                return Ok(());
-            }
         }
     }
 }

@@ -1,21 +1,18 @@
 //! One watch for each kind, and where each delivers.
 
+mod settings;
 mod storage;
 
 use crate::cluster::Kind;
 use crate::cluster::watch::{Feed, Source, Watch};
 use crate::state::State;
-use serde_json::json;
-use std::collections::BTreeMap;
+use settings::{Singleton, set_config, set_installation, set_kubevirt};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tollgate_api::names;
-use tollgate_api::view::kubevirt::{KubeVirtView, MigrationView, VmiView};
+use tollgate_api::view::kubevirt::{MigrationView, VmiView};
 use tollgate_api::view::meta::{Head, Meta};
-use tollgate_api::view::settings::{Config, Installation};
-use tollgate_api::view::{WithSpec, decode, pod};
-use tollgate_core::Uid;
+use tollgate_api::view::{decode, pod};
 use tollgate_core::ids::ObjectRef;
 
 /// Nothing is spent while a watch that bears on decisions has been silent for this long.
@@ -85,84 +82,6 @@ impl Feed for Pods {
         self.0.sidecars.forget(id);
         self.0.change(|engine| engine.remove_pod(id.uid));
     }
-}
-
-/// A kind of which a cluster should have one object. Of several, the oldest counts.
-struct Singleton {
-    state: Arc<State>,
-    objects: BTreeMap<Uid, (Meta, String)>,
-    set: fn(&State, Option<&str>) -> Result<(), String>,
-}
-
-impl Singleton {
-    fn feed(state: Arc<State>, set: fn(&State, Option<&str>) -> Result<(), String>) -> Box<dyn Feed> {
-        Box::new(Self { state, objects: BTreeMap::new(), set })
-    }
-
-    fn publish(&self) {
-        let oldest = self.objects.values().min_by_key(|(meta, _)| (meta.created(), &meta.name));
-        if let Err(why) = (self.set)(&self.state, oldest.map(|(_, json)| json.as_str())) {
-            let name = oldest.map(|(meta, _)| meta.name.as_str());
-            tracing::error!(name, why, "invalid settings; keeping the running ones");
-        }
-    }
-}
-
-impl Feed for Singleton {
-    fn apply(&mut self, json: &str) -> Result<ObjectRef, String> {
-        let meta = decode::<Head>(json)?.metadata;
-        let id = meta.id();
-        self.objects.insert(id.uid, (meta, json.into()));
-        self.publish();
-        Ok(id)
-    }
-
-    fn remove(&mut self, id: &ObjectRef) {
-        self.objects.remove(&id.uid);
-        self.publish();
-    }
-}
-
-fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
-    state.registration.check();
-    let Some(json) = json else { return Ok(()) };
-    let mut object: serde_json::Map<_, _> = decode(json)?;
-    let read = |json: &str| Installation::of_object(json, &state.options.namespace);
-    let outcome = read(json).map(|installation| {
-        *state.valid_spec.lock() = object.remove("spec").unwrap_or_else(|| json!({}));
-        install(state, installation);
-    });
-    if outcome.is_err() && state.installation.read().is_some() {
-        // `suspend` and `uninstall` must be obeyed whichever spec is in force.
-        let mended = json!({"metadata": object.get("metadata"), "spec": *state.valid_spec.lock()});
-        install(state, read(&mended.to_string())?);
-    }
-    outcome
-}
-
-fn install(state: &State, installation: Installation) {
-    state.change(|engine| engine.configure(installation.engine.clone()));
-    crate::sidecars::declare(state, &installation.sidecars);
-    *state.installation.write() = Some(Arc::new(installation));
-    state.trust.check();
-}
-
-fn set_config(state: &State, json: Option<&str>) -> Result<(), String> {
-    let spec = json.map(decode::<WithSpec<_>>).transpose().map(|whole| whole.map(|whole| whole.spec));
-    let read = |spec: Option<_>| Config::read(&spec.unwrap_or_default(), &state.options.namespace);
-    let config = spec.and_then(|spec| read(spec).map_err(|error| error.to_string()));
-    state.config_is_invalid.store(config.is_err(), Ordering::Relaxed);
-    let config = config?;
-    state.change(|engine| engine.set_policy(config.policy.clone()));
-    *state.config.write() = Arc::new(config);
-    state.registration.check();
-    Ok(())
-}
-
-fn set_kubevirt(state: &State, json: Option<&str>) -> Result<(), String> {
-    let kubevirt = json.map(decode::<KubeVirtView>).transpose()?.map(KubeVirtView::facts);
-    state.change(|engine| engine.set_kubevirt(kubevirt));
-    Ok(())
 }
 
 fn namespaces(state: Arc<State>) -> Box<dyn Feed> {

@@ -5,13 +5,11 @@ use crate::cluster::Kind;
 use crate::cluster::watch::Feed;
 use crate::feeds::simple;
 use crate::state::State;
-use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
-use tollgate_api::crd::quota::{ClusterQuotaStatus, QuotaStatus};
+use tollgate_api::crd::quota::ClusterQuotaStatus;
 use tollgate_api::names::MANAGED_LABEL;
-use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::quota::QuotaView;
 use tollgate_core::Name;
@@ -47,21 +45,8 @@ fn key_of(id: &ObjectRef) -> QuotaKey {
 
 impl Stored {
     fn read(json: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct WithStatus<S> {
-            #[serde(default)]
-            status: S,
-        }
         let view = QuotaView::read(json).ok()?;
-        // A status that cannot be read differs from the right one, and so is put right.
-        let status = if view.quota.key.namespace.is_some() {
-            let QuotaStatus { amounts, report } =
-                decode::<WithStatus<_>>(json).map(|whole| whole.status).unwrap_or_default();
-            ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() }
-        } else {
-            decode::<WithStatus<_>>(json).map(|whole| whole.status).unwrap_or_default()
-        };
-        Some(Self { view, status })
+        Some(Self { status: view.status(json), view })
     }
 
     /// A native quota as the check on ephemeral volumes needs it. The ledger knows what the managed ones hold.
