@@ -129,7 +129,7 @@ impl Plan {
         let outcome = measure(options, &mut figures).await;
         // What was measured before a failure is still worth having.
         print!("{}", report::markdown(&figures, options));
-        outcome?;
+        outcome.context("the run ended early, so the figures above have fewer rounds than they say")?;
         if let Some(path) = &options.chart {
             std::fs::write(path, chart::svg(&figures)).with_context(|| format!("cannot write {}", path.display()))?;
         }

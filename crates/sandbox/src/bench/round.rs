@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
-use tollgate_sandbox::{Identity, Namespace, PodBuilder, Quota, usage};
+use tollgate_sandbox::{Identity, Namespace, PodBuilder, Quota, UNIT, eventually, usage};
 
 use super::figures::{Figure, Figures, median};
 use super::load::Load;
@@ -47,7 +47,7 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
     if wants(Measure::Latency) {
         round.latency(&home).await?;
     }
-    let at_home = round.created.to_string();
+    let at_home = round.created as i128 * UNIT;
 
     if wants(Measure::Many) || wants(Measure::Cluster) {
         let made = try_join_all((0..NAMESPACES).map(|_| rig.namespace(TEAM, AMPLE))).await?;
@@ -62,7 +62,13 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
     }
     // A quota that was not counting would make a fine figure.
     if let Some(quota) = quota {
-        quota.wait_used(&[("pods", &at_home)]).await?;
+        eventually("the quota to count every pod", || async {
+            let used = quota.used().await?.get("pods").copied().unwrap_or_default();
+            // Native quota can count a pod twice until its next recount, which is minutes away.
+            ensure!(used == at_home || (used > at_home && rig.replicas.is_empty()), "it counts {}", used / UNIT);
+            Ok(())
+        })
+        .await?;
     }
     if wants(Measure::Gated) {
         round.gated().await?;
