@@ -119,13 +119,14 @@ pub async fn reconcile(state: &State, name: &Name) -> Result<()> {
         }
     }
 
+    let mut refreshed = None;
     if !outdated.is_empty() {
         let due = copied_at.map(|at| at + (PACE * outdated.len() as u32).min(LONGEST_WAIT));
         match due.filter(|due| *due > Instant::now()) {
             Some(due) => state.quotas.jobs.add(Job::Copies(name.clone()), due - Instant::now()),
             None => {
                 urgent.append(&mut outdated);
-                state.quotas.store.lock().copied_at.insert(name.clone(), Instant::now());
+                refreshed = Some(Instant::now());
             }
         }
     }
@@ -142,11 +143,12 @@ pub async fn reconcile(state: &State, name: &Name) -> Result<()> {
             futures::stream::iter(writes.collect::<Vec<_>>()).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await,
         );
     }
-    results
-        .into_iter()
-        .filter_map(Result::err)
-        .find(|error| !error.is_outdated())
-        .map_or(Ok(()), |error| Err(error.into()))
+    if let Some(error) = results.into_iter().filter_map(Result::err).find(|error| !error.is_outdated()) {
+        return Err(error.into());
+    }
+    // Not after a failure: the retry would find nothing due, and its success would end the backing off.
+    state.quotas.store.lock().copied_at.extend(refreshed.map(|at| (name.clone(), at)));
+    Ok(())
 }
 
 fn spec_of(ours: &Stored) -> ClusterQuotaSpec {
