@@ -68,6 +68,13 @@ groups:
         annotations:
           summary: Quota {{ $labels.resourcequota }} is not enforced ({{ $labels.reason }})
           description: 'Its condition Enforced says what to change.'
+      - alert: TollgateQuotaOverdrawn
+        expr: max by (namespace, resourcequota) (tollgate_quota_defeated{condition="WithinLimits"}) == 1 unless on (namespace, resourcequota) tollgate_quota_defeated{reason="Audit"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Quota {{ $labels.resourcequota }} is over a limit
+          description: 'Its condition WithinLimits names the limit. Nothing is stopped, so raise it or end some work.'
       - alert: TollgatePodWaitingLong
         expr: max by (reason) (tollgate_oldest_waiting_pod_seconds) > 3600
         for: 5m

@@ -3231,6 +3231,21 @@ spec:
               targetVersion:
                 nullable: true
                 type: string
+              trusted:
+                description: The users whose pods and claims earn a discount.
+                nullable: true
+                properties:
+                  cdi:
+                    default: []
+                    items:
+                      type: string
+                    type: array
+                  kubevirt:
+                    default: []
+                    items:
+                      type: string
+                    type: array
+                type: object
             type: object
         required:
         - spec

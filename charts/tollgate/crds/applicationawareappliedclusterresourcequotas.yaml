@@ -36,6 +36,7 @@ spec:
                 properties:
                   hard:
                     additionalProperties:
+                      nullable: true
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
@@ -185,6 +186,7 @@ spec:
                       properties:
                         hard:
                           additionalProperties:
+                            nullable: true
                             pattern: >-
                               ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -193,6 +195,7 @@ spec:
                           type: object
                         used:
                           additionalProperties:
+                            nullable: true
                             pattern: >-
                               ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -214,6 +217,7 @@ spec:
                 properties:
                   hard:
                     additionalProperties:
+                      nullable: true
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
@@ -222,6 +226,7 @@ spec:
                     type: object
                   used:
                     additionalProperties:
+                      nullable: true
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
@@ -235,6 +240,7 @@ spec:
                 type: string
               waived:
                 additionalProperties:
+                  nullable: true
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true

@@ -39,6 +39,7 @@ spec:
                 properties:
                   hard:
                     additionalProperties:
+                      nullable: true
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
@@ -188,6 +189,7 @@ spec:
                       properties:
                         hard:
                           additionalProperties:
+                            nullable: true
                             pattern: >-
                               ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -196,6 +198,7 @@ spec:
                           type: object
                         used:
                           additionalProperties:
+                            nullable: true
                             pattern: >-
                               ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -217,6 +220,7 @@ spec:
                 properties:
                   hard:
                     additionalProperties:
+                      nullable: true
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
@@ -225,6 +229,7 @@ spec:
                     type: object
                   used:
                     additionalProperties:
+                      nullable: true
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
@@ -238,6 +243,7 @@ spec:
                 type: string
               waived:
                 additionalProperties:
+                  nullable: true
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true

@@ -36,6 +36,7 @@ spec:
             properties:
               hard:
                 additionalProperties:
+                  nullable: true
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
@@ -117,6 +118,7 @@ spec:
                 type: array
               hard:
                 additionalProperties:
+                  nullable: true
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
@@ -129,6 +131,7 @@ spec:
                 type: string
               used:
                 additionalProperties:
+                  nullable: true
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
@@ -137,6 +140,7 @@ spec:
                 type: object
               waived:
                 additionalProperties:
+                  nullable: true
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true

@@ -73,7 +73,7 @@ spec:
                     nullable: true
                     type: array
                   protection:
-                    description: What happens to the delete of a claim that is in use. By default Warn.
+                    description: What happens to the delete of a claim that is in use. By default Postpone.
                     enum:
                     - Warn
                     - "Off"
@@ -98,15 +98,17 @@ spec:
                 nullable: true
                 properties:
                   cdi:
-                    description: By default the service account cdi-sa, in namespace cdi and in Tollgate's own.
+                    description: >-
+                      By default the service account cdi-sa in namespace cdi and in Tollgate's own,
+                      and the accounts in the ClusterRoleBinding cdi-sa.
                     items:
                       type: string
                     nullable: true
                     type: array
                   kubevirt:
                     description: >-
-                      By default the service account kubevirt-controller, in namespace kubevirt and
-                      in Tollgate's own.
+                      By default the service account kubevirt-controller in namespace kubevirt and in
+                      Tollgate's own, and the accounts in the ClusterRoleBinding kubevirt-controller.
                     items:
                       type: string
                     nullable: true
@@ -131,6 +133,7 @@ spec:
                     properties:
                       limits:
                         additionalProperties:
+                          nullable: true
                           pattern: >-
                             ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
@@ -138,6 +141,7 @@ spec:
                         type: object
                       requests:
                         additionalProperties:
+                          nullable: true
                           pattern: >-
                             ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true

@@ -28,7 +28,7 @@ pub const PROTECTION_ROLE: &str = "tollgate-protect-claims";
 /// The Role and binding that let Prometheus find the replicas.
 pub const MONITORING_ROLE: &str = "tollgate-monitoring";
 pub const FLOW_SCHEMA: &str = "tollgate-lease";
-/// The ConfigMap in which the leader tells the operator whose claims must reach it, whatever their labels.
+/// The ConfigMap in which the leader tells the operator whose claims and pods must reach it, whatever their labels.
 pub const NAMED_CONFIG_MAP: &str = "tollgate-claim-namespaces";
 pub const SOCKETS_VOLUME: &str = "sockets-dir";
 pub const SOCKETS_DIR: &str = "/var/run/aaq-sockets";
@@ -45,26 +45,44 @@ pub const CONFIG: &str = "tollgate";
 /// Keeps a deleted claim until its last holder has gone.
 pub const FINALIZER: &str = "tollgate.dev/in-use";
 
+/// What `kubectl apply` last sent, unless it applied on the server's side.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// Annotations of ours.
 pub mod annotation {
     /// On a quota: `BestEffort` or `Strict`.
     pub const ORDER: &str = "tollgate.dev/order";
     /// On a quota: `Enforce` or `Audit`.
     pub const MODE: &str = "tollgate.dev/mode";
+    /// On a quota: `Limits`, `RequestsAndLimits` or `Nothing`.
+    pub const REQUIRE: &str = "tollgate.dev/require";
+    pub const OF_QUOTAS: [&str; 3] = [ORDER, MODE, REQUIRE];
     /// On the `AAQ`: where enforcement is suspended. See [`crate::view::suspension`].
     pub const SUSPENDED: &str = "tollgate.dev/suspended";
-    /// On a pod or a claim: who created it. See [`crate::proof`].
+    /// On a pod, a claim or a recovery Job: who created it. See [`crate::proof`].
     pub const PROOF: &str = "tollgate.dev/proof";
     /// On a launcher: the guest size that it was released at.
     pub const GUEST: &str = "tollgate.dev/guest";
+    /// On a launcher with no proof: that Tollgate saw it created, and by which service account if not by a tenant.
+    pub const CREATOR: &str = "tollgate.dev/creator";
+    /// On a migration's target: the scopes and the size that it took over from its source.
+    pub const INHERITED: &str = "tollgate.dev/inherited";
+    /// On a VMI: the size that it was let grow to.
+    pub const GROWN: &str = "tollgate.dev/grown";
+    /// On a VMI: the room that a refused growth lacks.
+    pub const DEFERRED_GROWTH: &str = "tollgate.dev/deferred-growth";
+    /// On a volume: the deleted claim that it is kept for. See [`crate::view::rescue`].
+    pub const RESCUE: &str = "tollgate.dev/rescue";
+    /// On a claim, until it is bound: `tollgate rescue` made it.
+    pub const RESCUED: &str = "tollgate.dev/rescued";
     /// On a pod: when it was gated, in microseconds since the epoch.
     pub const QUEUED_AT: &str = "tollgate.dev/queued-at";
     /// On a pod: the version at which a lift of unknown outcome was cut off.
     pub const FENCED: &str = "tollgate.dev/fenced";
-    /// On a worker: it was let in free, and counts against its namespace's cap until it ends.
+    /// On a worker: it was let in free. It stays so, and counts against the cap, until it ends.
     pub const WAIVED: &str = "tollgate.dev/waived";
     /// Those that only Tollgate writes on a pod, and that its price depends on.
-    pub const POD_MARKS: [&str; 3] = [PROOF, GUEST, WAIVED];
+    pub const POD_MARKS: [&str; 5] = [PROOF, GUEST, WAIVED, CREATOR, INHERITED];
     /// On a claim: the size that was asked for. A claim that has it gets no overhead added.
     pub const RENDERED: &str = "tollgate.dev/rendered";
     /// On a claim: when CDI or KubeVirt asked to delete it, which nothing may postpone.
@@ -81,9 +99,14 @@ pub mod annotation {
 
 /// KubeVirt's marks on its pods and claims.
 pub mod kubevirt {
+    /// The name of its controller's service account, and of that account's ClusterRoleBinding.
+    pub const ACCOUNT: &str = "kubevirt-controller";
+    /// Starts the name of the Job that it runs after a broken migration.
+    pub const RECOVERY_PREFIX: &str = "recover-";
     pub const ROLE_LABEL: &str = "kubevirt.io";
     pub const LAUNCHER: &str = "virt-launcher";
     pub const ATTACHMENT: &str = "hotplug-disk";
+    pub const CREATED_BY_LABEL: &str = "kubevirt.io/created-by";
     pub const STATE_LABEL: &str = "persistent-state-for";
     pub const MIGRATION_LABEL: &str = "kubevirt.io/migrationJobUID";
     pub const OVERHEAD_ANNOTATION: &str = "kubevirt.io/memory-overhead-bytes";
@@ -92,6 +115,8 @@ pub mod kubevirt {
 /// CDI's marks on claims and pods.
 pub mod cdi {
     pub const GROUP: &str = "cdi.kubevirt.io";
+    /// The name of its controller's service account, and of that account's ClusterRoleBinding.
+    pub const ACCOUNT: &str = "cdi-sa";
     /// The value of label `app`.
     pub const APP: &str = "containerized-data-importer";
     /// The label that CDI's own webhook selects, then the earlier one that it ignores.
@@ -105,6 +130,8 @@ pub mod cdi {
     pub const SOURCE_NAMESPACE: &str = "cdi.kubevirt.io/dataSourceNamespace";
     pub const CLONE_TYPE: &str = "cdi.kubevirt.io/cloneType";
     pub const CREATED_FOR: &str = "cdi.kubevirt.io/createdForDataVolume";
+    /// With the name of a DataVolume, it makes that DataVolume adopt the claim as it is.
+    pub const POPULATED_FOR: &str = "cdi.kubevirt.io/storage.populatedFor";
     pub const POD_PHASE: &str = "cdi.kubevirt.io/storage.pod.phase";
     pub const CLONE_REQUEST: &str = "k8s.io/CloneRequest";
     pub const CLONE_DONE: &str = "k8s.io/CloneOf";

@@ -7,7 +7,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use ring::{digest, hmac};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use tollgate_core::pod::Standing;
 use tollgate_core::price::guest::Stamp;
 use tollgate_core::{Time, Uid, Usage};
@@ -58,6 +60,14 @@ struct SealedStamp {
     signature: String,
 }
 
+/// An annotation's value that only Tollgate can have written, under that key and on that object.
+#[derive(Serialize, Deserialize)]
+struct Sealed<'a> {
+    #[serde(borrow)]
+    value: &'a RawValue,
+    signature: String,
+}
+
 fn stamp_fields(Stamp { guest, proven }: &Stamp, pod: Uid) -> [String; 6] {
     let overhead = guest.overhead.map(String::from).unwrap_or_default();
     ["stamp".into(), pod.into(), guest.cpu.into(), guest.memory.into(), overhead, proven.to_string()]
@@ -95,6 +105,26 @@ impl Keyring {
         Some((stamp, self.accepts(stamp_fields(&stamp, pod).iter().map(String::as_str), &signature)))
     }
 
+    /// `object` is the uid of the object or, before it has one, its namespace and name.
+    pub fn seal(&self, key: &str, object: &str, value: &impl Serialize) -> String {
+        let sealed = |value: Box<RawValue>| {
+            serde_json::to_string(&Sealed { value: &value, signature: self.sign(["sealed", key, object, value.get()]) })
+        };
+        serde_json::value::to_raw_value(value).and_then(sealed).unwrap_or_default()
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, key: &str, object: &str, text: &str) -> Option<T> {
+        let Sealed { value, signature } = serde_json::from_str(text).ok()?;
+        serde_json::from_str(value.get())
+            .ok()
+            .filter(|_| self.accepts(["sealed", key, object, value.get()], &signature))
+    }
+
+    /// Seals a value anew, whoever sealed it. For a reader that lacks the cluster's key, and believes what it sees.
+    pub fn reseal(&self, key: &str, object: &str, text: &str) -> Option<String> {
+        Some(self.seal(key, object, &serde_json::from_str::<Sealed<'_>>(text).ok()?.value))
+    }
+
     pub fn check(&self, proof: &str, subject: &Subject<'_>, created: Time) -> Standing {
         let Some((head, signature)) = proof.rsplit_once('.') else { return Standing::Lost };
         let ["v1", issued, size] = head.splitn(3, '.').collect::<Vec<_>>()[..] else { return Standing::Lost };
@@ -124,6 +154,18 @@ mod tests {
         assert_eq!(keys.open_stamp(&text, pod), Some((stamp, true)));
         assert_eq!(keys.open_stamp(&text, Uid::from_bits(2)), Some((stamp, false)));
         assert!(!keys.open_stamp(&text.replace(r#""overhead":"3""#, r#""overhead":"7""#), pod).unwrap().1);
+    }
+
+    #[test]
+    fn a_sealed_value_opens_only_under_its_key_and_on_its_object() {
+        let keys = Keyring::new([&b"secret"[..]]);
+        let text = keys.seal("size", "pod", &7);
+        assert_eq!(keys.open("size", "pod", &text), Some(7));
+        for (key, object, text) in
+            [("age", "pod", &text), ("size", "other", &text), ("size", "pod", &text.replacen('7', "8", 1))]
+        {
+            assert_eq!(keys.open::<i32>(key, object, text), None);
+        }
     }
 
     #[test]

@@ -19,6 +19,9 @@ pub struct Claim {
     pub class: Option<Name>,
     /// What native quota would charge in bytes.
     pub size: Amount,
+    /// The size of its volume, which a driver may have rounded up.
+    #[serde(default)]
+    pub capacity: Amount,
     pub phase: Phase,
     pub volume: Option<Name>,
     pub controller: Option<Controller>,
@@ -31,6 +34,9 @@ pub struct Claim {
     pub source_namespace: Option<Name>,
     /// The VM whose TPM and EFI state it holds.
     pub state_for: Option<Name>,
+    /// The VM that KubeVirt made its DataVolume for. A restore from a backup copies this.
+    #[serde(default)]
+    pub made_for: Option<Uid>,
     /// When its deletion began.
     pub deleting: Option<Time>,
     /// It has our finalizer.
@@ -98,7 +104,7 @@ pub fn price(class: Option<&str>, size: Amount) -> Usage {
     overall.into_iter().chain(by_class.into_iter().flatten()).collect()
 }
 
-/// A pod that looks like one of CDI's.
+/// A pod that looks like one of CDI's, or like the one with which KubeVirt recovers from a broken migration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Worker {
     pub task: Task,
@@ -115,6 +121,8 @@ pub enum Task {
     Send { source: Name, into: Key, uid: Uid },
     /// Measures `source` for a DataVolume.
     Measure { source: Name, data_volume: Key, uid: Uid },
+    /// Reads a VM's state claim, to learn which side of a broken migration holds the state.
+    Recover { state: Name },
 }
 
 /// A pod's claims. Pods that have none have none of this either.
@@ -153,7 +161,7 @@ pub struct Machine {
     pub templates: BTreeSet<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DataVolume {
     pub key: Key,
     pub uid: Uid,
@@ -163,7 +171,10 @@ pub struct DataVolume {
     pub malformed: Option<String>,
     /// The namespace that it clones from, with the claim's name if it gives one.
     pub source: Option<(Name, Option<Name>)>,
-    pub succeeded: bool,
+    /// It names a DataSource, which may lead to any namespace.
+    pub indirect: bool,
+    /// The storage class that it asks for.
+    pub class: Option<Name>,
     /// It has succeeded or failed, or is being deleted.
     pub ended: bool,
 }

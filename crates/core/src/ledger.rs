@@ -23,6 +23,10 @@ pub struct PromiseId(pub(crate) u64);
 pub enum Account {
     Pod(Name),
     Claim(Name),
+    /// The launchers of the VMI with this uid, which are one object under `count/pods`.
+    Vm(Uid),
+    /// The room of a deleted disk, which stays taken until its helper claims have gone too.
+    Deleted(Uid),
     /// A promise whose object has no name yet.
     Unnamed(PromiseId),
 }
@@ -40,6 +44,13 @@ pub enum Payer {
 pub struct Charge {
     pub traits: Traits,
     pub usage: Usage,
+}
+
+impl Charge {
+    /// With one under `count/pods`.
+    pub fn counted(&self) -> Self {
+        Self { traits: self.traits.clone(), usage: self.usage.larger(&[(Resource::POD_COUNT, Amount::ONE)].into()) }
+    }
 }
 
 /// The sums for one limit.
@@ -72,6 +83,11 @@ impl Tally {
     /// Whether a claim needs this quota's consent.
     pub fn limits_claims(&self) -> bool {
         !self.quota.audit && self.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim)
+    }
+
+    /// Whether a new pod needs this quota's consent even to wait.
+    pub fn counts_pods(&self) -> bool {
+        !self.quota.audit && self.quota.names(&Resource::POD_COUNT)
     }
 
     /// The room left under each limit, which is zero where it is overdrawn.
@@ -133,7 +149,7 @@ impl Ledger {
         ids.filter_map(|(_, id)| Some((*id, self.tally(*id)?)))
     }
 
-    pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = (QuotaId, &Tally)> + use<'_> {
+    pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = (QuotaId, &Tally)> + Clone + use<'_> {
         let ids = self.books.get(namespace).into_iter().flat_map(|book| &book.quotas);
         ids.filter_map(|id| Some((*id, self.tally(*id)?)))
     }
@@ -252,9 +268,19 @@ impl Ledger {
         self.books.get(namespace).and_then(|book| book.accounts.get(account)).map_or(&[], |charges| charges)
     }
 
+    /// What one object pays in an account.
+    pub fn paid(&self, namespace: &str, account: &Account, uid: Uid) -> Option<&Charge> {
+        self.charges(namespace, account)
+            .iter()
+            .find(|(payer, _)| *payer == Payer::Object(uid))
+            .map(|(_, charge)| charge)
+    }
+
     /// What each object in a namespace pays.
     pub fn objects_in(&self, namespace: &str) -> impl Iterator<Item = (Uid, &Charge)> + use<'_> {
-        let charges = self.books.get(namespace).into_iter().flat_map(|book| book.accounts.values()).flatten();
+        let accounts = self.books.get(namespace).into_iter().flat_map(|book| &book.accounts);
+        let named = accounts.filter(|(account, _)| matches!(account, Account::Pod(_) | Account::Claim(_)));
+        let charges = named.flat_map(|(_, charges)| charges);
         charges.filter_map(|(payer, charge)| if let Payer::Object(uid) = payer { Some((*uid, charge)) } else { None })
     }
 

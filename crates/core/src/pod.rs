@@ -4,6 +4,8 @@ use crate::claim::{Key, Volumes, Worker};
 use crate::ids::ObjectRef;
 use crate::price::calculated::Appraisal;
 use crate::price::guest::Guest;
+use crate::price::size::Size;
+use crate::quota::require::Unstated;
 use crate::quota::scope::Traits;
 use crate::{Name, Time, Uid, Usage};
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,8 @@ pub struct Pod {
     pub traits: Traits,
     /// What native quota would charge.
     pub plain: Usage,
+    #[serde(default)]
+    pub unstated: Unstated,
     pub gate: Gate,
     pub life: Life,
     pub role: Option<Box<Role>>,
@@ -60,13 +64,13 @@ pub enum Role {
     Malformed(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launcher {
     /// The owning VMI. A launcher that lost its owner has its own uid here, which names no VMI.
     pub vmi: Uid,
     pub standing: Standing,
     pub node: Option<Name>,
-    /// The migration that its label says it is the target of.
+    /// The migration that its label says it is the target of. A VM's template can set that label too.
     pub migration: Option<Uid>,
     /// The `compute` container alone as a plain pod.
     pub compute: Option<Usage>,
@@ -74,12 +78,31 @@ pub struct Launcher {
     pub admitted: Option<Guest>,
     /// The memory overhead that its annotation reports.
     pub reported_overhead: Option<crate::Amount>,
+    /// What the containers that KubeVirt runs beside `compute` ask for.
+    #[serde(default)]
+    pub support: Usage,
+    /// The service account that created it, if that is neither trusted nor a tenant's.
+    #[serde(default)]
+    pub stranger: Option<Name>,
+    #[serde(default)]
+    pub inherited: Option<Box<Inherited>>,
+}
+
+/// What a migration's target takes over from its source, where the two differ in what the VM's owner did not grow.
+/// A stored format: only add to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inherited {
+    /// The scopes that the VM was admitted with.
+    pub traits: Traits,
+    /// The size that the target is priced at.
+    pub size: Size,
 }
 
 /// How far a launcher's origin is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Standing {
-    /// It had a proof that is now missing or wrong.
+    /// It had a proof that is now missing or wrong, or a stranger created it.
+    #[default]
     Lost,
     /// Tollgate did not see it created.
     Unproven,
@@ -104,19 +127,24 @@ impl Pod {
         }
     }
 
+    /// Whether KubeVirt made it to mount a running VM's hotplugged disks.
+    pub fn is_attachment(&self) -> bool {
+        matches!(self.role.as_deref(), Some(Role::Attachment { proven: true, .. }))
+    }
+
+    /// Whether its containers are not for a tenant to write. An account that applies a tenant's manifests is a stranger too.
+    pub fn is_of_kubevirt_or_cdi(&self) -> bool {
+        let may_be_kubevirts =
+            |launcher: &Launcher| launcher.stranger.as_ref().is_none_or(|user| user.ends_with(":kubevirt-controller"));
+        self.launcher().is_some_and(may_be_kubevirts)
+            || self.is_attachment()
+            || self.worker().is_some_and(|worker| worker.proven)
+    }
+
     /// The claims that it names, ephemeral ones included.
     pub fn claim_keys(&self) -> impl Iterator<Item = Key> {
         let names = self.volumes.iter().flat_map(|volumes| volumes.names(&self.id.name));
         names.map(|(name, _)| (self.id.namespace.clone(), name))
-    }
-
-    /// The object that its role ties it to.
-    pub(crate) fn owner(&self) -> Option<Uid> {
-        match self.role.as_deref()? {
-            Role::Launcher(launcher) => Some(launcher.vmi),
-            Role::Attachment { launcher, .. } => Some(*launcher),
-            Role::Worker(_) | Role::Malformed(_) => None,
-        }
     }
 
     pub(crate) fn launcher_mut(&mut self) -> Option<&mut Launcher> {
@@ -124,6 +152,17 @@ impl Pod {
             Some(Role::Launcher(launcher)) => Some(launcher),
             _ => None,
         }
+    }
+
+    /// Makes a launcher pass for what it has inherited.
+    pub fn inherit(&mut self, inherited: Option<Inherited>) {
+        if let Some(inherited) = &inherited {
+            self.traits = inherited.traits.clone();
+        }
+        self.launcher_mut()
+            .into_iter()
+            .zip([inherited])
+            .for_each(|(own, inherited)| own.inherited = inherited.map(Box::new));
     }
 
     pub fn is_over(&self, wall: Time) -> bool {

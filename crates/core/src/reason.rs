@@ -1,6 +1,7 @@
 //! Why something waits or is refused, in types and in words.
 
 use crate::disks::checks::Fault;
+use crate::quota::require::Omission;
 use crate::quota::{Limit, QuotaKey};
 use crate::{Amount, Name, Resource};
 use std::fmt;
@@ -56,13 +57,15 @@ impl fmt::Display for Shortfall {
     }
 }
 
-/// Why a pod is still at the gate.
+/// Why a pod is still at the gate, or would have been kept out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     Exceeded(Shortfall),
     /// It fits, but an earlier pod of this `Strict` quota does not.
     Behind(QuotaKey),
     Volume(Fault),
+    /// Only an audit gives this: such a pod is refused.
+    Unstated(Omission),
     VmiUnseen,
     VmiMalformed(String),
     Malformed(String),
@@ -95,6 +98,7 @@ impl Reason {
             Self::Exceeded(_) => "QuotaExceeded",
             Self::Behind(_) => "QueuedInOrder",
             Self::Volume(fault) => fault.code(),
+            Self::Unstated(_) => "MustSpecify",
             Self::VmiUnseen => "WaitingForVMI",
             Self::VmiMalformed(_) => "MalformedVMI",
             Self::Malformed(_) => "MalformedPod",
@@ -132,6 +136,7 @@ impl fmt::Display for Reason {
                 write!(f, "waiting behind an earlier pod: quota {} releases pods in strict order", quota.name)
             }
             Self::Volume(fault) => fault.fmt(f),
+            Self::Unstated(omission) => omission.fmt(f),
             Self::VmiUnseen => f.write_str("waiting to see the VirtualMachineInstance that sets its price"),
             Self::VmiMalformed(why) => {
                 write!(f, "cannot be priced, since its VirtualMachineInstance is malformed: {why}")

@@ -22,6 +22,8 @@ pub enum Meter {
 
 impl Resource {
     pub const PODS: Self = Self::fixed("pods");
+    /// Every pod object, those that wait or have finished too.
+    pub const POD_COUNT: Self = Self::fixed("count/pods");
     pub const CPU: Self = Self::fixed("requests.cpu");
     pub const MEMORY: Self = Self::fixed("requests.memory");
     pub const EPHEMERAL: Self = Self::fixed("requests.ephemeral-storage");
@@ -104,6 +106,11 @@ impl Resource {
     /// One of the `/vmi` names.
     pub fn is_vm(&self) -> bool {
         [Self::VM_CPU, Self::VM_MEMORY, Self::VM_INSTANCES].contains(self)
+    }
+
+    /// CPU, memory, or the number of pods or VMs that run.
+    pub fn is_compute(&self) -> bool {
+        self.is_vm() || [Self::PODS, Self::CPU, Self::MEMORY, Self::CPU_LIMIT, Self::MEMORY_LIMIT].contains(self)
     }
 
     pub fn is_hugepages(&self) -> bool {

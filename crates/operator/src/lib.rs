@@ -7,5 +7,6 @@ pub mod hyperconverged;
 pub mod manifests;
 pub mod monitoring;
 pub mod operate;
+pub mod rescue;
 pub mod suspend;
 pub mod takeover;

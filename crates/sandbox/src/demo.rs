@@ -117,7 +117,7 @@ async fn import(sandbox: &Sandbox, cdi: &Cdi) -> Result<()> {
     let quota = lab.quota("disks", ONE_DISK).await?;
     quota.wait_status().await?;
     let disk = cdi.for_vm(&lab, "desktop", DiskBuilder::named("root").size("10Gi").populator().scratch()).await?;
-    let importer = disk.start().await?.remove(0);
+    let importer = disk.start().await?;
     lab.wait_released(&importer).await?;
     say("For a stopped VM, CDI makes the disk's claim, two helper claims, and a pod that is let through:");
     for claim in lab.objects(Identity::Admin, Kind::CLAIM).list().await? {

@@ -5,7 +5,7 @@
 //! Watches (`feeds`) keep every replica's engine warm. Webhooks (`http`, `quota`, `claims`) ask the leader's
 //! engine. The leader (`leader`) writes its journal, lifts gates and keeps statuses right.
 
-mod claims;
+pub mod claims;
 pub mod cluster;
 mod events;
 mod feeds;

@@ -13,7 +13,6 @@ use crate::run::Options;
 use crate::sidecars::Sidecars;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 use tokio::sync::{Notify, watch};
 use tollgate_api::view::settings::{Config, Installation};
@@ -32,8 +31,8 @@ pub struct State {
     /// The spec that it was read from.
     pub valid_spec: Mutex<serde_json::Value>,
     pub config: RwLock<Arc<Config>>,
-    /// The `TollgateConfig` is invalid, so `config` is an earlier one or, after a restart, the default.
-    pub config_is_invalid: AtomicBool,
+    /// The users in KubeVirt's ClusterRoleBinding, and in CDI's.
+    pub bound_users: Mutex<[Vec<String>; 2]>,
     pub trust: Trust,
     pub registration: Registration,
     pub quotas: Quotas,
@@ -67,7 +66,7 @@ impl State {
             user,
             installation: RwLock::default(),
             valid_spec: Mutex::default(),
-            config_is_invalid: AtomicBool::new(false),
+            bound_users: Mutex::default(),
             trust: Trust::default(),
             registration: Registration::default(),
             quotas: Quotas::default(),

@@ -179,4 +179,15 @@ pub struct AaqStatus {
     pub observed_version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,
+    /// The users whose pods and claims earn a discount.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<TrustedUsers>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TrustedUsers {
+    #[serde(default)]
+    pub kubevirt: Vec<String>,
+    #[serde(default)]
+    pub cdi: Vec<String>,
 }

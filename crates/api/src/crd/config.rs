@@ -26,10 +26,10 @@ pub struct TollgateConfigSpec {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trusted {
-    /// By default the service account kubevirt-controller, in namespace kubevirt and in Tollgate's own.
+    /// By default the service account kubevirt-controller in namespace kubevirt and in Tollgate's own, and the accounts in the ClusterRoleBinding kubevirt-controller.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubevirt: Option<Vec<String>>,
-    /// By default the service account cdi-sa, in namespace cdi and in Tollgate's own.
+    /// By default the service account cdi-sa in namespace cdi and in Tollgate's own, and the accounts in the ClusterRoleBinding cdi-sa.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cdi: Option<Vec<String>>,
 }
@@ -59,7 +59,7 @@ pub struct Claims {
     /// Whether labelled claims get their class, modes and size filled in. By default Enabled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rendering: Option<Rendering>,
-    /// What happens to the delete of a claim that is in use. By default Warn.
+    /// What happens to the delete of a claim that is in use. By default Postpone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub protection: Option<Protection>,
     /// What happens to a pod that reaches a hostPath volume through a claim. By default Warn.

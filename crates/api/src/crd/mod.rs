@@ -33,6 +33,8 @@ fn without_status_subresource(mut crd: CustomResourceDefinition) -> CustomResour
 pub enum QuantityText {
     Text(String),
     Integer(i64),
+    /// A key with nothing after it. The schema keeps it, so that it can be refused and is not dropped.
+    Blank,
 }
 
 pub type ResourceList = BTreeMap<String, QuantityText>;
@@ -42,6 +44,7 @@ impl QuantityText {
         match self {
             Self::Text(text) => text.into(),
             Self::Integer(number) => number.to_string().into(),
+            Self::Blank => "".into(),
         }
     }
 }
@@ -55,6 +58,7 @@ impl JsonSchema for QuantityText {
         let number = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))";
         json_schema!({
             "x-kubernetes-int-or-string": true,
+            "nullable": true,
             "pattern": format!("^{number}(([KMGTPE]i)|[numkMGTPE]|([eE]{number}))?$"),
         })
     }

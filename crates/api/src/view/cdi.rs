@@ -28,6 +28,13 @@ pub fn data_volume(meta: &Meta, json: &str) -> DataVolume {
     struct Spec {
         source: Option<Source>,
         source_ref: Option<Place>,
+        pvc: Option<Storage>,
+        storage: Option<Storage>,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Storage {
+        storage_class_name: Option<Name>,
     }
     #[derive(Default, Deserialize)]
     #[serde(default)]
@@ -44,6 +51,7 @@ pub fn data_volume(meta: &Meta, json: &str) -> DataVolume {
 
     let (view, malformed) = decode::<View>(json).map_or_else(|why| (View::default(), Some(why)), |view| (view, None));
     let (source, phase) = (view.spec.source.unwrap_or_default(), view.status.unwrap_or_default().phase);
+    let indirect = view.spec.source_ref.is_some();
     let claim = source.pvc.map(|place| (place.namespace, Some(place.name)));
     let source = claim.or(source.snapshot.or(view.spec.source_ref).map(|place| (place.namespace, None)));
     DataVolume {
@@ -53,7 +61,8 @@ pub fn data_volume(meta: &Meta, json: &str) -> DataVolume {
         malformed,
         source: source
             .map(|(namespace, name)| (if namespace.is_empty() { meta.namespace.clone() } else { namespace }, name)),
-        succeeded: phase == "Succeeded",
+        indirect,
+        class: view.spec.storage.or(view.spec.pvc).and_then(|storage| storage.storage_class_name),
         ended: phase == "Succeeded" || phase == "Failed" || meta.is_deleting(),
     }
 }

@@ -230,6 +230,7 @@ impl ClaimView {
             size: storage(&self.spec.resources.requests)
                 .max(storage(&self.status.allocated_resources))
                 .unwrap_or_default(),
+            capacity: self.capacity().unwrap_or_default(),
             phase,
             volume: Some(self.spec.volume_name.clone()).filter(|name| !name.is_empty()),
             controller: self.controller(),
@@ -239,6 +240,7 @@ impl ClaimView {
                 || (csi_source.is_some() && phase != Phase::Pending),
             clone_of: meta.annotation(cdi::CLONE_REQUEST).and_then(key).or(csi_source),
             source_namespace: meta.annotations.get(cdi::SOURCE_NAMESPACE).cloned(),
+            made_for: meta.label(kubevirt::CREATED_BY_LABEL).map(Uid::parse),
             state_for: meta.labels.get(kubevirt::STATE_LABEL).cloned(),
             deleting: meta.deletion_timestamp.map(|at| Time(at.as_millisecond())),
             protected: meta.finalizers.iter().any(|finalizer| finalizer == FINALIZER),

@@ -2,19 +2,21 @@
 
 use super::meta::Meta;
 use super::{Number, Requirements, nullable};
+use crate::names::annotation;
 use crate::names::kubevirt::OVERHEAD_ANNOTATION;
+use crate::proof::Keyring;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
 use tollgate_core::engine::Migration;
 use tollgate_core::price::guest::{Reported, Vmi};
 use tollgate_core::price::overhead::{Features, KubeVirt};
-use tollgate_core::{Amount, Name};
+use tollgate_core::{Amount, Name, Uid};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct VmiView {
-    metadata: Meta,
+    pub metadata: Meta,
     #[serde(deserialize_with = "nullable")]
     spec: Spec,
     #[serde(deserialize_with = "nullable")]
@@ -51,6 +53,7 @@ struct Cpu {
     cores: u32,
     threads: u32,
     dedicated_cpu_placement: bool,
+    isolate_emulator_thread: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -110,6 +113,14 @@ struct Status {
     memory: Option<Memory>,
     #[serde(rename = "currentCPUTopology")]
     current_cpu_topology: Option<Cpu>,
+    migration_state: Option<MigrationState>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MigrationState {
+    migration_uid: Option<Uid>,
+    completed: bool,
 }
 
 impl Cpu {
@@ -124,7 +135,7 @@ fn positive(number: Option<Number>) -> Option<Amount> {
 }
 
 impl VmiView {
-    pub fn facts(&self) -> Result<Vmi, String> {
+    pub fn facts(&self, keys: &Keyring) -> Result<Vmi, String> {
         let (spec, domain, devices) = (&self.spec, &self.spec.domain, &self.spec.domain.devices);
         let guest = domain.memory.as_ref().and_then(|memory| memory.guest);
         if guest.is_some_and(|guest| guest.0 < Amount::ZERO) {
@@ -148,13 +159,18 @@ impl VmiView {
                 .is_some_and(|kind| kind.sev.is_some() || kind.snp.is_some()),
             tpm: devices.tpm.as_ref().is_some_and(|tpm| tpm.enabled != Some(false)),
             dedicated_cpus: domain.cpu.as_ref().is_some_and(|cpu| cpu.dedicated_cpu_placement),
+            emulator_thread: domain
+                .cpu
+                .as_ref()
+                .is_some_and(|cpu| cpu.dedicated_cpu_placement && cpu.isolate_emulator_thread),
             binding_plugins: devices
                 .interfaces
                 .iter()
                 .filter_map(|interface| Some(interface.binding.as_ref()?.name.clone()))
                 .collect(),
         };
-        let reported = self.status.memory.as_ref();
+        let (meta, reported) = (&self.metadata, self.status.memory.as_ref());
+        let opened = |text| keys.open(annotation::GROWN, &meta.uid.to_string(), text);
         Ok(Vmi {
             topology: domain.cpu.as_ref().and_then(Cpu::count),
             guest_memory: positive(guest),
@@ -168,6 +184,14 @@ impl VmiView {
             node: Some(self.status.node_name.clone()).filter(|name| !name.is_empty()),
             as_created: self.metadata.generation <= 1,
             sets_overhead_annotation: self.metadata.annotations.contains_key(OVERHEAD_ANNOTATION),
+            migration: self
+                .status
+                .migration_state
+                .as_ref()
+                .filter(|state| !state.completed)
+                .and_then(|state| state.migration_uid),
+            accepted: meta.annotation(annotation::GROWN).and_then(opened),
+            deferred: meta.annotation(annotation::DEFERRED_GROWTH).and_then(|text| serde_json::from_str(text).ok()),
         })
     }
 }
@@ -251,7 +275,7 @@ mod tests {
     use tollgate_core::Usage;
 
     fn read(domain: serde_json::Value) -> Result<Vmi, String> {
-        decode::<VmiView>(&json!({"spec": {"domain": domain}}).to_string())?.facts()
+        decode::<VmiView>(&json!({"spec": {"domain": domain}}).to_string())?.facts(&Keyring::default())
     }
 
     #[test]

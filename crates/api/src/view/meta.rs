@@ -85,7 +85,7 @@ impl Meta {
     /// Reads this as a namespace's metadata.
     pub fn into_namespace(mut self) -> Namespace {
         // Often larger than all the rest, and nothing to select by.
-        self.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        self.annotations.remove(crate::names::LAST_APPLIED);
         let terminating = self.is_deleting();
         Namespace { name: self.name, uid: self.uid, labels: self.labels, annotations: self.annotations, terminating }
     }

@@ -4,11 +4,14 @@
 
 pub mod cdi;
 pub mod claim;
+pub mod discovery;
+pub mod job;
 pub mod kubevirt;
 pub mod meta;
 pub mod pod;
 pub mod policy;
 pub mod quota;
+pub mod rescue;
 pub mod selector;
 pub mod settings;
 pub mod storage;

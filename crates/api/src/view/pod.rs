@@ -11,9 +11,14 @@ use std::time::Duration;
 use tollgate_core::claim::{Task, Volumes, Worker};
 use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
 use tollgate_core::price::plain::{self, PodResources};
+use tollgate_core::quota::require::Unstated;
 use tollgate_core::quota::scope::Traits;
 use tollgate_core::selector::Labels;
 use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
+
+/// How the names begin of the containers that KubeVirt runs beside `compute`.
+const SUPPORT_CONTAINERS: [&str; 6] =
+    ["guest-console-log", "volume", "virtiofs-", "hook-sidecar-", "container-disk-binary", "kernel-boot"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -120,6 +125,19 @@ pub enum Guise {
     Attachment { launcher: Uid },
 }
 
+impl Guise {
+    pub fn is_recovery(&self) -> bool {
+        matches!(self, Self::Worker(Task::Recover { .. }))
+    }
+}
+
+/// Kubernetes takes a limit of zero for no limit.
+fn states(requirements: &Requirements, resource: &Resource) -> bool {
+    requirements
+        .entries()
+        .any(|(stated, amount)| stated == *resource && (amount > Amount::ZERO || !resource.is_limit()))
+}
+
 impl Terms {
     fn cross_namespaces(&self) -> bool {
         let preferred =
@@ -176,6 +194,19 @@ impl PodView {
         self.all_containers().flat_map(|container| [container.name.as_str(), container.image.as_str()])
     }
 
+    /// The containers that do not state this amount, unless the pod states it for all of them.
+    pub fn omitting<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a str> {
+        let for_all = self.spec.resources.as_ref().is_some_and(|resources| states(resources, resource));
+        let omitting =
+            self.all_containers().filter(move |container| !for_all && !states(&container.resources, resource));
+        omitting.map(|container| container.name.as_str())
+    }
+
+    /// What a value that is sealed before the pod has a uid is tied to.
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.metadata.namespace, self.metadata.name)
+    }
+
     fn with_subject<T>(&self, guise: &Guise, with: impl FnOnce(&Subject<'_>) -> T) -> T {
         let (role, owner) = match guise {
             Guise::Launcher { vmi } => ("launcher", vmi.to_string()),
@@ -187,6 +218,7 @@ impl PodView {
             Guise::Worker(Task::Measure { source, data_volume: (namespace, name), uid }) => {
                 ("measurer", format!("{source} {namespace}/{name} {uid}"))
             }
+            Guise::Worker(Task::Recover { state }) => ("recovery", state.to_string()),
         };
         let meta = &self.metadata;
         let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).unwrap_or_default();
@@ -270,6 +302,9 @@ impl PodView {
         let stamp = meta.annotation(annotation::GUEST).filter(|_| self.gate() == Gate::Open);
         let (stamp, is_sealed) = stamp.and_then(|stamp| keys.open_stamp(stamp, meta.uid)).unzip();
         let check = |guise, proof| self.with_subject(guise, |subject| keys.check(proof, subject, meta.created()));
+        // `Some` if Tollgate saw it created. A VM's template can hold the mark `none` too, and KubeVirt copies it.
+        let creator = meta.annotation(annotation::CREATOR).filter(|_| mark == Some(proof::NONE));
+        let creator: Option<Option<Name>> = creator.and_then(|text| keys.open(annotation::CREATOR, &self.path(), text));
         let standing = match (&guise, mark) {
             (Some(guise @ Guise::Worker(task)), _) if stamp.is_none() => {
                 // A worker's size is bounded on its own account.
@@ -283,6 +318,7 @@ impl PodView {
             }
             (Some(guise @ Guise::Launcher { .. }), Some(proof)) if proof != proof::NONE => check(guise, proof),
             (Some(Guise::Launcher { .. }), None) if stamp.is_none_or(|stamp| !stamp.proven) => Standing::Unproven,
+            (Some(Guise::Launcher { .. }), Some(_)) if creator != Some(None) => Standing::Lost,
             _ if stamp.is_some() => Standing::Lost,
             _ => return None,
         };
@@ -290,6 +326,11 @@ impl PodView {
             let containers = vec![Self::container(compute, &self.status.container_statuses)];
             PodResources { containers, ..PodResources::default() }.price()
         });
+        let is_support =
+            |container: &&Container| SUPPORT_CONTAINERS.iter().any(|start| container.name.starts_with(start));
+        let lasting = self.spec.init_containers.iter().filter(|container| container.restart_policy == "Always");
+        let support = lasting.chain(&self.spec.containers).filter(is_support);
+        let inherited = meta.annotation(annotation::INHERITED).filter(|_| self.gate() == Gate::Open);
         let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).and_then(|bytes| bytes.parse::<Amount>().ok());
         Some(Role::Launcher(Launcher {
             vmi: self.vmi().unwrap_or(meta.uid),
@@ -300,6 +341,9 @@ impl PodView {
             // With its key lost it is still a floor. Such a launcher pays its plain price too, so a forged one gains nothing.
             admitted: stamp.filter(|_| is_sealed == Some(true) || standing == Standing::Lost).map(|stamp| stamp.guest),
             reported_overhead: overhead.filter(|bytes| *bytes >= Amount::ZERO),
+            support: support.flat_map(|container| container.resources.entries()).collect(),
+            stranger: creator.flatten(),
+            inherited: inherited.and_then(|text| keys.open(annotation::INHERITED, &meta.uid.to_string(), text)),
         }))
     }
 
@@ -317,17 +361,19 @@ impl PodView {
     }
 
     pub fn facts(&self, keys: &Keyring) -> Pod {
-        let meta = &self.metadata;
+        let (meta, role) = (&self.metadata, self.role(keys));
+        let inherited = if let Some(Role::Launcher(launcher)) = &role { launcher.inherited.as_ref() } else { None };
         Pod {
             id: meta.id(),
             created: meta.created(),
             arrival: meta.annotation(annotation::QUEUED_AT).and_then(|at| at.parse().ok()).unwrap_or(i64::MAX),
             priority: self.spec.priority,
-            traits: self.traits(),
+            traits: inherited.map_or_else(|| self.traits(), |inherited| inherited.traits.clone()),
             plain: self.resources(&self.status).price(),
+            unstated: Unstated::of(|resource| self.omitting(resource).next().is_some()),
             gate: self.gate(),
             life: self.life(),
-            role: self.role(keys).map(Box::new),
+            role: role.map(Box::new),
             volumes: self.volumes().map(Box::new),
             appraisal: None,
         }

@@ -15,9 +15,9 @@ pub fn read(spec: &TollgateConfigSpec) -> Result<Policy, FieldError> {
         worker_bound: workers.resources.as_ref().map(bound).transpose()?,
         rendering: claims.rendering != Some(Rendering::Disabled),
         protection: match claims.protection {
-            None | Some(config::Protection::Warn) => Protection::Warn,
+            Some(config::Protection::Warn) => Protection::Warn,
             Some(config::Protection::Off) => Protection::Off,
-            Some(config::Protection::Postpone) => Protection::Postpone,
+            None | Some(config::Protection::Postpone) => Protection::Postpone,
             Some(config::Protection::Refuse) => Protection::Refuse,
         },
         host_path: match claims.host_path {

@@ -3,9 +3,11 @@
 use super::meta::{Head, Meta};
 use super::{WithSpec, decode, selector};
 use crate::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, NamespaceSelector, QuotaSpec, QuotaStatus};
-use crate::names::annotation;
+use crate::names::{LAST_APPLIED, annotation};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tollgate_core::quota::advice::distance;
+use tollgate_core::quota::require::Require;
 use tollgate_core::quota::validate::{self, Expression, FieldError};
 use tollgate_core::quota::{Order, Quota, QuotaKey};
 
@@ -19,12 +21,15 @@ pub struct QuotaView {
     /// The part that is well formed.
     pub quota: Quota,
     pub errors: Vec<FieldError>,
+    /// One for each label or annotation that looks like a setting of ours, and is none.
+    pub warnings: Vec<String>,
 }
 
 impl QuotaView {
     /// An object with no namespace is read as a cluster quota. Fails only if its metadata cannot be read.
     pub fn read(json: &str) -> Result<Self, String> {
         let mut meta = decode::<Head>(json)?.metadata;
+        let warnings = unknown_keys(&meta, &annotation::OF_QUOTAS);
         meta.annotations.retain(|key, _| key.starts_with("tollgate.dev/"));
         let (written, path) = if meta.namespace.is_empty() {
             let whole = decode::<WithSpec<ClusterQuotaSpec>>(json);
@@ -41,16 +46,19 @@ impl QuotaView {
 
         let checked = check(&spec, path);
         errors.extend(checked.errors);
-        let mut is_second = |key: &str, [usual, other]: [&str; 2]| {
-            let written = meta.annotation(key).unwrap_or(usual);
-            if written != usual && written != other {
-                let field = format!("metadata.annotations[{key}]");
-                errors.push(FieldError::new(field, format!("must be {usual} or {other}")));
-            }
-            written == other
-        };
-        let strict = is_second(annotation::ORDER, ["BestEffort", "Strict"]);
-        let audit = is_second(annotation::MODE, ["Enforce", "Audit"]);
+        let order = choose(
+            &meta,
+            annotation::ORDER,
+            &[("BestEffort", Order::BestEffort), ("Strict", Order::Strict)],
+            &mut errors,
+        );
+        let audit = choose(&meta, annotation::MODE, &[("Enforce", false), ("Audit", true)], &mut errors);
+        let rules = [
+            ("Limits", Require::Limits),
+            ("RequestsAndLimits", Require::RequestsAndLimits),
+            ("Nothing", Require::Nothing),
+        ];
+        let require = choose(&meta, annotation::REQUIRE, &rules, &mut errors);
         let namespace = Some(meta.namespace.clone()).filter(|name| !name.is_empty());
         let quota = Quota {
             key: QuotaKey { namespace, name: meta.name.clone() },
@@ -60,10 +68,11 @@ impl QuotaView {
                 .and_then(|written| read_selector(written).map_err(|error| errors.push(error)).ok()),
             limits: checked.limits,
             scopes: checked.scopes,
-            order: if strict { Order::Strict } else { Order::BestEffort },
+            order,
             audit,
+            require,
         };
-        Ok(Self { meta, spec, selector, quota, errors })
+        Ok(Self { meta, spec, selector, quota, errors, warnings })
     }
 
     /// The status in the same JSON. A namespace quota's is a total with no parts, and one that cannot be read is empty.
@@ -82,6 +91,41 @@ impl QuotaView {
         let QuotaStatus { amounts, report } = read(json);
         ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() }
     }
+}
+
+/// The setting that an annotation names. With none, or a wrong one, the default holds.
+fn choose<T: Copy + Default>(meta: &Meta, key: &str, choices: &[(&str, T)], errors: &mut Vec<FieldError>) -> T {
+    let Some(written) = meta.annotation(key) else { return T::default() };
+    choices.iter().find(|(word, _)| *word == written).map(|(_, choice)| *choice).unwrap_or_else(|| {
+        let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
+        errors.push(FieldError::new(format!("metadata.annotations[{key}]"), format!("must be {}", words.join(" or "))));
+        T::default()
+    })
+}
+
+/// Says of each key under our name that is not among the `known` annotations what was probably meant.
+pub fn unknown_keys(meta: &Meta, known: &[&str]) -> Vec<String> {
+    let keys = (meta.labels.keys().map(|key| ("label", key)))
+        .chain(meta.annotations.keys().filter(|key| !known.contains(&key.as_str())).map(|key| ("annotation", key)));
+    let advice = |(place, key): (&str, &tollgate_core::Name)| {
+        let meant = known.iter().min_by_key(|known| distance(key, known))?;
+        let advice = if distance(key, meant) <= 4 {
+            format!("did you mean the annotation {meant}?")
+        } else {
+            format!("Tollgate reads only the annotations {} here", known.join(", "))
+        };
+        Some(format!("the {place} {} has no effect: {advice}", key.escape_debug()))
+    };
+    keys.filter(|(_, key)| key.starts_with("tollgate.")).filter_map(advice).collect()
+}
+
+/// The blank limits in what `kubectl apply` was given. It turns those into removals, so the quota itself shows none.
+pub fn blank_limits(meta: &Meta) -> Vec<FieldError> {
+    let applied = meta.annotation(LAST_APPLIED).and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
+    let (path, pointer) = if meta.namespace.is_empty() { ("spec.quota", "/spec/quota") } else { ("spec", "/spec") };
+    let spec = applied.as_ref().and_then(|applied| QuotaSpec::deserialize(applied.pointer(pointer)?).ok());
+    let blanks = spec.and_then(|spec| spec.hard).into_iter().flatten().filter(|(_, amount)| amount.text().is_empty());
+    check(&QuotaSpec { hard: Some(blanks.collect()), ..QuotaSpec::default() }, path).errors
 }
 
 fn check(spec: &QuotaSpec, path: &str) -> validate::Checked {

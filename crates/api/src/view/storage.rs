@@ -100,6 +100,7 @@ pub fn volume(meta: &Meta, json: &str) -> Result<Volume, String> {
         host_path: spec.host_path.is_some(),
         csi: spec.csi.map(|csi| (csi.driver, csi.volume_handle)),
         claim: spec.claim_ref.map(|claim| (claim.namespace, claim.name)),
+        rescue: super::rescue::Record::claim_to_come(meta).map(Box::new),
     })
 }
 

@@ -80,7 +80,8 @@ impl Suspension {
     }
 
     /// Changes a configuration's `webhooks` so that just the suspended namespaces are spared them.
-    /// Those for our own resources stay on, to warn, but fail open while all is suspended.
+    /// Those for our own resources stay on, to warn, but fail open while all is suspended. The one for deletes always
+    /// fails open, and stays on so that KubeVirt and CDI can still delete a claim that has our finalizer.
     pub fn open(&self, webhooks: &mut Value) {
         let expression = match self {
             Self::Everywhere => Some("false".into()),
@@ -91,6 +92,9 @@ impl Suspension {
                 if *self == Self::Everywhere {
                     hook.insert("failurePolicy".into(), "Ignore".into());
                 }
+                continue;
+            }
+            if hook.get("rules").is_some_and(|rules| rules[0]["operations"][0] == "DELETE") {
                 continue;
             }
             let mut conditions = hook.get("matchConditions").and_then(Value::as_array).cloned().unwrap_or_default();

@@ -1,8 +1,8 @@
-//! A pod's claims, where it may run, and whether it looks like one of CDI's workers.
+//! A pod's claims, where it may run, and whether it looks like a worker.
 
 use super::claim::{ClaimView, key};
 use super::meta::Meta;
-use crate::names::cdi;
+use crate::names::{cdi, kubevirt};
 use serde::Deserialize;
 use tollgate_core::claim::{Ephemeral, Task};
 use tollgate_core::selector::{Labels, Selector, Test};
@@ -95,6 +95,9 @@ pub(super) fn placement(selector: &Labels, affinity: &NodeAffinity) -> Vec<Selec
 pub(super) fn task<'a>(meta: &Meta, volumes: &[Volume], containers: impl Iterator<Item = &'a str>) -> Option<Task> {
     let mounted = |name: &str| volumes.iter().find(|volume| volume.name == name)?.claim();
     let write = |claim| Task::Write { claim, owner: meta.owner("", "PersistentVolumeClaim").map(|owner| owner.uid) };
+    if meta.owner("batch", "Job").is_some_and(|job| job.name.starts_with(kubevirt::RECOVERY_PREFIX)) {
+        return mounted("backend-storage").map(|state| Task::Recover { state });
+    }
     let Some(claim) = mounted("cdi-data-vol") else {
         return mounted("target")
             .filter(|_| meta.name.strip_prefix("populate-").and_then(Uid::parse_strictly).is_some())

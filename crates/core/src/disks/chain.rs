@@ -1,7 +1,8 @@
 //! Whether a worker or a helper claim works for a real disk, followed link by link on uids.
 
 use super::{Fact, Reader};
-use crate::claim::{Claim, Controller, DataVolume, Key, Phase, Serves, Task, Worker};
+use crate::claim::{self, Claim, Controller, DataVolume, Key, Serves, Task, Worker};
+use crate::ledger::{Account, Charge};
 use crate::pod::{Pod, Role, Standing};
 use crate::{Amount, Name, Resource, Uid, Usage};
 
@@ -22,6 +23,44 @@ pub enum Job {
     Source,
     Scratch,
     State,
+    Recovery,
+    /// A helper claim that has done its job, and has no rival. The slot's key is its own.
+    Leftover,
+}
+
+/// A helper claim's right to be free, and the disk that pays in its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Earned {
+    pub slot: Slot,
+    /// The helper's size when it last qualified.
+    size: Amount,
+    disk: Option<Disk>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Disk {
+    key: Key,
+    /// `None` for one that CDI will make after its helper.
+    uid: Option<Uid>,
+    charge: Charge,
+}
+
+impl Earned {
+    pub fn into_disk(self) -> Option<Key> {
+        self.disk.map(|disk| disk.key)
+    }
+
+    /// What must be charged for a disk that does not exist yet or any more, and where. Otherwise a tenant could have
+    /// any number of helpers for the price of no disk.
+    pub fn advance(&self, helper: Uid, exists: impl Fn(Uid) -> bool) -> Option<(Name, Account, Charge)> {
+        let Disk { key: (namespace, name), uid, charge } = self.disk.clone()?;
+        let account = match uid {
+            Some(uid) if exists(uid) => return None,
+            None if self.slot.job != Job::Leftover => Account::Claim(name),
+            uid => Account::Deleted(uid.unwrap_or(helper)),
+        };
+        Some((namespace, account, charge))
+    }
 }
 
 /// The condition that a discount failed on. It names nothing in another namespace.
@@ -45,12 +84,12 @@ pub enum Unearned {
     Second,
     #[error("it asks for more than a worker is given: {0}")]
     Oversized(String),
-    #[error("its namespace has reached the cap of {0} free workers")]
+    #[error("its disk's namespace has reached the cap of {0} disks with free workers")]
     Cap(usize),
     #[error("it is larger than the disk that it serves, overhead included")]
     TooLarge,
-    #[error("the disk that it served is no longer being filled")]
-    Done,
+    #[error("it is the claim that pays for its VM's state")]
+    PaysForState,
     #[error("its VM is not migrating")]
     NotMigrating,
     #[error("pod {0:?}, which is no proven worker, mounts it")]
@@ -64,7 +103,13 @@ impl Unearned {
     pub fn may_be_lag(&self) -> bool {
         matches!(
             self,
-            Self::Missing(_) | Self::Mismatch(_) | Self::NoVm | Self::NotMigrating | Self::Second | Self::Cap(_)
+            Self::Missing(_)
+                | Self::Mismatch(_)
+                | Self::NoVm
+                | Self::PaysForState
+                | Self::NotMigrating
+                | Self::Second
+                | Self::Cap(_)
         )
     }
 }
@@ -84,8 +129,9 @@ fn cdi_default() -> Usage {
 pub(super) fn may_mount(pod: &Pod, serves: &Serves) -> bool {
     match (pod.role.as_deref(), serves) {
         (Some(Role::Launcher(launcher)), Serves::State(_)) => launcher.standing >= Standing::Resized,
-        (Some(Role::Worker(_)), Serves::State(_)) => false,
-        (Some(Role::Worker(worker)), _) => worker.proven,
+        (Some(Role::Worker(worker)), _) => {
+            worker.proven && matches!(worker.task, Task::Recover { .. }) == matches!(serves, Serves::State(_))
+        }
         _ => false,
     }
 }
@@ -96,38 +142,62 @@ impl<'a> Reader<'a> {
         if !worker.proven {
             return Err(Unearned::Unproven);
         }
-        let (disk, job) = match &worker.task {
-            Task::Write { .. } => (self.written_disk(pod, &worker.task)?.key(), Job::Writer),
-            Task::Send { .. } => (self.written_disk(pod, &worker.task)?.key(), Job::Reader),
+        if let Task::Recover { state } = &worker.task {
+            return self.recovery_slot(&(pod.id.namespace.clone(), state.clone()));
+        }
+        self.check_size(pod)?;
+        let used = |disk: Key| if self.is_of_a_vm(&disk) { Ok(disk) } else { Err(Unearned::NoVm) };
+        Ok(match &worker.task {
             Task::Measure { source, data_volume, uid } => {
-                let found = self.sound_data_volume(data_volume, *uid)?.source.as_ref();
-                let names_it = found.is_some_and(|(namespace, name)| {
-                    *namespace == pod.id.namespace && name.as_ref().is_none_or(|name| name == source)
-                });
-                if !names_it && data_volume.0 != pod.id.namespace {
-                    return Err(Unearned::Mismatch("DataVolume"));
-                }
-                (data_volume.clone(), Job::Reader)
+                let source = (pod.id.namespace.clone(), source.clone());
+                let first = self.measured_disk(&source, data_volume, *uid).and_then(used);
+                let for_all = |why| self.is_awaited(&source, &data_volume.0).then(|| source.clone()).ok_or(why);
+                Slot { disk: first.or_else(for_all)?, job: Job::Reader }
             }
+            task => {
+                let job = if matches!(task, Task::Send { .. }) { Job::Reader } else { Job::Writer };
+                Slot { disk: used(self.written_disk(pod, task)?.key())?, job }
+            }
+        })
+    }
+
+    fn is_of_a_vm(&self, disk: &Key) -> bool {
+        self.machines_using(disk).any(|machine| !machine.deleting)
+    }
+
+    fn check_size(&self, pod: &Pod) -> Result<(), Unearned> {
+        let by_cdi = || self.disks.catalog.cdi.as_ref()?.worker.as_ref();
+        let bound = self.disks.policy.worker_bound.as_ref().or_else(by_cdi).cloned().unwrap_or_else(cdi_default);
+        // CDI asks for no ephemeral storage unless it is told to, and a tenant cannot. So that is a LimitRange's.
+        let is_imposed = |name: &Resource| {
+            [Resource::EPHEMERAL, Resource::EPHEMERAL_LIMIT].contains(name) && bound.get(name).is_zero()
         };
-        if !self.machines_using(&disk).any(|machine| !machine.deleting) {
-            return Err(Unearned::NoVm);
-        }
-        let configured = self.disks.policy.worker_bound.as_ref().or(self
-            .disks
-            .catalog
-            .cdi
-            .as_ref()
-            .and_then(|cdi| cdi.worker.as_ref()));
-        let bound = configured.cloned().unwrap_or_else(cdi_default);
-        match pod.plain.iter().find(|(resource, amount)| **resource != Resource::PODS && *amount > bound.get(resource))
-        {
-            Some((resource, amount)) => {
-                let (asked, given) = (resource.show(amount), resource.show(bound.get(resource)));
-                Err(Unearned::Oversized(format!("{resource}={asked}, over {given}")))
-            }
-            None => Ok(Slot { disk, job }),
-        }
+        let mut asked = pod.plain.iter().filter(|(name, _)| **name != Resource::PODS && !is_imposed(name));
+        asked.find(|(name, amount)| *amount > bound.get(name)).map_or(Ok(()), |(name, amount)| {
+            Err(Unearned::Oversized(format!("{name}={}, over {}", name.show(amount), name.show(bound.get(name)))))
+        })
+    }
+
+    /// The disk of the DataVolume that had `source` measured.
+    fn measured_disk(&self, source: &Key, key: &Key, uid: Uid) -> Result<Key, Unearned> {
+        let data_volume = self.sound_data_volume(key, uid)?;
+        let names_it = data_volume.source.as_ref().is_some_and(|(namespace, name)| {
+            *namespace == source.0 && name.as_ref().is_none_or(|name| *name == source.1)
+        });
+        let linked = names_it || data_volume.indirect || key.0 == source.0;
+        if linked { Ok(key.clone()) } else { Err(Unearned::Mismatch("DataVolume")) }
+    }
+
+    /// One pod measures a source for all of its clones, and names only the first, in the namespace `first`. This says
+    /// whether a VM's disk that may be another of them still waits for its size.
+    fn is_awaited(&self, source: &Key, first: &Name) -> bool {
+        self.note(Fact::Clones);
+        let is_near =
+            |it: &DataVolume| it.key.0 == *first || it.source.as_ref().is_some_and(|(from, _)| *from == source.0);
+        let may_clone =
+            |it: &&DataVolume| !it.ended && ((it.indirect && is_near(it)) || it.cloning().as_ref() == Some(source));
+        let mut disks = self.disks.data_volumes.values().filter(may_clone).map(|data_volume| &data_volume.key);
+        disks.any(|disk| self.claim_named(disk).is_none() && self.is_of_a_vm(disk))
     }
 
     /// The disk that ends up holding what a worker writes or sends.
@@ -150,9 +220,12 @@ impl<'a> Reader<'a> {
                     written.clone_of.as_ref().is_some_and(|(from, name)| from == namespace && name == source);
                 Some(written).filter(|_| into.0 == *namespace || names_it)
             }
-            Task::Measure { .. } => None,
+            Task::Measure { .. } | Task::Recover { .. } => None,
         };
-        let written = written.ok_or(Unearned::Mismatch("claim"))?;
+        self.disk_behind(written.ok_or(Unearned::Mismatch("claim"))?)
+    }
+
+    fn disk_behind(&self, written: &'a Claim) -> Result<&'a Claim, Unearned> {
         match written.helper.as_ref().map(|helper| &helper.serves) {
             Some(serves @ (Serves::Prime(_) | Serves::Tmp(_) | Serves::TmpSource(_) | Serves::SnapshotSource(_))) => {
                 self.served_disk(written, serves)
@@ -192,21 +265,22 @@ impl<'a> Reader<'a> {
                 (disk, disk.id.namespace == *namespace || disk.source_namespace.as_ref() == Some(namespace))
             }
             Serves::SnapshotSource(uid) => {
-                self.note(Fact::Object(*uid));
-                let data_volume = self.disks.data_volumes.get(uid).ok_or(Unearned::Missing("DataVolume"))?;
-                let disk = self.claim_named(&data_volume.key).ok_or(Unearned::Missing("claim"))?;
-                let names_it = data_volume.source.as_ref().is_some_and(|(from, _)| from == namespace);
-                (disk, disk.id.namespace == *namespace || names_it)
+                let data_volume = self.restored_by(helper, *uid)?;
+                (self.claim_named(&data_volume.key).ok_or(Unearned::Missing("claim"))?, true)
             }
             Serves::Scratch(uid) => {
                 self.note(Fact::Object(*uid));
                 let state = self.around.pod_state(*uid).filter(|state| state.pod.id.namespace == *namespace);
-                let state = state.ok_or(Unearned::Missing("pod"))?;
+                // CDI makes a scratch claim anew for a worker that it has just deleted. Its name tells what it is for.
+                let Some(state) = state else {
+                    let written = helper.id.name.strip_suffix("-scratch").map(|name| (namespace.clone(), name.into()));
+                    let written = written.and_then(|key| self.claim_named(&key)).ok_or(Unearned::Missing("pod"))?;
+                    return self.disk_behind(written);
+                };
                 let mounts_it =
                     state.pod.volumes.as_ref().is_some_and(|volumes| volumes.claims.contains(&helper.id.name));
                 return match state.pod.worker().filter(|worker| worker.proven && mounts_it) {
                     None => Err(Unearned::Mismatch("pod")),
-                    Some(_) if state.over => Err(Unearned::Done),
                     Some(worker) => self.written_disk(state.pod, &worker.task),
                 };
             }
@@ -215,55 +289,82 @@ impl<'a> Reader<'a> {
         if linked { self.sound_disk(disk) } else { Err(Unearned::Mismatch("claim")) }
     }
 
-    /// The slot that a helper claim qualifies for.
-    pub fn helper_slot(&self, claim: &Claim, serves: &Serves, proven: bool) -> Result<Slot, Unearned> {
-        if !proven {
-            return Err(Unearned::Unproven);
-        }
-        let (disk, slot) = match serves {
-            Serves::State(vm) => {
-                let vm = (claim.id.namespace.clone(), vm.clone());
-                (self.earlier_state(claim, &vm)?, Slot { disk: vm, job: Job::State })
-            }
-            _ => {
-                let disk = self.served_disk(claim, serves)?;
-                let job = match serves {
-                    Serves::Prime(_) => Job::Prime,
-                    Serves::Tmp(_) => Job::Tmp,
-                    Serves::Scratch(_) => Job::Scratch,
-                    _ => Job::Source,
-                };
-                // A populator binds the disk last, by handing it the helper's volume.
-                let handed_over = matches!(serves, Serves::Prime(_) | Serves::Tmp(_) | Serves::TmpSource(_))
-                    && disk.phase == Phase::Bound;
-                let succeeded = self.data_volume_named(&disk.key()).is_some_and(|data_volume| data_volume.succeeded);
-                let finished = handed_over || succeeded || (disk.filled && matches!(serves, Serves::SnapshotSource(_)));
-                if finished && claim.phase != Phase::Lost {
-                    return Err(Unearned::Done);
+    /// The DataVolume that a snapshot is restored for.
+    fn restored_by(&self, helper: &Claim, uid: Uid) -> Result<&'a DataVolume, Unearned> {
+        self.note(Fact::Object(uid));
+        let data_volume = self.disks.data_volumes.get(&uid).ok_or(Unearned::Missing("DataVolume"))?;
+        let namespace = &helper.id.namespace;
+        let names_it = data_volume.source.as_ref().is_some_and(|(from, _)| from == namespace);
+        let linked = names_it || data_volume.indirect || data_volume.key.0 == *namespace;
+        if linked { Ok(data_volume) } else { Err(Unearned::Mismatch("claim")) }
+    }
+
+    /// What a helper claim qualifies for. One that has qualified `before` outlives the objects that showed it.
+    pub fn helper_slot(&self, claim: &Claim, before: Option<&Earned>) -> Result<Earned, Unearned> {
+        let helper = claim.helper.as_ref().filter(|helper| helper.proven).ok_or(Unearned::Unproven)?;
+        let earned = match &helper.serves {
+            Serves::State(vm) => Earned { slot: self.state_slot(claim, vm)?, size: claim.size, disk: None },
+            serves => match (self.disk_slot(claim, serves), before.filter(|before| claim.size <= before.size)) {
+                (Err(Unearned::Missing(_) | Unearned::Mismatch(_)), Some(before)) => {
+                    before.disk.iter().flat_map(|disk| disk.uid).for_each(|uid| self.note(Fact::Object(uid)));
+                    Earned { slot: Slot { disk: claim.key(), job: Job::Leftover }, ..before.clone() }
                 }
-                (disk, Slot { disk: disk.key(), job })
-            }
+                (earned, _) => earned?,
+            },
         };
-        if claim.size > self.disks.catalog.largest_overhead().allowance(disk.size) {
-            return Err(Unearned::TooLarge);
-        }
-        match self.pods_using(&claim.key()).find(|user| user.admitted && !user.over && !may_mount(user.pod, serves)) {
+        let is_stranger =
+            |user: &super::PodState<'_>| user.admitted && !user.over && !may_mount(user.pod, &helper.serves);
+        match self.pods_using(&claim.key()).find(is_stranger) {
             Some(stranger) => Err(Unearned::Mounted(stranger.pod.id.name.clone())),
-            None => Ok(slot),
+            None => Ok(earned),
         }
     }
 
-    /// The state claim that a migration's second one stands beside. The oldest always pays.
-    fn earlier_state(&self, claim: &Claim, vm: &Key) -> Result<&'a Claim, Unearned> {
-        self.note(Fact::Vm(vm.clone()));
-        let age = |claim: &Claim| {
-            (claim.created, claim.state_for.is_none(), claim.id.version == Default::default(), claim.id.name.clone())
+    fn disk_slot(&self, helper: &Claim, serves: &Serves) -> Result<Earned, Unearned> {
+        let job = match serves {
+            Serves::Prime(_) => Job::Prime,
+            Serves::Tmp(_) => Job::Tmp,
+            Serves::Scratch(_) => Job::Scratch,
+            _ => Job::Source,
         };
-        let others = self.disks.state_claims.of(vm).filter_map(|uid| self.disks.claim(*uid));
-        let earlier = others
-            .filter(|other| other.id.name != claim.id.name && age(other) < age(claim))
-            .min_by_key(|other| age(other));
-        let earlier = earlier.ok_or(Unearned::Missing("first state claim"))?;
-        if self.around.is_migrating(vm) { Ok(earlier) } else { Err(Unearned::NotMigrating) }
+        let disk = match (self.served_disk(helper, serves), serves) {
+            // Without a populator, CDI restores the snapshot first.
+            (Err(Unearned::Missing("claim")), Serves::SnapshotSource(uid)) => {
+                let data_volume = self.restored_by(helper, *uid)?;
+                let usage = claim::price(data_volume.class.as_deref(), helper.size);
+                Disk {
+                    key: data_volume.key.clone(),
+                    uid: None,
+                    charge: Charge { traits: helper.traits.clone(), usage },
+                }
+            }
+            (disk, _) => {
+                let disk = disk?;
+                if helper.size > self.largest_helper(disk, helper) {
+                    return Err(Unearned::TooLarge);
+                }
+                let charge = Charge { traits: disk.traits.clone(), usage: disk.price() };
+                Disk { key: disk.key(), uid: Some(disk.id.uid), charge }
+            }
+        };
+        Ok(Earned { slot: Slot { disk: disk.key.clone(), job }, size: helper.size, disk: Some(disk) })
+    }
+
+    /// A copy of a volume or a snapshot must ask for the source's capacity, which drivers round up.
+    fn largest_helper(&self, disk: &Claim, helper: &Claim) -> Amount {
+        const GIBIBYTE: i64 = 1 << 30;
+        let allowance = self.disks.catalog.largest_overhead().allowance(disk.size);
+        if matches!(helper.helper.as_ref().map(|helper| &helper.serves), Some(Serves::Prime(_) | Serves::Scratch(_))) {
+            return allowance;
+        }
+        let by_data_volume = || {
+            let (namespace, name) = self.data_volume_named(&disk.key())?.source.clone()?;
+            Some((namespace, name?))
+        };
+        let source = helper.clone_of.clone().or_else(by_data_volume).and_then(|source| self.claim_named(&source));
+        let capacity = source.filter(|source| source.size <= allowance).map(|source| source.capacity);
+        // A snapshot does not say which claim it was taken of. Most drivers round to whole gibibytes.
+        let rounded = Amount::units(disk.size.ceil().saturating_add(GIBIBYTE - 1) / GIBIBYTE * GIBIBYTE);
+        allowance.max(rounded).max(capacity.unwrap_or_default())
     }
 }

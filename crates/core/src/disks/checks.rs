@@ -110,6 +110,8 @@ impl<'a> Reader<'a> {
                 faults.push(Fault::FreeHelper(name()));
             }
             faults.extend(match resolved {
+                // CDI makes a worker's scratch claim after the worker, which must own it.
+                Resolved::Missing if pod.worker().is_some_and(|worker| worker.proven) => None,
                 Resolved::Missing => Some(Fault::Missing(name())),
                 Resolved::Foreign => Some(Fault::NotOwned(name())),
                 Resolved::Claim(claim) if claim.deleting.is_some() && !self.predates_deletion(pod, claim) => {

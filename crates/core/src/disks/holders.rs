@@ -12,6 +12,9 @@ use std::time::Duration;
 /// A delete by CDI or KubeVirt is noted just before it happens. An older note is from one that failed.
 const DISMISSAL_VALID: Duration = Duration::from_secs(60);
 
+/// How long the garbage collector may take to delete the disks of a VM that has been made anew.
+const COLLECTED_WITHIN: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holder {
     Vm(Name),
@@ -28,6 +31,11 @@ impl Holder {
     /// Whether a delete is postponed or refused for its sake.
     pub fn binds(&self) -> bool {
         !matches!(self, Self::OwnPod(_))
+    }
+
+    /// Whether only our finalizer keeps the claim for it. Kubernetes' own does that for a pod with a node.
+    pub fn needs_finalizer(&self) -> bool {
+        !matches!(self, Self::Pod(_) | Self::OwnPod(_))
     }
 }
 
@@ -50,8 +58,9 @@ impl Claim {
         self.state_for.is_some() || self.helper.is_none()
     }
 
+    /// Whether CDI or KubeVirt began its deletion, or has asked for it since.
     pub fn is_dismissed(&self) -> bool {
-        self.deleting.is_some_and(|deleting| self.is_dismissed_at(deleting))
+        self.deleting.zip(self.dismissed).is_some_and(|(deleting, noted)| deleting.since(noted) <= DISMISSAL_VALID)
     }
 
     /// Whether a delete at this time is taken for CDI's or KubeVirt's.
@@ -68,7 +77,7 @@ impl Reader<'_> {
         let (disks, key) = (self.disks, claim.key());
         let pods = self.pods_using(&key).filter_map(|user| self.pod_as_holder(user, claim));
 
-        let vm = claim.state_for.as_ref().map(|vm| (key.0.clone(), vm.clone()));
+        let vm = claim.state_for.as_ref().filter(|_| !self.is_superseded(claim)).map(|vm| (key.0.clone(), vm.clone()));
         let keeping_state =
             vm.iter().flat_map(|vm| disks.machine_names.of(vm)).filter_map(|uid| disks.machines.get(uid));
         // A VM that is being deleted may be waiting for its disks to go. Its VMI holds them until it stops.
@@ -84,7 +93,8 @@ impl Reader<'_> {
             let as_claim = || disks.claim(*uid).filter(|target| self.may_clone(target, &key.0)).map(Claim::key);
             disks.data_volumes.get(uid).map(|found| found.key.clone()).or_else(as_claim)
         });
-        let clones = targets.filter(|target| *target != key && !self.around.is_terminating(&target.0));
+        let clones = targets
+            .filter(|target| *target != key && !self.around.is_terminating(&target.0) && !self.goes_with_its_vm(claim));
         pods.chain(machines)
             .chain(clones.map(|(namespace, name)| Holder::Clone((namespace == key.0).then_some(name))))
             .collect()
@@ -93,6 +103,14 @@ impl Reader<'_> {
     fn data_volume_of(&self, claim: &Claim) -> Option<&DataVolume> {
         let Some(Controller::DataVolume(_, uid)) = &claim.controller else { return None };
         self.disks.data_volumes.get(uid)
+    }
+
+    /// A clone cannot begin from a Terminating claim, so to keep such a disk for one would hang the VM's delete.
+    /// Kubernetes keeps the source of a clone that has begun.
+    fn goes_with_its_vm(&self, claim: &Claim) -> bool {
+        let of_a_data_volume = claim.made_for.filter(|_| matches!(claim.controller, Some(Controller::DataVolume(..))));
+        let vm = self.data_volume_of(claim).map_or(of_a_data_volume, |data_volume| data_volume.vm);
+        vm.is_some_and(|vm| self.disks.machines.get(&vm).is_none_or(|vm| vm.deleting))
     }
 
     /// Anyone can name any claim as a source. Across namespaces only a DataVolume is believed, which CDI has authorised.
@@ -109,7 +127,13 @@ impl Reader<'_> {
             (Some(Controller::Vm(owner)), _) => claim.state_for.as_ref() == Some(&vm.key.1) && is_anothers(*owner),
             _ if !vm.templates.contains(&claim.id.name) => false,
             (_, Some(data_volume)) => data_volume.vm.is_some_and(is_anothers),
-            (Some(Controller::DataVolume(..)), None) => claim.created < vm.created,
+            // A restored or adopted disk is older than its VM too, and may be deleted by mistake at any later time.
+            (Some(Controller::DataVolume(..)), None) => {
+                let deleted = claim.deleting.unwrap_or_else(|| self.around.wall());
+                claim.made_for.is_some_and(is_anothers)
+                    && claim.created < vm.created
+                    && deleted <= vm.created + COLLECTED_WITHIN
+            }
             _ => false,
         }
     }

@@ -1,12 +1,13 @@
 //! Claims and all that refers to them, indexed so that no question needs a scan.
 //!
-//! Three sets of rules read this index through a [`Reader`]: what is free (`chain`), whether a
+//! Three sets of rules read this index through a [`Reader`]: what is free (`chain`, `state`), whether a
 //! pod's volumes can work (`checks`), and who holds a claim (`holders`). The reader notes each
 //! fact that a rule looked at, so the rule is run again exactly when one of those changes.
 
 pub mod chain;
 pub mod checks;
 pub mod holders;
+mod state;
 
 use crate::claim::{Claim, DataVolume, Key, Machine, Serves};
 use crate::ledger::QuotaId;
@@ -34,8 +35,8 @@ pub struct Policy {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protection {
     Off,
-    #[default]
     Warn,
+    #[default]
     Postpone,
     Refuse,
 }
@@ -69,13 +70,15 @@ pub enum Fact {
     /// A claim, DataVolume or pod that was sought by uid.
     Object(Uid),
     DataVolume(Key),
+    /// Which DataVolumes are being cloned.
+    Clones,
     /// The VMs and pods that refer to the claim of this name.
     Users(Key),
     /// The state claims and migrations of the VM of this name.
     Vm(Key),
     Volume(Name),
     Slot(chain::Slot),
-    /// Which workers of a namespace are free.
+    /// Which of a namespace's disks have free workers.
     Waivers(Name),
     Quota(QuotaId),
     NativeQuotas(Name),
@@ -143,7 +146,7 @@ pub struct Disks {
 
 impl Claim {
     /// The VM that it holds state for, or is about to.
-    fn state_vm(&self) -> Option<Key> {
+    pub fn state_vm(&self) -> Option<Key> {
         let as_helper = self.helper.as_ref().and_then(|helper| match &helper.serves {
             Serves::State(vm) if helper.proven => Some(vm),
             _ => None,
@@ -196,7 +199,9 @@ impl Disks {
             }
             if let Some(vm) = claim.state_vm() {
                 self.state_claims.set(vm.clone(), uid, member);
-                facts.push(Fact::Vm(vm));
+                // Whether the VM holds its other state claims depends on this one.
+                let others = self.state_claims.of(&vm).filter_map(|uid| self.claims.get(uid));
+                facts.extend(others.map(|other| Fact::Users(other.key())).chain([Fact::Vm(vm.clone())]));
             }
         }
         self.set_clone(uid, old.and_then(|old| old.cloning()), claim.as_ref().and_then(Claim::cloning), &mut facts);
@@ -214,7 +219,7 @@ impl Disks {
         }
         let old = self.data_volumes.remove(&uid);
         let keys = old.iter().chain(&new).map(|data_volume| Fact::DataVolume(data_volume.key.clone()));
-        let mut facts: Vec<Fact> = keys.chain([Fact::Object(uid)]).collect();
+        let mut facts: Vec<Fact> = keys.chain([Fact::Object(uid), Fact::Clones]).collect();
         // Whether its claim holds a source in another namespace, or is held itself, depends on it.
         let claims = old.iter().chain(&new).filter_map(|data_volume| self.claim_named(&data_volume.key));
         facts.extend(claims.flat_map(|claim| claim.cloning().into_iter().chain([claim.key()])).map(Fact::Users));
@@ -263,6 +268,11 @@ impl Disks {
         facts
     }
 
+    /// The VM of this name, not its VMI.
+    pub(crate) fn vm_named(&self, key: &Key) -> Option<&Machine> {
+        self.machine_names.of(key).filter_map(|uid| self.machines.get(uid)).find(|machine| !machine.running)
+    }
+
     /// The sources of the clones that a namespace has under way.
     pub(crate) fn cloned_from(&self, namespace: &Name) -> impl Iterator<Item = Key> {
         self.data_volumes
@@ -285,6 +295,7 @@ pub struct PodState<'a> {
 /// What the rules need to know beyond the index.
 pub trait Surroundings {
     fn pod_state(&self, uid: Uid) -> Option<PodState<'_>>;
+    fn wall(&self) -> crate::Time;
     fn is_terminating(&self, namespace: &str) -> bool;
     fn is_migrating(&self, vm: &Key) -> bool;
     /// What the claim of this name does for free, if it exists or has been promised on those terms.

@@ -1,8 +1,9 @@
 //! What the engine asks its caller to do.
 
-use crate::Name;
 use crate::ids::ObjectRef;
+use crate::pod::Inherited;
 use crate::price::guest::Stamp;
+use crate::{Name, Usage};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -17,6 +18,9 @@ pub enum Action {
     ReadNamespace(Name),
     /// Annotate this worker as having been let in free.
     MarkWaived(ObjectRef),
+    /// Note on this VMI the room that its growth lacks, or with `None` remove that note. Either write makes KubeVirt
+    /// try the growth again.
+    DeferGrowth(ObjectRef, Option<Usage>),
     /// Record a Warning event.
     Notice(Notice),
 }
@@ -26,6 +30,7 @@ pub struct Lift {
     pub pod: ObjectRef,
     /// For a launcher, what to record on it in the same write.
     pub stamp: Option<Stamp>,
+    pub inherited: Option<Box<Inherited>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +48,7 @@ pub enum Kind {
     Pod,
     Claim,
     Vmi,
+    Vm,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

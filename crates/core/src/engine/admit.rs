@@ -1,8 +1,9 @@
 //! Decides on requests in the webhooks: let in at once, send to the gate, or refuse.
 
+use super::offers::Offer;
 use super::promises::Purpose;
-use super::waivers::{Seat, Subject};
-use super::{Engine, Timer};
+use super::waivers::Subject;
+use super::{Engine, Growth, Kind, Timer};
 use crate::claim::Claim;
 use crate::disks::HostPath;
 use crate::disks::chain::Unearned;
@@ -10,12 +11,12 @@ use crate::disks::checks::Fault;
 use crate::ids::ObjectRef;
 use crate::ledger::{Account, Charge, PromiseId};
 use crate::pod::{Gate, Pod};
-use crate::price::Verdict;
 use crate::promise::WRITE_LIFETIME;
 use crate::promise::cover::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
 use crate::promise::journal::Revision;
 use crate::promise::ticket::{Ticket, TicketKey};
-use crate::{Amount, Resource, Usage};
+use crate::reason::Shortfall;
+use crate::{Name, Resource};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -36,28 +37,28 @@ pub struct Request {
 pub enum Object {
     Pod(Pod),
     Claim(Box<Claim>),
+    /// A pod that is created with our gate, where pods are counted.
+    Waiting(Pod),
+    Vmi(Box<Growth>),
 }
 
 impl Object {
     fn id(&self) -> &ObjectRef {
         match self {
-            Self::Pod(pod) => &pod.id,
+            Self::Pod(pod) | Self::Waiting(pod) => &pod.id,
             Self::Claim(claim) => &claim.id,
+            Self::Vmi(growth) => &growth.id,
         }
     }
 
-    fn account(&self) -> Account {
-        match self {
-            Self::Pod(pod) => Account::Pod(pod.id.name.clone()),
-            Self::Claim(claim) => Account::Claim(claim.id.name.clone()),
-        }
+    fn purpose(&self) -> Purpose {
+        let kind = match self {
+            Self::Pod(_) | Self::Waiting(_) => Kind::Pod,
+            Self::Claim(_) => Kind::Claim,
+            Self::Vmi(_) => Kind::Vmi,
+        };
+        Purpose::Write(kind, self.id().uid, self.id().version)
     }
-}
-
-/// What an object would be charged, and where it would stand if it is a worker or a helper claim.
-struct Offer {
-    charge: Charge,
-    seat: Option<Seat>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -165,13 +166,21 @@ impl Engine {
                 Ok(Answer::Gate.into())
             }
         };
-        decided.unwrap_or_else(|cause| request.call.fallback(cause).into())
+        let decision = decided.unwrap_or_else(|cause| request.call.fallback(cause).into());
+        if let (Object::Vmi(growth), Call::Update) = (&request.object, request.call)
+            && !matches!(decision.answer, Answer::Admit | Answer::Retry(RetryCause::NoTicket))
+            && !request.dry_run
+            && self.term.is_open()
+        {
+            self.defer_growth(growth, &decision.answer);
+        }
+        decision
     }
 
     /// Undoes a decision whose journal could not be stored, and whose answer was therefore never given.
     pub fn retract(&mut self, ticket: TicketKey, promise: PromiseId) {
         self.term.tickets.discard(ticket, |ticket| ticket.hold == Some(promise));
-        self.withdraw(promise);
+        self.term.promises.made_with(promise).into_iter().for_each(|promise| self.withdraw(promise));
     }
 
     fn abandon(&mut self, key: TicketKey, which: impl Fn(&Ticket) -> bool) {
@@ -216,6 +225,7 @@ impl Engine {
         let clear = pod.role.is_none()
             && pod.gate == Gate::Open
             && self.is_gated(&pod.id.namespace)
+            && self.omission(pod).is_none()
             && !self.term.tickets.is_full()
             && !self.has_line(&pod.id.namespace, &charge)
             && !self.must_await_others(pod)
@@ -236,8 +246,10 @@ impl Engine {
         }
         let namespace = &request.object.id().namespace;
         // A pod's webhook is called only in a gated namespace. If it looks otherwise, its quotas may too.
+        // The exception is one whose `count/pods` is on its way back to the managed quota.
+        let may_be_ungated = matches!(request.call, Call::Insist) && self.counts_pods(namespace);
         if self.namespace(namespace).is_none()
-            || (matches!(request.object, Object::Pod(_)) && !self.is_gated(namespace))
+            || (matches!(request.object, Object::Pod(_)) && !self.is_gated(namespace) && !may_be_ungated)
         {
             return Err(RetryCause::Unseen);
         }
@@ -248,7 +260,7 @@ impl Engine {
         {
             return Err(RetryCause::Unseen);
         }
-        let Offer { charge, seat } = self.offer(&request.object)?;
+        let Offer { charge, seat, .. } = self.offer(&request.object)?;
         // A running pod's price is usually known a moment later.
         if matches!((&request.object, request.call), (Object::Pod(pod), Call::Announce) if self.is_blocked(pod)) {
             return Err(RetryCause::Unseen);
@@ -264,41 +276,23 @@ impl Engine {
         Ok(Answer::Admit.into())
     }
 
-    fn offer(&self, object: &Object) -> Result<Offer, RetryCause> {
-        let (traits, usage, seat) = match object {
-            Object::Pod(pod) => match self.quote(pod) {
-                Verdict::Priced(usage) => {
-                    (&pod.traits, usage, pod.worker().and_then(|_| self.worker_seat(&self.reader(), pod)))
-                }
-                Verdict::Held(_) => return Err(RetryCause::Unseen),
-            },
-            Object::Claim(claim) => (&claim.traits, claim.price(), self.helper_seat(&self.reader(), claim)),
-        };
-        let free = seat.as_ref().is_some_and(|seat| seat.charged.is_none());
-        let mut usage = if free { Usage::default() } else { usage };
-        if let Object::Pod(pod) = object {
-            usage = self.price_offered(pod, usage)?;
-        }
-        if free {
-            usage = usage.plus(&Usage::from([(Resource::WAIVER, Amount::ONE)]));
-        }
-        Ok(Offer { charge: Charge { traits: traits.clone(), usage }, seat })
-    }
-
     fn create(&mut self, request: &Request, can_wait: bool, generated_name: bool) -> Result<Decision, RetryCause> {
-        let (id, account) = (request.object.id(), request.object.account());
+        let id = request.object.id();
         let offer = self.offer(&request.object);
         if matches!(offer, Err(RetryCause::Unpriced)) {
             // Or the pod's next attempt would wait behind the room that was held for this one.
             self.abandon(request.ticket, |_| true);
         }
-        let Offer { charge, seat } = offer?;
+        let offer = offer?;
+        // A hold leaves the count out, so that a create which something else refuses does not use it up.
+        let (account, traits) = (&offer.account, &offer.charge.traits);
+        let usage = offer.charge.usage.only(|resource| *resource != Resource::POD_COUNT);
         let promises = &self.term.promises;
         let suffices = |ticket: &Ticket| {
             let hold = promises.get(ticket.hold?).filter(|hold| hold.namespace == id.namespace)?;
-            let same_account = matches!(hold.account, Account::Unnamed(_)) || hold.account == account;
-            let enough = hold.charge.traits == charge.traits && charge.usage.within(&hold.charge.usage);
-            (same_account && enough).then(|| hold.charge.usage == charge.usage)
+            let same_account = matches!(hold.account, Account::Unnamed(_)) || hold.account == *account;
+            let enough = hold.charge.traits == *traits && usage.within(&hold.charge.usage);
+            (same_account && enough).then(|| hold.charge.usage == usage)
         };
         let rank = |ticket: &Ticket| (std::cmp::Reverse(suffices(ticket)), ticket.superseded);
         let ticket = self.term.tickets.redeem(request.ticket, rank).ok_or(RetryCause::NoTicket)?;
@@ -306,16 +300,24 @@ impl Engine {
 
         // The API server tries another name when a generated one is taken, and makes only the second call again.
         // Once is enough for that, and more would let one ticket buy any number of promises.
-        if generated_name && !ticket.superseded && self.ledger.is_taken(&id.namespace, &account) {
+        if generated_name && !ticket.superseded && self.ledger.is_taken(&id.namespace, account) {
             self.term.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
         }
-        let purpose = Purpose::Write(id.uid, id.version);
         if let Some(hold) = ticket.hold {
             self.withdraw(hold);
         }
+        let count = Charge { traits: traits.clone(), usage: offer.charge.usage.excess_over(&usage) };
+        if let Some(short) = self.ledger.shortfall(&id.namespace, Some(account), &count, |sum| sum.committed) {
+            return self.refuse(&id.namespace, account, &count, &short);
+        }
         if is_held {
             // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
-            return Ok(admitted(self.promise(&id.namespace, Some(account), charge, purpose)));
+            return Ok(admitted(self.promise(
+                &id.namespace,
+                Some(offer.account),
+                offer.charge,
+                request.object.purpose(),
+            )));
         }
         if can_wait && request.dry_run {
             return Ok(Answer::Admit.into());
@@ -326,7 +328,7 @@ impl Engine {
         {
             return Ok(Answer::Forbidden(fault.to_string()).into());
         }
-        match self.reserve(request, Offer { charge, seat }, purpose)? {
+        match self.reserve(request, offer)? {
             Decision { answer: Answer::Exceeded(_), .. } if can_wait => Err(RetryCause::Outgrown),
             decision => Ok(decision),
         }
@@ -336,52 +338,64 @@ impl Engine {
         self.term.tickets.redeem(request.ticket, |_| ()).ok_or(RetryCause::NoTicket)?;
         let id = request.object.id();
         let seen = self.pod(id.uid).map(|pod| &pod.id).or(self.disks.claim(id.uid).map(|claim| &claim.id));
+        let seen = seen.or_else(|| Some(&self.vms.entries.get(&(id.namespace.clone(), id.uid))?.id));
         if seen.is_some_and(|seen| seen.version > id.version) {
             // Such a write cannot land. The API server will ask again with the object as it is now.
             return Ok(Answer::Admit.into());
         }
-        self.reserve(request, self.offer(&request.object)?, Purpose::Write(id.uid, id.version))
+        self.reserve(request, self.offer(&request.object)?)
+    }
+
+    /// Room that only a former leader's promises take is not known to be lacking.
+    fn refuse(
+        &self,
+        namespace: &Name,
+        account: &Account,
+        charge: &Charge,
+        short: &Shortfall,
+    ) -> Result<Decision, RetryCause> {
+        let fits_what_exists = || self.ledger.shortfall(namespace, Some(account), charge, |sum| sum.used).is_none();
+        let selects =
+            |namespace: &str| self.tally(&short.quota).is_some_and(|tally| tally.namespaces.contains_key(namespace));
+        if self.term.promises.has_inherited_in(selects) && fits_what_exists() {
+            return Err(RetryCause::HeldBack);
+        }
+        Ok(Answer::Exceeded(short.to_string()).into())
     }
 
     /// Decides at once. It may use the last of a quota, and passes the queue.
-    fn reserve(
-        &mut self,
-        request: &Request,
-        Offer { charge, seat }: Offer,
-        purpose: Purpose,
-    ) -> Result<Decision, RetryCause> {
+    fn reserve(&mut self, request: &Request, offer: Offer) -> Result<Decision, RetryCause> {
         self.check_able(SIZE_LIMIT)?;
         if matches!(&request.object, Object::Pod(pod) if self.is_blocked(pod)) {
             return Err(RetryCause::Unpriced);
         }
-        let account = request.object.account();
+        let (Offer { account, charge, seat, besides }, namespace) = (offer, &request.object.id().namespace);
         let waiver_held_back = seat.as_ref().is_some_and(|seat| seat.charged == Some(Unearned::HeldBack));
-        let namespace = &request.object.id().namespace;
-        if let Some(short) = self.ledger.shortfall(namespace, Some(&account), &charge, |sum| sum.committed) {
-            let fits_what_exists =
-                || self.ledger.shortfall(namespace, Some(&account), &charge, |sum| sum.used).is_none();
-            let selects = |namespace: &str| {
-                self.tally(&short.quota).is_some_and(|tally| tally.namespaces.contains_key(namespace))
-            };
-            if waiver_held_back || (self.term.promises.has_inherited_in(selects) && fits_what_exists()) {
-                return Err(RetryCause::HeldBack);
+        let charges: Vec<_> = [(namespace.clone(), account, charge)].into_iter().chain(besides).collect();
+        for (namespace, account, charge) in &charges {
+            match self.ledger.shortfall(namespace, Some(account), charge, |sum| sum.committed) {
+                Some(_) if waiver_held_back => return Err(RetryCause::HeldBack),
+                Some(short) => return self.refuse(namespace, account, charge, &short),
+                None => {}
             }
-            return Ok(Answer::Exceeded(short.to_string()).into());
         }
         // Otherwise writes that keep failing could take each piece of room as the last one's is freed.
-        if !charge.traits.claim
+        if matches!(request.object, Object::Pod(_) | Object::Vmi(_))
             && self.term.promises.has_failed_lately(namespace, self.now.steady)
             && self.term.covers.has_open(namespace)
-            && self.has_line(namespace, &charge)
+            && charges.first().is_some_and(|(.., charge)| self.has_line(namespace, charge))
         {
             return Err(RetryCause::Yielding);
         }
         if request.dry_run {
             return Ok(Answer::Admit.into());
         }
-        let promise = self.promise(namespace, Some(account), charge, purpose);
+        let promise =
+            |(namespace, account, charge)| self.promise(&namespace, Some(account), charge, request.object.purpose());
+        let promises: Vec<_> = charges.into_iter().map(promise).collect();
+        let Some((own, _)) = promises.first() else { return Ok(Answer::Admit.into()) };
         // Or a rival could be promised the same slot before this one arrives.
-        self.seat(Subject::Promise(promise.0), seat.filter(|seat| seat.charged.is_none()));
-        Ok(admitted(promise))
+        self.seat(Subject::Promise(*own), seat.filter(|seat| seat.charged.is_none()));
+        Ok(admitted((*own, promises.iter().find_map(|(_, revision)| *revision))))
     }
 }

@@ -6,9 +6,10 @@
 use super::{Action, Engine, Kind, Notice};
 use crate::ids::ObjectRef;
 use crate::ledger::{QuotaId, Tally};
+use crate::quota::require::{REQUIRABLE, Require};
 use crate::quota::{Order, QuotaKey};
 use crate::reason::{Lack, Reason, Shortfall};
-use crate::{Amount, Time, Uid};
+use crate::{Amount, Resource, Time, Uid};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -33,12 +34,16 @@ pub(super) struct Audits {
     begun: bool,
     due: BTreeSet<QuotaId>,
     next: Time,
-    found: HashMap<QuotaKey, BTreeMap<Uid, Kind>>,
+    found: HashMap<QuotaKey, BTreeMap<Uid, (Kind, bool)>>,
 }
 
 impl Excess {
+    pub fn is_refused(&self) -> bool {
+        self.kind == Kind::Claim || matches!(self.reason, Reason::Unstated(_))
+    }
+
     pub fn message(&self) -> String {
-        let verb = if self.kind == Kind::Claim { "refused" } else { "held" };
+        let verb = if self.is_refused() { "refused" } else { "held" };
         format!("audit only; it would have been {verb}: {}", self.reason)
     }
 }
@@ -49,15 +54,19 @@ impl Engine {
         self.tally(key).map(|tally| self.replay(tally).0).unwrap_or_default()
     }
 
-    /// How many objects of this kind the leader's last audit of a quota found.
-    pub fn audited(&self, key: &QuotaKey, kind: Kind) -> usize {
+    /// How many objects of this kind the leader's last audit of a quota found that it would refuse, or else hold.
+    pub fn audited(&self, key: &QuotaKey, kind: Kind, refused: bool) -> usize {
         let found = self.term.review.audits.found.get(key);
-        found.map_or(0, |found| found.values().filter(|found| **found == kind).count())
+        found.map_or(0, |found| found.values().filter(|found| **found == (kind, refused)).count())
     }
 
     /// Also returns how many objects that took.
     fn replay(&self, Tally { quota, total, namespaces }: &Tally) -> (Vec<Excess>, usize) {
-        if !quota.audit || quota.limits.iter().zip(total).all(|(limit, sum)| sum.used <= limit.hard) {
+        let may_require = quota.require != Require::Nothing
+            && REQUIRABLE.iter().any(|resource| {
+                quota.names(resource) && (resource.is_limit() || quota.require == Require::RequestsAndLimits)
+            });
+        if !quota.audit || (!may_require && quota.limits.iter().zip(total).all(|(limit, sum)| sum.used <= limit.hard)) {
             return (Vec::new(), 0);
         }
         let charges = namespaces.keys().flat_map(|namespace| self.ledger.objects_in(namespace));
@@ -74,7 +83,15 @@ impl Engine {
         let (visited, mut excesses) = (objects.len(), Vec::new());
         let (mut used, mut blocked) = (vec![Amount::ZERO; quota.limits.len()], false);
         for (_, _, kind, id, charge) in objects {
-            let needs: Vec<Amount> = quota.limits.iter().map(|limit| charge.usage.get(&limit.resource)).collect();
+            if let Some(omission) =
+                self.pod(id.uid).filter(|pod| !pod.is_over(self.now.wall)).and_then(|pod| quota.omission(pod))
+            {
+                excesses.push(Excess { kind, object: id.clone(), reason: Reason::Unstated(omission) });
+                continue;
+            }
+            // The managed quota counts pods for an audit, as it does other objects.
+            let price = charge.usage.only(|resource| *resource != Resource::POD_COUNT);
+            let needs: Vec<Amount> = quota.limits.iter().map(|limit| price.get(&limit.resource)).collect();
             let limits = quota.limits.iter().zip(&needs).zip(&used);
             let lacks = limits.filter_map(|((limit, need), used)| Lack::of(limit, *need, *used));
             let queues = kind == Kind::Pod && quota.order == Order::Strict && needs.iter().any(|need| !need.is_zero());
@@ -101,6 +118,16 @@ impl Engine {
         }
     }
 
+    /// A pod that states no limit changes no sum under that limit.
+    pub(super) fn audit_omissions(&mut self, uid: Uid) {
+        let Some(pod) = self.pods.get(&uid).map(|record| &record.pod).filter(|_| self.term.review.audits.begun) else {
+            return;
+        };
+        let quotas = self.ledger.quotas_in(&pod.id.namespace);
+        let audited = quotas.filter(|(_, tally)| tally.quota.audit && tally.quota.omission(pod).is_some());
+        self.term.review.audits.due.extend(audited.map(|(id, _)| id));
+    }
+
     /// Drops what was found for a quota that has gone, or is enforced now.
     pub(super) fn forget_audit(&mut self, key: &QuotaKey) {
         self.term.review.audits.found.remove(key);
@@ -121,7 +148,8 @@ impl Engine {
             visited += objects;
             let found = &mut self.term.review.audits.found;
             let before = found.remove(&key).unwrap_or_default();
-            let after: BTreeMap<_, _> = excesses.iter().map(|excess| (excess.object.uid, excess.kind)).collect();
+            let after: BTreeMap<_, _> =
+                excesses.iter().map(|excess| (excess.object.uid, (excess.kind, excess.is_refused()))).collect();
             let news = excesses.into_iter().filter(|excess| !before.contains_key(&excess.object.uid));
             self.actions.extend(news.map(|excess| {
                 let notice = Notice::once(excess.kind, excess.object.clone(), WOULD_EXCEED, excess.message());

@@ -25,6 +25,10 @@ impl Surroundings for Engine {
         })
     }
 
+    fn wall(&self) -> crate::Time {
+        self.now.wall
+    }
+
     fn is_terminating(&self, namespace: &str) -> bool {
         self.namespace(namespace).is_some_and(|namespace| namespace.terminating)
     }
@@ -56,6 +60,11 @@ impl Engine {
         self.ledger.quotas_in(namespace).any(|(_, tally)| tally.limits_claims())
     }
 
+    /// Whether `tollgate rescue` is making a claim anew here.
+    pub fn is_rescuing(&self, namespace: &str) -> bool {
+        self.rescues.of(&namespace.into()).next().is_some()
+    }
+
     pub fn apply_claim(&mut self, claim: Claim) {
         let (uid, version, key) = (claim.id.uid, claim.id.version, claim.key());
         let facts = self.disks.set_claim(uid, Some(claim));
@@ -72,6 +81,7 @@ impl Engine {
         for payer in [Payer::Object(uid), Payer::Waived(uid)] {
             self.book(&id.namespace, &Account::Claim(id.name.clone()), payer, None);
         }
+        self.book_advance(uid, None);
         self.forget_subject(Subject::Claim(uid));
         self.term.review.host_paths.remove(&uid);
         let facts = self.disks.set_claim(uid, None);
@@ -95,7 +105,7 @@ impl Engine {
 
     /// Books a charge, and has the pods that wait for storage looked at again if it is for a claim.
     pub(super) fn book(&mut self, namespace: &Name, account: &Account, payer: Payer, charge: Option<Charge>) {
-        if self.ledger.book(namespace, account, payer, charge) && !matches!(account, Account::Pod(_)) {
+        if self.ledger.book(namespace, account, payer, charge) && !matches!(account, Account::Pod(_) | Account::Vm(_)) {
             let quotas: Vec<_> = self.ledger.quotas_in(namespace).map(|(id, _)| id).collect();
             quotas.into_iter().for_each(|id| self.touch(Fact::Quota(id)));
         }
@@ -113,6 +123,17 @@ impl Engine {
 
     pub fn set_volume(&mut self, name: &Name, volume: Option<Volume>) {
         let claim = volume.as_ref().and_then(|volume| volume.claim.clone());
+        // A deleted claim that is being made anew keeps its room, so a rescue needs none.
+        let before = self.disks.catalog.volume(name).and_then(|volume| volume.rescue.clone());
+        let after = volume.as_ref().and_then(|volume| volume.rescue.clone());
+        for (rescued, kept) in [(before, false), (after, true)] {
+            let Some(claim) = rescued else { continue };
+            let charge = Charge { traits: claim.traits.clone(), usage: claim.price() };
+            let advance = (claim.id.namespace.clone(), Account::Claim(claim.id.name.clone()), charge);
+            self.book_advance(claim.id.uid, kept.then_some(advance));
+            self.rescues.set(claim.id.namespace.clone(), claim.id.uid, kept);
+            self.review_quotas_in(&claim.id.namespace);
+        }
         self.disks.catalog.set_volume(name, volume);
         self.facts_changed([Fact::Volume(name.clone())]);
         claim.iter().for_each(|claim| self.report_host_path(claim));

@@ -152,7 +152,8 @@ impl Engine {
             launcher.admitted = guest;
             Some(Stamp { guest: guest?, proven: launcher.standing != Standing::Unproven })
         });
-        Some(Lift { pod: record.pod.id.clone(), stamp })
+        let inherited = record.pod.launcher().and_then(|launcher| launcher.inherited.clone());
+        Some(Lift { pod: record.pod.id.clone(), stamp, inherited })
     }
 
     /// Puts a pod whose lift has been dropped back at the gate.

@@ -7,13 +7,17 @@
 mod action;
 mod admit;
 mod audit;
+mod bounds;
 mod calculators;
 mod claims;
+mod counts;
 mod dependents;
+mod growth;
 pub mod inspect;
 mod lifts;
 mod namespaces;
 mod notices;
+mod offers;
 mod pods;
 mod promises;
 mod protection;
@@ -25,6 +29,7 @@ pub use action::{Action, CatchUp, Kind, Lift, LiftOutcome, Notice};
 pub use admit::{Answer, Call, Decision, Object, Request, RetryCause};
 pub use audit::{Excess, WOULD_EXCEED};
 pub use calculators::Calculators;
+pub use growth::Growth;
 pub use protection::Care;
 pub use vms::Migration;
 
@@ -72,6 +77,8 @@ pub struct Engine {
     vms: vms::Index,
     disks: crate::disks::Disks,
     waivers: waivers::Waivers,
+    /// The volumes whose claims are being made anew, by those claims' namespace.
+    rescues: crate::disks::Groups<Name, Uid>,
     appraisals: calculators::Appraisals,
     dependents: dependents::Dependents,
     review_all_claims: bool,
@@ -135,6 +142,7 @@ impl Engine {
             self.start_probes();
             self.verify_overdue();
             self.release_what_fits();
+            self.resume_growths();
             self.collect_changes();
             self.explain_waits();
             self.audit();

@@ -18,6 +18,9 @@ pub(super) struct Space {
     pub gated: bool,
     /// Pods that carry our gate.
     pub at_gate: BTreeSet<Uid>,
+    pub counts_pods: bool,
+    /// Pods that run, and that no quota of ours bounds.
+    pub unbounded: BTreeSet<Uid>,
 }
 
 impl Settings {
@@ -48,6 +51,8 @@ impl Engine {
         self.space_names().iter().for_each(|name| self.review_space(name, false));
         if old.mode != self.settings.mode {
             self.reprice_vms();
+            let attachments = self.all_pods().filter(|pod| pod.is_attachment() || pod.worker().is_some());
+            attachments.map(|pod| pod.id.uid).collect::<BTreeSet<_>>().into_iter().for_each(|uid| self.reprice(uid));
             self.facts_changed([crate::disks::Fact::Rules]);
         }
         self.changed.extend(self.ledger.keys().cloned());
@@ -124,7 +129,7 @@ impl Engine {
         moved |= std::mem::replace(&mut space.gated, gated) != gated;
         if moved {
             self.review_claims_in(name);
-            self.changed.extend(self.ledger.quotas_in(name).map(|(_, tally)| tally.quota.key.clone()));
+            self.review_quotas_in(name);
         }
         for id in self.ledger.cluster_quotas().map(|(id, _)| id).collect::<Vec<_>>() {
             if self.ledger.set_member(id, name, self.selects(id, name)) {
@@ -137,8 +142,15 @@ impl Engine {
         }
     }
 
+    /// Has the status of each quota over a namespace looked at.
+    pub(super) fn review_quotas_in(&mut self, name: &Name) {
+        self.changed.extend(self.ledger.quotas_in(name).map(|(_, tally)| tally.quota.key.clone()));
+    }
+
     /// Lines a namespace's waiting pods up anew, and takes back the releases that have not been sent.
     fn requeue(&mut self, name: &Name) {
+        self.review_counts(name);
+        self.review_bounds(name);
         let waiting = self.spaces.get(name).map(|space| space.at_gate.clone()).unwrap_or_default();
         for uid in waiting {
             self.queue.remove(uid);

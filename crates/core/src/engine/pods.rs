@@ -72,7 +72,6 @@ impl Engine {
         }
         let before = std::mem::replace(&mut record.pod, pod);
         let left_gate = record.pod.gate == Gate::Open && before.gate != Gate::Open;
-        let recast = (record.pod.owner() != before.owner()).then(|| record.vm.take());
         let use_changed =
             (&record.pod.volumes, record.pod.gate, record.pod.life) != (&before.volumes, before.gate, before.life);
         let mounting = (use_changed && record.pod.volumes.is_some()).then(|| record.pod.clone());
@@ -83,10 +82,8 @@ impl Engine {
         if self.has_calculators() {
             self.pod_shown(uid, &before);
         }
-        if let Some(vm) = recast {
-            self.leave_vm(&before, vm);
-        }
         self.join_vm(uid);
+        self.audit_omissions(uid);
         if let Some(pod) = mounting {
             self.index_mounts(&pod, true);
         }
@@ -97,6 +94,7 @@ impl Engine {
 
     pub fn remove_pod(&mut self, uid: Uid) {
         self.confirm_promises(uid, None);
+        self.audit_omissions(uid);
         let Some(record) = self.pods.remove(&uid) else { return };
         let id = &record.pod.id;
         self.term.lifts.forget(uid);
@@ -105,6 +103,8 @@ impl Engine {
         for payer in [Payer::Object(uid), Payer::Waived(uid)] {
             self.ledger.book(&id.namespace, &Account::Pod(id.name.clone()), payer, None);
         }
+        self.count_launcher(&record.pod, false);
+        self.note_bounds(&record.pod.id, None);
         self.leave_gate(&record.pod);
         self.leave_vm(&record.pod, record.vm);
         if record.pod.volumes.is_some() {
@@ -138,8 +138,14 @@ impl Engine {
         match pod.role.as_deref() {
             Some(Role::Malformed(why)) if !self.is_admitted(pod) => Verdict::Held(Reason::Malformed(why.clone())),
             Some(Role::Launcher(_)) => self.price_stray(pod),
+            _ if self.is_free_attachment(pod) => Verdict::Priced(Usage::default()),
             _ => Verdict::Priced(pod.plain.clone()),
         }
+    }
+
+    /// KubeVirt alone decides how large and how many they are, and they serve a VM that has paid.
+    pub(super) fn is_free_attachment(&self, pod: &Pod) -> bool {
+        pod.is_attachment() && self.settings.mode.prices_vms_whole()
     }
 
     /// Amends a verdict by the pod's claims: a worker may be free, and a pod whose volumes cannot work is held.
@@ -150,11 +156,12 @@ impl Engine {
         let checked = !over && !admitted && !self.is_migration_target(pod);
         let faults = if checked { reader.faults(pod) } else { Vec::new() };
         let fault = faults.into_iter().find(|fault| fault.holds(self.disks.policy.host_path));
+        let attaches = !over && self.is_free_attachment(pod);
         let facts = if checked || seat.is_some() { reader.into_facts() } else { BTreeSet::new() };
         let (id, plain) = (pod.id.clone(), Charge { traits: pod.traits.clone(), usage: pod.plain.clone() });
 
         self.dependents.set(Subject::Pod(uid), facts);
-        let free = self.seat(Subject::Pod(uid), seat);
+        let free = self.seat(Subject::Pod(uid), seat) || attaches;
         self.mark_if_counted(uid);
         self.ledger.book(
             &id.namespace,
@@ -206,12 +213,18 @@ impl Engine {
 
         let charge = |usage| Charge { traits: pod.traits.clone(), usage };
         // A pod that costs nothing still holds its name.
-        let booked = charge(if stage == Stage::Charged { usage } else { Usage::default() });
-        self.ledger.book(&pod.id.namespace, &Account::Pod(pod.id.name.clone()), Payer::Object(uid), Some(booked));
+        let paid = charge(if stage == Stage::Charged { usage } else { Usage::default() });
+        let is_counted = self.counts_pods(&pod.id.namespace);
+        let own_count = is_counted && pod.launcher().is_none() && !self.only_serves(pod, self.waivers.seat_of(uid));
+        let booked = if own_count { paid.counted() } else { paid.clone() };
+        let (id, launcher) = (pod.id.clone(), pod.launcher().map(|_| pod.clone()));
+        self.ledger.book(&id.namespace, &Account::Pod(id.name.clone()), Payer::Object(uid), Some(booked));
         match &stage {
-            Stage::Waiting(usage) => self.line_up(uid, &charge(usage.clone())),
+            Stage::Waiting(usage) => self.line_up(uid, &Charge { traits: paid.traits.clone(), usage: usage.clone() }),
             _ => self.queue.remove(uid),
         }
+        launcher.iter().for_each(|launcher| self.count_launcher(launcher, is_counted));
+        self.note_bounds(&id, Some(&paid));
         let Some(record) = self.pods.get_mut(&uid) else { return };
         let malformed = matches!(record.pod.role.as_deref(), Some(Role::Malformed(_)));
         if self.term.is_open() && !hushed && (malformed || matches!(stage, Stage::Waiting(_) | Stage::Held(_))) {
@@ -223,8 +236,7 @@ impl Engine {
         let mounting = (started_or_ended && record.pod.volumes.is_some()).then(|| record.pod.clone());
         record.stage = stage;
         if probe {
-            let namespace = record.pod.id.namespace.clone();
-            self.want_probe(namespace);
+            self.want_probe(id.namespace);
         }
         if let Some(pod) = mounting {
             self.use_changed(&pod);

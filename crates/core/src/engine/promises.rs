@@ -25,7 +25,7 @@ pub(super) enum Purpose {
     /// Room kept between the two webhook calls. Nothing can come of it alone.
     Hold,
     /// An admitted write, which is decided once the object shows a version after this one.
-    Write(Uid, Version),
+    Write(Kind, Uid, Version),
     /// A predecessor's cover.
     Inherited,
 }
@@ -60,6 +60,17 @@ impl Promises {
 
     pub fn for_object(&self, uid: Uid) -> impl Iterator<Item = PromiseId> {
         self.by_object.get(&uid).into_iter().flatten().copied()
+    }
+
+    /// A promise, and the one that the same decision made right after it, if any.
+    pub fn made_with(&self, id: PromiseId) -> Vec<PromiseId> {
+        let (own, next) = (self.get(id), PromiseId(id.0 + 1));
+        let is_twin = |twin: &Promise| {
+            own.is_some_and(|own| {
+                own.purpose == twin.purpose && own.purpose != Purpose::Hold && own.account != twin.account
+            })
+        };
+        [id].into_iter().chain(self.get(next).is_some_and(is_twin).then_some(next)).collect()
     }
 
     pub fn own(&self) -> usize {
@@ -146,7 +157,7 @@ impl Engine {
     fn enter(&mut self, id: PromiseId, promise: Promise) {
         self.book(&promise.namespace, &promise.account, Payer::Promise(id), Some(promise.charge.clone()));
         self.timers.set(promise.until, Timer::Promise(id));
-        if let Purpose::Write(uid, _) = promise.purpose {
+        if let Purpose::Write(_, uid, _) = promise.purpose {
             self.term.promises.by_object.entry(uid).or_default().push(id);
         }
         self.term.promises.all.insert(id, promise);
@@ -159,7 +170,7 @@ impl Engine {
         if promises.inherited.remove(&id) {
             promises.inherited_size -= size_of(&promise.namespace, &promise.charge.traits, &promise.charge.usage);
         }
-        if let Purpose::Write(uid, _) = promise.purpose
+        if let Purpose::Write(_, uid, _) = promise.purpose
             && let Some(ids) = promises.by_object.get_mut(&uid)
         {
             ids.retain(|other| *other != id);
@@ -183,7 +194,7 @@ impl Engine {
     /// The watch shows an object at this version, or gone.
     pub(super) fn confirm_promises(&mut self, uid: Uid, version: Option<Version>) {
         for id in self.term.promises.by_object.get(&uid).cloned().unwrap_or_default() {
-            if let Some(Promise { purpose: Purpose::Write(_, before), .. }) = self.term.promises.get(id)
+            if let Some(Promise { purpose: Purpose::Write(_, _, before), .. }) = self.term.promises.get(id)
                 && version.is_none_or(|version| version > *before)
             {
                 self.withdraw(id);
@@ -196,8 +207,12 @@ impl Engine {
         if promise.purpose == Purpose::Hold {
             self.withdraw(id);
         } else if promise.until <= self.now.steady {
-            let place = (promise.namespace.clone(), if promise.charge.traits.claim { Kind::Claim } else { Kind::Pod });
-            self.term.promises.overdue.entry(place).or_default().push(id);
+            let kind = match promise.purpose {
+                Purpose::Write(kind, ..) => kind,
+                _ if promise.charge.traits.claim => Kind::Claim,
+                _ => Kind::Pod,
+            };
+            self.term.promises.overdue.entry((promise.namespace.clone(), kind)).or_default().push(id);
         }
     }
 
@@ -209,8 +224,9 @@ impl Engine {
                 continue;
             }
             let name = |promise: &Promise| match &promise.account {
-                Account::Pod(name) | Account::Claim(name) => Some(name.clone()),
-                Account::Unnamed(_) => None,
+                // A growth is promised to the account of the VM's launcher.
+                Account::Pod(name) | Account::Claim(name) => (place.1 != Kind::Vmi).then(|| name.clone()),
+                Account::Vm(_) | Account::Deleted(_) | Account::Unnamed(_) => None,
             };
             let names: Option<BTreeSet<Name>> = ids.iter().filter_map(|id| promises.get(*id)).map(name).collect();
             let names = names.filter(|names| names.len() <= MAX_NAMES).into_iter().flatten().collect();

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Care {
     Protect,
-    /// Remove the finalizer: protection no longer applies.
+    /// Remove the finalizer: protection no longer applies, or nothing needs it.
     Unprotect,
     /// Remove the finalizer, but only if this is still the answer once the watches have caught up.
     LetGo,
@@ -32,37 +32,37 @@ impl Engine {
         }
     }
 
+    /// A delete that was postponed stays so until its holders have gone, whatever becomes of the mode or the gating.
     pub fn care_for(&self, claim: &Claim) -> Option<Care> {
         // Its namespace's watch is behind, which is no reason to strip it.
         self.namespace(&claim.id.namespace)?;
         let protection = self.protection_in(&claim.id.namespace);
-        let wanted = protection == Protection::Postpone && claim.can_be_held() && !claim.is_dismissed();
-        match (claim.protected, wanted, claim.deleting) {
-            (true, false, _) => Some(Care::Unprotect),
-            (false, true, None) => Some(Care::Protect),
-            (_, _, None) => None,
-            _ if protection == Protection::Off => None,
-            (protected, _, Some(_)) => {
-                let mut holders = self.holders(claim);
-                if !protected {
-                    // Only Kubernetes' own finalizer keeps it, and only for these.
-                    holders.retain(|holder| matches!(holder, Holder::Pod(_) | Holder::OwnPod(_)));
-                } else if !holders.iter().any(Holder::binds) {
-                    return Some(Care::LetGo);
-                }
-                (!holders.is_empty()).then_some(Care::Explain(holders))
+        let mut holders = self.holders(claim);
+        let is_needed = holders.iter().any(Holder::needs_finalizer);
+        match (claim.protected, claim.deleting) {
+            (protected, None) => match (protected, is_needed && protection == Protection::Postpone) {
+                (false, true) => Some(Care::Protect),
+                (true, false) => Some(Care::Unprotect),
+                _ => None,
+            },
+            (true, Some(_)) if claim.is_dismissed() || self.is_terminating(&claim.id.namespace) => {
+                Some(Care::Unprotect)
+            }
+            (true, Some(_)) => Some(if is_needed { Care::Explain(holders) } else { Care::LetGo }),
+            (false, Some(_)) => {
+                // Only Kubernetes' own finalizer keeps it, and only for these.
+                holders.retain(|holder| !holder.needs_finalizer());
+                (protection != Protection::Off && !holders.is_empty()).then_some(Care::Explain(holders))
             }
         }
     }
 
-    /// Notes a claim whose state or holders have changed, if that calls for anything.
+    /// Notes a claim whose state or holders have changed, if that may call for anything.
     pub(super) fn review_claim(&mut self, key: &Key) {
-        if self.term.is_open()
-            && self
-                .disks
-                .claim_named(key)
-                .is_some_and(|claim| claim.deleting.is_some() || self.care_for(claim).is_some())
-        {
+        let matters = |claim: &Claim| {
+            claim.deleting.is_some() || claim.protected || self.protection_in(&key.0) == Protection::Postpone
+        };
+        if self.term.is_open() && self.disks.claim_named(key).is_some_and(matters) {
             self.term.review.claims.insert(key.clone());
         }
     }

@@ -43,6 +43,8 @@ pub(super) struct Term {
     pub to_probe: BTreeSet<Name>,
     pub probing: BTreeMap<Name, Vec<Uid>>,
     pub review: notices::Review,
+    /// When to look again for refused growths that have come to fit.
+    pub next_resumption: Time,
 }
 
 impl Term {

@@ -8,7 +8,7 @@ use crate::disks::{Fact, Groups};
 use crate::ids::ObjectRef;
 use crate::pod::{Pod, Role, Standing};
 use crate::price::Verdict;
-use crate::price::guest::{Reported, Vmi};
+use crate::price::guest::{Guest, Reported, Vmi};
 use crate::price::overhead::KubeVirt;
 use crate::price::vm::{Member, Presence, Quote, Vm};
 use crate::reason::Reason;
@@ -24,7 +24,7 @@ const MIGRATION_AFTERMATH: Duration = Duration::from_secs(60);
 const MAX_UNPROVEN_MEMBERS: usize = 16;
 
 /// An owner reference reaches only into its own namespace.
-type VmKey = (Name, Uid);
+pub(super) type VmKey = (Name, Uid);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Migration {
@@ -34,10 +34,10 @@ pub struct Migration {
 }
 
 #[derive(Debug, Default)]
-struct Entry {
-    id: ObjectRef,
+pub(super) struct Entry {
+    pub id: ObjectRef,
     presence: Presence,
-    vmi: Option<Vmi>,
+    pub vmi: Option<Vmi>,
     doubted: Reported,
     pods: BTreeSet<Uid>,
     /// When its VMI will be looked for, if a launcher waits for it.
@@ -46,15 +46,15 @@ struct Entry {
 
 #[derive(Debug, Default)]
 pub(super) struct Index {
-    entries: HashMap<VmKey, Entry>,
+    pub entries: HashMap<VmKey, Entry>,
     by_name: HashMap<(Name, Name), Uid>,
     /// Those under way or just ended.
     migrations: HashMap<Uid, Migration>,
     migrating: Groups<Key, Uid>,
     ended: BTreeSet<Uid>,
-    /// Attachment pods, by the launcher that has not been seen yet.
-    orphans: HashMap<Uid, BTreeSet<Uid>>,
-    /// Launchers whose proof no key verifies, by namespace.
+    /// Those whose growth was refused.
+    pub deferred: BTreeSet<VmKey>,
+    /// Launchers whose proof no key verifies, or that a stranger created, by namespace.
     lost: Groups<Name, Uid>,
     kubevirt: Option<KubeVirt>,
 }
@@ -85,13 +85,27 @@ impl Engine {
 
     /// Takes a VMI, or the reason why it could not be read.
     pub fn apply_vmi(&mut self, id: ObjectRef, vmi: Result<Vmi, String>) {
+        let (uid, version) = (id.uid, id.version);
+        self.enter_vmi(id, vmi);
+        self.confirm_promises(uid, Some(version));
+        self.settle_dependents();
+    }
+
+    fn enter_vmi(&mut self, id: ObjectRef, vmi: Result<Vmi, String>) {
         let key = (id.namespace.clone(), id.uid);
         self.vms.by_name.insert((id.namespace.clone(), id.name.clone()), id.uid);
+        if vmi.as_ref().is_ok_and(|vmi| vmi.deferred.is_some()) {
+            self.vms.deferred.insert(key.clone());
+        } else {
+            self.vms.deferred.remove(&key);
+        }
         let entry = self.vms.entries.entry(key.clone()).or_default();
         entry.id = id;
         let vmi = vmi.map(|vmi| match &entry.vmi {
             Some(before) => Vmi {
                 as_created: before.as_created,
+                // A tenant can remove the annotation that says so.
+                accepted: before.accepted.into_iter().chain(vmi.accepted).reduce(Guest::at_least),
                 sets_overhead_annotation: before.sets_overhead_annotation || vmi.sets_overhead_annotation,
                 ..vmi
             },
@@ -117,6 +131,8 @@ impl Engine {
 
     pub fn remove_vmi(&mut self, namespace: &Name, uid: Uid) {
         let key = (namespace.clone(), uid);
+        self.confirm_promises(uid, None);
+        self.vms.deferred.remove(&key);
         let Some(entry) = self.vms.entries.get_mut(&key) else { return };
         entry.presence = Presence::Gone;
         let name = (namespace.clone(), entry.id.name.clone());
@@ -166,74 +182,61 @@ impl Engine {
 
     /// Whether KubeVirt made this pod for a migration: the target launcher, or an attachment pod of it.
     pub(super) fn is_migration_target(&self, pod: &Pod) -> bool {
-        let launcher = match pod.role.as_deref() {
-            Some(Role::Attachment { launcher, proven: true }) => self.pod(*launcher).and_then(Pod::launcher),
-            _ => pod.launcher(),
+        let target = match pod.role.as_deref() {
+            Some(Role::Attachment { launcher, proven: true }) => self.pod(*launcher),
+            _ => Some(pod),
         };
-        launcher.is_some_and(|launcher| launcher.standing >= Standing::Resized && launcher.migration.is_some())
+        let is_target = |target: &Pod| {
+            let launcher = target.launcher().filter(|launcher| launcher.standing >= Standing::Resized)?;
+            let entry = self.vms.entries.get(&(pod.id.namespace.clone(), launcher.vmi))?;
+            let is_source =
+                |other: &Pod| other.id.uid != target.id.uid && other.launcher().is_some_and(|it| it.stranger.is_none());
+            let has_source = self.members(entry).any(|other| other.admitted && is_source(other.pod));
+            Some(has_source && self.with_vm(entry, entry.vmi.as_ref(), |vm| vm.is_migrated_by(launcher)))
+        };
+        target.and_then(is_target).unwrap_or(false)
     }
 
-    /// The VMI that a pod names, directly or through its launcher.
-    fn vmi_of(&self, pod: &Pod) -> Option<Uid> {
-        match pod.role.as_deref()? {
-            Role::Launcher(launcher) => Some(launcher.vmi),
-            Role::Attachment { launcher, .. } => {
-                Some(self.pod(*launcher).filter(|owner| owner.id.namespace == pod.id.namespace)?.launcher()?.vmi)
-            }
-            Role::Worker(_) | Role::Malformed(_) => None,
-        }
-    }
-
-    /// The unfinished launchers here that have lost their proof.
+    /// The unfinished launchers here that pay both prices, since they have lost their proof or a stranger created them.
     pub fn lost_launchers(&self, namespace: &Name) -> impl Iterator<Item = &Pod> {
-        self.vms.lost.of(namespace).filter_map(|uid| self.pod(*uid))
+        let is_of_a_vmi = |pod: &&Pod| {
+            pod.launcher().is_some_and(|launcher| launcher.stranger.is_none() || self.vm_name(pod).is_some())
+        };
+        self.vms.lost.of(namespace).filter_map(|uid| self.pod(*uid)).filter(is_of_a_vmi)
+    }
+
+    /// The name of a launcher's VMI, if that has been seen.
+    pub(super) fn vm_name(&self, pod: &Pod) -> Option<&Name> {
+        let entry = self.vms.entries.get(&(pod.id.namespace.clone(), pod.launcher()?.vmi))?;
+        entry.vmi.as_ref().map(|_| &entry.id.name)
     }
 
     fn note_lost(&mut self, namespace: &Name, uid: Uid, lost: bool) {
         if self.vms.lost.set(namespace.clone(), uid, lost) {
-            self.changed.extend(self.ledger.quotas_in(namespace).map(|(_, tally)| tally.quota.key.clone()));
+            self.review_quotas_in(namespace);
         }
     }
 
-    /// Files a pod under its VM. It stays there for life, even when its launcher goes first.
+    /// Files a launcher under its VM, for life.
     pub(super) fn join_vm(&mut self, uid: Uid) {
-        if let Some((pod, launcher)) = self.pod(uid).and_then(|pod| Some((pod, pod.launcher()?))) {
-            let lost = launcher.standing == Standing::Lost && !pod.is_over(self.now.wall);
-            self.note_lost(&pod.id.namespace.clone(), uid, lost);
-        }
-        let Some(Record { pod, vm: None, .. }) = self.pods.get(&uid).map(Box::as_ref) else { return };
-        let proven = match pod.role.as_deref() {
-            Some(Role::Launcher(launcher)) => launcher.standing == Standing::Proven,
-            Some(Role::Attachment { proven, .. }) => *proven,
-            _ => return,
-        };
-        let Some(vmi) = self.vmi_of(pod) else {
-            if let Some(Role::Attachment { launcher, .. }) = pod.role.as_deref() {
-                self.vms.orphans.entry(*launcher).or_default().insert(uid);
-            }
-            return;
-        };
-        let key = (pod.id.namespace.clone(), vmi);
+        let Some(Record { pod, vm, .. }) = self.pods.get(&uid).map(Box::as_ref) else { return };
+        let Some(launcher) = pod.launcher() else { return };
+        let (key, standing, over) =
+            ((pod.id.namespace.clone(), launcher.vmi), launcher.standing, pod.is_over(self.now.wall));
         let is_full = |entry| self.members(entry).count() >= MAX_UNPROVEN_MEMBERS;
-        if !proven && (pod.is_over(self.now.wall) || self.vms.entries.get(&key).is_some_and(is_full)) {
-            return;
+        let joins = vm.is_none()
+            && (standing == Standing::Proven || !(over || self.vms.entries.get(&key).is_some_and(is_full)));
+        self.note_lost(&key.0, uid, standing == Standing::Lost && !over);
+        if let Some(record) = self.pods.get_mut(&uid).filter(|_| joins) {
+            record.vm = Some(key.1);
+            self.vms.entries.entry(key).or_default().pods.insert(uid);
         }
-        self.vms.entries.entry(key).or_default().pods.insert(uid);
-        if let Some(record) = self.pods.get_mut(&uid) {
-            record.vm = Some(vmi);
-        }
-        self.vms.orphans.remove(&uid).into_iter().flatten().for_each(|attachment| self.join_vm(attachment));
     }
 
-    /// Takes a pod out of the index under the role that `pod` gives it.
+    /// Takes a pod that has gone out of the index.
     pub(super) fn leave_vm(&mut self, pod: &Pod, vm: Option<Uid>) {
         if pod.launcher().is_some() {
             self.note_lost(&pod.id.namespace, pod.id.uid, false);
-        }
-        if let Some(Role::Attachment { launcher, .. }) = pod.role.as_deref()
-            && self.vms.orphans.get_mut(launcher).is_some_and(|pods| pods.remove(&pod.id.uid) && pods.is_empty())
-        {
-            self.vms.orphans.remove(launcher);
         }
         let Some(key) = vm.map(|vmi| (pod.id.namespace.clone(), vmi)) else { return };
         if let Some(entry) = self.vms.entries.get_mut(&key) {
@@ -248,22 +251,25 @@ impl Engine {
         keys.iter().for_each(|key| self.reprice_vm(key));
     }
 
-    fn quotes(&self, entry: &Entry, members: &[Member<'_>]) -> Vec<Quote> {
-        let is_target = |member: &Member<'_>| {
-            let migration = member.pod.launcher().and_then(|launcher| self.vms.migrations.get(&launcher.migration?));
-            migration.is_some_and(|migration| {
-                migration.namespace == entry.id.namespace && migration.vmi_name == entry.id.name
-            })
-        };
-        let vm = Vm {
+    fn with_vm<T>(&self, entry: &Entry, vmi: Option<&Vmi>, ask: impl FnOnce(Vm<'_>) -> T) -> T {
+        let named = (entry.id.namespace.clone(), entry.id.name.clone());
+        ask(Vm {
             mode: self.settings.mode,
             kubevirt: self.vms.kubevirt.as_ref(),
             presence: &entry.presence,
-            vmi: entry.vmi.as_ref(),
+            vmi,
             doubted: entry.doubted,
-            migrating: members.iter().any(is_target),
-        };
-        vm.quote(members)
+            migrations: &self.vms.migrating.of(&named).copied().collect::<Vec<_>>(),
+        })
+    }
+
+    fn quotes(&self, entry: &Entry, members: &[Member<'_>]) -> Vec<Quote> {
+        self.with_vm(entry, entry.vmi.as_ref(), |vm| vm.quote(members))
+    }
+
+    /// What a VM's launchers would cost if this were its VMI, the one that it runs in first.
+    pub(super) fn quotes_with(&self, entry: &Entry, vmi: Option<&Vmi>) -> Vec<Quote> {
+        self.with_vm(entry, vmi, |vm| vm.quote(&self.members(entry).collect::<Vec<_>>()))
     }
 
     fn members<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = Member<'a>> {
@@ -279,9 +285,8 @@ impl Engine {
         }
         let mut quotes = self.quotes(entry, &self.members(entry).collect::<Vec<_>>());
         let unquoted = entry.pods.iter().filter(|uid| quotes.iter().all(|quote| quote.pod != **uid));
-        let rest: Vec<Quote> = (unquoted.filter_map(|uid| self.pod(*uid)))
-            .map(|pod| Quote { pod: pod.id.uid, verdict: self.price_alone(pod), guest: None })
-            .collect();
+        let rest: Vec<Quote> =
+            (unquoted.filter_map(|uid| self.pod(*uid))).map(|pod| Quote::plain(pod, self.price_alone(pod))).collect();
         quotes.extend(rest);
 
         if quotes.iter().any(|quote| quote.verdict == Verdict::Held(Reason::VmiUnseen))
@@ -290,7 +295,13 @@ impl Engine {
             let overdue = *entry.overdue.get_or_insert(self.now.steady + VMI_PATIENCE);
             self.timers.set(overdue, Timer::VmiOverdue(key.0.clone(), key.1));
         }
-        quotes.into_iter().for_each(|quote| self.settle(quote.pod, quote.verdict, quote.guest));
+        for Quote { pod, verdict, guest, inherited } in quotes {
+            let is_waiting = self.is_waiting(pod);
+            if let Some(record) = self.pods.get_mut(&pod).filter(|_| is_waiting) {
+                record.pod.inherit(inherited);
+            }
+            self.settle(pod, verdict, guest);
+        }
     }
 
     /// A launcher that its VM has no place for pays the larger of its two prices, by its own size.
@@ -305,7 +316,7 @@ impl Engine {
     /// What a pod would cost if it were let in, or if the pod of its uid were changed to it.
     pub fn quote(&self, pod: &Pod) -> Verdict {
         let known = self.pods.get(&pod.id.uid);
-        let vmi = known.and_then(|record| record.vm).or_else(|| self.vmi_of(pod));
+        let vmi = known.and_then(|record| record.vm).or_else(|| Some(pod.launcher()?.vmi));
         let Some(vmi) = vmi else { return self.price_alone(pod) };
         let unseen = Entry::default();
         let entry = self.vms.entries.get(&(pod.id.namespace.clone(), vmi)).unwrap_or(&unseen);

@@ -1,7 +1,7 @@
 //! A VM's size, as its owner asked for it.
 
 use super::overhead::{Features, KubeVirt};
-use crate::{Amount, Name, Resource, Usage};
+use crate::{Amount, Name, Resource, Uid, Usage};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,10 @@ impl Guest {
         }
     }
 
+    pub fn within(self, other: Guest) -> bool {
+        self.cpu <= other.cpu && self.memory <= other.memory
+    }
+
     /// A stand-in for a VMI that cannot be read: one that would fill the launcher.
     pub fn filling(launcher: &Usage) -> Guest {
         let cpu = Amount::units(launcher.get(&Resource::CPU).ceil().max(1));
@@ -42,7 +46,8 @@ pub struct Stamp {
 }
 
 /// The figures in a VMI's `status`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Reported {
     pub cpu: Option<Amount>,
     pub memory: Option<Amount>,
@@ -50,7 +55,8 @@ pub struct Reported {
 }
 
 /// What the engine keeps of a VirtualMachineInstance.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Vmi {
     /// The product of `spec.domain.cpu`, if it has any count.
     pub topology: Option<Amount>,
@@ -65,6 +71,12 @@ pub struct Vmi {
     pub as_created: bool,
     /// It carries, or has carried, the overhead annotation itself, and KubeVirt copies annotations to the launcher.
     pub sets_overhead_annotation: bool,
+    /// The migration that its status says is under way.
+    pub migration: Option<Uid>,
+    /// The largest size that Tollgate has let it grow to.
+    pub accepted: Option<Guest>,
+    /// The room that a growth lacked when it was refused.
+    pub deferred: Option<Usage>,
 }
 
 impl Vmi {
@@ -82,10 +94,16 @@ impl Vmi {
         }
     }
 
+    /// Whether its guest, or what it asks for the guest, is larger than `before` in CPU or memory.
+    pub fn has_grown(&self, before: &Self) -> bool {
+        let [now, was] = [self, before].map(|vmi| vmi.wanted(&Usage::default()));
+        let stated = [Resource::CPU, Resource::MEMORY, Resource::CPU_LIMIT, Resource::MEMORY_LIMIT];
+        !now.within(was) || stated.iter().any(|name| self.resources.get(name) > before.resources.get(name))
+    }
+
     /// The memory that a launcher holds beyond what this VMI requests. No true overhead is larger.
     pub(super) fn headroom(&self, launcher: &Usage) -> Amount {
-        let memory = launcher.iter().filter(|(resource, _)| **resource == Resource::MEMORY || resource.is_hugepages());
-        memory.map(|(_, amount)| amount).sum::<Amount>().excess_over(self.resources.get(&Resource::MEMORY))
+        super::size::all_memory(launcher).excess_over(self.resources.get(&Resource::MEMORY))
     }
 
     /// The vCPUs that KubeVirt allows overhead for. Unlike the guest size, this prefers the limit.
@@ -93,14 +111,25 @@ impl Vmi {
         self.topology.or_else(|| self.first_of([Resource::CPU_LIMIT, Resource::CPU])).map_or(1, Amount::ceil).max(1)
     }
 
-    /// Whether a pod that asks for `plain` is no larger than a real launcher of `guest` would be.
+    /// What a real launcher of `guest` asks for at most.
+    pub(super) fn bound(&self, guest: Guest, kubevirt: Option<&KubeVirt>) -> Usage {
+        // Up to two cores for an isolated emulator thread.
+        let emulator = Amount::units(if self.features.dedicated_cpus { 2 } else { 0 });
+        let memory = guest.memory + self.overhead(kubevirt);
+        Usage::from([(Resource::CPU, guest.cpu + emulator), (Resource::MEMORY, memory)]).plus(&super::size::slack())
+    }
+
+    /// By KubeVirt's formula. The figure that a launcher reports includes what the VM's owner added.
+    pub(super) fn overhead(&self, kubevirt: Option<&KubeVirt>) -> Amount {
+        kubevirt.unwrap_or(&KubeVirt::default()).overhead(self)
+    }
+
+    /// Whether a pod that asks for `plain` is no larger than this VMI's launcher would be at the size `guest`.
     pub fn could_launch(&self, guest: Guest, plain: &Usage, kubevirt: Option<&KubeVirt>) -> bool {
         let asked = |resource| self.resources.get(&resource);
-        // KubeVirt's helper containers, and up to two cores for an isolated emulator thread.
-        let spare_cpu = Amount::millis(if self.features.dedicated_cpus { 2250 } else { 250 });
-        let spare_memory = kubevirt.unwrap_or(&KubeVirt::default()).overhead(self) + Amount::mebibytes(512);
-        plain.get(&Resource::CPU) <= guest.cpu.max(asked(Resource::CPU)) + spare_cpu
-            && plain.get(&Resource::MEMORY) <= guest.memory.max(asked(Resource::MEMORY)) + spare_memory
-            && plain.get(&Resource::EPHEMERAL) <= asked(Resource::EPHEMERAL) + Amount::mebibytes(1024)
+        let guest =
+            guest.at_least(Guest { cpu: asked(Resource::CPU), memory: asked(Resource::MEMORY), overhead: None });
+        let bound = self.bound(guest, kubevirt).plus(&self.resources.only(|name| *name == Resource::EPHEMERAL));
+        [Resource::CPU, Resource::MEMORY, Resource::EPHEMERAL].iter().all(|name| plain.get(name) <= bound.get(name))
     }
 }

@@ -4,6 +4,7 @@ pub mod calculated;
 pub mod guest;
 pub mod overhead;
 pub mod plain;
+pub mod size;
 pub mod vm;
 
 use crate::Usage;
@@ -24,6 +25,11 @@ impl Mode {
     /// Whether CDI's workers and helper claims are free.
     pub fn waives(self) -> bool {
         matches!(self, Self::DedicatedVirtualResources | Self::VirtualResources)
+    }
+
+    /// Whether a VM pays once, whatever pods and claims KubeVirt makes to move it or to reach its disks.
+    pub fn prices_vms_whole(self) -> bool {
+        self != Self::IgnoreVmiCalculator
     }
 }
 

@@ -2,10 +2,12 @@
 
 use super::guest::Vmi;
 use crate::{Amount, Name, Resource};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The parts of a VMI's spec that cost memory.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Features {
     pub headless: bool,
     pub arm64: bool,
@@ -16,6 +18,8 @@ pub struct Features {
     pub encrypted_memory: bool,
     pub tpm: bool,
     pub dedicated_cpus: bool,
+    /// The emulator has a dedicated CPU too.
+    pub emulator_thread: bool,
     pub binding_plugins: BTreeSet<Name>,
 }
 
@@ -48,8 +52,7 @@ impl KubeVirt {
         .iter()
         .filter_map(|(applies, mebibytes)| applies.then_some(mebibytes))
         .sum();
-        let page_tables = Amount::units(thousands(vmi.resources.get(&Resource::MEMORY)).saturating_mul(1000) / 512);
-        let base = page_tables + Amount::mebibytes(extras) + Amount::mebibytes(8).times(vmi.threads());
+        let base = by_size(vmi.threads(), vmi.resources.get(&Resource::MEMORY)) + Amount::mebibytes(extras);
 
         // KubeVirt scales whole thousands of bytes, and drops the fraction.
         let added = self.ratio.map_or(Amount::ZERO, |ratio| {
@@ -59,6 +62,11 @@ impl KubeVirt {
         let plugins = features.binding_plugins.iter().filter_map(|plugin| self.binding_memory.get(plugin).copied());
         (base + added + plugins.sum()).bounded()
     }
+}
+
+/// The part of the overhead that grows with the vCPUs, and with the memory that the VMI requests.
+pub(super) fn by_size(threads: i64, requested: Amount) -> Amount {
+    Amount::units(thousands(requested).saturating_mul(1000) / 512) + Amount::mebibytes(8).times(threads)
 }
 
 fn thousands(bytes: Amount) -> i64 {

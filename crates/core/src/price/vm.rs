@@ -1,12 +1,14 @@
 //! Prices the pods of one VM together.
 //!
 //! A VM costs the largest of its launchers, resource by resource. So a migration target pays only
-//! what it adds, and the total stands still whichever launcher goes first.
+//! what it adds, and the total stands still whichever launcher goes first. A target takes the scopes of its
+//! source, and adds nothing unless the VM's owner made it larger.
 
 use super::guest::{Guest, Reported, Vmi};
 use super::overhead::KubeVirt;
+use super::size::Size;
 use super::{Mode, Verdict};
-use crate::pod::{Launcher, Pod, Role, Standing};
+use crate::pod::{Inherited, Launcher, Pod, Standing};
 use crate::quota::scope::Traits;
 use crate::reason::Reason;
 use crate::{Amount, Resource, Uid, Usage};
@@ -34,11 +36,11 @@ pub struct Vm<'a> {
     pub vmi: Option<&'a Vmi>,
     /// Figures that the VMI was created with, which count for nothing while they stay.
     pub doubted: Reported,
-    /// A migration is under way, or has just ended.
-    pub migrating: bool,
+    /// Its migrations that are under way, or have just ended.
+    pub migrations: &'a [Uid],
 }
 
-/// An unfinished launcher or attachment pod.
+/// An unfinished launcher.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     pub pod: &'a Pod,
@@ -50,8 +52,24 @@ pub struct Member<'a> {
 pub struct Quote {
     pub pod: Uid,
     pub verdict: Verdict,
-    /// For a launcher, the size that it was priced at.
+    /// The size that it was priced at.
     pub guest: Option<Guest>,
+    /// For a target that waits, what it takes over from the source.
+    pub inherited: Option<Inherited>,
+}
+
+impl Quote {
+    pub fn plain(pod: &Pod, verdict: Verdict) -> Self {
+        Self { pod: pod.id.uid, verdict, guest: None, inherited: None }
+    }
+}
+
+/// What the VM's running launcher is paid for.
+struct Source<'a> {
+    traits: &'a Traits,
+    guest: Option<Guest>,
+    size: Size,
+    standing: Standing,
 }
 
 /// What admitted pods already pay. Pods in different scopes may be in different quotas, and share nothing.
@@ -59,35 +77,49 @@ pub struct Quote {
 struct Paid<'a>(BTreeMap<&'a Traits, Usage>);
 
 impl<'a> Paid<'a> {
-    fn excess(&self, pod: &Pod, price: &Usage) -> Usage {
-        self.0.get(&pod.traits).map_or_else(|| price.clone(), |paid| price.excess_over(paid))
+    fn excess(&self, traits: &Traits, price: &Usage) -> Usage {
+        self.0.get(traits).map_or_else(|| price.clone(), |paid| price.excess_over(paid))
     }
 
-    fn raise(&mut self, pod: &'a Pod, price: &Usage) {
-        let paid = self.0.entry(&pod.traits).or_default();
+    fn raise(&mut self, traits: &'a Traits, price: &Usage) {
+        let paid = self.0.entry(traits).or_default();
         *paid = paid.larger(price);
     }
 }
 
+/// A launcher with no limit may use all that its guest can, so that or its request counts as its limit.
+fn with_limits(price: Usage, compute: &Usage, guest: Guest) -> Usage {
+    let pairs =
+        [(Resource::CPU, Resource::CPU_LIMIT, guest.cpu), (Resource::MEMORY, Resource::MEMORY_LIMIT, guest.memory)];
+    let unlimited = pairs.into_iter().filter(|(_, limit, _)| compute.get(limit).is_zero());
+    price.larger(&unlimited.map(|(request, limit, guest)| (limit, price.get(&request).max(guest))).collect())
+}
+
 impl Vm<'_> {
     pub fn quote(&self, members: &[Member<'_>]) -> Vec<Quote> {
-        if self.mode == Mode::IgnoreVmiCalculator {
-            let plain = |member: &Member<'_>| Quote {
-                pod: member.pod.id.uid,
-                verdict: Verdict::Priced(member.pod.plain.clone()),
-                // Still recorded at release, for a later change of mode.
-                guest: member.pod.launcher().and_then(|launcher| self.guest(member.pod, launcher, false)),
-            };
-            return members.iter().map(plain).collect();
+        let launchers = members.iter().filter_map(|member| Some((*member, member.pod.launcher()?)));
+        if self.mode.prices_vms_whole() {
+            return self.together(launchers.collect());
         }
-        let mut quotes = self.launchers(members);
-        quotes.extend(attachments(members));
-        quotes
+        let alone = |(Member { pod, admitted }, launcher): (Member<'_>, &Launcher)| {
+            // The size is recorded at release, for a later change of mode.
+            let guest = self.guest(pod, launcher, false);
+            let verdict = match self.presence {
+                Presence::Unseen if !admitted => Verdict::Held(Reason::VmiUnseen),
+                _ => Verdict::Priced(self.as_vm(launcher, &Size::real(pod, launcher), guest.unwrap_or_default())),
+            };
+            Quote { guest, ..Quote::plain(pod, verdict) }
+        };
+        launchers.map(alone).collect()
     }
 
-    fn launchers(&self, members: &[Member<'_>]) -> Vec<Quote> {
-        let mut launchers: Vec<_> =
-            members.iter().filter_map(|member| Some((*member, member.pod.launcher()?))).collect();
+    /// Whether the migration that a launcher's label names is known from elsewhere to be this VM's.
+    pub fn is_migrated_by(&self, launcher: &Launcher) -> bool {
+        let in_status = self.vmi.and_then(|vmi| vmi.migration);
+        launcher.migration.is_some_and(|named| self.migrations.contains(&named) || in_status == Some(named))
+    }
+
+    fn together(&self, mut launchers: Vec<(Member<'_>, &Launcher)>) -> Vec<Quote> {
         let node = self.vmi.and_then(|vmi| vmi.node.as_ref());
         // The source comes first: the newest admitted launcher on the VMI's node, genuine ones preferred.
         launchers.sort_by_cached_key(|(member, launcher)| {
@@ -96,13 +128,14 @@ impl Vm<'_> {
             (!member.admitted, elsewhere, Reverse(genuine), Reverse((member.pod.created, member.pod.id.uid)))
         });
         let running = launchers.first().filter(|(member, _)| member.admitted);
-        let sibling = running.and_then(|(member, launcher)| self.guest(member.pod, launcher, true));
-
-        let source_is_proven = running.is_some_and(|(_, launcher)| launcher.standing >= Standing::Resized);
+        let running = running.map(|(member, launcher)| self.source(member.pod, launcher));
 
         let mut paid = Paid::default();
         // A launcher that Tollgate did not see created may be the second of a migration, but never a third.
-        let mut benefit_of_doubt = self.migrating;
+        // A VMI's creator can write its status, so for this only a migration object will do.
+        let is_of_a_migration =
+            |launcher: &Launcher| launcher.migration.is_some_and(|uid| self.migrations.contains(&uid));
+        let mut benefit_of_doubt = launchers.iter().any(|(_, launcher)| is_of_a_migration(launcher));
         let mut quotes = Vec::new();
         for (place, (member, launcher)) in launchers.iter().enumerate() {
             let pod = member.pod;
@@ -114,34 +147,83 @@ impl Vm<'_> {
                 }
                 Standing::Lost => false,
             };
-            let guest = self.guest(pod, launcher, source).or(sibling);
+            // A launcher that is no migration target will displace an unproven source, which then pays for itself.
+            let shares = member.admitted
+                || self.is_migrated_by(launcher)
+                || running.as_ref().is_some_and(|it| it.standing >= Standing::Resized);
+            let own = self.guest(pod, launcher, source).or(running.as_ref().and_then(|running| running.guest));
+            let (traits, guest, size) = match &running {
+                Some(running) if source => (running.traits, running.guest, running.size.clone()),
+                Some(running)
+                    if !member.admitted
+                        && shares
+                        && launcher.standing == Standing::Proven
+                        && running.standing != Standing::Lost =>
+                {
+                    let (guest, size) = self.target(own, Size::real(pod, launcher), running);
+                    (running.traits, guest, size)
+                }
+                _ if member.admitted => (&pod.traits, own, Size::of(pod, launcher)),
+                _ => (&pod.traits, own, Size::real(pod, launcher)),
+            };
+            let is_no_vm = guest.is_none() && (launcher.standing == Standing::Unproven || launcher.stranger.is_some());
             let verdict = match self.presence {
                 Presence::Unseen if !member.admitted && running.is_none() => Verdict::Held(Reason::VmiUnseen),
                 Presence::Malformed(why) if !member.admitted && running.is_none() => {
                     Verdict::Held(Reason::VmiMalformed(why.clone()))
                 }
-                _ if guest.is_none() && launcher.standing == Standing::Unproven => Verdict::Priced(pod.plain.clone()),
+                _ if is_no_vm => Verdict::Priced(pod.plain.clone()),
                 presence => {
-                    let mut price = self.as_vm(pod, launcher, guest.unwrap_or_else(|| Guest::filling(&pod.plain)));
-                    if *presence != Presence::Live || (source && !genuine) {
-                        price = price.larger(&pod.plain);
-                    }
-                    // A launcher that is no migration target will displace an unproven source, which then pays for itself.
-                    let displaces = !member.admitted && launcher.migration.is_none() && !source_is_proven;
-                    let due = if displaces { price.clone() } else { paid.excess(pod, &price) };
-                    if member.admitted && (genuine || source) {
+                    let as_vm = self.as_vm(launcher, &size, guest.unwrap_or_else(|| Guest::filling(&pod.plain)));
+                    let pays_both = *presence != Presence::Live || (source && !genuine);
+                    let price = if pays_both { as_vm.larger(&size.whole) } else { as_vm };
+                    let due = if shares { paid.excess(traits, &price) } else { price.clone() };
+                    if member.admitted && genuine {
+                        paid.raise(traits, &price);
+                    } else if source {
                         // An impostor's own size must not pay for a real launcher.
-                        paid.raise(
-                            pod,
-                            &if genuine { price } else { self.as_vm(pod, launcher, guest.unwrap_or_default()) },
-                        );
+                        paid.raise(traits, &self.as_vm(launcher, &size, guest.unwrap_or_default()));
                     }
                     Verdict::Priced(if genuine { due } else { due.larger(&pod.plain) })
                 }
             };
-            quotes.push(Quote { pod: pod.id.uid, verdict, guest });
+            // The engine has given a target that waits its source's scopes already, so those always count as inherited.
+            let differs = *traits != pod.traits || size != Size::real(pod, launcher) || launcher.inherited.is_some();
+            let inherited = (!member.admitted && differs).then(|| Inherited { traits: traits.clone(), size });
+            quotes.push(Quote { pod: pod.id.uid, verdict, guest, inherited });
         }
         quotes
+    }
+
+    /// A growth that Tollgate has accepted is paid for before any launcher has room for it.
+    fn source<'p>(&self, pod: &'p Pod, launcher: &Launcher) -> Source<'p> {
+        let (mut guest, mut size) = (self.guest(pod, launcher, true), Size::of(pod, launcher));
+        if let Some((vmi, running)) = self.vmi.zip(guest)
+            && let Some(accepted) = vmi.accepted
+        {
+            let (from, wanted) = (launcher.admitted.unwrap_or(running), vmi.wanted(&pod.plain));
+            let (cpu, memory) = (accepted.cpu.min(wanted.cpu), accepted.memory.min(wanted.memory));
+            let to = from.at_least(Guest { cpu, memory, overhead: None });
+            if !to.within(from) || !size.holds(vmi) {
+                let (grown, added) = size.grown(vmi, from, to);
+                let overhead = running.overhead.map(|overhead| overhead + added);
+                (guest, size) = (Some(Guest { overhead, ..running.at_least(to) }), grown);
+            }
+        }
+        Source { traits: &pod.traits, guest, size, standing: launcher.standing }
+    }
+
+    /// The guest and the size that a waiting target is priced at.
+    fn target(&self, guest: Option<Guest>, real: Size, source: &Source<'_>) -> (Option<Guest>, Size) {
+        let is_paid = |guest: &Guest| {
+            source.guest.is_some_and(|paid| guest.within(paid))
+                && self.vmi.is_none_or(|vmi| source.size.is_for_same_guest(&real, vmi))
+        };
+        let Some(guest) = guest.filter(is_paid) else { return (guest, real) };
+        let size = real.capped_at(&source.size, source.standing >= Standing::Resized);
+        let is_capped = size.compute.get(&Resource::MEMORY) < real.compute.get(&Resource::MEMORY);
+        let overhead = source.guest.filter(|_| is_capped).map_or(guest.overhead, |paid| paid.overhead);
+        (Some(Guest { overhead, ..guest }), size)
     }
 
     fn is_plausible(&self, pod: &Pod, launcher: &Launcher, source: bool) -> bool {
@@ -185,53 +267,33 @@ impl Vm<'_> {
         })
     }
 
-    fn as_vm(&self, pod: &Pod, launcher: &Launcher, guest: Guest) -> Usage {
+    fn as_vm(&self, launcher: &Launcher, size: &Size, guest: Guest) -> Usage {
+        let reserved =
+            self.vmi.map(|vmi| size.reserved(&launcher.support, vmi, guest, self.kubevirt)).unwrap_or_default();
+        let (cpu, memory) =
+            (guest.cpu.max(reserved.get(&Resource::CPU)), guest.memory.max(reserved.get(&Resource::MEMORY)));
         let price = match self.mode {
-            Mode::VmiPodUsage | Mode::IgnoreVmiCalculator => return pod.plain.clone(),
+            Mode::VmiPodUsage | Mode::IgnoreVmiCalculator => {
+                return with_limits(size.whole.clone(), &size.compute, guest);
+            }
             Mode::DedicatedVirtualResources => Usage::from([
-                (Resource::VM_CPU, guest.cpu),
-                (Resource::VM_MEMORY, guest.memory),
+                (Resource::VM_CPU, cpu),
+                (Resource::VM_MEMORY, memory),
                 (Resource::VM_INSTANCES, Amount::ONE),
             ]),
             Mode::VirtualResources => Usage::from([
                 (Resource::PODS, Amount::ONE),
-                (Resource::CPU, guest.cpu),
-                (Resource::CPU_LIMIT, guest.cpu),
-                (Resource::MEMORY, guest.memory),
-                (Resource::MEMORY_LIMIT, guest.memory),
+                (Resource::CPU, cpu),
+                (Resource::CPU_LIMIT, cpu),
+                (Resource::MEMORY, memory),
+                (Resource::MEMORY_LIMIT, memory),
             ]),
             Mode::GuestEffectiveResources => {
                 let overhead = guest.overhead.unwrap_or_default();
                 let overhead = Usage::from([(Resource::MEMORY, overhead), (Resource::MEMORY_LIMIT, overhead)]);
-                launcher.compute.as_ref().unwrap_or(&pod.plain).excess_over(&overhead)
+                with_limits(size.compute.excess_over(&overhead).larger(&reserved), &size.compute, guest)
             }
         };
-        price.larger(&pod.plain.only(Resource::is_device))
+        price.larger(&size.whole.only(Resource::is_device)).larger(&reserved.only(|name| !name.is_compute()))
     }
-}
-
-/// Each launcher has attachment pods of its own. The VM pays for the costliest such set.
-fn attachments(members: &[Member<'_>]) -> Vec<Quote> {
-    let mut pods: Vec<_> = (members.iter())
-        .filter_map(|member| match member.pod.role.as_deref() {
-            Some(Role::Attachment { launcher, proven }) => Some((*member, *launcher, *proven)),
-            _ => None,
-        })
-        .collect();
-    pods.sort_by_key(|(member, _, proven)| (!member.admitted, *proven, member.pod.created, member.pod.id.uid));
-
-    let mut paid = Paid::default();
-    let mut sets: BTreeMap<(Uid, &Traits), Usage> = BTreeMap::new();
-    let mut quotes = Vec::new();
-    for (Member { pod, admitted }, launcher, proven) in pods {
-        let set = sets.entry((launcher, &pod.traits)).or_default();
-        let grown = set.plus(&pod.plain);
-        let due = if proven { paid.excess(pod, &grown) } else { pod.plain.clone() };
-        if admitted {
-            paid.raise(pod, &grown);
-            *set = grown;
-        }
-        quotes.push(Quote { pod: pod.id.uid, verdict: Verdict::Priced(due), guest: None });
-    }
-    quotes
 }

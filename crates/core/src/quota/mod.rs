@@ -1,11 +1,16 @@
 //! Quotas: their limits, their scopes, and what is wrong with them.
 
 pub mod advice;
+pub mod bounds;
+pub mod counts;
+pub mod overlap;
+pub mod require;
 pub mod scope;
 pub mod validate;
 
 use crate::selector::NamespaceSelector;
 use crate::{Amount, Name, Resource, Uid};
+use require::Require;
 use scope::{Scope, Traits};
 use std::fmt;
 
@@ -60,10 +65,15 @@ pub struct Quota {
     pub order: Order,
     /// It is counted like any other, and holds and refuses nothing.
     pub audit: bool,
+    pub require: Require,
 }
 
 impl Quota {
     pub fn applies_to(&self, traits: &Traits) -> bool {
         self.scopes.iter().all(|scope| scope.matches(traits))
+    }
+
+    pub fn names(&self, resource: &Resource) -> bool {
+        self.limits.iter().any(|limit| limit.resource == *resource)
     }
 }

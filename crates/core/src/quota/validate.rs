@@ -104,6 +104,9 @@ fn limit(name: &str, text: &str) -> Result<Limit, String> {
         let hint = super::advice::nearest(name).map(|name| format!("; did you mean {name}?")).unwrap_or_default();
         return Err(format!("must be a standard resource for quota{hint}"));
     }
+    if text.is_empty() {
+        return Err("is blank, which would mean no limit; give it an amount, or remove the line".into());
+    }
     let hard: Amount = text.parse().map_err(|error| format!("{error}"))?;
     let guest_size = [Resource::VM_CPU, Resource::VM_MEMORY].contains(&Resource::named(name));
     let is_count = !guest_size && (COUNTS.contains(&name) || is_extended(name));

@@ -28,6 +28,8 @@ pub struct Volume {
     pub csi: Option<(Name, Name)>,
     /// The namespace and name of the claim that it is bound to.
     pub claim: Option<(Name, Name)>,
+    /// The deleted claim that `tollgate rescue` is making anew on it. Its uid is the volume's.
+    pub rescue: Option<Box<crate::claim::Claim>>,
 }
 
 /// The share of a file system that is not left for the disk image. Kept as written, since CDI computes in floats.

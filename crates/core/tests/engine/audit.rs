@@ -49,11 +49,14 @@ fn it_reports_what_an_enforced_twin_holds_and_holds_nothing() {
         let found: BTreeSet<Uid> = auditing.would_hold(&limits.key).iter().map(|excess| excess.object.uid).collect();
         assert_eq!(found, held, "seed {seed}");
         assert_eq!(told, held.iter().map(|uid| (*uid, WOULD_EXCEED)).collect::<Vec<_>>(), "seed {seed}");
-        assert_eq!(auditing.audited(&limits.key, Kind::Pod), held.len(), "seed {seed}");
+        assert_eq!(auditing.audited(&limits.key, Kind::Pod, false), held.len(), "seed {seed}");
         held_in_all += held.len();
 
         auditing.apply_quota(limits.clone());
-        assert_eq!((auditing.would_hold(&limits.key), auditing.audited(&limits.key, Kind::Pod)), (Vec::new(), 0));
+        assert_eq!(
+            (auditing.would_hold(&limits.key), auditing.audited(&limits.key, Kind::Pod, false)),
+            (Vec::new(), 0)
+        );
     }
     assert!(held_in_all > 100, "the seeds hardly overdraw a quota");
 }

@@ -16,23 +16,16 @@ fn as_claim() -> Traits {
     Traits { claim: true, ..Traits::default() }
 }
 
-/// Created at time 10, for the DataVolume of its name.
+/// Created at time 10, for the DataVolume of its name, which was made for VM 5.
 fn disk(namespace: &str, serial: u64) -> Claim {
     let controller = Some(Controller::DataVolume("disk".into(), uid(DATA_VOLUME)));
-    Claim { id: id(namespace, "disk", serial), created: Time(10), traits: as_claim(), controller, ..Claim::default() }
+    let (id, made_for) = (id(namespace, "disk", serial), Some(uid(5)));
+    Claim { id, created: Time(10), traits: as_claim(), controller, made_for, ..Claim::default() }
 }
 
 fn data_volume(namespace: &str, vm: Option<u64>, source: Option<&str>) -> Option<DataVolume> {
     let (key, source) = ((namespace.into(), "disk".into()), source.map(|namespace| (namespace.into(), None)));
-    Some(DataVolume {
-        key,
-        uid: uid(DATA_VOLUME),
-        vm: vm.map(uid),
-        malformed: None,
-        source,
-        succeeded: false,
-        ended: false,
-    })
+    Some(DataVolume { key, uid: uid(DATA_VOLUME), vm: vm.map(uid), source, ..DataVolume::default() })
 }
 
 fn with_vm(serial: u64, created: i64) -> Engine {
@@ -59,12 +52,33 @@ fn a_vm_made_anew_lets_the_old_ones_disk_go() {
 }
 
 #[test]
+fn a_vm_holds_a_restored_or_adopted_disk_whose_data_volume_is_deleted() {
+    let (engine, held) = (with_vm(6, 20), [Holder::Vm("vm".into())].into());
+    assert_eq!(engine.holders(&Claim { deleting: Some(Time(3_600_000)), ..disk("a", 1) }), held);
+    assert_eq!(engine.holders(&Claim { made_for: None, deleting: Some(Time(30)), ..disk("a", 1) }), held);
+}
+
+#[test]
+fn a_clone_holds_no_disk_that_goes_with_its_vm() {
+    let mut engine = with_vm(5, 0);
+    let source = Some(("a".into(), Some("disk".into())));
+    engine.set_data_volume(
+        uid(7),
+        Some(DataVolume { key: ("b".into(), "copy".into()), uid: uid(7), source, ..DataVolume::default() }),
+    );
+    assert!(engine.holders(&disk("a", 1)).contains(&Holder::Clone(None)));
+    engine.set_machine(uid(5), None);
+    assert!(engine.holders(&disk("a", 1)).is_empty());
+}
+
+#[test]
 fn a_claim_holds_a_source_in_another_namespace_only_through_its_data_volume() {
     let mut engine = leader();
     engine.apply_claim(Claim { clone_of: Some(("a".into(), "disk".into())), ..disk("b", 3) });
-    assert!(engine.holders(&disk("a", 1)).is_empty());
+    let golden = Claim { controller: None, ..disk("a", 1) };
+    assert!(engine.holders(&golden).is_empty());
     engine.set_data_volume(uid(DATA_VOLUME), data_volume("b", None, Some("a")));
-    assert_eq!(engine.holders(&disk("a", 1)), [Holder::Clone(None)].into());
+    assert_eq!(engine.holders(&golden), [Holder::Clone(None)].into());
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The engine, driven as the service drives it, with no cluster.
 
 mod audit;
+mod bounds;
 mod calculators;
+mod helpers;
 mod holders;
 mod holds;
 mod lifts;

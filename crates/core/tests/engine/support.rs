@@ -1,11 +1,13 @@
 //! Facts to feed the engine.
 
-use tollgate_core::engine::{Action, Engine, Lift, Settings};
+use tollgate_core::engine::{Action, Answer, Call, Engine, Lift, Object, Request, Settings};
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Launcher, Pod, Role};
+use tollgate_core::pod::{Gate, Inherited, Launcher, Pod, Role};
 use tollgate_core::price::Mode;
 use tollgate_core::price::guest::Guest;
 use tollgate_core::promise::journal::Journal;
+use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::quota::require::Require;
 use tollgate_core::quota::{Limit, Order, Quota, QuotaKey};
 use tollgate_core::selector::{Namespace, NamespaceSelector, Selector, Test};
 use tollgate_core::{Amount, Now, Resource, Time, Uid, Usage, Version};
@@ -58,6 +60,7 @@ pub fn quota(namespace: &str, name: &str, hard: &[(&str, i64)]) -> Quota {
         scopes: Vec::new(),
         order: Order::BestEffort,
         audit: false,
+        require: Require::default(),
     }
 }
 
@@ -94,6 +97,23 @@ pub fn actions(engine: &mut Engine) -> Vec<Action> {
     actions
 }
 
+/// Both webhook calls for a write that cannot wait.
+pub fn ask(engine: &mut Engine, object: Object, second: Call) -> Answer {
+    let first = Request { ticket: TicketKey([0, 0]), call: Call::Insist, dry_run: false, object };
+    assert_eq!(engine.admit(&first).answer, Answer::Admit);
+    let answer = engine.admit(&Request { call: second, ..first }).answer;
+    store_journal(engine);
+    answer
+}
+
+pub const CREATE: Call = Call::Create { can_wait: false, generated_name: false };
+
+/// What a namespace's quota named `quota` counts, with what it has promised.
+pub fn committed(engine: &Engine, namespace: &str) -> Usage {
+    let tally = engine.tally(&QuotaKey { namespace: Some(namespace.into()), name: "quota".into() }).unwrap();
+    tally.quota.limits.iter().zip(&tally.total).map(|(limit, sum)| (limit.resource.clone(), sum.committed)).collect()
+}
+
 pub fn lifts(actions: &[Action]) -> Vec<Lift> {
     actions
         .iter()
@@ -106,11 +126,16 @@ pub fn launcher_of(pod: &mut Pod) -> Option<&mut Launcher> {
 }
 
 /// Does to a pod what a lift does.
-pub fn release(pod: &mut Pod, guest: Option<Guest>) {
+pub fn release(pod: &mut Pod, guest: Option<Guest>, inherited: Option<Inherited>) {
     pod.gate = Gate::Open;
+    pod.inherit(inherited);
     if let Some(launcher) = launcher_of(pod) {
         launcher.admitted = guest;
     }
+}
+
+pub fn land(pod: &mut Pod, lift: &Lift) {
+    release(pod, lift.stamp.map(|stamp| stamp.guest), lift.inherited.as_deref().cloned());
 }
 
 /// The seeds from zero up to `usual`, or to `TOLLGATE_SEEDS` for a longer search.

@@ -54,10 +54,8 @@ fn ask(engine: &mut Engine, call: Call, pod: &Pod) -> Answer {
     engine.admit(&Request { ticket: TicketKey([0, 0]), call, dry_run: false, object: Object::Pod(pod.clone()) }).answer
 }
 
-/// Both calls for a pod that cannot wait.
 fn create(engine: &mut Engine, pod: &Pod) -> Answer {
-    assert_eq!(ask(engine, Call::Insist, pod), Answer::Admit);
-    ask(engine, Call::Create { can_wait: false, generated_name: false }, pod)
+    crate::support::ask(engine, Object::Pod(pod.clone()), crate::support::CREATE)
 }
 
 #[test]

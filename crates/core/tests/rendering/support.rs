@@ -43,7 +43,7 @@ pub fn class(provisioner: &str) -> Class {
 
 pub fn volume(class: &str, offers: &str, capacity: &str) -> Volume {
     let (class, modes, capacity) = (class.into(), modes(offers), amount(capacity));
-    Volume { class, modes, capacity, available: true, host_path: false, csi: None, claim: None }
+    Volume { class, modes, capacity, available: true, host_path: false, csi: None, claim: None, rescue: None }
 }
 
 pub fn overheads(global: &str, by_class: &[(&str, &str)]) -> Option<CdiConfig> {

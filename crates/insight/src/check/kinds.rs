@@ -1,6 +1,7 @@
 //! The kinds that a check knows, and what it takes each for.
 
 use super::input::Identity;
+use tollgate_core::quota::counts::{Discovery, ServedKind};
 use tollgate_service::cluster::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +106,43 @@ const INERT: [&str; 11] = [
     Kind::QUOTA_COPY.kind,
     "AAQJobQueueConfig",
 ];
+
+/// The groups whose kinds a check knows in full, each with its namespaced kinds that [`KNOWN`] lacks.
+const WHOLE_GROUPS: [(&str, &[&str]); 4] = [
+    ("", &["configmaps", "endpoints", "events", "podtemplates", "secrets", "serviceaccounts", "services"]),
+    ("apps", &["controllerrevisions"]),
+    ("batch", &[]),
+    (
+        "kubevirt.io",
+        &[
+            "kubevirts",
+            "virtualmachineinstancemigrations",
+            "virtualmachineinstancepresets",
+            "virtualmachineinstancereplicasets",
+        ],
+    ),
+];
+
+/// Why nothing is charged to a `count/` limit. The input may define a kind that the cluster lacks, so a cluster's own
+/// word is taken only where it has a suggestion.
+pub fn uncounted(name: &str, served: Option<&Discovery>) -> Option<String> {
+    let group = name.strip_prefix("count/")?.split_once('.').map_or("", |(_, group)| group);
+    if WHOLE_GROUPS.iter().all(|(whole, _)| *whole != group) {
+        return served.filter(|served| served.meant(name).is_some())?.uncounted(name);
+    }
+    let kind = |group: &str, plural: &str, namespaced| ServedKind {
+        group: group.into(),
+        plural: plural.into(),
+        aliases: Vec::new(),
+        namespaced,
+    };
+    let others =
+        WHOLE_GROUPS.iter().flat_map(|(group, plurals)| plurals.iter().map(move |plural| kind(group, plural, true)));
+    let known = KNOWN.iter().filter(|known| known.kind != Kind::KUBEVIRT);
+    let kinds = known.map(|known| kind(known.kind.group, known.kind.plural, known.namespaced)).chain(others);
+    let kinds = kinds.chain(served.into_iter().flat_map(|served| served.kinds.iter().cloned()));
+    Discovery { kinds: kinds.collect(), ..Discovery::default() }.uncounted(name)
+}
 
 pub fn find(id: &Identity) -> Option<&'static Known> {
     KNOWN.iter().find(|known| known.kind.kind == id.kind && known.kind.group == id.group)

@@ -17,6 +17,7 @@ mod trial;
 
 pub use input::Input;
 pub use plan::{InstanceType, Tuning};
+pub(crate) use plan::{LimitRange, job_has_ended};
 pub use present::Present;
 pub use report::{
     BadInput, Outcome, Part, Place, QuotaUse, Report, Share, Stopped, Subject, Unpriced, Warning, Workload,
@@ -67,7 +68,7 @@ impl Check {
             None => (World::new(Proofs::Assumed, &self.options.own_namespace, jiff::Timestamp::now()), None),
         };
         warnings.extend(existing.iter().flat_map(|existing| existing.warnings.clone()));
-        stage::set(&mut world, &self.documents, mode, existing.is_some(), &mut warnings)?;
+        stage::set(&mut world, &self.documents, mode, existing.as_ref(), &mut warnings)?;
         let plans = self.plans(&world, existing.as_ref(), &mut warnings)?;
         let mut report = trial::run(&mut world, &plans, existing.as_ref(), &mut warnings)?;
 

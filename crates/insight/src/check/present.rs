@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use tollgate_api::view::meta::Meta;
 use tollgate_core::quota::QuotaKey;
+use tollgate_core::quota::counts::Discovery;
 use tollgate_core::resource::Meter;
 use tollgate_core::{Amount, Name, Resource, Uid, Usage};
 use tollgate_service::cluster::{Cluster, Kind, escape};
@@ -44,6 +45,8 @@ pub(super) struct Existing {
     pub ended: HashSet<Identity>,
     /// What the statuses of quotas say of their object counts.
     pub counts: HashMap<(QuotaKey, Resource), Amount>,
+    /// `None` if the API server did not say.
+    pub served: Option<Discovery>,
     pub warnings: Vec<Warning>,
 }
 
@@ -59,7 +62,7 @@ impl Check {
         }
         let Sight { world, unseen } = look(cluster, &namespaces, &self.options.own_namespace).await?;
 
-        let mut existing = Existing { complete: true, ..Existing::default() };
+        let mut existing = Existing { complete: true, served: cluster.discover().await.ok(), ..Existing::default() };
         for gap in unseen.iter().filter(|gap| ![Kind::SECRET, Kind::EVENT, Kind::LEASE].contains(&gap.kind)) {
             existing.complete &= ![Kind::CLASS, Kind::PROFILE, Kind::CDI_CONFIG].contains(&gap.kind);
             existing.warnings.push(Warning::general(format!("cannot read {}, so {}", gap.kind.plural, gap.effect())));

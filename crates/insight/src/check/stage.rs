@@ -2,6 +2,7 @@
 
 use super::input::Document;
 use super::kinds::{self, Role};
+use super::present::Existing;
 use super::report::{BadInput, Warning};
 use super::tidy::{self, at};
 use crate::world::World;
@@ -25,7 +26,7 @@ pub fn set(
     world: &mut World,
     documents: &[Document],
     mode: Option<Mode>,
-    live: bool,
+    existing: Option<&Existing>,
     warnings: &mut Vec<Warning>,
 ) -> Result<(), BadInput> {
     let known = || documents.iter().filter_map(|document| Some((document, kinds::find(&document.id)?)));
@@ -39,9 +40,9 @@ pub fn set(
     }
     mode.into_iter().for_each(|mode| world.set_mode(mode));
     let named = known().filter(|(_, known)| known.namespaced).map(|(document, _)| document.id.namespace.clone());
-    let undefined = gate(world, named.collect(), live);
+    let undefined = gate(world, named.collect(), existing.is_some());
     for (document, known) in known().filter(|(_, known)| known.role == Role::Quota) {
-        quota(world, document, known.kind, warnings)?;
+        quota(world, document, known.kind, existing, warnings)?;
     }
     if world.engine().ledger().cluster_quotas().next().is_some() {
         warnings.extend(list(&undefined).map(|names| {
@@ -115,7 +116,13 @@ fn gate(world: &mut World, mut named: BTreeSet<Name>, live: bool) -> BTreeSet<Na
     named
 }
 
-fn quota(world: &mut World, document: &Document, kind: Kind, warnings: &mut Vec<Warning>) -> Result<(), BadInput> {
+fn quota(
+    world: &mut World,
+    document: &Document,
+    kind: Kind,
+    existing: Option<&Existing>,
+    warnings: &mut Vec<Warning>,
+) -> Result<(), BadInput> {
     let object = read(document, kind, warnings)?;
     let namespace = Some(document.id.namespace.clone()).filter(|name| !name.is_empty());
     let spec = if namespace.is_some() { "spec" } else { "spec.quota" };
@@ -138,8 +145,10 @@ fn quota(world: &mut World, document: &Document, kind: Kind, warnings: &mut Vec<
     if !is_ours {
         return Ok(());
     }
+    warnings.extend(view.warnings.iter().map(|warning| document.warn("metadata", warning)));
     for limit in &view.quota.limits {
-        let advice = unchargeable(limit, &view.quota.scopes, engine.settings().mode);
+        let uncounted = || kinds::uncounted(&limit.name, existing.and_then(|existing| existing.served.as_ref()));
+        let advice = unchargeable(limit, &view.quota.scopes, engine.settings().mode).or_else(uncounted);
         warnings.extend(advice.map(|advice| document.warn(&format!("{spec}.hard[{}]", limit.name), &advice)));
     }
     if key.namespace.is_none() && !engine.settings().cluster_quotas {

@@ -101,7 +101,7 @@ impl Walk<'_> {
                 Ok(())
             }
             Value::Object(members) => {
-                members.retain(|_, member| !member.is_null());
+                members.retain(|_, member| key == "hard" || !member.is_null());
                 members.iter_mut().try_for_each(|(name, member)| {
                     self.within(format_args!(".{name}"), |walk| walk.member(key, name, member))
                 })
@@ -128,6 +128,9 @@ impl Walk<'_> {
     }
 
     fn quantity(&mut self, list: &str, name: &str, value: &mut Value) -> Result<(), BadInput> {
+        if list == "hard" && value.as_str().map_or(value.is_null(), |text| text.trim().is_empty()) {
+            return Err(self.bad("is blank; give an amount, or remove the line to have no such limit"));
+        }
         let amount = Number::deserialize(&*value).map_err(|error| self.bad(&error.to_string()))?.0;
         if amount < Amount::ZERO {
             return Err(self.bad("must not be negative"));

@@ -88,6 +88,10 @@ impl Gap {
             Kind::SECRET => "proofs that KubeVirt or CDI made an object are believed unchecked",
             Kind::NAMESPACE => "which namespaces are gated or selected is not recomputed",
             Kind::LEASE => "whether Tollgate is running is unknown",
+            _ if self.kind.plural == "limitranges" => "a pod that would get a default limit may be listed as refused",
+            _ if matches!(self.kind.group, "apps" | "batch") || self.kind.plural == "replicationcontrollers" => {
+                "templates of this kind are not looked at"
+            }
             _ => "checks on volumes are not recomputed in full",
         }
     }

@@ -11,7 +11,6 @@ use tollgate_core::engine::Engine;
 use tollgate_core::engine::inspect::{PodBill, Position};
 use tollgate_core::ledger::Charge;
 use tollgate_core::pod::{Pod, Role, Standing};
-use tollgate_core::price::Mode;
 use tollgate_core::{Resource, Uid, Usage};
 use tollgate_service::cluster::{Cluster, Kind, escape};
 
@@ -20,6 +19,8 @@ pub enum Cause {
     VmDevices,
     UnprovenLauncher,
     LargerTarget,
+    LargeLauncher,
+    FreeAttachment,
     UnprovenWorker,
     OtherGates,
     CountedAsPodResource,
@@ -36,6 +37,8 @@ impl Cause {
                 "a launcher that is larger than its guest needs, or one too many, also pays as a plain pod"
             }
             Self::LargerTarget => "a migration target pays what it adds to its source",
+            Self::LargeLauncher => "a launcher pays what it reserves beyond its guest, and a limit even if it has none",
+            Self::FreeAttachment => "the pods that attach hotplugged disks are free",
             Self::UnprovenWorker => "a CDI worker that Tollgate did not see created pays until it ends",
             Self::OtherGates => "a pod that has only other scheduling gates pays as if it ran",
             Self::CountedAsPodResource => "AAQ left this name to native quota, and Tollgate counts it itself",
@@ -46,7 +49,7 @@ impl Cause {
     }
 }
 
-/// What a pod pays under Tollgate and not under AAQ.
+/// What a pod pays under Tollgate and not under AAQ, or for `FreeAttachment` the other way round.
 pub(super) struct Surcharge {
     pub pod: Reference,
     pub cause: Cause,
@@ -103,8 +106,12 @@ pub(super) fn surcharges(engine: &Engine, marked: &Marked) -> Vec<Surcharge> {
             all.push(surcharge(pod, Cause::OtherGates, bill.charge.usage));
         } else if mode.waives() && marked.workers.contains(&pod.id.uid) {
             all.push(surcharge(pod, Cause::UnprovenWorker, bill.charge.usage));
-        } else if let Some(launcher) = pod.launcher().filter(|_| mode != Mode::IgnoreVmiCalculator) {
+        } else if let Some(launcher) = pod.launcher().filter(|_| mode.prices_vms_whole()) {
             vms.entry((&pod.id.namespace, launcher.vmi)).or_default().push(bill);
+        } else if pod.launcher().is_some() {
+            all.push(surcharge(pod, Cause::LargeLauncher, bill.charge.usage.excess_over(&pod.plain)));
+        } else if pod.is_attachment() {
+            all.push(surcharge(pod, Cause::FreeAttachment, pod.plain.excess_over(&bill.charge.usage)));
         }
     }
     all.extend(vms.into_values().filter_map(|launchers| of_vm(engine, launchers)).flatten());
@@ -112,16 +119,15 @@ pub(super) fn surcharges(engine: &Engine, marked: &Marked) -> Vec<Surcharge> {
 }
 
 /// AAQ believes every launcher, so it is compared with what the VM would pay if each had a proof.
-fn of_vm(engine: &Engine, mut launchers: Vec<PodBill<'_>>) -> Option<[Surcharge; 2]> {
+fn of_vm(engine: &Engine, mut launchers: Vec<PodBill<'_>>) -> Option<[Surcharge; 3]> {
     launchers.sort_by_key(|bill| (bill.pod.created, bill.pod.id.version));
-    let believed = |bill: &PodBill<'_>| {
-        let mut pod = bill.pod.clone();
+    let believed = |mut pod: Pod| {
         if let Some(Role::Launcher(launcher)) = pod.role.as_deref_mut() {
             launcher.standing = Standing::Proven;
         }
         engine.price_unshared(&pod)
     };
-    let prices: Vec<Usage> = launchers.iter().map(believed).collect::<Option<_>>()?;
+    let prices: Vec<Usage> = launchers.iter().map(|bill| believed(bill.pod.clone())).collect::<Option<_>>()?;
     let largest = prices.iter().fold(Usage::default(), |largest, price| largest.larger(price));
     let paid = launchers.iter().fold(Usage::default(), |sum, bill| sum.plus(&bill.charge.usage));
     let (first, last) = (launchers.first()?.pod, launchers.last()?.pod);
@@ -130,5 +136,15 @@ fn of_vm(engine: &Engine, mut launchers: Vec<PodBill<'_>>) -> Option<[Surcharge;
     } else {
         surcharge(last, Cause::LargerTarget, largest.excess_over(prices.first()?))
     };
-    Some([by_mode, surcharge(last, Cause::UnprovenLauncher, paid.excess_over(&largest))])
+    let beyond = if engine.settings().mode.waives() {
+        // A launcher that asks for nothing costs its guest.
+        largest.excess_over(&believed(Pod { plain: first.plain.only(Resource::is_device), ..first.clone() })?)
+    } else {
+        prices.first()?.excess_over(&first.plain)
+    };
+    Some([
+        by_mode,
+        surcharge(first, Cause::LargeLauncher, beyond),
+        surcharge(last, Cause::UnprovenLauncher, paid.excess_over(&largest)),
+    ])
 }

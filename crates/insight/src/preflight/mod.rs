@@ -4,10 +4,12 @@
 
 mod causes;
 mod queue;
+mod refused;
 mod usage;
 
 pub use causes::Cause;
 pub use queue::{Held, Queue};
+pub use refused::Refused;
 pub use usage::{Difference, LimitComparison, QuotaComparison};
 
 use crate::live::{Gap, Scope, Sight};
@@ -23,6 +25,8 @@ pub struct Preflight {
     pub quotas: Vec<QuotaComparison>,
     #[serde(flatten)]
     pub queue: Queue,
+    /// What leaves out a limit that its quota names.
+    pub refused: Vec<Refused>,
     /// What the caller could not read.
     pub unseen: Vec<Gap>,
 }
@@ -35,5 +39,6 @@ pub async fn rehearse(cluster: &Cluster, own_namespace: &str) -> Result<Prefligh
     let surcharges = causes::surcharges(world.engine(), &causes::Marked::read(cluster).await?);
     // In this order, since releasing pods adds to the usage.
     let quotas = usage::compare(&world, &surcharges);
-    Ok(Preflight { quotas, queue: Queue::rehearse(&mut world), unseen })
+    let refused = refused::find(cluster, world.engine(), &mut unseen).await?;
+    Ok(Preflight { quotas, refused, queue: Queue::rehearse(&mut world), unseen })
 }

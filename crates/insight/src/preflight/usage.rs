@@ -51,7 +51,7 @@ pub(super) fn compare(world: &World, surcharges: &[Surcharge]) -> Vec<QuotaCompa
         let surcharges = by_quota.get(key).map_or(&[][..], Vec::as_slice);
         let limits = tally.quota.limits.iter().zip(&tally.total).map(|(limit, sum)| {
             let aaq = stored.used(&limit.name);
-            // Both leave object counts to the same managed quota.
+            // Both leave object counts to the same managed quota, and `count/pods` can only fall.
             let ours = if limit.resource.meter() == Meter::Object { aaq.unwrap_or_default() } else { sum.used };
             compare_limit(limit, aaq, ours, surcharges, rest)
         });
@@ -73,6 +73,9 @@ fn compare_limit(
     rest: Cause,
 ) -> LimitComparison {
     let show = |amount| limit.resource.show(amount);
+    let signed = |amount| {
+        if amount < Amount::ZERO { format!("-{}", show(Amount::ZERO - amount)) } else { format!("+{}", show(amount)) }
+    };
     let theirs = aaq.unwrap_or_default();
     let mut parts = BTreeMap::<Cause, (Amount, Vec<Reference>)>::new();
     let whole =
@@ -82,7 +85,7 @@ fn compare_limit(
         let amount = surcharge.charge.usage.get(&limit.resource);
         if !amount.is_zero() {
             let (sum, pods) = parts.entry(surcharge.cause).or_default();
-            *sum += amount;
+            *sum = if surcharge.cause == Cause::FreeAttachment { *sum - amount } else { *sum + amount };
             pods.push(surcharge.pod.clone());
         }
     }
@@ -91,14 +94,10 @@ fn compare_limit(
         pods.sort();
         Difference { cause, meaning: cause.meaning(), amount, pods }
     };
-    let mut differences: Vec<_> = parts
-        .into_iter()
-        .map(|(cause, (amount, pods))| difference(cause, format!("+{}", show(amount)), pods))
-        .collect();
+    let mut differences: Vec<_> =
+        parts.into_iter().map(|(cause, (amount, pods))| difference(cause, signed(amount), pods)).collect();
     if ours != expected {
-        let amount =
-            if ours > expected { format!("+{}", show(ours - expected)) } else { format!("-{}", show(expected - ours)) };
-        differences.push(difference(whole.unwrap_or(rest), amount, Vec::new()));
+        differences.push(difference(whole.unwrap_or(rest), signed(ours - expected), Vec::new()));
     }
     LimitComparison {
         resource: limit.name.clone(),

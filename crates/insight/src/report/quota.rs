@@ -53,7 +53,7 @@ pub struct LimitReport {
 /// A condition that is not true.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
-    /// `Enforced`, `Chargeable` or `Exclusive`.
+    /// Such as `Enforced` or `Bounded`.
     pub condition: String,
     pub reason: String,
     pub message: String,
@@ -66,7 +66,7 @@ pub struct AuditFinding {
     pub object: Reference,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<Reference>,
-    /// A claim is refused, where a pod is held.
+    /// It would be refused, not held.
     pub refused: bool,
     pub message: String,
 }
@@ -128,10 +128,11 @@ impl QuotaReport {
 pub(super) fn audit_findings(world: &World, key: &QuotaKey) -> Vec<AuditFinding> {
     let excesses = world.engine().would_hold(key).into_iter();
     let finding = |excess: engine::Excess| {
-        let refused = excess.kind == engine::Kind::Claim;
+        let refused = excess.is_refused();
+        let kind = if excess.kind == engine::Kind::Claim { ObjectKind::Claim } else { ObjectKind::Pod };
         AuditFinding {
             quota: key.into(),
-            object: Reference::of(if refused { ObjectKind::Claim } else { ObjectKind::Pod }, &excess.object),
+            object: Reference::of(kind, &excess.object),
             workload: world.workload(excess.object.uid),
             refused,
             message: excess.reason.to_string(),

@@ -96,7 +96,7 @@ impl World {
         match kind {
             Kind::NAMESPACE => self.engine.apply_namespace(meta.into_namespace()),
             Kind::VMI => {
-                let vmi = decode::<VmiView>(json).and_then(|view| view.facts());
+                let vmi = decode::<VmiView>(json).and_then(|mut view| self.proofs.vmi(&mut view));
                 self.engine.apply_vmi(meta.id(), vmi.clone());
                 self.engine.set_machine(id.uid, cdi::machine(&meta, json, true)?);
                 vmi?;

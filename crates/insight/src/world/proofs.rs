@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 use tollgate_api::names::annotation;
 use tollgate_api::proof::{self, Keyring};
 use tollgate_api::view::claim::ClaimView;
+use tollgate_api::view::kubevirt::VmiView;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::pod::PodView;
 use tollgate_core::claim::Claim;
 use tollgate_core::pod::{Pod, Role, Standing};
+use tollgate_core::price::guest::Vmi;
 
 static STAND_IN: LazyLock<Keyring> = LazyLock::new(|| Keyring::new([&b"read-only view"[..]]));
 
@@ -62,6 +64,9 @@ impl Proofs {
         {
             *text = STAND_IN.seal_stamp(stamp, uid).into();
         }
+        let path = view.path();
+        self.believe_sealed(&mut view.metadata, annotation::CREATOR, &path);
+        self.believe_sealed(&mut view.metadata, annotation::INHERITED, &uid.to_string());
         let mut pod = view.facts(self.keys());
         match pod.role.as_deref_mut().filter(|_| resized) {
             Some(Role::Launcher(launcher)) => launcher.standing = launcher.standing.min(Standing::Resized),
@@ -69,6 +74,18 @@ impl Proofs {
             _ => {}
         }
         pod
+    }
+
+    fn believe_sealed(&self, meta: &mut Meta, key: &str, object: &str) {
+        if let Some(text) = meta.annotations.get_mut(key).filter(|_| !matches!(self, Self::Checked(_))) {
+            *text = STAND_IN.reseal(key, object, text).unwrap_or_default().into();
+        }
+    }
+
+    pub(super) fn vmi(&self, view: &mut VmiView) -> Result<Vmi, String> {
+        let uid = view.metadata.uid.to_string();
+        self.believe_sealed(&mut view.metadata, annotation::GROWN, &uid);
+        view.facts(self.keys())
     }
 
     pub(super) fn claim(&self, view: &mut ClaimView) -> Claim {

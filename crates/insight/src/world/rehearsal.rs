@@ -38,7 +38,8 @@ impl World {
         }
     }
 
-    fn lead(&mut self) {
+    /// Takes the Lease, as far as the engine can tell, and stores its journal.
+    pub fn lead(&mut self) {
         if !self.engine.is_open() {
             self.engine.lead(Journal::default(), self.engine.now().steady);
             self.engine.open();

@@ -1,12 +1,12 @@
-//! What Tollgate has put on its users' objects, and beside them.
+//! What Tollgate has derived from its users' quotas, and written in them.
 
 use crate::suspend::quotas;
 use crate::suspend::sweep::{Pass, describe, list, until_done};
 use anyhow::Result;
-use serde_json::{Value, json};
-use tollgate_api::names::{FINALIZER, MANAGED_LABEL};
+use serde_json::Value;
+use tollgate_api::names::MANAGED_LABEL;
 use tollgate_api::view::meta::{Head, Meta};
-use tollgate_service::cluster::{Cluster, Kind, Patch};
+use tollgate_service::cluster::{Cluster, Kind};
 
 /// The kinds of which the controller makes objects for a quota.
 pub const DERIVED: [Kind; 3] = [Kind::NATIVE_QUOTA, Kind::OPENSHIFT_QUOTA, Kind::QUOTA_COPY];
@@ -14,25 +14,6 @@ pub const DERIVED: [Kind; 3] = [Kind::NATIVE_QUOTA, Kind::OPENSHIFT_QUOTA, Kind:
 const UNINSTALLED: &str = "Uninstalled";
 const NOT_ENFORCED: &str =
     "Tollgate has been removed, so nothing counts or enforces this quota until it is installed again";
-
-pub async fn protected_claims(cluster: &Cluster) -> Result<Vec<Meta>> {
-    let claims = list::<Head>(cluster, Kind::CLAIM, "", "").await?.into_iter().map(|claim| claim.metadata);
-    Ok(claims.filter(|claim| claim.finalizers.iter().any(|finalizer| finalizer == FINALIZER)).collect())
-}
-
-/// Removes our finalizer, and no other.
-pub async fn free_claims(cluster: &Cluster) -> Result<usize> {
-    let patch = &json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [FINALIZER]}});
-    let write = |claim: Meta| {
-        let (name, path) = (describe(Kind::CLAIM, &claim), Kind::CLAIM.path(&claim.namespace, &claim.name));
-        (name, async move { cluster.patch(&path, Patch::Strategic, patch).await })
-    };
-    until_done("remove the finalizer of", || async {
-        let writes = protected_claims(cluster).await?.into_iter().map(write).collect();
-        Ok(Pass::of(writes).await)
-    })
-    .await
-}
 
 /// The managed quotas and the copies. They go by label and name, since a restore may have dropped their owners.
 pub async fn derived(cluster: &Cluster) -> Result<Vec<(Kind, Meta)>> {

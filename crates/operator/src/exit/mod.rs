@@ -8,18 +8,21 @@ mod installed;
 mod namespace;
 mod uninstall;
 
+pub use crate::suspend::claims::Retained;
 pub use installed::Part;
 pub use uninstall::{Fate, Plan};
 
 use crate::manifests::webhook_configurations;
-use crate::suspend::{gates, locate, record};
+use crate::suspend::{claims, gates, locate, record};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tollgate_api::names::{self, CONTROLLER, annotation};
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::suspension::{Suspension, UNINSTALLING};
+use tollgate_service::claims::snapshot;
 use tollgate_service::cluster::{Cluster, Kind, Patch};
 use tollgate_service::install::rbac::{rule, rule_for, status_rule};
 
@@ -33,9 +36,20 @@ const LONGEST_CREATE: Duration = Duration::from_secs(35);
 pub async fn release(cluster: &Cluster, namespace: &str) -> Result<()> {
     // A second `AAQ` takes its place afterwards.
     announce(cluster, Meta::is_deleting).await?;
-    free(cluster, namespace, &[Part::new(Kind::DEPLOYMENT, namespace, CONTROLLER)]).await?;
+    log(free(cluster, namespace, &[Part::new(Kind::DEPLOYMENT, namespace, CONTROLLER)]).await?);
     tokio::spawn(lift_stragglers(cluster.clone()));
     Ok(())
+}
+
+fn log(retained: BTreeSet<Retained>) {
+    for Retained { namespace, claim, volume } in retained {
+        tracing::warn!(
+            namespace,
+            claim,
+            volume,
+            "set a deleted claim's volume to Retain; `tollgate rescue` brings the claim back"
+        );
+    }
 }
 
 /// Tells every replica to hold nothing more, and to stop.
@@ -52,7 +66,7 @@ async fn announce(cluster: &Cluster, on: fn(&Meta) -> bool) -> Result<()> {
 }
 
 /// `controller` is what keeps the replicas running.
-async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result<()> {
+async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result<BTreeSet<Retained>> {
     let configurations = installed::configurations();
     let unregister = || installed::delete(cluster, &configurations);
     let lift = || gates::lift_all(cluster, &Suspension::Everywhere, unregister);
@@ -67,14 +81,16 @@ async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result
         retire_quotas().await
     };
     // One that fails does not keep the others from freeing what they can.
-    let (pods, claims, quotas) = tokio::join!(lift(), held::free_claims(cluster), after_the_leader);
-    pods.and(claims).and(quotas)?;
+    let pods_then_claims = async { (lift().await, claims::free_all(cluster).await) };
+    let ((pods, retained), quotas) = tokio::join!(pods_then_claims, after_the_leader);
+    let retained = pods.and(quotas).and(retained)?;
 
     // What a replica wrote in its last moment.
     if unregister().await? > 0 {
         lift().await?;
     }
-    tokio::try_join!(held::free_claims(cluster), retire_quotas()).map(drop)
+    let (late, _) = tokio::try_join!(claims::free_all(cluster), retire_quotas())?;
+    Ok(&retained | &late)
 }
 
 async fn until_no_leader(cluster: &Cluster, namespace: &str) -> Result<()> {
@@ -93,7 +109,7 @@ async fn lift_stragglers(cluster: Cluster) {
     let sweep = async {
         if record::installations(&cluster).await?.iter().all(|aaq| aaq.is_deleting()) {
             gates::lift(&cluster, &Suspension::Everywhere).await?;
-            held::free_claims(&cluster).await?;
+            log(claims::free_all(&cluster).await?);
         }
         anyhow::Ok(())
     };
@@ -106,6 +122,8 @@ async fn lift_stragglers(cluster: Cluster) {
 pub fn rules() -> (Vec<Value>, Vec<Value>) {
     let mut everywhere: Vec<Value> =
         [Kind::AAQ, Kind::POD, Kind::CLAIM].map(|kind| rule(kind, &["list", "patch"])).into();
+    everywhere.extend(snapshot::KINDS.map(|kind| rule(kind, &["list"])));
+    everywhere.extend([rule(Kind::CLAIM, &["get"]), rule(Kind::VOLUME, &["get", "patch"])]);
     everywhere.extend(held::DERIVED.map(|kind| rule(kind, &["list", "delete"])));
     everywhere.extend(
         [Kind::QUOTA, Kind::CLUSTER_QUOTA].into_iter().flat_map(|kind| [rule(kind, &["list"]), status_rule(kind)]),

@@ -1,17 +1,19 @@
 //! `tollgate uninstall`: says what would go, and then removes it. It is safe to repeat after an interruption.
 
 use super::installed::{self, Part};
-use super::{held, namespace};
+use super::{Retained, held, namespace};
 use crate::manifests::DEFAULT_NAMESPACE;
 use crate::suspend::sweep::{Pass, until_done};
 use crate::suspend::{gates, locate, quotas, record};
 use anyhow::{Result, bail};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tollgate_api::names::{self, CONTROLLER, OPERATOR, OPERATOR_FINALIZER};
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::suspension::Suspension;
+use tollgate_service::claims::snapshot::protected_claims;
 use tollgate_service::cluster::{Cluster, Kind, Patch};
 
 /// How long Kubernetes gets to finish the deletes.
@@ -31,7 +33,7 @@ pub struct Plan {
     pub fate: Fate,
     pub waiting_pods: usize,
     pub protected_claims: usize,
-    /// Those that were deleted, and go when our finalizer does.
+    /// Those that were deleted and are still held. They go when our finalizer does, and their volumes are kept.
     pub postponed_claims: Vec<Part>,
     /// Managed quotas and copies.
     pub derived: usize,
@@ -100,12 +102,14 @@ impl Plan {
             }
         }
 
-        let claims = held::protected_claims(cluster).await?;
-        let postponed = claims.iter().filter(|claim| claim.is_deleting());
+        let claims = protected_claims(cluster).await?;
+        let postponed = claims.iter().filter(|claim| claim.deleted && claim.is_held);
         Ok(Self {
             waiting_pods: gates::waiting(cluster, &Suspension::Everywhere).await?.len(),
             protected_claims: claims.len(),
-            postponed_claims: postponed.map(|claim| Part::new(Kind::CLAIM, &claim.namespace, &claim.name)).collect(),
+            postponed_claims: postponed
+                .map(|claim| Part::new(Kind::CLAIM, &claim.id.namespace, &claim.id.name))
+                .collect(),
             derived: held::derived(cluster).await?.len(),
             quotas: quotas::all(cluster).await?.len(),
             deleted: doomed.into_iter().map(|(part, _)| part).collect(),
@@ -121,7 +125,7 @@ impl Plan {
     }
 
     /// Returns once all is gone but the namespace, which Kubernetes finishes by itself.
-    pub async fn carry_out(&self, cluster: &Cluster) -> Result<()> {
+    pub async fn carry_out(&self, cluster: &Cluster) -> Result<BTreeSet<Retained>> {
         let machinery = installed::machinery(cluster, &self.namespace).await?;
         let named = |name: &str, kinds: &[Kind]| -> Vec<Part> {
             machinery.iter().filter(|part| part.name == name && kinds.contains(&part.kind)).cloned().collect()
@@ -132,7 +136,7 @@ impl Plan {
         let controller = named(CONTROLLER, &[Kind::DEPLOYMENT, Kind::CLUSTER_ROLE_BINDING]);
         super::announce(cluster, |_| true).await?;
         installed::delete(cluster, &operator).await?;
-        super::free(cluster, &self.namespace, &controller).await?;
+        let retained = super::free(cluster, &self.namespace, &controller).await?;
 
         // Or the CRDs of an AAQ that was never taken over would go with their owner, and every quota with them.
         crate::takeover::disown_definitions(cluster).await?;
@@ -148,7 +152,7 @@ impl Plan {
         // A tenant may have a namesake of those, and keep it with a finalizer.
         parts.retain(|part| part.kind.group != crate::monitoring::SERVICE_MONITOR.group);
         until_gone(cluster, &parts).await?;
-        installed::delete(cluster, &home).await.map(drop)
+        installed::delete(cluster, &home).await.map(|_| retained)
     }
 }
 

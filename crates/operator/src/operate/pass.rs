@@ -11,17 +11,16 @@ use anyhow::{Context, Result};
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
-use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tollgate_api::names::annotation::SUSPENDED;
 use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR};
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::suspension::UNINSTALLING;
-use tollgate_core::Name;
 use tollgate_core::disks::Protection;
 use tollgate_service::cluster::{ApiError, Cluster, Kind};
 use tollgate_service::install::authority::{Authority, Store, Terms};
+use tollgate_service::install::named::Named;
 use tollgate_service::install::webhooks::{self, Endpoint, Webhooks};
 use tollgate_service::install::{definitions, named, objects};
 
@@ -216,7 +215,7 @@ impl<'a> Operator<'a> {
         if is_clear || found.registered {
             let ready = found.rollout.ready > 0;
             let served = supports::ensure_service(cluster, namespace, &found.rollout).await;
-            let named = self.named_namespaces(&registered).await?;
+            let named = self.named_namespaces(&registered, found.rollout.replaced).await?;
             // Once registered they stay so, however many replicas are down.
             if found.registered || (ready && served.is_ok()) {
                 self.register(settings, &named, registered).await?;
@@ -263,16 +262,20 @@ impl<'a> Operator<'a> {
     }
 
     /// What the leader has asked for. If its ConfigMap is lost, those that are registered stay.
-    async fn named_namespaces(&self, registered: &Registered) -> Result<BTreeSet<Name>> {
+    async fn named_namespaces(&self, registered: &Registered, rolled_out: bool) -> Result<Named> {
         let (cluster, namespace) = (self.cluster, self.options.namespace.as_str());
+        let current = registered.iter().flatten().map(webhooks::named_in).find(|named| *named != Named::default());
+        let current = current.unwrap_or_default();
         if let Some(asked) = cluster.get_opt(&Kind::CONFIG_MAP.path(namespace, NAMED_CONFIG_MAP)).await? {
-            return Ok(named::read(&asked));
+            let mut asked = named::read(&asked);
+            // A replica of an earlier release counts no pods, so `count/pods` stays with native quota until it has gone.
+            asked.pods.retain(|name| rolled_out || current.pods.contains(name));
+            return Ok(asked);
         }
-        let current = registered.iter().flatten().flat_map(webhooks::named_in).collect();
         objects::ensure(cluster, Kind::CONFIG_MAP, &named::config_map(namespace, &current)).await.map(|()| current)
     }
 
-    async fn register(&self, settings: &Settings, named: &BTreeSet<Name>, registered: Registered) -> Result<()> {
+    async fn register(&self, settings: &Settings, named: &Named, registered: Registered) -> Result<()> {
         let namespace = self.options.namespace.as_str();
         let webhooks = Webhooks {
             endpoint: Endpoint::Service(namespace),

@@ -90,6 +90,8 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
         target_version: Some(version.into()),
         observed_version: observed.map(Into::into),
         conditions: Some(conditions.map(condition).into()),
+        // The leading replica writes this.
+        trusted: before.trusted.clone(),
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The annotation is written first, so that whatever still runs agrees with the steps after it.
 
+pub(crate) mod claims;
 pub(crate) mod gates;
 pub(crate) mod locate;
 pub(crate) mod quotas;
@@ -26,6 +27,8 @@ pub struct Suspended {
     /// All that is suspended now. `None` if there is no `AAQ` to say so.
     pub recorded: Option<Suspension>,
     pub gates_lifted: usize,
+    /// Those that had our finalizer, and no holder left.
+    pub claims_freed: usize,
     /// How many quotas say that they are not enforced.
     pub quotas: usize,
 }
@@ -50,7 +53,9 @@ pub async fn suspend(cluster: &Cluster, scope: &Suspension) -> Result<Suspended>
     opened().await?;
     // A pod that cannot be freed must not leave the quotas saying that they are enforced.
     let (lifted, marked) = tokio::join!(gates::lift_all(cluster, scope, opened), quotas::mark_suspended(cluster, all));
-    Ok(Suspended { gates_lifted: lifted?, quotas: marked?, recorded })
+    // After the gates, since a pod that waits at one is a holder.
+    let freed = claims::free_unheld(cluster, scope).await;
+    Ok(Suspended { gates_lifted: lifted?, claims_freed: freed?, quotas: marked?, recorded })
 }
 
 /// Ends the suspension of `scope`. Only a running Tollgate closes the webhooks: with none, they would refuse every pod.

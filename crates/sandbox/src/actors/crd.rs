@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures::future::try_join_all;
 use kube::Client;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Kind, Objects, eventually};
 
@@ -16,7 +16,8 @@ pub(super) struct Crd {
 
 /// Returns once every kind is served.
 pub(super) async fn install(admin: &Client, crds: &[Crd]) -> Result<()> {
-    try_join_all(crds.iter().map(|crd| crd.install(admin))).await.map(drop)
+    let any = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    try_join_all(crds.iter().map(|crd| crd.install_with(admin, any.clone()))).await.map(drop)
 }
 
 /// Returns once the definitions and their objects have gone.
@@ -40,7 +41,7 @@ impl Crd {
         format!("{}.{}", self.kind.plural, self.group_and_version().0)
     }
 
-    async fn install(&self, admin: &Client) -> Result<()> {
+    pub async fn install_with(&self, admin: &Client, schema: Value) -> Result<()> {
         let (group, version) = self.group_and_version();
         let spec = json!({
             "group": group,
@@ -50,7 +51,7 @@ impl Crd {
                 "name": version,
                 "served": true,
                 "storage": true,
-                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+                "schema": {"openAPIV3Schema": schema},
                 "subresources": if self.status_subresource { json!({"status": {}}) } else { json!({}) },
                 "additionalPrinterColumns": [
                     {"name": "Phase", "type": "string", "jsonPath": ".status.phase"},

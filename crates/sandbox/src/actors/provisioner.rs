@@ -1,10 +1,11 @@
 //! A CSI driver's part: a storage class, and volumes for claims.
 
 use anyhow::{Result, ensure};
+use kube::Client;
 use serde_json::{Value, json};
 
 use crate::vocabulary::{merge, text};
-use crate::{Identity, Kind, Named, Namespace, Sandbox, eventually};
+use crate::{Identity, Kind, Named, Namespace, Objects, Sandbox, eventually};
 
 const DRIVER: &str = "sandbox.tollgate.dev";
 
@@ -25,40 +26,58 @@ impl Sandbox {
     }
 }
 
+/// Makes a volume for this stored claim, and waits until the two are bound.
+pub(super) async fn provision(admin: &Client, claim: &Value) -> Result<()> {
+    provision_with(admin, claim, csi(claim)).await
+}
+
+fn csi(claim: &Value) -> Value {
+    json!({"csi": {"driver": DRIVER, "volumeHandle": claim["metadata"]["uid"]}})
+}
+
+async fn provision_with(admin: &Client, claim: &Value, fields: Value) -> Result<()> {
+    let (meta, spec) = (&claim["metadata"], &claim["spec"]);
+    let mut volume = json!({"spec": {
+        "capacity": spec["resources"]["requests"],
+        "accessModes": spec["accessModes"],
+        "volumeMode": spec["volumeMode"],
+        "storageClassName": text(&spec["storageClassName"]),
+        "claimRef": {"namespace": meta["namespace"], "name": meta["name"], "uid": meta["uid"]},
+    }});
+    merge(&mut volume["spec"], fields);
+    Objects::cluster(admin, Kind::VOLUME).apply(&volume_name(claim), volume).await?;
+    wait_bound(&Objects::namespaced(admin, Kind::CLAIM, text(&meta["namespace"])), claim.object_name()).await
+}
+
+async fn wait_bound(claims: &Objects, claim: &str) -> Result<()> {
+    eventually(&format!("claim {claim} to be bound"), || async {
+        let status = &claims.get(claim).await?["status"];
+        ensure!(status["phase"] == "Bound", "status {status}");
+        Ok(())
+    })
+    .await
+}
+
 impl Namespace {
     /// Plays a CSI provisioner: makes a volume for this claim, and waits until the two are bound.
     pub async fn provision(&self, claim: &str) -> Result<()> {
-        let stored = self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?;
-        self.bind(&stored, json!({"csi": {"driver": DRIVER, "volumeHandle": stored["metadata"]["uid"]}})).await
+        self.provision_with(claim, json!({})).await
+    }
+
+    /// As [`Namespace::provision`], with more fields for the volume's spec, such as a capacity that is rounded up.
+    pub async fn provision_with(&self, claim: &str, mut fields: Value) -> Result<()> {
+        merge(&mut fields, csi(&self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?));
+        self.provision_from(claim, fields).await
     }
 
     /// As [`Namespace::provision`], with any volume source, such as `{"nfs": {…}}`.
     pub async fn provision_from(&self, claim: &str, source: Value) -> Result<()> {
-        self.bind(&self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?, source).await
-    }
-
-    async fn bind(&self, stored: &Value, source: Value) -> Result<()> {
-        let claim = stored.object_name();
-        let (uid, spec) = (text(&stored["metadata"]["uid"]), &stored["spec"]);
-        let mut volume = json!({"spec": {
-            "capacity": spec["resources"]["requests"],
-            "accessModes": spec["accessModes"],
-            "volumeMode": spec["volumeMode"],
-            "storageClassName": text(&spec["storageClassName"]),
-            "claimRef": {"namespace": self.name(), "name": claim, "uid": uid},
-        }});
-        merge(&mut volume["spec"], source);
-        self.cluster_objects(Kind::VOLUME).apply(&volume_name(stored), volume).await?;
-        self.wait_bound(claim).await
+        let stored = self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?;
+        provision_with(self.admin(), &stored, source).await
     }
 
     pub async fn wait_bound(&self, claim: &str) -> Result<()> {
-        eventually(&format!("claim {claim} to be bound"), || async {
-            let status = &self.objects(Identity::Admin, Kind::CLAIM).get(claim).await?["status"];
-            ensure!(status["phase"] == "Bound", "status {status}");
-            Ok(())
-        })
-        .await
+        wait_bound(&self.objects(Identity::Admin, Kind::CLAIM), claim).await
     }
 
     /// Asks, as the tenant, for a bound claim to grow.

@@ -25,7 +25,8 @@ struct Tool {
     recipes: &'static [Recipe],
 }
 
-const TOOLS: [Tool; 5] = [
+const TOOLS: [Tool; 6] = [
+    Tool { names: &["biome"], recipes: &[Recipe::Conda("biome=2.4")] },
     Tool { names: &["helm"], recipes: &[Recipe::Conda("kubernetes-helm"), Recipe::Release(helm)] },
     Tool {
         names: &["promtool"],
@@ -37,7 +38,7 @@ const TOOLS: [Tool; 5] = [
     Tool { names: &["chromium", "chromium-browser", "google-chrome"], recipes: &[Recipe::Install(&["chromium"])] },
 ];
 
-/// The path of `helm`, `promtool`, `skopeo`, `umoci` or `chromium`.
+/// The path of `biome`, `helm`, `promtool`, `skopeo`, `umoci` or `chromium`.
 ///
 /// It looks on `PATH` and in the cache, and then installs the program, which blocks for as long as that takes.
 pub fn tool(name: &str) -> Result<PathBuf> {

@@ -257,6 +257,10 @@ impl Sandbox {
         self.api_server.wait_ready(|| check_ready(&admin)).await
     }
 
+    pub fn kill_controller_manager(&self) -> Result<()> {
+        self.controller_manager.kill()
+    }
+
     /// Makes the garbage collector and native quota notice new CRDs now, rather than within 30 s.
     pub fn restart_controller_manager(&self) -> Result<()> {
         self.controller_manager.respawn()

@@ -26,6 +26,7 @@ pub(super) async fn install(admin: &Client) -> Result<()> {
     let controller = json!([
         {"apiGroups": ["kubevirt.io", "cdi.kubevirt.io"], "resources": ["*"], "verbs": ["*"]},
         {"apiGroups": [""], "resources": ["pods", "pods/status", "pods/finalizers", "persistentvolumeclaims", "events"], "verbs": ["*"]},
+        {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "get", "delete"]},
         pod_edits,
     ]);
     // KubeVirt and CDI extend the built-in roles by aggregation.

@@ -96,7 +96,11 @@ impl Namespace {
     }
 
     pub(crate) fn cluster_objects(&self, kind: Kind) -> Objects {
-        Objects::cluster(&self.clients[&Identity::Admin], kind)
+        Objects::cluster(self.admin(), kind)
+    }
+
+    pub(crate) fn admin(&self) -> &kube::Client {
+        &self.clients[&Identity::Admin]
     }
 
     /// Whether the API server has Tollgate gate pods here, as a dry run shows.

@@ -46,6 +46,8 @@ impl Kind {
     pub const CLAIM: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub const CONFIG_MAP: Self = Self::new("v1", "ConfigMap", "configmaps");
     pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
+    pub const JOB: Self = Self::new("batch/v1", "Job", "jobs");
+    pub const LIMIT_RANGE: Self = Self::new("v1", "LimitRange", "limitranges");
     pub const LEASE: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");
     pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
     pub const SERVICE: Self = Self::new("v1", "Service", "services");

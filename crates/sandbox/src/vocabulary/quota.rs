@@ -40,12 +40,25 @@ impl Namespace {
 
     /// Applies an ARQ with any spec.
     pub async fn quota_with(&self, name: &str, spec: Value) -> Result<Quota> {
-        Quota::apply(self.objects(Identity::Admin, Kind::ARQ), name, spec, false).await
+        self.quota_from(name, json!({"spec": spec})).await
+    }
+
+    /// Applies an ARQ with any spec, that takes pods which state no limits.
+    pub async fn lenient_quota(&self, name: &str, spec: Value) -> Result<Quota> {
+        self.quota_from(name, json!({"metadata": {"annotations": {"tollgate.dev/require": "Nothing"}}, "spec": spec}))
+            .await
+    }
+
+    /// Applies an ARQ with any metadata and spec.
+    pub async fn quota_from(&self, name: &str, object: Value) -> Result<Quota> {
+        Quota::apply(self.objects(Identity::Admin, Kind::ARQ), name, object, false).await
     }
 
     /// Applies a native ResourceQuota, and waits for the status without which it refuses every pod.
     pub async fn native_quota(&self, name: &str, spec: Value) -> Result<Quota> {
-        let quota = Quota::apply(self.objects(Identity::Admin, Kind::RESOURCE_QUOTA), name, spec, false).await?;
+        let quota =
+            Quota::apply(self.objects(Identity::Admin, Kind::RESOURCE_QUOTA), name, json!({"spec": spec}), false)
+                .await?;
         quota.wait_status().await?;
         Ok(quota)
     }
@@ -60,7 +73,7 @@ impl Sandbox {
 
     /// Applies an ACRQ with any spec.
     pub async fn cluster_quota_with(&self, name: &str, spec: Value) -> Result<Quota> {
-        Quota::apply(self.objects(Kind::ACRQ), name, spec, true).await
+        Quota::apply(self.objects(Kind::ACRQ), name, json!({"spec": spec}), true).await
     }
 
     /// Merges `spec` into that of the `AAQ` named `aaq`.
@@ -79,8 +92,8 @@ impl Sandbox {
 }
 
 impl Quota {
-    pub(super) async fn apply(objects: Objects, name: &str, spec: Value, is_cluster: bool) -> Result<Self> {
-        let (_, warnings) = objects.apply_with_warnings(name, json!({"spec": spec})).await?;
+    pub(super) async fn apply(objects: Objects, name: &str, object: Value, is_cluster: bool) -> Result<Self> {
+        let (_, warnings) = objects.apply_with_warnings(name, object).await?;
         Ok(Self { objects, name: name.into(), is_cluster, warnings })
     }
 

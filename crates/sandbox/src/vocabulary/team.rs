@@ -59,7 +59,8 @@ impl Team {
     /// As [`Team::quota`], with any `spec.quota`.
     pub async fn quota_with(&self, quota: Value) -> Result<Quota> {
         let spec = json!({"selector": {"labels": {"matchLabels": {TEAM_LABEL: self.name}}}, "quota": quota});
-        let quota = Quota::apply(Objects::cluster(&self.admin, Kind::ACRQ), &self.name, spec, true).await?;
+        let quota =
+            Quota::apply(Objects::cluster(&self.admin, Kind::ACRQ), &self.name, json!({"spec": spec}), true).await?;
         quota.wait_status().await?;
         Ok(quota)
     }

@@ -43,7 +43,7 @@ async fn actors_take_pods_vms_and_imports_through_their_steps() -> Result<()> {
     let vm = kubevirt.start(&team, VmBuilder::named("db").cores(2).memory("4Gi").disk("disk")).await?;
     let source = vm.launcher().await?;
     assert_eq!(requests(&source)?["cpu"], nanos("200m")?);
-    assert_eq!(requests(&source)?["memory"], nanos("4Gi")? + 297_795_585 * UNIT);
+    assert_eq!(requests(&source)?["memory"], nanos("4Gi")? + nanos("276Mi")?);
 
     let failed = vm.create_migration().await?;
     failed.create_target().await?;
@@ -70,11 +70,13 @@ async fn actors_take_pods_vms_and_imports_through_their_steps() -> Result<()> {
     assert_eq!(status["currentCPUTopology"]["sockets"], 2);
     migration.remove_source().await?;
     assert_eq!(node_of(&vm.migrate().await?), node_of(&source));
-    assert_eq!(pods.list().await?.len(), 2);
+    let left = team.pods(Identity::Viewer).list(&Default::default()).await?;
+    let (lingering, running): (Vec<_>, Vec<_>) = left.iter().partition(|pod| tollgate_sandbox::is_finished(pod));
+    assert_eq!((lingering.len(), running.len()), (1, 2));
     vm.stop().await?;
     assert!(pods.list().await?.is_empty());
 
-    let big = kubevirt.start(&team, VmBuilder::named("big").gpus(2).hugepages("2Mi").console_log()).await?;
+    let big = kubevirt.start(&team, VmBuilder::named("big").gpus(2).hugepages("2Mi")).await?;
     let asked = requests(&big.launcher().await?)?;
     assert_eq!((asked[GPU], asked["hugepages-2Mi"]), (2 * UNIT, nanos("1Gi")?));
 

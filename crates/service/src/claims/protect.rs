@@ -9,7 +9,6 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tollgate_api::names::FINALIZER;
 use tollgate_api::view::selector;
@@ -64,6 +63,11 @@ pub async fn catch_up(state: &State, namespace: &str) {
         .map(|kind| (kind, namespace))
         .into_iter()
         .chain([(Kind::DATA_VOLUME, "")]);
+    catch_up_on(state, parts).await;
+}
+
+/// Each kind comes with a namespace, or with none for all.
+pub async fn catch_up_on(state: &State, parts: impl Iterator<Item = (Kind, &str)>) {
     let watches = parts.filter_map(|(kind, namespace)| Some((state.watches.of(kind)?, namespace)));
     let catch_up = watches.map(|(watch, namespace)| async move {
         watch.catch_up(&state.cluster, &watch.source.clone().within(namespace)).await
@@ -74,34 +78,27 @@ pub async fn catch_up(state: &State, namespace: &str) {
 fn care_for(state: &State, namespace: &Name, name: &Name) -> Option<(ObjectRef, Care)> {
     let engine = &state.core().engine;
     let claim = engine.disks().claim_named(&(namespace.clone(), name.clone()))?;
-    let care = match engine.care_for(claim)? {
-        Care::Unprotect if may_still_be_wanted(state, engine, claim) => {
-            if claim.deleting.is_none() || engine.holders(claim).iter().any(Holder::binds) {
-                // The engine will not say when that changes.
-                state.protector.review_after(claim.key(), WHILE_SUSPENDED);
-                return None;
-            }
-            Care::LetGo
-        }
-        care => care,
-    };
+    let care = engine.care_for(claim)?;
+    if care == Care::Unprotect && is_only_suspended(state, engine, claim) {
+        // The engine will not say when that changes.
+        state.protector.review_after(claim.key(), WHILE_SUSPENDED);
+        return None;
+    }
     Some((claim.id.clone(), care))
 }
 
-/// To the engine a suspended namespace is ungated, and settings that cannot be read are the defaults. But letting a
-/// postponed claim go destroys its data, which neither `resume` nor mending the settings could undo.
-fn may_still_be_wanted(state: &State, engine: &Engine, claim: &Claim) -> bool {
+/// To the engine a suspended namespace is ungated. But a delete that passes meanwhile would destroy the disk, which
+/// `resume` could not undo.
+fn is_only_suspended(state: &State, engine: &Engine, claim: &Claim) -> bool {
     let Some(installation) = state.installation.read().clone() else { return false };
     let is_selected = |namespace: &Namespace| {
-        !namespace.terminating
-            && selector::read(&installation.selector, "").is_ok_and(|it| it.matches(&namespace.labels))
+        selector::read(&installation.selector, "").is_ok_and(|it| it.matches(&namespace.labels))
     };
-    let suspended = installation.suspension.covers(&claim.id.namespace)
-        && state.config.read().policy.protection == Protection::Postpone;
-    (suspended || state.config_is_invalid.load(Ordering::Relaxed))
-        && claim.can_be_held()
-        && !claim.is_dismissed()
+    installation.suspension.covers(&claim.id.namespace)
+        && state.config.read().policy.protection == Protection::Postpone
+        && claim.deleting.is_none()
         && engine.namespace(&claim.id.namespace).is_some_and(is_selected)
+        && engine.holders(claim).iter().any(Holder::needs_finalizer)
 }
 
 async fn reconcile(
@@ -125,11 +122,13 @@ async fn reconcile(
                 set_finalizer(state, &id, "$deleteFromPrimitiveList/finalizers").await
             }
             Some((id, Care::Explain(holders))) => {
-                let message = format!(
-                    "this claim is being deleted, but is kept while it is used by {}; delete those or take the claim out of them, and it will go. \
-                     The delete cannot be undone, so copy the data first if it is needed",
-                    super::name_all(&holders)
-                );
+                let ways_out = match holders.iter().any(Holder::needs_finalizer) {
+                    true => super::ways_out(&id.namespace, &id.name),
+                    false => "it goes once those are deleted, so copy the data first if it is needed".into(),
+                };
+                let holders = super::name_all(&holders);
+                let message =
+                    format!("this claim is being deleted, but is kept while it is used by {holders}; {ways_out}");
                 let before = told.lock().insert(id.uid, message.clone());
                 if before.as_ref() != Some(&message) {
                     state.events.warn(Warning {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::time::Duration;
-use tollgate_api::names::{annotation, cdi};
+use tollgate_api::names::{RENDER_WEBHOOKS, annotation, cdi};
 use tollgate_api::view::claim::{ClaimView, Source};
 use tollgate_api::view::{Number, WithSpec};
 use tollgate_core::storage::catalog::Catalog;
@@ -19,7 +19,7 @@ use tollgate_core::{Amount, Quantity};
 const READ_WITHIN: Duration = Duration::from_secs(4);
 
 /// A claim that has one of these has been stored before, with its final size.
-const MARKS_OF_A_COPY: [&str; 2] = [annotation::RENDERED, "pv.kubernetes.io/bind-completed"];
+const MARKS_OF_A_COPY: [&str; 3] = [annotation::RENDERED, annotation::RESCUED, "pv.kubernetes.io/bind-completed"];
 const RESTORED_LABEL: &str = "velero.io/restore-name";
 
 fn refuse(why: impl std::fmt::Display) -> Denied {
@@ -41,8 +41,8 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
     reply.map(Option::unwrap_or_default)
 }
 
-async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>, Denied> {
-    let mut claim = read_claim(request.object(), request)?;
+/// What is to be rendered, unless the claim is to be left as it is.
+fn to_render(state: &State, request: &Request<'_>, claim: &ClaimView) -> Option<Draft> {
     let (meta, mut draft) = (&claim.metadata, claim.draft());
     let from_profile = claim.spec.volume_mode.as_deref() == Some(cdi::FROM_PROFILE);
     // The API server's own validation names a misspelt mode better than a guess would.
@@ -54,14 +54,33 @@ async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>,
     let by_cdi = request.is_from(&state.config.read().trusted_cdi)
         || meta.annotation(cdi::CREATED_FOR).is_some()
         || meta.owner(cdi::GROUP, "DataVolume").is_some();
-    let sized = draft.request.is_some_and(|size| !size.is_zero());
     // CDI's webhook is called before ours, so what is still open has not been through it.
-    let complete = !from_profile && !draft.access.is_empty() && sized;
-    if !claim.wants_rendering() || misspelt || (complete && (is_copy || by_cdi || left_to_cdi)) {
-        return Ok(None);
-    }
+    let complete = !from_profile && !draft.access.is_empty() && is_sized(&draft);
     draft.copied |= is_copy;
+    (claim.wants_rendering() && !misspelt && !(complete && (is_copy || by_cdi || left_to_cdi))).then_some(draft)
+}
 
+fn is_sized(draft: &Draft) -> bool {
+    draft.request.is_some_and(|size| !size.is_zero())
+}
+
+/// This webhook fails open, so that no namespace which is not gated depends on it. In one that is, a claim that it
+/// missed is refused when its room is reserved.
+pub fn check_passed(state: &State, request: &Request<'_>, claim: &ClaimView) -> Result<(), Denied> {
+    let is_on = state.config.read().policy.rendering && state.registration.has(RENDER_WEBHOOKS);
+    if is_on && to_render(state, request, claim).is_some() {
+        let why = format!("this claim is labelled for rendering, but has not passed the webhook in {RENDER_WEBHOOKS}");
+        return Err(Denied::Unavailable(format!(
+            "{why}, which may be down; or another webhook has added the label, or removed the annotation {}",
+            annotation::RENDERED
+        )));
+    }
+    Ok(())
+}
+
+async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>, Denied> {
+    let mut claim = read_claim(request.object(), request)?;
+    let Some(draft) = to_render(state, request, &claim) else { return Ok(None) };
     let mut rendered = with_catalog(
         state,
         &draft,
@@ -69,7 +88,7 @@ async fn render(state: &State, request: &Request<'_>) -> Result<Option<Allowed>,
         |rendered| rendered.classless && draft.class.as_deref() != Some(""),
     )
     .await?;
-    if !sized {
+    if !is_sized(&draft) {
         rendered.size = rendered.size.or(clone_size(state, request, &claim, &rendered).await?.map(Quantity::from));
     }
     Ok(Some(patch(&mut claim, &draft, &rendered)))

@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::time::Duration;
+use tollgate_api::view::discovery;
+use tollgate_core::quota::counts::Discovery;
 
 pub const JSON: &str = "application/json";
 pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -150,6 +152,16 @@ impl Cluster {
         parse(&self.fetch(path, JSON).await?)
     }
 
+    /// Every kind that the API server serves.
+    pub async fn discover(&self) -> Result<Discovery, ApiError> {
+        let mut served = Discovery::default();
+        for path in ["/api", "/apis"] {
+            let document = self.fetch(path, discovery::MEDIA_TYPE).await?;
+            discovery::read(&String::from_utf8_lossy(&document), &mut served).map_err(ApiError::NoAnswer)?;
+        }
+        Ok(served)
+    }
+
     pub async fn get_opt<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, ApiError> {
         match self.get(path).await {
             Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
@@ -188,6 +200,12 @@ impl Cluster {
         object: &impl Serialize,
     ) -> Result<T, ApiError> {
         self.send(Request::post(kind.path(namespace, "")).header(CONTENT_TYPE, JSON), object).await
+    }
+
+    /// Asks whether a create would be admitted, and stores nothing.
+    pub async fn try_create(&self, kind: Kind, namespace: &str, object: &impl Serialize) -> Result<(), ApiError> {
+        let request = Request::post(format!("{}?dryRun=All", kind.path(namespace, ""))).header(CONTENT_TYPE, JSON);
+        self.send::<serde::de::IgnoredAny>(request, object).await.map(drop)
     }
 
     /// Conditional on the `resourceVersion` in `object`.

@@ -41,11 +41,15 @@ impl Kind {
     pub const SERVICE_ACCOUNT: Self = kind("", "v1", "ServiceAccount", "serviceaccounts");
     pub const SERVICE: Self = kind("", "v1", "Service", "services");
     pub const DEPLOYMENT: Self = kind("apps", "v1", "Deployment", "deployments");
+    pub const JOB: Self = kind("batch", "v1", "Job", "jobs");
     pub const DISRUPTION_BUDGET: Self = kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets");
     pub const PRIORITY_CLASS: Self = kind("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses");
     pub const MUTATING: Self = kind(ADMISSION, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
     pub const VALIDATING: Self =
         kind(ADMISSION, "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
+    pub const POLICY: Self = kind(ADMISSION, "v1", "ValidatingAdmissionPolicy", "validatingadmissionpolicies");
+    pub const POLICY_BINDING: Self =
+        kind(ADMISSION, "v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");
     pub const FLOW_SCHEMA: Self = kind("flowcontrol.apiserver.k8s.io", "v1", "FlowSchema", "flowschemas");
     pub const WHO_AM_I: Self = kind("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
     pub const CAN_I: Self = kind("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");

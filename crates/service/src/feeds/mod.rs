@@ -6,7 +6,7 @@ mod storage;
 use crate::cluster::Kind;
 use crate::cluster::watch::{Feed, Source, Watch};
 use crate::state::State;
-use settings::{Singleton, set_config, set_installation, set_kubevirt};
+use settings::{Singleton, set_binding, set_config, set_installation, set_kubevirt};
 use std::sync::Arc;
 use std::time::Duration;
 use tollgate_api::names;
@@ -96,7 +96,7 @@ fn vmis(state: Arc<State>) -> Box<dyn Feed> {
     simple(
         state,
         |state, meta, json| {
-            let vmi = decode::<VmiView>(json).and_then(|view| view.facts());
+            let vmi = decode::<VmiView>(json).and_then(|view| view.facts(&state.trust.keys()));
             state.change(|engine| engine.apply_vmi(meta.id(), vmi));
             storage::apply_machine(state, Kind::VMI, &meta, json);
         },
@@ -124,6 +124,7 @@ fn migrations(state: Arc<State>) -> Box<dyn Feed> {
 
 fn crds(state: Arc<State>) -> Box<dyn Feed> {
     fn changed(state: &State, name: &str) {
+        state.quotas.served.outdate();
         let Some((plural, group)) = name.split_once('.') else { return };
         for watch in
             state.watches.all().filter(|watch| (watch.source.kind.plural, watch.source.kind.group) == (plural, group))
@@ -146,6 +147,12 @@ impl Watches {
         let decisive: [(Source, MakeFeed); _] = [
             (of(Kind::AAQ), |state| Singleton::feed(state, set_installation)),
             (of(Kind::CONFIG).named(names::CONFIG), |state| Singleton::feed(state, set_config)),
+            (of(Kind::CLUSTER_ROLE_BINDING).named(names::kubevirt::ACCOUNT), |state| {
+                Singleton::feed(state, set_binding::<0>)
+            }),
+            (of(Kind::CLUSTER_ROLE_BINDING).named(names::cdi::ACCOUNT), |state| {
+                Singleton::feed(state, set_binding::<1>)
+            }),
             (of(Kind::NAMESPACE).metadata(), namespaces),
             (of(Kind::QUOTA), store::quotas),
             (of(Kind::CLUSTER_QUOTA), store::quotas),

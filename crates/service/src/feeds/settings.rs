@@ -1,14 +1,13 @@
-//! The feeds for settings: the `AAQ`, the `TollgateConfig` and the `KubeVirt` resource.
+//! The feeds for settings: the `AAQ`, the `TollgateConfig`, the `KubeVirt` resource, and the bindings that say who is trusted.
 
 use crate::cluster::watch::Feed;
 use crate::state::State;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use tollgate_api::view::kubevirt::KubeVirtView;
 use tollgate_api::view::meta::{Head, Meta};
-use tollgate_api::view::settings::{Config, Installation};
+use tollgate_api::view::settings::{Config, Installation, bound_users};
 use tollgate_api::view::{WithSpec, decode};
 use tollgate_core::Uid;
 use tollgate_core::ids::ObjectRef;
@@ -51,6 +50,7 @@ impl Feed for Singleton {
 
 pub fn set_installation(state: &State, json: Option<&str>) -> Result<(), String> {
     state.registration.check();
+    state.registration.set_aaq(json.and_then(|json| decode(json).ok()));
     let Some(json) = json else { return Ok(()) };
     let mut object: serde_json::Map<_, _> = decode(json)?;
     let read = |json: &str| Installation::of_object(json, &state.options.namespace);
@@ -77,11 +77,25 @@ pub fn set_config(state: &State, json: Option<&str>) -> Result<(), String> {
     let spec = json.map(decode::<WithSpec<_>>).transpose().map(|whole| whole.map(|whole| whole.spec));
     let read = |spec: Option<_>| Config::read(&spec.unwrap_or_default(), &state.options.namespace);
     let config = spec.and_then(|spec| read(spec).map_err(|error| error.to_string()));
-    state.config_is_invalid.store(config.is_err(), Ordering::Relaxed);
     let config = config?;
     state.change(|engine| engine.set_policy(config.policy.clone()));
+    publish(state, config);
+    Ok(())
+}
+
+fn publish(state: &State, mut config: Config) {
+    let [kubevirt, cdi] = &*state.bound_users.lock();
+    config.trusted_kubevirt.bind(kubevirt);
+    config.trusted_cdi.bind(cdi);
     *state.config.write() = Arc::new(config);
     state.registration.check();
+}
+
+/// For KubeVirt's ClusterRoleBinding, which is number 0, and for CDI's.
+pub fn set_binding<const WHICH: usize>(state: &State, json: Option<&str>) -> Result<(), String> {
+    state.bound_users.lock()[WHICH] = json.map(bound_users).transpose()?.unwrap_or_default();
+    let config = Config::clone(&state.config.read());
+    publish(state, config);
     Ok(())
 }
 

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use tollgate_api::view::meta::Meta;
+use tollgate_api::view::settings::{Config, Trusted};
 use tollgate_core::Name;
 use tollgate_core::engine::RetryCause;
 
@@ -69,8 +70,19 @@ impl Request<'_> {
         self.old_object.map_or("null", RawValue::get)
     }
 
-    pub fn is_from(&self, users: &[String]) -> bool {
+    pub fn is_from(&self, users: &Trusted) -> bool {
         users.contains(&self.user_info.username)
+    }
+
+    pub fn is_from_kubevirt_or_cdi(&self, config: &Config) -> bool {
+        self.is_from(&config.trusted_kubevirt) || self.is_from(&config.trusted_cdi)
+    }
+
+    /// Whether it comes from this part of kube-controller-manager, with or without an account of its own.
+    pub fn is_from_controller(&self, account: &str) -> bool {
+        let user = self.user_info.username.as_str();
+        user == "system:kube-controller-manager"
+            || user.strip_prefix("system:serviceaccount:kube-system:") == Some(account)
     }
 }
 
@@ -89,6 +101,8 @@ pub enum Denied {
     /// In native quota's words, which other controllers look for.
     Exceeded(String),
     Retry(RetryCause),
+    /// As `Retry`, in these words.
+    Unavailable(String),
 }
 
 pub type Reply = Result<Allowed, Denied>;
@@ -114,6 +128,11 @@ impl Allowed {
     }
 }
 
+fn unavailable(why: impl std::fmt::Display) -> Value {
+    let (message, details) = (format!("{why}; try again shortly"), json!({"retryAfterSeconds": 1}));
+    json!({"code": 503, "reason": "ServiceUnavailable", "message": message, "details": details})
+}
+
 pub fn encode(uid: &str, reply: &Reply) -> String {
     let mut response = json!({"uid": uid, "allowed": reply.is_ok()});
     match reply {
@@ -135,11 +154,8 @@ pub fn encode(uid: &str, reply: &Reply) -> String {
         Err(Denied::Forbidden(message) | Denied::Exceeded(message)) => {
             response["status"] = json!({"code": 403, "reason": "Forbidden", "message": message});
         }
-        Err(Denied::Retry(cause)) => {
-            let (message, details) = (format!("{cause}; try again shortly"), json!({"retryAfterSeconds": 1}));
-            response["status"] =
-                json!({"code": 503, "reason": "ServiceUnavailable", "message": message, "details": details});
-        }
+        Err(Denied::Retry(cause)) => response["status"] = unavailable(cause),
+        Err(Denied::Unavailable(why)) => response["status"] = unavailable(why),
     }
     format!(r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{response}}}"#)
 }

@@ -15,12 +15,15 @@ pub enum Route {
     ClaimReserve,
     ClaimDelete,
     Render,
+    Job,
+    VmiAnnounce,
+    VmiGuard,
     /// A follower asks the leader.
     Peer,
 }
 
 impl Route {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 15] = [
         Self::Gate,
         Self::Admit,
         Self::Announce,
@@ -32,6 +35,9 @@ impl Route {
         Self::ClaimReserve,
         Self::ClaimDelete,
         Self::Render,
+        Self::Job,
+        Self::VmiAnnounce,
+        Self::VmiGuard,
         Self::Peer,
     ];
 
@@ -48,19 +54,31 @@ impl Route {
             Self::ClaimReserve => "claim-reserve",
             Self::ClaimDelete => "claim-delete",
             Self::Render => "render",
+            Self::Job => "job",
+            Self::VmiAnnounce => "vmi-announce",
+            Self::VmiGuard => "vmi-guard",
             Self::Peer => "peer",
         }
     }
 
     /// It hands out room or proofs, or believes who the request says it is from. So its path ends in a signature.
     fn is_secret(self) -> bool {
-        self.fails_open() || matches!(self, Self::Render | Self::Peer)
+        self.fails_open() || self == Self::Peer
     }
 
     /// When a webhook that fails closed cannot be reached, the API server shows its URL to the tenant.
     /// So those that hand anything out fail open, and a public one that fails closed refuses what they missed.
     pub fn fails_open(self) -> bool {
-        matches!(self, Self::Admit | Self::Announce | Self::ClaimAnnounce | Self::ClaimDelete)
+        matches!(
+            self,
+            Self::Admit
+                | Self::Announce
+                | Self::ClaimAnnounce
+                | Self::ClaimDelete
+                | Self::Render
+                | Self::Job
+                | Self::VmiAnnounce
+        )
     }
 
     pub fn path(self, keys: &Keyring) -> String {

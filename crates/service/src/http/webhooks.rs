@@ -11,14 +11,16 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use hyper_util::server::graceful::GracefulShutdown;
 use std::convert::Infallible;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot, watch};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 
 /// An update carries two objects, and the API server takes 3 MiB for one.
 const MAX_BODY: usize = 8 << 20;
@@ -32,36 +34,61 @@ const READ_WITHIN: Duration = Duration::from_secs(5);
 const DISCARD_WITHIN: Duration = Duration::from_secs(3);
 const DRAIN_WITHIN: Duration = Duration::from_secs(3);
 
+/// HTTP/1.1 cannot close an idle connection without a race: a call may be on its way, and the API server fails a write
+/// whose call meets a closed connection. So each connection ends with this answer. A call that has crossed with it was
+/// never read, and the API server sends it to another replica.
+const FAREWELL: &[u8] =
+    b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 0\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+
 pub async fn serve(state: Arc<State>, listener: TcpListener, mut stop: oneshot::Receiver<()>) {
     let (places, memory) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(Semaphore::new(MAX_HELD)));
-    let connections = GracefulShutdown::new();
+    let closing = watch::Sender::new(());
     loop {
         let (stream, place) = tokio::select! {
             accepted = accept(&listener, &places) => accepted,
             _ = &mut stop => break,
         };
         let Some(tls) = state.trust.server() else { continue };
-        let (state, memory, watcher) = (state.clone(), memory.clone(), connections.watcher());
+        let (state, memory, mut closing) = (state.clone(), memory.clone(), closing.subscribe());
         tokio::spawn(async move {
             let Ok(Ok(stream)) = timeout(READ_WITHIN, TlsAcceptor::from(tls).accept(stream)).await else { return };
-            let service = service_fn(move |request| {
-                let (state, memory) = (state.clone(), memory.clone());
-                async move {
-                    let mut response =
-                        answer(&state, &memory, request).await.unwrap_or_else(|(code, why)| text(code, why));
-                    // A caller keeps its connection whatever the Service says, until it is told to make another.
-                    if *state.stopping.borrow() {
-                        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-                    }
-                    Ok::<_, Infallible>(response)
-                }
-            });
-            let _ = watcher.watch(protocol().serve_connection(TokioIo::new(stream), service)).await;
+            let _ = converse(&state, &memory, stream, &mut closing).await;
             drop(place);
         });
     }
     drop(listener);
-    let _ = timeout(DRAIN_WITHIN, connections.shutdown()).await;
+    closing.send_replace(());
+    let _ = timeout(DRAIN_WITHIN, closing.closed()).await;
+}
+
+async fn converse(
+    state: &State,
+    memory: &Semaphore,
+    mut stream: TlsStream<TcpStream>,
+    closing: &mut watch::Receiver<()>,
+) -> anyhow::Result<()> {
+    let service = service_fn(|request| {
+        Box::pin(async {
+            let mut response = answer(state, memory, request).await.unwrap_or_else(|(code, why)| text(code, why));
+            // A caller keeps its connection whatever the Service says, until it is told to make another.
+            if *state.stopping.borrow() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
+        })
+    });
+    let mut connection = protocol().serve_connection(TokioIo::new(&mut stream), service);
+    tokio::select! {
+        ended = &mut connection => return Ok(ended?),
+        _ = closing.changed() => {}
+    }
+    Pin::new(&mut connection).graceful_shutdown();
+    connection.without_shutdown().await?;
+    stream.write_all(FAREWELL).await?;
+    stream.shutdown().await?;
+    // Or a call that has crossed would meet a reset, which can overtake the answer.
+    tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
+    Ok(())
 }
 
 type Refusal = (StatusCode, String);
@@ -136,6 +163,9 @@ async fn dispatch(state: &State, route: Route, request: &review::Request<'_>) ->
         Route::Gate => quota::create::gate(request),
         Route::Admit => quota::create::admit(state, request).await,
         Route::Reserve => quota::create::reserve(state, request).await,
+        Route::VmiAnnounce => quota::growth::announce(state, request).await,
+        Route::VmiGuard => quota::growth::guard(state, request).await,
+        Route::Job => quota::recovery::sign(state, request),
         Route::Announce => quota::update::announce(state, request).await,
         Route::Guard => quota::update::guard(state, request).await,
         Route::Quotas => quota::validate::review(state, request).await,

@@ -9,6 +9,7 @@ pub mod named;
 pub mod objects;
 pub mod rbac;
 mod registration;
+mod report;
 pub mod settings;
 pub mod trust;
 pub mod webhooks;
@@ -68,7 +69,7 @@ pub async fn keep(state: &State) {
     let mut backoff = Backoff::up_to(Duration::from_secs(10));
     loop {
         let outcome = if state.options.stands_alone() { repair(state).await } else { named::publish(state).await };
-        match outcome {
+        match outcome.and(report::publish(state).await) {
             Ok(()) => {
                 backoff.reset();
                 state.registration.changed.notified().await;

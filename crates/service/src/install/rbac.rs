@@ -73,8 +73,10 @@ pub fn controller() -> Rules {
     cluster.extend([Kind::NATIVE_QUOTA, Kind::OPENSHIFT_QUOTA, Kind::QUOTA_COPY].map(|kind| rule(kind, MANAGE)));
     cluster.extend([Kind::QUOTA, Kind::CLUSTER_QUOTA].map(status_rule));
     cluster.extend([rule(Kind::POD, &["patch"]), rule(Kind::EVENT, &["create", "patch"])]);
+    cluster.extend([rule(Kind::VMI, &["patch"]), status_rule(Kind::AAQ)]);
+    cluster.push(rule_for(Kind::CLUSTER_ROLE_BINDING, &[names::kubevirt::ACCOUNT, names::cdi::ACCOUNT], READ));
     cluster.push(rule(Kind::MAY_THEY, &["create"]));
-    cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT].map(|kind| rule(kind, &["get"])));
+    cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT, Kind::JOB].map(|kind| rule(kind, &["get"])));
     let local = vec![
         rule_for(Kind::SECRET, &[names::KEYS_SECRET, names::LEAF_SECRET], READ),
         rule_for(Kind::CONFIG_MAP, &[names::BUNDLE_CONFIG_MAP], READ),

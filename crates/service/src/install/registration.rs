@@ -1,11 +1,13 @@
 //! The webhook configurations as the cluster has them.
 
+use super::named::Named;
+use super::report::AaqReport;
 use super::webhooks::{self, Configuration, Endpoint, Webhooks};
 use crate::cluster::watch::Feed;
 use crate::state::State;
 use parking_lot::Mutex;
 use serde_json::Value;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::Notify;
@@ -17,7 +19,9 @@ use tollgate_core::ids::ObjectRef;
 #[derive(Default)]
 pub struct Registration {
     live: Mutex<HashMap<Name, (ObjectRef, Value)>>,
-    named: Mutex<BTreeSet<Name>>,
+    named: Mutex<Arc<Named>>,
+    /// The `AAQ` in force, with what its status says of who is trusted.
+    aaq: Mutex<Option<AaqReport>>,
     /// Where the webhooks for pods are not called. `None` until one has been seen.
     open: Mutex<Option<Suspension>>,
     served: AtomicBool,
@@ -45,9 +49,17 @@ impl Registration {
         self.live.lock().contains_key(name)
     }
 
-    /// Whether this namespace's claims reach Tollgate whatever its labels.
-    pub fn names(&self, namespace: &str) -> bool {
-        self.named.lock().contains(namespace)
+    /// The namespaces whose claims or pods reach Tollgate whatever their labels.
+    pub fn named(&self) -> Arc<Named> {
+        self.named.lock().clone()
+    }
+
+    pub fn set_aaq(&self, aaq: Option<AaqReport>) {
+        *self.aaq.lock() = aaq;
+    }
+
+    pub(super) fn aaq(&self) -> Option<AaqReport> {
+        self.aaq.lock().clone()
     }
 
     pub fn is_open_in(&self, namespace: &str) -> bool {
@@ -60,10 +72,6 @@ impl Registration {
         let ours = |name: &str| live.get(name).map(|(_, live)| live).filter(|live| webhooks::is_ours(live));
         let validators = ours(names::MUTATING_WEBHOOKS).and(ours(names::VALIDATING_WEBHOOKS));
         validators.map_or(Suspension::Everywhere, |live| Suspension::of_webhooks(&live["webhooks"]))
-    }
-
-    pub fn names_exactly(&self, namespaces: &BTreeSet<Name>) -> bool {
-        *self.named.lock() == *namespaces
     }
 
     fn is_met(&self, wanted: &Configuration) -> bool {
@@ -112,8 +120,12 @@ fn changed(state: &State) {
         .get(names::VALIDATING_WEBHOOKS)
         .map(|(_, live)| webhooks::named_in(live))
         .unwrap_or_default();
-    let before = std::mem::replace(&mut *registration.named.lock(), named.clone());
-    before.symmetric_difference(&named).for_each(|namespace| state.quotas.all_edited_in(Some(namespace)));
+    let before = std::mem::replace(&mut *registration.named.lock(), Arc::new(named.clone()));
+    let moved = before.claims.symmetric_difference(&named.claims).chain(before.pods.symmetric_difference(&named.pods));
+    moved.for_each(|namespace| state.quotas.all_edited_in(Some(namespace)));
+    if *before != named {
+        state.quotas.all_edited_in(None);
+    }
     let open = registration.read_openings();
     if registration.open.lock().replace(open.clone()) != Some(open) {
         state.quotas.all_edited();

@@ -6,7 +6,9 @@ use crate::state::State;
 use serde::Deserialize;
 use tollgate_api::names;
 use tollgate_api::view::meta::Head;
+use tollgate_api::view::quota::unknown_keys;
 use tollgate_api::view::settings::{Config, Installation};
+use tollgate_api::view::suspension::UNINSTALLING;
 use tollgate_api::view::{WithSpec, decode};
 use tollgate_core::Name;
 use tollgate_core::engine::RetryCause;
@@ -23,7 +25,8 @@ pub async fn existing(state: &State) -> Result<Vec<Name>, ApiError> {
 
 pub async fn review(state: &State, request: &Request<'_>) -> Reply {
     let (json, namespace) = (request.object(), &state.options.namespace);
-    let name = decode::<Head>(json).map_err(Denied::Invalid)?.metadata.name;
+    let meta = decode::<Head>(json).map_err(Denied::Invalid)?.metadata;
+    let name = meta.name.clone();
     let invalid = |error: tollgate_core::quota::validate::FieldError| Denied::Invalid(error.to_string());
     if request.resource.resource == Kind::CONFIG.plural {
         if name != names::CONFIG {
@@ -42,5 +45,7 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
     }
     let spec: tollgate_api::crd::aaq::AaqSpec = decode::<WithSpec<_>>(json).map_err(Denied::Invalid)?.spec;
     Installation::read(&spec, namespace).map_err(invalid)?;
-    Ok(Allowed::default())
+    let mut allowed = Allowed::default();
+    allowed.warnings = unknown_keys(&meta, &[names::annotation::SUSPENDED, UNINSTALLING]);
+    Ok(allowed)
 }

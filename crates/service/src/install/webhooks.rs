@@ -1,6 +1,7 @@
 //! The webhook configurations. Every default is spelt out, so that they compare equal to what is stored.
 
 use super::conditions::{self, Condition};
+use super::named::Named;
 use super::objects;
 use crate::cluster::{Cluster, Kind};
 use crate::http::route::Route;
@@ -20,8 +21,9 @@ use tollgate_core::disks::Protection;
 
 const DOMAIN: &str = ".tollgate.dev";
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-/// Starts the name of a webhook that selects namespaces by name. See `quota::handover`.
+/// These start the name of a webhook that selects namespaces by name, for claims and for pods. See `quota::handover`.
 const NAMED: &str = "named-";
+const COUNTED: &str = "counted-";
 
 /// One configuration as it should be. With no webhooks, it should not exist.
 pub struct Configuration {
@@ -46,7 +48,7 @@ pub struct Webhooks<'a> {
     pub config: &'a Config,
     pub keys: &'a Keyring,
     pub bundle: &'a str,
-    pub named: &'a BTreeSet<Name>,
+    pub named: &'a Named,
 }
 
 impl Configuration {
@@ -103,11 +105,14 @@ pub(super) fn trusts(configuration: &Value, ca_pem: &str) -> bool {
 }
 
 /// The namespaces that a stored configuration selects by name.
-pub fn named_in(configuration: &Value) -> BTreeSet<Name> {
-    let named =
-        hooks_of(configuration).filter(|hook| hook["name"].as_str().is_some_and(|name| name.starts_with(NAMED)));
-    let values = named.filter_map(|hook| hook["namespaceSelector"]["matchExpressions"][0]["values"].as_array());
-    values.flatten().filter_map(Value::as_str).map(Name::from).collect()
+pub fn named_in(configuration: &Value) -> Named {
+    let selected_by = |prefix: &str| {
+        let hooks =
+            hooks_of(configuration).filter(|hook| hook["name"].as_str().is_some_and(|name| name.starts_with(prefix)));
+        let values = hooks.filter_map(|hook| hook["namespaceSelector"]["matchExpressions"][0]["values"].as_array());
+        values.flatten().filter_map(Value::as_str).map(Name::from).collect()
+    };
+    Named { claims: selected_by(NAMED), pods: selected_by(COUNTED) }
 }
 
 fn rule(kind: Kind, operations: &[&str], subresources: &[&str]) -> Value {
@@ -122,6 +127,7 @@ fn test(key: &str, operator: &str, values: impl serde::Serialize) -> Value {
     json!({"key": key, "operator": operator, "values": values})
 }
 
+#[derive(Clone)]
 struct Hook(Value);
 
 impl Hook {
@@ -195,48 +201,63 @@ impl Webhooks<'_> {
             selector
         };
         let gated = excluding(exempt.iter().collect());
-        let named: Vec<&Name> = self.named.iter().filter(|name| !exempt.contains(name)).collect();
-        // Exactly one webhook of each pair sees a claim.
-        let unnamed = excluding(exempt.iter().chain(named.iter().copied()).collect());
-        let named = (!named.is_empty()).then(|| json!({"matchExpressions": [test(NAME_LABEL, "In", named)]}));
+        // Exactly one webhook of each pair sees an object.
+        let pair = |named: &BTreeSet<Name>, prefix: &str, hook: Hook| {
+            let named: Vec<&Name> = named.iter().filter(|name| !exempt.contains(name)).collect();
+            let by_name = json!({"matchExpressions": [test(NAME_LABEL, "In", &named)]});
+            let by_name = (!named.is_empty()).then(|| hook.clone().within(&by_name).prefixed(prefix));
+            [hook.within(&excluding(exempt.iter().chain(named).collect()))].into_iter().chain(by_name)
+        };
 
         let (not_ours, write) = (conditions::not_from(user), |kind| rule(kind, &["CREATE", "UPDATE"], &[]));
         let new_pod = [rule(Kind::POD, &["CREATE"], &[])];
+        let pods = |route| pair(&self.named.pods, COUNTED, hook(route, &new_pod));
         let claims = |route| {
-            let claim = move |namespaces| {
-                hook(route, &[write(Kind::CLAIM)]).within(namespaces).when(&[conditions::claim_price_changes()])
-            };
-            [claim(&unnamed)].into_iter().chain(named.as_ref().map(|named| claim(named).prefixed(NAMED)))
+            pair(
+                &self.named.claims,
+                NAMED,
+                hook(route, &[write(Kind::CLAIM)]).when(&[conditions::claim_price_changes()]),
+            )
         };
+        let growth =
+            |route| hook(route, &[rule(Kind::VMI, &["UPDATE"], &[])]).within(&gated).when(&[conditions::vmi_grows()]);
 
         // AAQ's users read the selector off the first webhook, so that one carries it unchanged.
-        let of_kubevirt = test(kubevirt::ROLE_LABEL, "In", [kubevirt::LAUNCHER, kubevirt::ATTACHMENT]);
+        let launchers = test(kubevirt::ROLE_LABEL, "In", [kubevirt::LAUNCHER]);
         let mut mutators = vec![
             hook(Route::Gate, &new_pod)
                 .within(&written)
-                .labelled(&[of_kubevirt])
+                .labelled(&[launchers])
                 .when(&[conditions::not_in(exempt)])
                 .once(),
-            hook(Route::Admit, &new_pod).within(&gated).reinvoked(),
+        ];
+        mutators.extend(pods(Route::Admit).map(Hook::reinvoked));
+        mutators.extend([
             (hook(Route::Announce, &[rule(Kind::POD, &["UPDATE"], &["resize"])]).within(&gated))
                 .when(&[not_ours.clone(), conditions::pod_may_cost_more()])
                 .reinvoked(),
-        ];
+            growth(Route::VmiAnnounce).reinvoked(),
+            hook(Route::Job, &[rule(Kind::JOB, &["CREATE"], &[])])
+                .within(&gated)
+                .when(&[conditions::is_recovery()])
+                .reinvoked(),
+        ]);
         mutators.extend(claims(Route::ClaimAnnounce).map(Hook::reinvoked));
 
-        let mut validators = vec![
-            hook(Route::Reserve, &new_pod).within(&gated),
+        let mut validators: Vec<Hook> = pods(Route::Reserve).collect();
+        validators.extend([
             (hook(Route::Guard, &[rule(Kind::POD, &["UPDATE"], &["resize", "ephemeralcontainers"])]).within(&gated))
                 .when(&[not_ours, conditions::pod_needs_guarding()]),
-            hook(Route::Quotas, &[write(Kind::QUOTA), write(Kind::CLUSTER_QUOTA)]).when(&[conditions::spec_changes()]),
+            hook(Route::Quotas, &[write(Kind::QUOTA), write(Kind::CLUSTER_QUOTA)]).when(&[conditions::quota_changes()]),
             hook(Route::Settings, &[write(Kind::AAQ), write(Kind::CONFIG)])
                 .when(&[conditions::spec_changes(), conditions::not_starting(user)]),
-        ];
+            growth(Route::VmiGuard),
+        ]);
         validators.extend(claims(Route::ClaimReserve));
         if config.policy.protection != Protection::Off {
             validators.push(
                 hook(Route::ClaimDelete, &[Kind::CLAIM, Kind::DATA_VOLUME].map(|kind| rule(kind, &["DELETE"], &[])))
-                    .within(&gated),
+                    .within(&excluding(installation.never_gated.iter().collect())),
             );
         }
 

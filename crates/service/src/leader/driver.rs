@@ -52,6 +52,7 @@ fn kind_of(kind: engine::Kind) -> Kind {
         engine::Kind::Pod => Kind::POD,
         engine::Kind::Claim => Kind::CLAIM,
         engine::Kind::Vmi => Kind::VMI,
+        engine::Kind::Vm => Kind::VM,
     }
 }
 
@@ -68,6 +69,10 @@ async fn carry_out(state: &State, writers: &Semaphore, action: Action) {
         }
         Action::Fence(pod) => lift::fence(state, &pod).await,
         Action::MarkWaived(pod) => lift::mark_waived(state, &pod).await,
+        Action::DeferGrowth(vmi, lacking) => {
+            let _turn = writers.acquire().await;
+            lift::defer_growth(state, &vmi, lacking).await;
+        }
         Action::CatchUp(CatchUp { id, kind, namespace, names }) => {
             let Some(watch) = state.watches.of(kind_of(kind)) else { return };
             let part = watch.source.clone().within(&namespace);

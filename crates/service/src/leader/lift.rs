@@ -1,4 +1,4 @@
-//! The leader's writes to pods. A lift and a fence land only on the version that was priced.
+//! The leader's writes to pods and VMIs. A lift and a fence land only on the version that was priced.
 
 use crate::cluster::backoff::Backoff;
 use crate::cluster::{ApiError, Kind, Patch};
@@ -7,16 +7,21 @@ use http::StatusCode;
 use serde_json::json;
 use std::time::Duration;
 use tollgate_api::names::{GATE, annotation};
+use tollgate_core::Usage;
 use tollgate_core::engine::{Lift, LiftOutcome};
 use tollgate_core::ids::ObjectRef;
 
 const DEADLINE: Duration = Duration::from_secs(12);
 
-pub async fn lift(state: &State, Lift { pod, stamp }: &Lift) -> LiftOutcome {
+pub async fn lift(state: &State, Lift { pod, stamp, inherited }: &Lift) -> LiftOutcome {
     // Marks that the pod came with are not ours, and would count once the gate is gone.
-    let stamp = stamp.map(|stamp| state.trust.keys().seal_stamp(stamp, pod.uid));
+    let keys = state.trust.keys();
+    let stamp = stamp.map(|stamp| keys.seal_stamp(stamp, pod.uid));
+    let inherited =
+        inherited.as_ref().map(|inherited| keys.seal(annotation::INHERITED, &pod.uid.to_string(), inherited));
+    let marks = json!({annotation::GUEST: stamp, annotation::INHERITED: inherited, annotation::WAIVED: null});
     let patch = json!({
-        "metadata": {"resourceVersion": pod.version.to_string(), "annotations": {annotation::GUEST: stamp, annotation::WAIVED: null}},
+        "metadata": {"resourceVersion": pod.version.to_string(), "annotations": marks},
         "spec": {"schedulingGates": [{"$patch": "delete", "name": GATE}]},
     });
     let path = Kind::POD.path(&pod.namespace, &pod.name);
@@ -73,5 +78,21 @@ pub async fn mark_waived(state: &State, pod: &ObjectRef) {
             tracing::warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot mark a free worker; retrying");
         }
         backoff.wait().await;
+    }
+}
+
+pub async fn defer_growth(state: &State, vmi: &ObjectRef, lacking: Option<Usage>) {
+    let note = lacking.map(|lacking| json!(lacking).to_string());
+    let patch = json!({"metadata": {"uid": vmi.uid, "annotations": {annotation::DEFERRED_GROWTH: note}}});
+    match state
+        .cluster
+        .with_deadline(DEADLINE)
+        .patch(&Kind::VMI.path(&vmi.namespace, &vmi.name), Patch::Merge, &patch)
+        .await
+    {
+        Err(error) if !error.is_outdated() => {
+            tracing::warn!(namespace = %vmi.namespace, vmi = %vmi.name, %error, "cannot note a refused growth on its VMI");
+        }
+        _ => {}
     }
 }

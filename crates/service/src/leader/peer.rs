@@ -15,7 +15,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
-use tollgate_core::engine::{Answer, Call, Decision, Request, RetryCause};
+use tollgate_core::engine::{Answer, Call, Decision, Object, Request, RetryCause};
 use tollgate_core::ledger::PromiseId;
 use tollgate_core::promise::ticket::TicketKey;
 
@@ -31,6 +31,10 @@ const UNSEEN_WITHIN: Duration = Duration::from_secs(2);
 const SUCCESSOR_WITHIN: Duration = Duration::from_secs(6);
 
 type Channel = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it cannot read the request")]
+struct NotUnderstood;
 
 #[derive(Default)]
 pub struct Peer(Mutex<Link>);
@@ -146,6 +150,8 @@ async fn ask_leader(state: &State, request: &Request) -> Answer {
     let Some(leader) = leader.filter(|_| !(shunned && fallback == Answer::Gate)) else { return fallback };
     match call(state, leader, request).await {
         Ok(answer) => answer,
+        // A leader of an earlier release leaves `count/pods` with the managed quota.
+        Err(error) if error.is::<NotUnderstood>() && matches!(request.object, Object::Waiting(_)) => Answer::Admit,
         Err(error) => {
             if !shunned {
                 tracing::warn!(%leader, error = format!("{error:#}"), "cannot reach the leader");
@@ -175,6 +181,7 @@ async fn call(state: &State, leader: SocketAddr, request: &Request) -> Result<An
 
 async fn post(channel: Channel, url: String, body: Vec<u8>) -> Result<Answer> {
     let response = channel.request(http::Request::post(url).body(Full::from(body))?).await?;
+    ensure!(response.status() != http::StatusCode::BAD_REQUEST, NotUnderstood);
     ensure!(response.status().is_success(), "it answered {}", response.status());
     let body = Limited::new(response.into_body(), 1 << 20).collect().await.map_err(anyhow::Error::from_boxed)?;
     Ok(serde_json::from_slice(&body.to_bytes())?)

@@ -15,7 +15,7 @@ pub fn register(state: &State, registry: &mut Registry) {
     let amounts = gauges("kube_application_aware_resourcequota", "A quota's limits and usage");
     let created = gauges("kube_application_aware_resourcequota_creation_timestamp_seconds", "When a quota was created");
     let shared = gauges("tollgate_cluster_quota", "A cluster quota's limits and usage");
-    let waived = gauges("tollgate_quota_waived", "What CDI's workers and helper claims use free of charge");
+    let waived = gauges("tollgate_quota_waived", "What workers, attachment pods and helper claims use free of charge");
     let lines = gauges("tollgate_quota_queue_length", "Pods in line for a quota's room");
     let faults = gauges("tollgate_quota_defeated", "1 for each condition of a quota that is False");
     let audits = gauges("tollgate_quota_would_hold", "What a quota in audit mode would have held or refused");
@@ -45,9 +45,10 @@ pub fn register(state: &State, registry: &mut Registry) {
             let reason = condition.reason.as_deref().unwrap_or_default();
             faults.set(&[quota, &[("condition", &condition.r#type), ("reason", reason)]].concat(), 1.0);
         }
-        if let Some(Audit { pods, claims, counts }) = Audit::of(state, view) {
+        if let Some(Audit { pods, refused_pods, claims, counts }) = Audit::of(state, view) {
             let objects = counts.iter().map(|(_, excess)| number(*excess)).fold(0.0, |sum, excess| sum + excess);
-            for (kind, count) in [("pod", pods as f64), ("claim", claims as f64), ("object", objects)] {
+            for (kind, count) in [("pod", (pods + refused_pods) as f64), ("claim", claims as f64), ("object", objects)]
+            {
                 audits.set(&[quota, &[("kind", kind)]].concat(), count);
             }
         }

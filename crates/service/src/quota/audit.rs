@@ -12,6 +12,8 @@ use tollgate_core::resource::Meter;
 
 pub struct Audit<'a> {
     pub pods: usize,
+    /// Those that omit an amount which the quota requires.
+    pub refused_pods: usize,
     pub claims: usize,
     /// Each object count that is past its limit, and by how much.
     pub counts: Vec<(&'a Limit, Amount)>,
@@ -29,7 +31,12 @@ impl<'a> Audit<'a> {
         };
         let counts = view.quota.limits.iter().filter_map(excess).collect();
         let engine = &state.core().engine;
-        Some(Self { pods: engine.audited(key, Kind::Pod), claims: engine.audited(key, Kind::Claim), counts })
+        Some(Self {
+            pods: engine.audited(key, Kind::Pod, false),
+            refused_pods: engine.audited(key, Kind::Pod, true),
+            claims: engine.audited(key, Kind::Claim, true),
+            counts,
+        })
     }
 
     pub fn message(&self) -> String {
@@ -40,7 +47,11 @@ impl<'a> Audit<'a> {
         };
         let counts =
             self.counts.iter().map(|(limit, by)| format!("refused {} of {}", limit.resource.show(*by), limit.name));
-        let parts = [several("held", self.pods, "pod"), several("refused", self.claims, "claim")];
+        let parts = [
+            several("held", self.pods, "pod"),
+            several("refused", self.refused_pods, "pod"),
+            several("refused", self.claims, "claim"),
+        ];
         let found = super::list(parts.into_iter().flatten().chain(counts), ", ");
         let found = found.map(|found| format!("; enforced, it would have {found}")).unwrap_or_default();
         format!("in audit mode, so it holds and refuses nothing{found}")

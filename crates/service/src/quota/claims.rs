@@ -1,6 +1,7 @@
 //! The webhooks that find room for a claim. It cannot wait, so it is reserved or refused at once.
 
-use super::create::{ensure_name, ticket, verdict};
+use super::create::{ticket, verdict};
+use super::marks::ensure_name;
 use super::update::is_garbage_collector;
 use crate::http::review::{Allowed, Denied, Operation, Reply, Request};
 use crate::leader::peer::decide;
@@ -85,6 +86,7 @@ pub async fn reserve(state: &State, request: &Request<'_>) -> Reply {
         return update(state, request, Call::Update).await;
     }
     let claim = read_claim(request.object(), request)?;
+    crate::claims::render::check_passed(state, request, &claim)?;
     let call = Call::Create { can_wait: false, generated_name: !claim.metadata.generate_name.is_empty() };
     find_room(state, request, &claim.metadata, claim.facts(&state.trust.keys()), call)
         .await

@@ -1,5 +1,6 @@
 //! The webhooks for a new pod. `admit` sees it first, and `reserve` sees it as it will be stored.
 
+use super::marks;
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
 use crate::sidecars;
@@ -7,7 +8,7 @@ use crate::state::State;
 use serde_json::json;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use tollgate_api::names::{GATE, annotation};
-use tollgate_api::proof::{self, fingerprint};
+use tollgate_api::proof::fingerprint;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::pod::{Guise, PodView};
@@ -15,6 +16,7 @@ use tollgate_core::disks::checks::Fault;
 use tollgate_core::engine::{self, Answer, Call, Object, RetryCause};
 use tollgate_core::pod::{Gate, Pod};
 use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::quota::require::Omission;
 
 const MAX_WARNINGS: usize = 8;
 
@@ -66,44 +68,28 @@ fn add_gate(pod: &PodView, allowed: &mut Allowed) {
     }
 }
 
-/// KubeVirt's pods are priced together with their VM's others, and so always wait for the leader.
+/// A launcher is priced together with its VM's others, and so always waits for the leader.
 pub fn gate(request: &Request<'_>) -> Reply {
     let (pod, mut allowed) = (read_pod(request.object(), request)?, Allowed::default());
-    if pod.spec.node_name.is_empty() && pod.guise().is_some() {
+    if pod.spec.node_name.is_empty() && matches!(pod.guise(), Some(Guise::Launcher { .. })) {
         add_gate(&pod, &mut allowed);
     }
     Ok(allowed)
 }
 
-/// Names an object as the API server would, since a proof must cover the name.
-pub fn ensure_name(meta: &mut Meta, allowed: &mut Allowed) {
-    const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-    if meta.name.is_empty() && !meta.generate_name.is_empty() {
-        let suffix: String =
-            (0..5).filter_map(|_| fastrand::choice(LETTERS)).map(|letter| char::from(*letter)).collect();
-        meta.name = format!("{}{suffix}", &meta.generate_name[..meta.generate_name.floor_char_boundary(58)]).into();
-        allowed.add("/metadata/name", &meta.name);
-    }
+/// An attachment pod must not wait: KubeVirt would replace it in a loop, and could not evacuate its VM meanwhile.
+fn can_wait(pod: &PodView, facts: &Pod) -> bool {
+    pod.spec.node_name.is_empty() && !(facts.is_attachment() && facts.gate == Gate::Open)
 }
 
-/// Whether the request comes from the controller that makes such pods.
-pub fn is_trusted_for(state: &State, request: &Request<'_>, guise: &Guise) -> bool {
-    let config = state.config.read();
-    request.is_from(if matches!(guise, Guise::Worker(_)) { &config.trusted_cdi } else { &config.trusted_kubevirt })
-}
-
-/// Replaces whatever the pod came with by what Tollgate itself knows of its creator.
-fn mark(state: &State, request: &Request<'_>, pod: &mut PodView, allowed: &mut Allowed) {
-    let proof = pod.guise().map(|guise| {
-        if !is_trusted_for(state, request, &guise) {
-            return proof::NONE.into();
-        }
-        ensure_name(&mut pod.metadata, allowed);
-        pod.prove(&guise, &state.trust.keys(), state.now().wall)
+/// Native quota's refusal of a pod that leaves out what a quota requires.
+pub fn refuse_omission(request: &Request<'_>, pod: &PodView, omission: &Omission) -> Denied {
+    let why = omission.naming(|resource| {
+        let mut containers: Vec<&str> = pod.omitting(resource).collect();
+        containers.sort_unstable();
+        containers.join(",")
     });
-    allowed.annotate(&mut pod.metadata, annotation::PROOF, proof.as_deref());
-    allowed.annotate(&mut pod.metadata, annotation::GUEST, None);
-    allowed.annotate(&mut pod.metadata, annotation::WAIVED, None);
+    Denied::Forbidden(format!("{} {:?} is forbidden: {why}", request.resource.resource, pod.metadata.name))
 }
 
 /// Leaves out the managed fields, whose timestamps differ between pods that are otherwise the same.
@@ -122,13 +108,27 @@ async fn ask(state: &State, request: &Request<'_>, pod: &PodView, mut facts: Pod
     decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(facts) }).await
 }
 
+/// A pod at the gate needs the leader only where pods are counted.
+async fn count(state: &State, request: &Request<'_>, pod: &PodView, facts: Pod, call: Call) -> Result<(), Denied> {
+    if !state.core().engine.counts_pods(&request.namespace) {
+        return Ok(());
+    }
+    let (ticket, object) =
+        (ticket(request, &pod.metadata, token_volume(pod).unwrap_or_default()), Object::Waiting(facts));
+    verdict(
+        request,
+        &pod.metadata.name,
+        decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object }).await,
+    )
+}
+
 pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
     let (mut pod, mut allowed) = (read_pod(request.object(), request)?, Allowed::default());
     let now = jiff::Timestamp::now();
     pod.clear_as_on_create(now);
-    mark(state, request, &mut pod, &mut allowed);
+    marks::write(state, request, &mut pod, &mut allowed).await?;
     let mut facts = pod.facts(&state.trust.keys());
-    if !pod.spec.node_name.is_empty() {
+    if !can_wait(&pod, &facts) {
         let answer = ask(state, request, &pod, facts, Call::Announce).await;
         return verdict(request, &pod.metadata.name, answer).map(|()| allowed);
     }
@@ -139,10 +139,11 @@ pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
         }
         let call =
             Call::Screen { content: content(request.object(), &pod.metadata), unique: token_volume(&pod).is_some() };
-        if ask(state, request, &pod, facts, call).await == Answer::Admit {
+        if ask(state, request, &pod, facts.clone(), call).await == Answer::Admit {
             return Ok(allowed);
         }
     }
+    count(state, request, &pod, facts, Call::Announce).await?;
     add_gate(&pod, &mut allowed);
     allowed.annotate(&mut pod.metadata, annotation::QUEUED_AT, Some(&now.as_microsecond().to_string()));
     Ok(allowed)
@@ -150,17 +151,16 @@ pub async fn admit(state: &State, request: &Request<'_>) -> Reply {
 
 pub async fn reserve(state: &State, request: &Request<'_>) -> Reply {
     let pod = read_pod(request.object(), request)?;
-    let meta = &pod.metadata;
-    // Otherwise `admit` was not reached, or another webhook has undone its work.
-    let mark = meta.annotation(annotation::PROOF);
-    let marked = pod
-        .guise()
-        .is_none_or(|guise| mark.is_some_and(|mark| (mark != proof::NONE) == is_trusted_for(state, request, &guise)));
-    if !marked {
+    if !marks::are_in_place(state, request, &pod) {
         return Err(Denied::Retry(RetryCause::NoTicket));
     }
-    let (facts, can_wait) = (pod.facts(&state.trust.keys()), pod.spec.node_name.is_empty());
-    let mut allowed = Allowed::default();
+    let (meta, facts) = (&pod.metadata, pod.facts(&state.trust.keys()));
+    let omission = state.core().engine.omission(&facts);
+    if let Some(omission) = omission.filter(|_| !request.is_from_kubevirt_or_cdi(&state.config.read())) {
+        return Err(refuse_omission(request, &pod, &omission));
+    }
+    let (mut allowed, can_wait, generated_name) =
+        (Allowed::default(), can_wait(&pod, &facts), !meta.generate_name.is_empty());
     if facts.volumes.is_some() {
         // A pod that waits for its volumes learns why from its events.
         let faults = state.core().engine.volume_faults(&facts);
@@ -168,11 +168,11 @@ pub async fn reserve(state: &State, request: &Request<'_>) -> Reply {
         allowed.warnings.extend(told.take(MAX_WARNINGS).map(ToString::to_string));
     }
     if pod.gate() != Gate::Open {
+        count(state, request, &pod, facts, Call::Create { can_wait: false, generated_name }).await?;
         state.metrics.admission("gated");
         return Ok(allowed);
     }
-    let call = Call::Create { can_wait, generated_name: !meta.generate_name.is_empty() };
-    verdict(request, &meta.name, ask(state, request, &pod, facts, call).await)?;
+    verdict(request, &meta.name, ask(state, request, &pod, facts, Call::Create { can_wait, generated_name }).await)?;
     state.metrics.admission("passed");
     Ok(allowed)
 }

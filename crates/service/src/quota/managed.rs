@@ -1,13 +1,15 @@
 //! The native quota that enforces what the ledger does not count.
 
+use super::handover::Counted;
 use super::store::{Stored, is_labelled, kind_of};
 use crate::cluster::{ApiError, Kind};
 use crate::state::State;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tollgate_api::crd::quota::QuotaSpec;
+use tollgate_api::crd::quota::{NamespaceSelector, QuotaSpec};
 use tollgate_api::crd::{QuantityText, ResourceList};
 use tollgate_api::names::MANAGED_LABEL;
 use tollgate_api::proof::fingerprint;
@@ -24,23 +26,61 @@ const UNREACHABLE: &str = "1P";
 /// The limits that are left to native quota.
 pub fn delegated<'a>(state: &State, view: &'a QuotaView) -> Vec<&'a Limit> {
     let mode = state.core().engine.settings().mode;
-    let has_claims = view.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
-    let claims_stay = has_claims
-        && (view.quota.audit || super::handover::ledger_has_claims(state, view) || stays_suspended(state, view));
-    let counted_natively = |limit: &&Limit| match limit.resource.meter() {
-        Meter::Pod => false,
-        Meter::Claim => !claims_stay,
-        Meter::Object => unchargeable(limit, &view.quota.scopes, mode).is_none(),
+    let stays = |counted: Counted| match view.quota.audit {
+        // An audit replays claims, but has only native quota's word for the number of pods.
+        true => counted == Counted::Claims,
+        false => counted.is_with_ledger(state, view) || stays_suspended(state, view, counted),
+    };
+    let counted_natively = |limit: &&Limit| match (Counted::of(limit), limit.resource.meter()) {
+        (Some(counted), _) => !stays(counted),
+        (None, Meter::Object) => unchargeable(limit, &view.quota.scopes, mode).is_none(),
+        (None, _) => false,
     };
     view.quota.limits.iter().filter(counted_natively).collect()
 }
 
-/// A suspension hands no claim limit to native quota, which would then refuse the helper claims that passed before.
-fn stays_suspended(state: &State, view: &QuotaView) -> bool {
+/// A suspension hands no limit to native quota, which would then refuse the helpers that passed before.
+fn stays_suspended(state: &State, view: &QuotaView, counted: Counted) -> bool {
     let is_native =
-        |native: Arc<Stored>| native.view.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim);
+        |native: Arc<Stored>| native.view.quota.limits.iter().any(|limit| Counted::of(limit) == Some(counted));
     let suspended = state.installation.read().as_ref().is_some_and(|now| now.suspension.covers(&view.meta.namespace));
     suspended && !current(state, &view.quota.key).is_some_and(is_native)
+}
+
+/// Those of the `delegated` limits that nobody enforces, since native quota has not put them in its status yet.
+pub fn not_in_force<'a>(state: &State, view: &QuotaView, delegated: &[&'a Limit]) -> Vec<&'a Limit> {
+    let key = &view.quota.key;
+    let natives = keys(key).map(|key| state.quotas.store.lock().natives.get(&key).cloned());
+    let holds = |native: &Arc<Stored>, limit: &Limit| {
+        let hard = by_value(native.status.total.hard.as_ref()).get(limit.name.as_str()).copied().flatten();
+        hard.is_some_and(|hard| hard <= limit.hard.in_whole_millis() || limit.hard == Amount::MAX)
+    };
+    let is_in_force = |limit: &Limit| {
+        natives
+            .iter()
+            .flatten()
+            .any(|native| (key.namespace.is_none() || has_scopes_of(native, view)) && holds(native, limit))
+            || Counted::of(limit)
+                .zip(key.namespace.as_ref())
+                .is_some_and(|(counted, own)| counted.reaches_ledger(state, own))
+    };
+    let is_wanted = !view.quota.audit && state.watches.is_served(native_kind(key)) && !is_switched_off(state, key);
+    delegated.iter().copied().filter(|limit| is_wanted && !is_in_force(limit)).collect()
+}
+
+fn is_switched_off(state: &State, key: &QuotaKey) -> bool {
+    key.namespace.is_none() && !state.core().engine.settings().cluster_quotas
+}
+
+/// OpenShift refuses a selector with no test in it, so for all namespaces it gets one that each of them passes.
+fn for_openshift(ours: &QuotaView) -> Option<NamespaceSelector> {
+    if ours.quota.selector != Some(Default::default()) {
+        return ours.selector.clone();
+    }
+    let any =
+        LabelSelectorRequirement { key: "kubernetes.io/metadata.name".into(), operator: "Exists".into(), values: None };
+    let labels = LabelSelector { match_expressions: Some(vec![any]), match_labels: None };
+    Some(NamespaceSelector { labels: Some(labels), annotations: None })
 }
 
 fn native_kind(key: &QuotaKey) -> Kind {
@@ -99,7 +139,8 @@ impl Wanted<'_> {
         let owner = native.view.meta.owner(Kind::QUOTA.group, kind_of(&self.ours.quota.key).kind);
         by_value(native.view.spec.hard.as_ref()) == by_value(Some(&self.hard))
             && has_scopes_of(native, self.ours)
-            && native.view.quota.selector == self.ours.quota.selector
+            && (native.view.quota.selector == self.ours.quota.selector
+                || native.view.selector == for_openshift(self.ours))
             && is_labelled(&native.view.meta)
             && owner.is_some_and(|owner| owner.uid == self.ours.meta.uid)
     }
@@ -112,10 +153,7 @@ impl Wanted<'_> {
         // Scopes that mean the same may be written differently, and a ResourceQuota's cannot be rewritten.
         let scoped = live.filter(|_| key.namespace.is_some()).map_or(&self.ours.spec, |live| &live.view.spec);
         let quota = QuotaSpec { hard: Some(self.hard.clone()), ..scoped.clone() };
-        let spec = self
-            .ours
-            .selector
-            .as_ref()
+        let spec = for_openshift(self.ours)
             .map_or_else(|| json!(quota), |selector| json!({"quota": quota, "selector": selector}));
         let (kind, namespace) = (native_kind(key), key.namespace.as_deref().unwrap_or_default());
         let object = derived(
@@ -173,16 +211,13 @@ async fn step(state: &State, key: &QuotaKey) -> Result<(), ApiError> {
             managed,
         )
     };
-    let (terminating, switched_off) = {
-        let engine = &state.core().engine;
-        let gone = |name: &Name| engine.namespace(name).is_some_and(|namespace| namespace.terminating);
-        (key.namespace.as_ref().is_some_and(gone), key.namespace.is_none() && !engine.settings().cluster_quotas)
-    };
+    let gone = |name: &Name| state.core().engine.namespace(name).is_some_and(|namespace| namespace.terminating);
+    let terminating = key.namespace.as_ref().is_some_and(gone);
     if terminating || !state.watches.is_served(kind) || ours.as_ref().is_some_and(|ours| ours.view.meta.is_deleting()) {
         return Ok(());
     }
 
-    let wanted = ours.as_ref().filter(|_| !switched_off).map(|ours| {
+    let wanted = ours.as_ref().filter(|_| !is_switched_off(state, key)).map(|ours| {
         let limits = delegated(state, &ours.view);
         let hard =
             ours.view.spec.hard.iter().flatten().filter(|(name, _)| limits.iter().any(|limit| limit.name == **name));

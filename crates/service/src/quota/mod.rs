@@ -1,4 +1,4 @@
-//! The quota feature: its webhooks (`create`, `update`, `claims`, `validate`) and what the leader keeps right
+//! The quota feature: its webhooks (`create`, `update`, `growth`, `recovery`, `claims`, `validate`) and what the leader keeps right
 //! (`status`, `audit`, `managed`, `handover`, `copies`).
 
 pub mod audit;
@@ -6,8 +6,12 @@ pub mod claims;
 mod copies;
 pub mod create;
 mod findings;
+pub mod growth;
 pub mod handover;
 mod managed;
+mod marks;
+pub mod recovery;
+mod served;
 mod status;
 pub mod store;
 pub mod update;
@@ -37,6 +41,7 @@ pub enum Job {
 pub struct Quotas {
     pub store: Mutex<store::Store>,
     pub jobs: WorkQueue<Job>,
+    pub served: served::Served,
 }
 
 impl Quotas {
@@ -66,8 +71,9 @@ pub async fn reconcile_all(state: &State) {
     // Who counts what depends on which APIs are served.
     let everything = async {
         loop {
-            let watches =
-                [Kind::DATA_VOLUME, Kind::OPENSHIFT_QUOTA].into_iter().filter_map(|kind| state.watches.of(kind));
+            let watches = [Kind::DATA_VOLUME, Kind::VMI, Kind::OPENSHIFT_QUOTA]
+                .into_iter()
+                .filter_map(|kind| state.watches.of(kind));
             let changes: Vec<_> = watches.map(|watch| Box::pin(watch.until_served(!watch.progress().served))).collect();
             state.quotas.all_edited();
             futures::future::select_all(changes).await;
@@ -88,5 +94,5 @@ pub async fn reconcile_all(state: &State) {
             Job::Copies(name) => copies::reconcile(state, &name).await,
         }
     };
-    tokio::join!(everything, state.quotas.jobs.run(AT_ONCE, reconcile));
+    tokio::join!(everything, served::keep(state), state.quotas.jobs.run(AT_ONCE, reconcile));
 }

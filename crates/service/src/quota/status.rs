@@ -1,8 +1,8 @@
 //! Works out a quota's status, and writes it if it differs.
 
 use super::findings::{self, Finding, Topic};
-use super::managed;
 use super::store::{Stored, kind_of};
+use super::{managed, served};
 use crate::cluster::{ApiError, Patch};
 use crate::events::Warning;
 use crate::state::State;
@@ -52,7 +52,14 @@ impl<'a> Figures<'a> {
         let tally = engine.tally(&view.quota.key).filter(|tally| tally.quota == view.quota)?;
         Some(Self {
             ours,
-            hard: view.spec.hard.iter().flatten().map(|(name, written)| (name.clone(), canonical(written))).collect(),
+            hard: view
+                .spec
+                .hard
+                .iter()
+                .flatten()
+                .filter(|(_, written)| **written != QuantityText::Blank)
+                .map(|(name, written)| (name.clone(), canonical(written)))
+                .collect(),
             total: tally.total.clone(),
             namespaces: tally
                 .namespaces
@@ -100,7 +107,9 @@ impl<'a> Figures<'a> {
     fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
         let (total, summary) = self.total();
         let rare = findings.iter().map(|finding| finding.topic).find(|topic| *topic == Topic::Proven);
-        let topics = [Topic::Enforced, Topic::Chargeable, Topic::Exclusive].into_iter().chain(rare);
+        let topics = [Topic::Enforced, Topic::Chargeable, Topic::Exclusive, Topic::Bounded, Topic::WithinLimits]
+            .into_iter()
+            .chain(rare);
         let waived = self
             .ours
             .view
@@ -162,14 +171,23 @@ impl<'a> Figures<'a> {
 
 pub async fn reconcile(state: &State, key: &QuotaKey, managed_error: Option<&ApiError>) -> Result<()> {
     let Some(ours) = state.quotas.store.lock().quotas.get(key).cloned() else { return Ok(()) };
+    let served = served::lately(state, &ours.view.quota).await;
     let Some(figures) = Figures::take(state, &ours) else { return Ok(()) };
     let namespaces: Vec<_> = figures.namespaces.iter().map(|(name, gated, _)| (name.clone(), *gated)).collect();
-    let mut findings = findings::find(state, &ours.view, &namespaces);
+    let mut findings = findings::find(state, &ours.view, &namespaces, served.as_deref());
     if let Some(ApiError::Status { message, .. }) =
         managed_error.filter(|error| !error.is(StatusCode::TOO_MANY_REQUESTS))
     {
         let message = format!("object counts and storage are not enforced: cannot write the managed quota: {message}");
         findings.push(Finding { topic: Topic::Enforced, reason: "ManagedQuotaFailed", message });
+    } else if let Some(names) = findings::list(
+        managed::not_in_force(state, &ours.view, &figures.delegated).iter().map(|limit| &limit.name),
+        ", ",
+    ) {
+        let message = format!(
+            "not in force until Kubernetes has counted for the managed quota: {names}; if this lasts, check that the controller manager runs"
+        );
+        findings.push(Finding { topic: Topic::Enforced, reason: "NotCountedYet", message });
     }
     let status = figures.status(&findings);
     if status == ours.status {

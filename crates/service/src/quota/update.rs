@@ -1,6 +1,7 @@
 //! The webhooks for a pod's updates: protect the gate and the marks, and find room for what grows.
 
-use super::create::{is_trusted_for, read_pod, ticket, verdict};
+use super::create::{read_pod, refuse_omission, ticket, verdict};
+use super::marks::is_trusted_for;
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
 use crate::sidecars;
@@ -9,11 +10,11 @@ use tollgate_api::names::{GATE, annotation, cdi, kubevirt};
 use tollgate_api::view::pod::PodView;
 use tollgate_core::engine::{self, Call, Object};
 use tollgate_core::pod::{Gate, Life};
+use tollgate_core::quota::require::Omission;
 
 /// It removes an owner reference when the owner is deleted and its dependents are to stay.
 pub fn is_garbage_collector(request: &Request<'_>) -> bool {
-    let user = request.user_info.username.as_str();
-    matches!(user, "system:serviceaccount:kube-system:generic-garbage-collector" | "system:kube-controller-manager")
+    request.is_from_controller("generic-garbage-collector")
 }
 
 struct Change {
@@ -47,6 +48,17 @@ impl Change {
         let answer =
             decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(pod) }).await;
         verdict(request, &self.old.metadata.name, answer).map(|()| true)
+    }
+
+    /// A resize can set a limit to zero, and a deadline can move the pod under another quota.
+    fn check_stated(&self, state: &State, request: &Request<'_>) -> Result<(), Denied> {
+        let keys = state.trust.keys();
+        let [old, new] =
+            [&self.old, &self.new].map(|pod| pod.facts(&keys)).map(|pod| state.core().engine.omission(&pod));
+        let is_news = |new: &Omission| {
+            old.as_ref().is_none_or(|old| old.quota != new.quota || old.limits.len() < new.limits.len())
+        };
+        new.filter(is_news).map_or(Ok(()), |omission| Err(refuse_omission(request, &self.new, &omission)))
     }
 
     /// What this change touches that a discount rests on.
@@ -114,6 +126,9 @@ pub async fn guard(state: &State, request: &Request<'_>) -> Reply {
     change.check_seals(state, request)?;
     let may_cost_more = request.sub_resource == "resize"
         || change.old.spec.active_deadline_seconds != change.new.spec.active_deadline_seconds;
+    if may_cost_more {
+        change.check_stated(state, request)?;
+    }
     if may_cost_more && change.find_room(state, request, Call::Update).await? {
         state.metrics.admission("passed");
     }

@@ -1,16 +1,23 @@
 //! The webhook for quotas: refuses a malformed one, and warns of whatever would defeat a sound one.
 
-use super::findings;
+use super::{findings, served};
 use crate::cluster::Kind;
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::state::State;
 use std::time::Duration;
+use tollgate_api::names::LAST_APPLIED;
+use tollgate_api::view::decode;
 use tollgate_api::view::meta::Head;
-use tollgate_api::view::quota::QuotaView;
+use tollgate_api::view::quota::{QuotaView, blank_limits};
 use tollgate_core::Name;
 
 pub async fn review(state: &State, request: &Request<'_>) -> Reply {
-    let view = QuotaView::read(request.object()).map_err(Denied::Invalid)?;
+    let mut view = QuotaView::read(request.object()).map_err(Denied::Invalid)?;
+    let [before, after] =
+        [request.old_object(), request.object()].map(|json| decode::<Head>(json).unwrap_or_default().metadata);
+    if view.errors.is_empty() && before.annotation(LAST_APPLIED) != after.annotation(LAST_APPLIED) {
+        view.errors = blank_limits(&after);
+    }
     if let Some(errors) = findings::list(&view.errors, "; ").or_else(|| findings::uncountable(state, &view)) {
         return Err(Denied::Invalid(errors));
     }
@@ -28,7 +35,8 @@ pub async fn review(state: &State, request: &Request<'_>) -> Reply {
         }
     };
     let mut allowed = Allowed::default();
-    allowed.warnings.extend(findings::find(state, &view, &namespaces).into_iter().map(|finding| finding.message));
+    let found = findings::find(state, &view, &namespaces, served::now(state, &view.quota).await.as_deref());
+    allowed.warnings.extend(view.warnings.iter().cloned().chain(found.into_iter().map(|finding| finding.message)));
     Ok(allowed)
 }
 

@@ -8,6 +8,7 @@ mod manifests;
 mod operator;
 mod preflight;
 mod profiles;
+mod rescue;
 mod resume;
 mod run;
 mod status;
@@ -33,6 +34,8 @@ pub enum Command {
     Manifests(manifests::Args),
     /// Show what would change if Tollgate took over from AAQ
     Preflight(preflight::Args),
+    /// Undo the postponed delete of a claim
+    Rescue(rescue::Args),
     /// Stop enforcing, in an emergency
     Suspend(suspend::Args),
     /// Enforce again after suspend
@@ -57,6 +60,7 @@ impl Command {
             Self::Profiles(args) => profiles::main(args),
             Self::Manifests(args) => manifests::main(args),
             Self::Preflight(args) => preflight::main(args),
+            Self::Rescue(args) => rescue::main(args),
             Self::Suspend(args) => suspend::main(args),
             Self::Resume(args) => resume::main(args),
             Self::Uninstall(args) => uninstall::main(args),

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use std::collections::BTreeSet;
 use std::process::ExitCode;
-use tollgate_insight::preflight::{LimitComparison, Preflight, Queue, QuotaComparison, rehearse};
+use tollgate_insight::preflight::{LimitComparison, Preflight, Queue, QuotaComparison, Refused, rehearse};
 use tollgate_insight::world::{DEFAULT_NAMESPACE, Reference};
 use tollgate_operator::takeover::survey::{Installation, survey};
 use tollgate_service::cluster::Cluster;
@@ -57,6 +57,7 @@ fn text(Report { installation, changes }: &Report) -> String {
     let mut sections = vec![lines([found].into_iter().chain(gaps)), usage(&changes.quotas)];
     sections.extend(differences(&changes.quotas));
     sections.push(queue(&changes.queue));
+    sections.extend(refused(&changes.refused));
     sections.extend(installation.iter().map(steps));
     sections.join("\n\n")
 }
@@ -114,6 +115,16 @@ fn queue(queue: &Queue) -> String {
     all.extend(some(queue.newly_held.iter().map(|held| format!("{}: {}", name(&held.pod), held.message)), 2));
     all.push(format!("Pods that would go on waiting: {}", queue.still_waiting));
     lines(all)
+}
+
+fn refused(refused: &[Refused]) -> Option<String> {
+    let mut all =
+        vec![format!("Pods and templates that would be refused when they are next created: {}", refused.len())];
+    all.extend(some(refused.iter().map(|it| format!("{} {}/{}: {}", it.kind, it.namespace, it.name, it.message)), 2));
+    all.push(
+        "Give them limits, add a LimitRange with defaults, or annotate the quota tollgate.dev/require=Nothing.".into(),
+    );
+    (!refused.is_empty()).then(|| lines(all))
 }
 
 fn steps(installation: &Installation) -> String {

@@ -40,7 +40,7 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn main(args: Args) -> Result<ExitCode> {
     let scope = args.scope();
-    let Suspended { recorded, gates_lifted, quotas } =
+    let Suspended { recorded, gates_lifted, claims_freed, quotas } =
         block_on(async { suspend(&Cluster::connect(&args.connection.into()).await?, &scope).await })?;
     if recorded.is_none() {
         eprintln!("warning: there is no AAQ resource to record this on, so a Tollgate that starts will enforce again");
@@ -52,5 +52,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
         count(gates_lifted, "gate"),
         count(quotas, "quota"),
     ))?;
+    if claims_freed > 0 {
+        print(&format!("Let go of {} that nothing holds any more.", count(claims_freed, "claim")))?;
+    }
     Ok(ExitCode::SUCCESS)
 }

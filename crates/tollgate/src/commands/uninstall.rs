@@ -6,7 +6,7 @@ use crate::terminal::{clean, print};
 use anyhow::{Result, ensure};
 use std::io::IsTerminal;
 use std::process::ExitCode;
-use tollgate_operator::exit::{Fate, Plan};
+use tollgate_operator::exit::{Fate, Plan, Retained};
 use tollgate_service::cluster::Cluster;
 
 /// The most claims that are named.
@@ -37,11 +37,14 @@ fn describe(plan: &Plan) -> Vec<String> {
     ];
     let postponed = &plan.postponed_claims;
     steps.extend(
-        postponed.iter().take(MAX_NAMED).map(|claim| format!("let go of {claim}, whose deletion it postponed")),
+        postponed
+            .iter()
+            .take(MAX_NAMED)
+            .map(|claim| format!("let go of {claim}, whose deletion it postponed, and set its volume to Retain")),
     );
     if postponed.len() > MAX_NAMED {
         steps.push(format!(
-            "let go of {} whose deletion it postponed",
+            "let go of {} whose deletion it postponed, and set their volumes to Retain",
             count(postponed.len() - MAX_NAMED, "more claim")
         ));
     }
@@ -80,7 +83,10 @@ pub fn main(args: Args) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         ensure!(args.yes || is_confirmed()?, "not confirmed; nothing was changed");
-        plan.carry_out(&cluster).await?;
+        for Retained { namespace, claim, volume } in plan.carry_out(&cluster).await? {
+            let way_back = format!("tollgate rescue pvc/{claim} -n {namespace}");
+            print(&clean(&format!("Kept volume {volume}. To bring its claim back, run `{way_back}`.")))?;
+        }
         print("Tollgate is uninstalled.")?;
         Ok(ExitCode::SUCCESS)
     })

@@ -2,14 +2,16 @@
 
 mod pods;
 mod tls;
+mod trusted;
 
 pub use tls::Tls;
+pub use trusted::{Trusted, bound_users};
 
 use super::selector;
 use super::suspension::{Suspension, UNINSTALLING};
 use crate::crd::aaq::{AaqSpec, CertLife, ConfigName};
 use crate::crd::config::TollgateConfigSpec;
-use crate::names::{GATING_LABEL, annotation};
+use crate::names::{GATING_LABEL, annotation, cdi, kubevirt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use std::time::Duration;
 use tollgate_core::disks::Policy;
@@ -48,6 +50,8 @@ pub struct Installation {
     pub selector: LabelSelector,
     pub default_selector: bool,
     pub lifetimes: Lifetimes,
+    /// The engine's `exempt`, without those that are only suspended.
+    pub never_gated: Vec<Name>,
     pub suspension: Suspension,
     /// Tollgate is being removed, so nothing may be repaired.
     pub uninstalling: bool,
@@ -87,6 +91,7 @@ impl Installation {
         };
         let default_selector = spec.namespace_selector.is_none();
         Ok(Self {
+            never_gated: engine.exempt.clone(),
             engine,
             selector,
             default_selector,
@@ -155,8 +160,8 @@ fn go_duration(text: &str) -> Option<Duration> {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Config {
-    pub trusted_kubevirt: Vec<String>,
-    pub trusted_cdi: Vec<String>,
+    pub trusted_kubevirt: Trusted,
+    pub trusted_cdi: Trusted,
     pub policy: Policy,
 }
 
@@ -167,19 +172,10 @@ impl Config {
     }
 
     pub fn read(spec: &TollgateConfigSpec, own_namespace: &str) -> Result<Self, FieldError> {
-        let users = |written: Option<Vec<String>>, home: &str, account: &str| match written {
-            Some(users) if users.iter().any(String::is_empty) => {
-                Err(FieldError::new(format!("spec.trusted.{home}"), "a user name must not be empty"))
-            }
-            Some(users) => Ok(users),
-            None => {
-                Ok([home, own_namespace].map(|namespace| format!("system:serviceaccount:{namespace}:{account}")).into())
-            }
-        };
         let trusted = spec.trusted.clone().unwrap_or_default();
         Ok(Self {
-            trusted_kubevirt: users(trusted.kubevirt, "kubevirt", "kubevirt-controller")?,
-            trusted_cdi: users(trusted.cdi, "cdi", "cdi-sa")?,
+            trusted_kubevirt: Trusted::read(trusted.kubevirt, "kubevirt", kubevirt::ACCOUNT, own_namespace)?,
+            trusted_cdi: Trusted::read(trusted.cdi, "cdi", cdi::ACCOUNT, own_namespace)?,
             policy: super::policy::read(spec)?,
         })
     }

@@ -9,6 +9,7 @@ mod spending;
 use super::waivers::Subject;
 use super::{Action, Engine, Kind, Notice, Timer};
 use crate::ids::ObjectRef;
+use crate::ledger::Account;
 use crate::pod::{Gate, Pod};
 use crate::price::calculated::Appraisal;
 use crate::queue::Rank;
@@ -199,13 +200,13 @@ impl Engine {
     fn promised_price(&self, pod: &Pod) -> Option<Usage> {
         let promises = self.term.promises.for_object(pod.id.uid).filter_map(|id| self.term.promises.get(id));
         let landed = promises.filter(
-            |promise| matches!(promise.purpose, super::promises::Purpose::Write(_, before) if pod.id.version > before),
+            |promise| matches!(promise.purpose, super::promises::Purpose::Write(_, _, before) if pod.id.version > before),
         );
         let largest = landed.map(|promise| promise.charge.usage.clone()).reduce(|one, other| one.larger(&other))?;
         // The new version may be another write's, so an update must not lower the price before it is asked for.
-        let paid = self.ledger.objects_in(&pod.id.namespace).find(|(uid, _)| *uid == pod.id.uid);
-        let largest = paid.map_or(largest.clone(), |(_, paid)| largest.larger(&paid.usage));
-        Some(largest.only(|resource| *resource != Resource::WAIVER))
+        let paid = self.ledger.paid(&pod.id.namespace, &Account::Pod(pod.id.name.clone()), pod.id.uid);
+        let largest = paid.map_or(largest.clone(), |paid| largest.larger(&paid.usage));
+        Some(largest.only(|resource| ![Resource::WAIVER, Resource::POD_COUNT].contains(resource)))
     }
 
     /// Notes whether a pod is `charged`, or with `None` that it is over or gone.

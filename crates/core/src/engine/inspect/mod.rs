@@ -3,14 +3,14 @@
 use super::Engine;
 use super::pods::Stage;
 use crate::claim::{Claim, Key};
-use crate::disks::chain::{Slot, Unearned};
-use crate::ledger::{Account, Charge, Payer};
-use crate::pod::{Gate, Life, Pod};
+use crate::disks::chain::Unearned;
+use crate::ledger::{Account, Charge};
+use crate::pod::{Gate, Life, Pod, Role};
 use crate::price::Verdict;
 use crate::price::guest::Guest;
 use crate::quota::QuotaKey;
 use crate::reason::{Lack, Shortfall};
-use crate::{Uid, Usage};
+use crate::{Resource, Uid, Usage};
 
 /// Where a pod stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,23 +52,19 @@ pub struct ClaimBill<'a> {
     pub waiver: Option<Waiver>,
 }
 
-fn waiver(charged: Option<Unearned>, slot: impl FnOnce() -> Result<Slot, Unearned>) -> Waiver {
-    charged.map_or_else(|| slot().map(|slot| slot.disk), Err)
-}
-
 impl Engine {
     fn booked(&self, namespace: &str, account: &Account, uid: Uid) -> Usage {
-        let own = self.ledger.charges(namespace, account).iter().find(|(payer, _)| *payer == Payer::Object(uid));
-        own.map(|(_, charge)| charge.usage.clone()).unwrap_or_default()
+        let paid = self.ledger.paid(namespace, account, uid);
+        paid.map(|charge| charge.usage.only(|resource| *resource != Resource::POD_COUNT)).unwrap_or_default()
     }
 
     pub fn pod_bill(&self, uid: Uid) -> Option<PodBill<'_>> {
         let record = self.pods.get(&uid)?;
         let pod = &record.pod;
-        let waiver = pod.worker().filter(|_| !pod.is_over(self.now.wall)).and_then(|worker| {
-            let reader = self.reader();
-            Some(waiver(self.worker_seat(&reader, pod)?.charged, || reader.worker_slot(pod, worker)))
-        });
+        let waiver = pod
+            .worker()
+            .filter(|_| !pod.is_over(self.now.wall))
+            .and_then(|_| Some(self.worker_seat(&self.reader(), pod)?.waiver()));
         let quoted = || match self.quote(pod) {
             _ if matches!(waiver, Some(Ok(_))) => Usage::default(),
             Verdict::Priced(usage) => usage,
@@ -87,18 +83,18 @@ impl Engine {
             Stage::Aside => (Position::Waiting, quoted()),
             _ => (Position::Held, quoted()),
         };
+        let attached_to = || match pod.role.as_deref()? {
+            Role::Attachment { launcher, .. } => Some(self.pod(*launcher)?.launcher()?.vmi),
+            _ => None,
+        };
         let guest = record.guest.as_deref().copied().or_else(|| pod.launcher()?.admitted);
         let charge = Charge { traits: pod.traits.clone(), usage };
-        Some(PodBill { pod, position, charge, vmi: record.vm, guest, waiver })
+        Some(PodBill { pod, position, charge, vmi: record.vm.or_else(attached_to), guest, waiver })
     }
 
     pub fn claim_bill(&self, uid: Uid) -> Option<ClaimBill<'_>> {
         let claim = self.disks.claim(uid)?;
-        let waiver = claim.helper.as_ref().and_then(|helper| {
-            let reader = self.reader();
-            let charged = self.helper_seat(&reader, claim)?.charged;
-            Some(waiver(charged, || reader.helper_slot(claim, &helper.serves, helper.proven)))
-        });
+        let waiver = self.helper_seat(&self.reader(), claim).map(|seat| seat.waiver());
         let usage = self.booked(&claim.id.namespace, &Account::Claim(claim.id.name.clone()), uid);
         Some(ClaimBill { claim, charge: Charge { traits: claim.traits.clone(), usage }, waiver })
     }

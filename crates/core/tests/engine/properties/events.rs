@@ -184,8 +184,8 @@ impl Run {
                     node: Some(self.node()),
                     migration: self.rng.bool().then_some(vmi),
                     compute: Some(pod.plain.clone()),
-                    admitted: None,
                     reported_overhead: Some(Amount::ONE),
+                    ..Launcher::default()
                 }))
             }
             2 => {

@@ -2,13 +2,13 @@
 //!
 //! It shares the stateless price of a VM with the engine, and none of its indexes, sums or queue.
 
-use crate::support::{release, settings, usage};
+use crate::support::{land, release, settings, usage};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use tollgate_core::engine::{Lift, Settings};
 use tollgate_core::ledger::Sum;
-use tollgate_core::pod::{Gate, Life, Pod, Role};
+use tollgate_core::pod::{Gate, Inherited, Life, Pod};
 use tollgate_core::price::guest::{Guest, Reported, Vmi};
 use tollgate_core::price::vm::{Member, Presence, Quote, Vm};
 use tollgate_core::price::{Mode, Verdict};
@@ -38,7 +38,14 @@ pub struct Model {
 }
 
 /// The price of every unfinished pod that has one, and for a launcher its guest size.
-pub type Prices = BTreeMap<Uid, (Usage, Option<Guest>)>;
+pub type Prices = BTreeMap<Uid, Price>;
+
+#[derive(Default)]
+pub struct Price {
+    usage: Usage,
+    guest: Option<Guest>,
+    inherited: Option<Inherited>,
+}
 
 impl Default for Model {
     fn default() -> Self {
@@ -65,39 +72,35 @@ impl Model {
         }
     }
 
-    fn vmi_of(&self, pod: &Pod) -> Option<Uid> {
-        match pod.role.as_deref()? {
-            Role::Launcher(launcher) => Some(launcher.vmi),
-            Role::Attachment { launcher, .. } => self.vmi_of(&self.pods[launcher]),
-            Role::Worker(_) | Role::Malformed(_) => None,
-        }
-    }
-
     pub fn prices(&self) -> Prices {
         let mut groups: BTreeMap<Option<Uid>, Vec<Member<'_>>> = BTreeMap::new();
         for pod in self.pods.values().filter(|pod| !pod.is_over(self.now)) {
-            groups.entry(self.vmi_of(pod)).or_default().push(Member { pod, admitted: pod.gate == Gate::Open });
+            groups
+                .entry(pod.launcher().map(|launcher| launcher.vmi))
+                .or_default()
+                .push(Member { pod, admitted: pod.gate == Gate::Open });
         }
         let plain = groups.remove(&None).unwrap_or_default();
-        let mut prices: Prices =
-            plain.iter().map(|Member { pod, .. }| (pod.id.uid, (pod.plain.clone(), None))).collect();
-        for (vmi, members) in groups {
-            let Machine { presence, vmi, migrating, .. } = &self.machines[&vmi.unwrap()];
-            let is_target = |member: &Member<'_>| member.pod.launcher().is_some_and(|it| it.migration.is_some());
-            let migrating = *migrating && members.iter().any(is_target);
-            let (mode, doubted) = (self.settings.mode, Reported::default());
-            let vm = Vm { mode, kubevirt: None, presence, vmi: vmi.as_ref(), doubted, migrating };
-            for Quote { pod, verdict, guest } in vm.quote(&members) {
+        let alone = |pod: &Pod| Price { usage: pod.plain.clone(), ..Price::default() };
+        let mut prices: Prices = plain.iter().map(|Member { pod, .. }| (pod.id.uid, alone(pod))).collect();
+        for (uid, members) in groups {
+            let Machine { presence, vmi, migrating, .. } = &self.machines[&uid.unwrap()];
+            let migration = uid.filter(|_| *migrating);
+            let (mode, doubted, migrations) = (self.settings.mode, Reported::default(), migration.as_slice());
+            let vm = Vm { mode, kubevirt: None, presence, vmi: vmi.as_ref(), doubted, migrations };
+            for Quote { pod, verdict, guest, inherited } in vm.quote(&members) {
                 if let Verdict::Priced(usage) = verdict {
-                    prices.insert(pod, (usage, guest));
+                    prices.insert(pod, Price { usage, guest, inherited });
                 }
             }
         }
-        for (uid, (price, _)) in &mut prices {
-            let pod = &self.pods[uid];
-            let is_vm = pod.launcher().is_some() && self.settings.mode != Mode::IgnoreVmiCalculator;
+        for (uid, Price { usage: price, .. }) in &mut prices {
+            let (pod, whole) = (&self.pods[uid], self.settings.mode != Mode::IgnoreVmiCalculator);
+            if pod.is_attachment() && whole {
+                *price = Usage::default();
+            }
             if let Some(fee) = self.fee(pod) {
-                *price = if is_vm { price.plus(&fee) } else { fee };
+                *price = if pod.launcher().is_some() && whole { price.plus(&fee) } else { fee };
             }
         }
         prices
@@ -106,7 +109,7 @@ impl Model {
     /// What the calculators charge a pod, if they match it. Any edit changes that.
     pub fn fee(&self, pod: &Pod) -> Option<Usage> {
         let size = pod.plain.iter().map(|(_, amount)| amount).sum::<Amount>();
-        let inputs = (self.calculators?, pod.id.uid, size, pod.traits.terminating);
+        let inputs = (self.calculators?, pod.id.uid, size, pod.traits.terminating && pod.launcher().is_none());
         let digest = (BuildHasherDefault::<DefaultHasher>::default().hash_one(inputs) >> 1) as i64;
         (digest % 3 > 0).then(|| usage(&[("cpu", digest / 3 % 5), ("cpu/vmi", digest / 15 % 3)]))
     }
@@ -116,7 +119,7 @@ impl Model {
             pod.gate == Gate::Open && namespaces.contains(&pod.id.namespace) && quota.applies_to(&pod.traits)
         };
         let paid = || self.pods.values().filter(counts).filter_map(|pod| prices.get(&pod.id.uid));
-        let used = quota.limits.iter().map(|limit| paid().map(|(usage, _)| usage.get(&limit.resource)).sum());
+        let used = quota.limits.iter().map(|limit| paid().map(|price| price.usage.get(&limit.resource)).sum());
         used.map(|used| Sum { used, committed: used, ..Sum::default() }).collect()
     }
 
@@ -146,11 +149,12 @@ impl Model {
         line.sort_by_key(|pod| (Reverse(pod.priority), pod.created, pod.arrival, pod.id.uid));
 
         let mut blocked = BTreeSet::new();
-        let (uid, guest) = line.into_iter().find_map(|pod| {
-            let (price, guest) = prices.get(&pod.id.uid)?;
+        let uid = line.into_iter().find_map(|pod| {
+            let Price { usage: price, inherited, .. } = prices.get(&pod.id.uid)?;
+            let traits = inherited.as_ref().map_or(&pod.traits, |inherited| &inherited.traits);
             let needs = |quota: &Quota| quota.limits.iter().map(|limit| price.get(&limit.resource)).collect::<Vec<_>>();
             let quotas: Vec<&Quota> = (self.quotas.values())
-                .filter(|quota| self.members(quota).contains(&pod.id.namespace) && quota.applies_to(&pod.traits))
+                .filter(|quota| self.members(quota).contains(&pod.id.namespace) && quota.applies_to(traits))
                 .filter(|quota| needs(quota).iter().any(|need| !need.is_zero()))
                 .collect();
             let fits = |quota: &Quota, used: fn(Sum) -> Amount| {
@@ -158,21 +162,21 @@ impl Model {
                 rows.all(|((need, limit), sum)| need.is_zero() || used(sum) + need <= limit.hard)
             };
             if quotas.iter().all(|quota| fits(quota, |sum| sum.used) && !blocked.contains(&quota.key)) {
-                return Some((pod.id.uid, *guest));
+                return Some(pod.id.uid);
             }
             if quotas.iter().all(|quota| fits(quota, |_| Amount::ZERO)) {
                 blocked.extend(quotas.iter().filter(|quota| quota.order == Order::Strict).map(|quota| &quota.key));
             }
             None
         })?;
-        release(self.pods.get_mut(&uid).unwrap(), guest);
+        release(self.pods.get_mut(&uid).unwrap(), prices[&uid].guest, prices[&uid].inherited.clone());
         Some(uid)
     }
 
     pub fn land(&mut self, lift: &Lift) {
         let pod = self.pods.get_mut(&lift.pod.uid).unwrap();
         assert_eq!(pod.id, lift.pod);
-        release(pod, lift.stamp.map(|stamp| stamp.guest));
+        land(pod, lift);
         pod.id.version.0 += 1;
     }
 }

@@ -1,9 +1,12 @@
 //! The API server's store: versions, conditional writes and the log that watches replay.
 
+use super::vms::Vm;
 use crate::support::{GATED, cluster_quota, quota};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use tollgate_core::claim::Claim;
+use tollgate_core::engine::{Engine, Migration};
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Pod};
+use tollgate_core::pod::{Gate, Life, Pod};
 use tollgate_core::promise::journal::Journal;
 use tollgate_core::quota::Quota;
 use tollgate_core::{Amount, Name, Resource, Uid, Version};
@@ -23,11 +26,30 @@ pub struct Lease {
 pub enum Change {
     Applied(Pod),
     Removed(Uid),
+    Vm(Vm),
+    Claim(Claim),
+    Migration(Uid, Migration),
 }
 
+impl Change {
+    pub fn show_to(&self, engine: &mut Engine) {
+        match self {
+            Self::Applied(pod) => engine.apply_pod(pod.clone()),
+            Self::Removed(uid) => engine.remove_pod(*uid),
+            Self::Vm(vm) => engine.apply_vmi(vm.id.clone(), Ok(vm.vmi.clone())),
+            Self::Claim(claim) => engine.apply_claim(claim.clone()),
+            Self::Migration(uid, migration) => engine.apply_migration(*uid, migration.clone()),
+        }
+    }
+}
+
+#[derive(Default)]
 pub struct Cluster {
     pub quotas: Vec<Quota>,
     pub pods: BTreeMap<(Name, Name), Pod>,
+    pub vms: BTreeMap<Uid, Vm>,
+    pub claims: BTreeMap<Uid, Claim>,
+    pub migrations: BTreeMap<Uid, Migration>,
     pub log: Vec<Change>,
     pub lease: Lease,
 }
@@ -40,15 +62,18 @@ fn cpu(pod: &Pod) -> Amount {
     pod.plain.get(&Resource::CPU)
 }
 
-fn is_under(quota: &Quota, pod: &Pod) -> bool {
-    quota.key.namespace.as_ref().is_none_or(|own| *own == pod.id.namespace)
+fn is_under(quota: &Quota, id: &ObjectRef) -> bool {
+    quota.key.namespace.as_ref().is_none_or(|own| *own == id.namespace)
 }
 
 impl Cluster {
     /// Both namespaces share `cpus`, and one has a smaller quota of its own.
     pub fn new(cpus: i64) -> Self {
-        let quotas = vec![cluster_quota("all", GATED, &[("cpu", cpus)]), quota("a", "own", &[("cpu", cpus * 3 / 4)])];
-        Self { quotas, pods: BTreeMap::new(), log: Vec::new(), lease: Lease::default() }
+        let hard = |cpus| [("cpu", cpus), ("persistentvolumeclaims", cpus / 2)];
+        Self {
+            quotas: vec![cluster_quota("all", GATED, &hard(cpus)), quota("a", "own", &hard(cpus * 3 / 4))],
+            ..Self::default()
+        }
     }
 
     pub fn is_taken(&self, id: &ObjectRef) -> bool {
@@ -83,6 +108,26 @@ impl Cluster {
         self.pods.insert(key(&pod.id), pod);
     }
 
+    pub fn store_vm(&mut self, mut vm: Vm) {
+        vm.id.version = Version(self.log.len() as u64 + 1);
+        self.log.push(Change::Vm(vm.clone()));
+        self.vms.insert(vm.id.uid, vm);
+    }
+
+    pub fn store_claim(&mut self, mut claim: Claim) {
+        claim.id.version = Version(self.log.len() as u64 + 1);
+        self.log.push(Change::Claim(claim.clone()));
+        self.claims.insert(claim.id.uid, claim);
+    }
+
+    /// What a list of each kind gives.
+    pub fn listed(&self) -> impl Iterator<Item = Change> {
+        (self.pods.values().cloned().map(Change::Applied))
+            .chain(self.claims.values().cloned().map(Change::Claim))
+            .chain(self.vms.values().cloned().map(Change::Vm))
+            .chain(self.migrations.iter().map(|(uid, migration)| Change::Migration(*uid, migration.clone())))
+    }
+
     /// Replaces the Lease if it still has the version that `lease` was made from.
     pub fn swap_lease(&mut self, lease: Lease) -> Option<Version> {
         (lease.version == self.lease.version).then(|| {
@@ -91,17 +136,37 @@ impl Cluster {
         })
     }
 
-    pub fn used(&self, quota: &Quota) -> Amount {
-        self.pods.values().filter(|pod| pod.gate == Gate::Open && is_under(quota, pod)).map(cpu).sum()
+    /// The launchers of a VM that have started and not finished.
+    pub fn running(&self, vmi: Uid) -> impl Iterator<Item = &Pod> {
+        let runs = |pod: &&Pod| pod.gate == Gate::Open && pod.life == Life::Active;
+        self.pods.values().filter(runs).filter(move |pod| pod.launcher().is_some_and(|launcher| launcher.vmi == vmi))
+    }
+
+    /// The CPUs and the claims. A VM counts once, and so does its state.
+    pub fn used(&self, quota: &Quota) -> [Amount; 2] {
+        let pods =
+            self.pods.values().filter(|pod| pod.gate == Gate::Open && pod.role.is_none() && is_under(quota, &pod.id));
+        let vms = self.vms.values().filter(|vm| is_under(quota, &vm.id) && self.running(vm.id.uid).next().is_some());
+        let states: BTreeSet<_> =
+            self.claims.values().filter(|claim| is_under(quota, &claim.id)).map(Claim::state_vm).collect();
+        [pods.map(cpu).chain(vms.map(Vm::cpu)).sum(), Amount::units(states.len() as i64)]
     }
 
     /// Negative after an overshoot.
-    pub fn room(&self, quota: &Quota) -> Amount {
-        quota.limits[0].hard - self.used(quota)
+    pub fn least_room(&self) -> Amount {
+        let rooms = self.quotas.iter().flat_map(|quota| quota.limits.iter().zip(self.used(quota)));
+        rooms.map(|(limit, used)| limit.hard - used).min().unwrap()
     }
 
     pub fn stranded(&self) -> Option<&Pod> {
-        let fits = |pod: &Pod| self.quotas.iter().all(|quota| !is_under(quota, pod) || cpu(pod) <= self.room(quota));
-        self.pods.values().find(|pod| pod.gate == Gate::Ours && fits(pod))
+        let need = |pod: &Pod| match pod.launcher() {
+            Some(launcher) if self.running(launcher.vmi).next().is_some() => Amount::ZERO,
+            Some(launcher) => self.vms[&launcher.vmi].cpu(),
+            None => cpu(pod),
+        };
+        let has_room = |quota: &Quota, pod: &Pod| {
+            !is_under(quota, &pod.id) || self.used(quota)[0] + need(pod) <= quota.limits[0].hard
+        };
+        self.pods.values().find(|pod| pod.gate == Gate::Ours && self.quotas.iter().all(|quota| has_room(quota, pod)))
     }
 }

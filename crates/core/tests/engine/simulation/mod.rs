@@ -7,6 +7,7 @@ mod cluster;
 mod faults;
 mod replica;
 mod requests;
+mod vms;
 mod world;
 
 use crate::support::seeds;
@@ -22,7 +23,7 @@ enum Flaw {
 }
 
 /// What a run must come across for its passing to mean anything.
-const INTERLEAVINGS: [&str; 20] = [
+const INTERLEAVINGS: [&str; 23] = [
     "a takeover after a clean stop",
     "a takeover after a lapse",
     "a takeover within 10 s of the last",
@@ -43,6 +44,9 @@ const INTERLEAVINGS: [&str; 20] = [
     "a write is refused for quota",
     "room is held back",
     "a quota is full",
+    "a VM grows",
+    "a VM migrates at a full quota",
+    "a state claim lingers",
 ];
 
 #[test]

@@ -3,14 +3,14 @@
 use super::Flaw;
 use super::cluster::{Change, Identity, Lease, NAMESPACES};
 use super::world::World;
-use crate::support::{GATED, at, namespace, settings};
+use crate::support::{GATED, at, land, namespace, settings};
 use std::collections::BTreeSet;
 use std::ops::Range;
-use tollgate_core::engine::{Action, Answer, Engine, LiftOutcome, Request, RetryCause};
+use tollgate_core::engine::{Action, Answer, Engine, Lift, LiftOutcome, Request, RetryCause, Settings};
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::lease::{DURATION, Observer, RENEW_EVERY};
 use tollgate_core::ledger::PromiseId;
-use tollgate_core::pod::Gate;
+use tollgate_core::price::Mode;
 use tollgate_core::promise::journal::Revision;
 use tollgate_core::{Time, Uid, Version};
 
@@ -59,7 +59,7 @@ pub struct Replica {
 impl World {
     pub fn start(&mut self, slot: usize) {
         let mut replica = Replica { identity: self.serial(), skew: self.rng.i64(0..1_000_000), ..Replica::default() };
-        replica.engine.configure(settings());
+        replica.engine.configure(Settings { mode: Mode::VirtualResources, ..settings() });
         NAMESPACES.iter().for_each(|name| replica.engine.apply_namespace(namespace(name, &[GATED])));
         self.cluster.quotas.iter().for_each(|quota| replica.engine.apply_quota(quota.clone()));
         self.replicas[slot] = replica;
@@ -135,21 +135,18 @@ impl World {
             return self.tell(slot, delay, move |world, slot| world.watch(slot, length));
         }
         for change in self.cluster.log.get(replica.cursor..length).unwrap_or_default() {
-            match change {
-                Change::Applied(pod) => {
-                    replica.known.insert(pod.id.uid);
-                    replica.engine.apply_pod(pod.clone());
-                }
-                Change::Removed(uid) => replica.engine.remove_pod(*uid),
+            if let Change::Applied(pod) = change {
+                replica.known.insert(pod.id.uid);
             }
+            change.show_to(&mut replica.engine);
             replica.cursor += 1;
         }
     }
 
     fn relist(&mut self, slot: usize) {
         let (replica, pods) = (&mut self.replicas[slot], self.cluster.pods.values());
-        let before = std::mem::replace(&mut replica.known, pods.clone().map(|pod| pod.id.uid).collect());
-        pods.for_each(|pod| replica.engine.apply_pod(pod.clone()));
+        let before = std::mem::replace(&mut replica.known, pods.map(|pod| pod.id.uid).collect());
+        self.cluster.listed().for_each(|object| object.show_to(&mut replica.engine));
         before.difference(&replica.known).for_each(|uid| replica.engine.remove_pod(*uid));
         replica.cursor = self.cluster.log.len();
     }
@@ -165,17 +162,18 @@ impl World {
         }
         for action in engine.step() {
             match action {
-                Action::Lift(lift) => self.lift(slot, lift.pod),
+                Action::Lift(lift) => self.lift(slot, lift),
                 Action::Fence(pod) => self.fence(pod),
                 Action::CatchUp(wish) => self.replicas[slot].awaited.push((self.cluster.log.len(), Some(wish.id))),
-                Action::Notice(_) | Action::MarkWaived(_) => {}
+                Action::Notice(_) | Action::MarkWaived(_) | Action::DeferGrowth(..) => {}
                 Action::ReadNamespace(name) => panic!("{name} is gated"),
             }
         }
         self.write_journal(slot);
     }
 
-    fn lift(&mut self, slot: usize, pod: ObjectRef) {
+    fn lift(&mut self, slot: usize, lift: Lift) {
+        let pod = lift.pod.clone();
         self.tempt_fate(8);
         let in_hand = self.rng.i64(0..200);
         self.tell(slot, in_hand, move |world, slot| {
@@ -197,7 +195,7 @@ impl World {
                 answer(world, identity, WRITE_TIMEOUT, pod.clone(), LiftOutcome::Unknown);
             }
             world.after(flight, move |world| {
-                let landed = world.cluster.update(&pod, |pod| pod.gate = Gate::Open);
+                let landed = world.cluster.update(&pod, |pod| land(pod, &lift));
                 let deposed = world.is_deposed(identity);
                 world.note("a deposed leader's lift lands", deposed && landed);
                 world.note("a deposed leader's lift is too late", deposed && !landed);

@@ -29,12 +29,12 @@ impl World {
         let size = usage(&[("cpu", self.rng.i64(1..=3))]);
         match (self.rng.u8(..10), victim) {
             (0..3, Some(pod)) => self.cluster.delete(&pod.id),
-            (3 | 4, Some(pod)) if pod.gate == Gate::Open => {
+            (3 | 4, Some(pod)) if pod.gate == Gate::Open && pod.role.is_none() => {
                 let ticket = TicketKey([u64::MAX, pod.id.version.0]);
                 self.begin(Pod { plain: size, ..pod }, ticket, Call::Update);
             }
             // A gated pod is resized unasked: it is priced when it is released.
-            (3, Some(pod)) => _ = self.cluster.update(&pod.id, |pod| pod.plain = size),
+            (3, Some(pod)) if pod.role.is_none() => _ = self.cluster.update(&pod.id, |pod| pod.plain = size),
             _ => {
                 // Few names and one prefix, so that creates collide and look alike.
                 let (serial, space, name) = (self.serial(), self.rng.usize(..2), self.rng.u64(..6));
@@ -95,6 +95,27 @@ impl World {
             }
         };
         self.call(delay, second, Box::new(reply));
+    }
+
+    /// Both calls for something other than a pod, and then the write if they let it.
+    pub fn write(&mut self, object: Object, second: Call, land: impl FnOnce(&mut World) + 'static) {
+        let first =
+            Request { ticket: TicketKey([u64::MAX - 1, self.serial()]), call: Call::Announce, dry_run: false, object };
+        let (second, deadline) = (Request { call: second, ..first.clone() }, self.now + LIFETIME);
+        let commit = move |world: &mut World, answer, _| {
+            if answer == Answer::Admit && world.now <= deadline && !world.mishap() {
+                let delay = world.latency(deadline - world.now);
+                world.tempt_fate(20);
+                world.after(delay, land);
+            }
+        };
+        let validate = move |world: &mut World, answer, _| {
+            let delay = world.latency(deadline - world.now);
+            if answer == Answer::Admit {
+                world.call(delay, second, Box::new(commit));
+            }
+        };
+        self.call(0, first, Box::new(validate));
     }
 
     /// A call ends up at any replica that thinks that it leads, or else at a follower.

@@ -5,7 +5,6 @@ use super::cluster::Cluster;
 use super::replica::Replica;
 use std::collections::{BTreeMap, BTreeSet};
 use tollgate_core::Amount;
-use tollgate_core::ledger::Sum;
 
 /// Requests and faults end here. All times are in milliseconds.
 const STORM: i64 = 100_000;
@@ -55,6 +54,9 @@ impl World {
         };
         (0..replicas).for_each(|slot| world.start(slot));
         world.scatter(80, Self::tenant_acts);
+        if seed % 2 == 1 {
+            world.scatter(30, Self::kubevirt_acts);
+        }
         let faults = world.rng.usize(..8);
         world.scatter(faults, Self::strike);
         world
@@ -83,7 +85,7 @@ impl World {
     }
 
     fn check_limits(&mut self) -> Result<(), Failure> {
-        let least = self.cluster.quotas.iter().map(|quota| self.cluster.room(quota)).min().unwrap();
+        let least = self.cluster.least_room();
         self.note("a quota is full", least.is_zero());
         if least < Amount::ZERO {
             return Err(Failure::Overshoot(format!("at {} ms the room is {least}", self.now)));
@@ -97,9 +99,9 @@ impl World {
             return Err(format!("{pod:?} fits"));
         }
         for quota in &self.cluster.quotas {
-            let (used, counted) = (self.cluster.used(quota), leader.engine.tally(&quota.key).unwrap().total[0]);
-            if counted != (Sum { used, committed: used, ..Sum::default() }) {
-                return Err(format!("{} uses {used}, but the leader counts {counted:?}", quota.key));
+            let (used, counted) = (self.cluster.used(quota), &leader.engine.tally(&quota.key).unwrap().total);
+            if counted.iter().zip(used).any(|(sum, used)| (sum.used, sum.committed) != (used, used)) {
+                return Err(format!("{} uses {used:?}, but the leader counts {counted:?}", quota.key));
             }
         }
         let journal = &self.cluster.lease.journal;

@@ -4,9 +4,11 @@ use super::story::Event::*;
 use super::story::{Story, amounts, launcher, unproven, vmi};
 use super::{inherited, nothing, prices, vm_modes};
 use crate::support::{actions, at, launcher_of, release, uid};
+use tollgate_core::claim::Volumes;
 use tollgate_core::engine::Migration;
 use tollgate_core::pod::{Life, Pod, Standing};
 use tollgate_core::price::{Mode, Verdict, guest};
+use tollgate_core::quota::scope::Traits;
 use tollgate_core::{Amount, Resource};
 
 #[test]
@@ -60,7 +62,7 @@ fn a_stamp_that_no_key_verifies_lowers_nothing() {
         // Its status says less than its launcher was made for.
         story.then(Vmi(vmi(8, 1, 1)), &nothing());
         let mut pod = launcher(1, 8);
-        release(&mut pod, stamp);
+        release(&mut pod, stamp, None);
         launcher_of(&mut pod).unwrap().standing = Standing::Lost;
         story.engine.apply_pod(pod);
         let tally = story.engine.ledger().quotas_in("a").next().unwrap().1;
@@ -68,4 +70,17 @@ fn a_stamp_that_no_key_verifies_lowers_nothing() {
         cpus.unwrap().1.used
     };
     assert_eq!([cpus_with(None), cpus_with(Some(guest::Guest::default()))], [Amount::units(8); 2]);
+}
+
+#[test]
+fn a_strangers_launcher_passes_on_no_scopes_and_is_no_source() {
+    let mut story = Story::new(Mode::DedicatedVirtualResources);
+    let mut fake = Pod { traits: Traits { terminating: true, ..Traits::default() }, ..unproven(1, 2) };
+    let own = launcher_of(&mut fake).unwrap();
+    (own.standing, own.stranger) = (Standing::Lost, Some("system:serviceaccount:argocd:controller".into()));
+    story.then(Vmi(guest::Vmi { migration: Some(uid(2000)), ..vmi(2, 2, 1) }), &nothing()).engine.apply_pod(fake);
+    let volumes = Some(Box::new(Volumes { claims: vec!["absent".into()], ..Volumes::default() }));
+    story.engine.apply_pod(Pod { volumes, ..launcher(2, 2) });
+    story.waits(2, "ClaimMissing");
+    assert_eq!(story.engine.pod(uid(2)).unwrap().traits, Traits::default());
 }

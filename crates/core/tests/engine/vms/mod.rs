@@ -1,14 +1,18 @@
 //! What a VM costs through its life, in each mode.
 
 mod cheats;
+mod growth;
+mod reserved;
 mod story;
 
-use crate::support::{MODES, actions, at, uid};
+use crate::support::{MODES, actions, at, committed, uid};
 use story::Event::*;
-use story::{Story, amounts, attachment, launcher, unproven, vmi};
+use story::{Story, amounts, attachment, heavier, launcher, unproven, vmi};
 use tollgate_core::Usage;
 use tollgate_core::engine::Action;
+use tollgate_core::pod::Pod;
 use tollgate_core::price::Mode;
+use tollgate_core::quota::scope::Traits;
 
 /// The prices of a guest of 2 cores and 4 GiB, and of one of twice that.
 fn prices(mode: Mode) -> [Usage; 2] {
@@ -20,10 +24,14 @@ fn prices(mode: Mode) -> [Usage; 2] {
             "pods=1 cpu=2 limits.cpu=2 memory=4Gi limits.memory=4Gi",
             "pods=1 cpu=4 limits.cpu=4 memory=8Gi limits.memory=8Gi",
         ],
-        Mode::GuestEffectiveResources => ["pods=1 cpu=200m memory=4Gi", "pods=1 cpu=400m memory=8Gi"],
-        Mode::VmiPodUsage | Mode::IgnoreVmiCalculator => {
-            ["pods=1 cpu=210m memory=4436Mi", "pods=1 cpu=410m memory=8532Mi"]
-        }
+        Mode::GuestEffectiveResources => [
+            "pods=1 cpu=200m limits.cpu=2 memory=4Gi limits.memory=4Gi",
+            "pods=1 cpu=400m limits.cpu=4 memory=8Gi limits.memory=8Gi",
+        ],
+        Mode::VmiPodUsage | Mode::IgnoreVmiCalculator => [
+            "pods=1 cpu=210m limits.cpu=2 memory=4436Mi limits.memory=4436Mi",
+            "pods=1 cpu=410m limits.cpu=4 memory=8532Mi limits.memory=8532Mi",
+        ],
     };
     prices.map(|price| amounts(price).plus(&amounts("requests.example.com/gpu=1")))
 }
@@ -116,7 +124,7 @@ fn with_the_calculator_off_a_migration_pays_twice() {
 }
 
 #[test]
-fn a_hotplug_waits_for_the_increase_and_pays_no_more() {
+fn a_growth_that_no_webhook_saw_waits_at_the_gate_and_pays_no_more() {
     for (mut story, small, large) in vm_modes().map(running) {
         story.then(Limits(small.clone()), &small).then(Vmi(vmi(4, 2, 1)), &small).then(MigrationBegins, &small);
         story.then(Create(launcher(2, 4)), &small).waits(2, "QuotaExceeded");
@@ -140,27 +148,52 @@ fn editing_a_vmi_does_not_lower_its_price() {
 }
 
 #[test]
-fn attachment_pods_are_paid_for_once_through_a_migration() {
+fn attachment_pods_are_free_whichever_comes_or_goes_first() {
     for (mut story, small, _) in vm_modes().map(running) {
-        let total = small.plus(&attachment(11, 1, true).plain);
-        story.then(Create(attachment(11, 1, true)), &total).then(Limits(nothing()), &total);
-        story.then(Create(launcher(2, 2)), &total).then(Create(attachment(12, 2, true)), &total).runs(12);
-        story.then(Create(attachment(13, 2, true)), &total).waits(13, "QuotaExceeded").then(Delete(13), &total);
-        story.then(Vmi(vmi(2, 2, 2)), &total).then(Finish(1), &total);
-        // Only an engine that saw the launcher can place its attachment pod. A restart would charge that in full.
-        story.engine.remove_pod(uid(1));
-        story.then(MigrationEnds, &total).then(Delete(11), &total).then(Delete(12), &small);
+        story.then(Limits(nothing()), &small).then(Create(attachment(11, 1, true)), &small).runs(11);
+        story.then(Create(attachment(12, 1, true)), &small).runs(12).then(Delete(11), &small);
+        story.then(Create(launcher(2, 2)), &small).then(Create(attachment(13, 2, true)), &small).runs(13);
+        story.then(Vmi(vmi(2, 2, 2)), &small).then(Delete(1), &small).then(Delete(12), &small);
     }
 }
 
 #[test]
-fn an_attachment_pod_without_a_proof_shares_nothing() {
+fn an_attachment_pod_without_a_proof_pays() {
     for (mut story, small, _) in vm_modes().map(running) {
-        let one = attachment(11, 1, true).plain;
-        let total = small.plus(&one);
-        story.then(Create(attachment(11, 1, true)), &total).then(Create(launcher(2, 2)), &total);
-        story.then(Limits(total.clone()), &total).then(Create(attachment(12, 2, false)), &total);
-        story.waits(12, "QuotaExceeded");
+        let total = small.plus(&attachment(11, 1, false).plain);
+        story.then(Create(attachment(11, 1, false)), &total).then(Limits(total.clone()), &total);
+        story.then(Create(attachment(12, 1, false)), &total).waits(12, "QuotaExceeded");
+    }
+}
+
+#[test]
+fn a_target_in_other_scopes_keeps_those_of_its_vm() {
+    for (mut story, small, _) in vm_modes().map(running) {
+        let elsewhere =
+            |serial| Pod { traits: Traits { class: Some("new".into()), ..Traits::default() }, ..launcher(serial, 2) };
+        story.then(Limits(nothing()), &small);
+        for target in [2, 3] {
+            story.then(MigrationBegins, &small).then(Create(elsewhere(target)), &small).runs(target);
+            story.then(Vmi(vmi(2, 2, target)), &small).then(MigrationEnds, &small).then(Delete(target - 1), &small);
+            assert_eq!(story.engine.pod(uid(target)).unwrap().traits, Traits::default());
+        }
+    }
+}
+
+#[test]
+fn a_rise_in_kubevirts_overhead_is_not_charged_to_a_vm_that_runs() {
+    for (mut story, small, _) in vm_modes().map(running) {
+        story.then(Limits(nothing()), &small).then(MigrationBegins, &small);
+        story.then(Create(heavier(launcher(2, 2), "memory=200Mi", true)), &small).runs(2);
+        story.then(Vmi(vmi(2, 2, 2)), &small).then(MigrationEnds, &small).then(Finish(1), &small);
+    }
+}
+
+#[test]
+fn a_sidecar_that_is_injected_into_a_target_must_fit() {
+    for (mut story, small, _) in vm_modes().map(running) {
+        story.then(Limits(small.clone()), &small).then(MigrationBegins, &small);
+        story.then(Create(heavier(launcher(2, 2), "cpu=8", false)), &small).waits(2, "QuotaExceeded");
     }
 }
 
@@ -202,7 +235,7 @@ fn a_second_unproven_launcher_is_free_only_in_a_migration_and_a_third_never() {
 fn an_unproven_launcher_too_large_for_its_vmi_pays_the_larger_price() {
     for mode in vm_modes() {
         let (mut story, impostor) = (Story::new(mode), unproven(1, 4));
-        let total = prices(mode)[0].larger(&impostor.plain);
-        story.then(Vmi(vmi(2, 2, 1)), &nothing()).then(Create(impostor), &total);
+        story.then(Vmi(vmi(2, 2, 1)), &nothing()).engine.apply_pod(impostor.clone());
+        assert!(prices(mode)[0].larger(&impostor.plain).within(&committed(&story.engine, "a")), "{mode:?}");
     }
 }

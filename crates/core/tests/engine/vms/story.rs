@@ -2,18 +2,20 @@
 
 use crate::support::*;
 use std::collections::BTreeMap;
-use tollgate_core::engine::{Engine, Migration, Settings};
+use tollgate_core::engine::{Answer, Call, Engine, Growth, Migration, Object, Settings};
+use tollgate_core::ids::ObjectRef;
 use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
 use tollgate_core::price::Mode;
 use tollgate_core::price::guest::{Reported, Vmi};
 use tollgate_core::quota::{Limit, Quota};
 use tollgate_core::reason::Reason;
-use tollgate_core::{Amount, Resource, Time, Usage};
+use tollgate_core::{Amount, Resource, Time, Usage, Version};
 
 const VMI: u64 = 1000;
 const MIGRATION: u64 = 2000;
-const LIMITED: [&str; 9] = [
+const LIMITED: [&str; 10] = [
     "pods",
+    "ephemeral-storage",
     "cpu",
     "memory",
     "limits.cpu",
@@ -40,10 +42,19 @@ pub fn launcher(serial: u64, cores: i64) -> Pod {
         node: Some(node(serial)),
         migration: (serial > 1).then(|| uid(MIGRATION)),
         compute: Some(compute.clone()),
-        admitted: None,
         reported_overhead: Some(Amount::mebibytes(300)),
+        support: amounts("cpu=10m memory=40Mi"),
+        ..Launcher::default()
     };
     pod(serial, compute.plus(&amounts("cpu=10m memory=40Mi")), Role::Launcher(launcher))
+}
+
+/// The launcher with more in its `compute` container, or else in another.
+pub fn heavier(mut pod: Pod, more: &str, in_compute: bool) -> Pod {
+    pod.plain = pod.plain.plus(&amounts(more));
+    let compute = launcher_of(&mut pod).unwrap().compute.as_mut().filter(|_| in_compute);
+    compute.into_iter().for_each(|compute| *compute = compute.plus(&amounts(more)));
+    pod
 }
 
 /// A launcher that was made before Tollgate was there to see it.
@@ -129,7 +140,7 @@ impl Story {
         assert_eq!(&self.total(&self.engine), total, "{:?}", self.mode);
         for lift in lifts {
             let serial = *self.pods.iter().find(|(_, pod)| pod.id == lift.pod).unwrap().0;
-            self.edit(serial, |pod| release(pod, lift.stamp.map(|stamp| stamp.guest)));
+            self.edit(serial, |pod| land(pod, &lift));
             assert_eq!(&self.total(&self.engine), total, "{:?}, once the lift has landed", self.mode);
         }
         assert_eq!(&self.total(&self.shown_to(Engine::default())), total, "{:?}, after a restart", self.mode);
@@ -138,7 +149,11 @@ impl Story {
 
     fn apply(&mut self, event: Event) {
         match event {
-            Event::Vmi(vmi) => self.engine.apply_vmi(id("a", "vm", VMI), Ok(self.vmi.insert(vmi).clone())),
+            Event::Vmi(vmi) => {
+                // A growth that was let in is promised until a later version is seen.
+                let version = Version(vmi.accepted.is_some().into());
+                self.engine.apply_vmi(ObjectRef { version, ..id("a", "vm", VMI) }, Ok(self.vmi.insert(vmi).clone()));
+            }
             Event::VmiDeleted => {
                 self.vmi = None;
                 self.engine.remove_vmi(&"a".into(), uid(VMI));
@@ -165,6 +180,11 @@ impl Story {
                 self.engine.configure(Settings { mode, ..settings() });
             }
         }
+    }
+
+    /// Asks for the VMI to become this. Nothing is stored.
+    pub fn ask_to_grow(&mut self, vmi: Vmi) -> Answer {
+        ask(&mut self.engine, Object::Vmi(Box::new(Growth { id: id("a", "vm", VMI), vmi })), Call::Update)
     }
 
     fn edit(&mut self, serial: u64, change: impl FnOnce(&mut Pod)) {

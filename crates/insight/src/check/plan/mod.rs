@@ -16,6 +16,7 @@ pub use counts::{of as counts_of, plural};
 pub use defaults::Defaults;
 pub use instance_types::InstanceType;
 pub use launcher::Tuning;
+pub use limit_ranges::LimitRange;
 pub use pods::Spec as PodSpec;
 pub use workloads::{Rollout, job_has_ended};
 

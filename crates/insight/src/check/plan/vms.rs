@@ -6,6 +6,7 @@ use crate::check::tidy::{at, part, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
+use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::kubevirt::VmiView;
 use tollgate_core::pod::{Launcher, Role, Standing};
@@ -112,7 +113,7 @@ impl Planner<'_> {
 
     fn vmi(&self, plan: &Plan<'_>, holder: &str, spec: &Value) -> Result<Vmi, BadInput> {
         let view: VmiView = part(plan.document, holder, &json!({"spec": spec}))?;
-        view.facts().map_err(|why| plan.document.bad_field(holder, &why))
+        view.facts(&Keyring::default()).map_err(|why| plan.document.bad_field(holder, &why))
     }
 
     fn launch(
@@ -133,14 +134,14 @@ impl Planner<'_> {
         let mut launcher = self.replicas(plan, path, tuning.launcher(&spec, &vmi))?;
         let one_pod = Usage::from([(Resource::PODS, Amount::ONE)]);
         let compute = launcher.containers.first().map(|(_, compute)| compute.plus(&one_pod));
+        // A forecast has no container but KubeVirt's own.
+        let own = compute.clone().unwrap_or_default();
         launcher.facts.role = Some(Box::new(Role::Launcher(Launcher {
-            vmi: Uid::default(),
             standing: Standing::Proven,
-            node: None,
-            migration: None,
             compute,
-            admitted: None,
             reported_overhead: Some(tuning.formula.overhead(&vmi)),
+            support: launcher.facts.plain.excess_over(&own),
+            ..Launcher::default()
         })));
         launcher.refusal = conflict.or(launcher.refusal);
         // KubeVirt supplies the limits that a native quota insists on.
@@ -148,7 +149,9 @@ impl Planner<'_> {
         launcher.vmi = Some(Box::new(vmi));
         plan.pods.push(launcher);
         if let Some(pod) = launcher::attachment(&spec) {
-            let attachment = self.replicas(plan, path, pod)?;
+            let mut attachment = self.replicas(plan, path, pod)?;
+            attachment.facts.role = Some(Box::new(Role::Attachment { launcher: Uid::default(), proven: true }));
+            attachment.bound = true;
             plan.pods.push(attachment);
         }
         if ["domain.devices.tpm.persistent", "domain.firmware.bootloader.efi.persistent"]

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use tollgate_core::claim::{Claim, Controller};
 use tollgate_core::ledger::{Charge, Tally};
 use tollgate_core::pod::{Gate, Pod, Role};
+use tollgate_core::price::Verdict;
 use tollgate_core::{Name, Usage};
 
 /// As many pods as a Kubernetes cluster is made for.
@@ -123,7 +124,8 @@ impl Trial<'_> {
 
     fn is_limited(&self, namespace: &str, pod: &Pod) -> bool {
         let limits = |Tally { quota, .. }: &Tally| {
-            quota.applies_to(&pod.traits) && quota.limits.iter().any(|limit| !pod.plain.get(&limit.resource).is_zero())
+            let charges = quota.limits.iter().any(|limit| !pod.plain.get(&limit.resource).is_zero());
+            (quota.applies_to(&pod.traits) && charges) || quota.omission(pod).is_some()
         };
         self.world.engine().ledger().quotas_in(namespace).any(|(_, tally)| limits(tally))
     }
@@ -155,13 +157,22 @@ impl Trial<'_> {
             self.scores[plan].claims.admitted += 1;
         }
         let item = Item { namespace: &id.namespace, traits: Some(&pod.traits), usage: native };
-        let omission = || Some(Refusal { code: "Invalid", reason: self.counters.omission(item, &replicas.unstated)? });
+        let omission = || {
+            let ours = || Some(self.world.engine().omission(&pod)?.to_string());
+            Some(Refusal {
+                code: "Invalid",
+                reason: ours().or_else(|| self.counters.omission(item, &replicas.unstated))?,
+            })
+        };
         let gated = self.world.engine().is_gated(&id.namespace);
         let at_once = || if gated && replicas.bound { self.refusal_at_once(&pod) } else { None };
         if let Some(refusal) = replicas.refusal.clone().or_else(omission).or_else(at_once) {
             return Err(refused(refusal));
         }
-        self.count(plan, Part::Pod, item).map_err(refused)?;
+        // Only a native quota counts an attachment pod.
+        if !pod.is_attachment() || self.counters.over(&id.namespace).any(|counter| counter.native) {
+            self.count(plan, Part::Pod, item).map_err(refused)?;
+        }
 
         // An ephemeral claim is made for a pod that waits, too.
         let (can_wait, mut missing) = (gated && !replicas.bound, None);
@@ -199,7 +210,9 @@ impl Trial<'_> {
 
     /// Why a pod that cannot wait would not be let in.
     fn refusal_at_once(&self, pod: &Pod) -> Option<Refusal> {
-        let (engine, charge) = (self.world.engine(), Charge { traits: pod.traits.clone(), usage: pod.plain.clone() });
+        let engine = self.world.engine();
+        let usage = if let Verdict::Priced(usage) = engine.quote(pod) { usage } else { pod.plain.clone() };
+        let charge = Charge { traits: pod.traits.clone(), usage };
         let fault = engine.volume_faults(pod).into_iter().find(|fault| fault.refuses(engine.disks().policy.host_path));
         let short = || engine.ledger().shortfall(&pod.id.namespace, None, &charge, |sum| sum.committed);
         fault

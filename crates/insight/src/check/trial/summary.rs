@@ -9,6 +9,7 @@ use crate::check::stage::list;
 use std::collections::{BTreeMap, BTreeSet};
 use tollgate_core::engine::Kind as Charged;
 use tollgate_core::price::Mode;
+use tollgate_core::quota::bounds::{self, Unbounded};
 use tollgate_core::quota::{Limit, Quota, QuotaKey};
 use tollgate_core::resource::Meter;
 use tollgate_core::{Amount, Name, Resource};
@@ -119,7 +120,7 @@ impl Trial<'_> {
             };
             let (part, outcome) = match excess.kind {
                 Charged::Claim => (Part::Claim, Outcome::Refused),
-                _ => (Part::Pod, Outcome::Waits),
+                _ => (Part::Pod, if excess.is_refused() { Outcome::Refused } else { Outcome::Waits }),
             };
             let (code, reason) = (excess.reason.code(), excess.reason.to_string());
             Stop { part, count: 1, outcome, code, reason, pod: None }.file_in(&mut self.scores[*plan].audited);
@@ -152,6 +153,19 @@ impl Trial<'_> {
                 "filling a disk may take room for CDI's worker pod and helper claims, which is not counted".into(),
             );
         }
+        let namespaces: BTreeSet<&Name> = workloads().map(|plan| &plan.id().namespace).collect();
+        let unbounded = namespaces.into_iter().flat_map(|name| {
+            let natives: Vec<_> = self.counters.over(name).filter(|it| it.native).map(|it| &it.quota).collect();
+            let mut quotas = engine.ledger().quotas_in(name).map(|(_, tally)| &tally.quota);
+            quotas
+                .find(|quota| quota.limits_compute())
+                .map(|quota| engine.unbounded(name, quota, &natives))
+                .unwrap_or_default()
+        });
+        // A generated name has a serial number after its workload's.
+        let named =
+            |work: Unbounded| Unbounded { name: work.name.split('~').next().unwrap_or_default().into(), ..work };
+        said.extend(bounds::describe(&unbounded.map(named).collect::<Vec<_>>()));
         if let Some(names) = list(&self.world.calculators().iter().cloned().collect()) {
             said.push(format!("sidecar calculators cannot be asked, so pods have their usual prices: {names}"));
         }

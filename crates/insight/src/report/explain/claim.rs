@@ -10,6 +10,7 @@ use tollgate_api::view::decode;
 use tollgate_core::claim::Claim;
 use tollgate_core::storage::catalog::Origin;
 use tollgate_core::{Amount, Name, Resource};
+use tollgate_service::claims::ways_out;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +26,9 @@ pub struct ClaimDetails {
     pub holders: Vec<String>,
     /// It has Tollgate's finalizer, so a delete waits for its holders.
     pub protected: bool,
+    /// While its delete is postponed, how that ends and how to undo it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub way_back: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -89,5 +93,7 @@ pub(super) fn details(world: &World, subject: &Subject<'_>) -> Option<ClaimDetai
         volume_mode: view.spec.volume_mode,
         holders: world.engine().holders(claim).iter().map(ToString::to_string).collect(),
         protected: claim.protected,
+        way_back: (claim.protected && claim.deleting.is_some())
+            .then(|| format!("its delete is postponed; {}", ways_out(&claim.id.namespace, &claim.id.name))),
     })
 }

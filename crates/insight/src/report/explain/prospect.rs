@@ -15,7 +15,7 @@ use tollgate_core::ledger::Charge;
 use tollgate_core::pod::{Launcher, Pod, Role, Standing};
 use tollgate_core::price::Verdict;
 use tollgate_core::price::vm::{Member, Presence, Vm};
-use tollgate_core::{Amount, Resource, Uid, Usage, claim};
+use tollgate_core::{Amount, Resource, Usage, claim};
 
 /// A pod or claim that does not exist yet.
 #[derive(Clone, Debug)]
@@ -165,23 +165,18 @@ fn of_vm(world: &World, spec: &Value, instance_type: &Value) -> Forecast {
 fn of_vmi(world: &World, mut spec: Value) -> Forecast {
     let (mode, tuning) = (world.engine().settings().mode, Tuning::default());
     tuning.complete(&mut spec);
-    let vmi = decode::<VmiView>(&json!({"spec": spec}).to_string())?.facts()?;
+    let vmi = decode::<VmiView>(&json!({"spec": spec}).to_string())?.facts(&Keyring::default())?;
     if vmi.resources.get(&Resource::MEMORY).is_zero() {
         return Err("it states no memory".into());
     }
     let forecast = tuning.launcher(&spec, &vmi);
-    let launcher = Launcher {
-        vmi: Uid::default(),
-        standing: Standing::Proven,
-        node: None,
-        migration: None,
-        compute: Some(as_created(json!({"containers": [forecast["containers"][0]]}))?.plain),
-        admitted: None,
-        reported_overhead: None,
-    };
-    let pod = Pod { role: Some(Box::new(Role::Launcher(launcher))), ..as_created(forecast)? };
+    let compute = as_created(json!({"containers": [forecast["containers"][0]]}))?.plain;
+    let whole = as_created(forecast)?;
+    let support = whole.plain.excess_over(&compute);
+    let launcher = Launcher { standing: Standing::Proven, compute: Some(compute), support, ..Launcher::default() };
+    let pod = Pod { role: Some(Box::new(Role::Launcher(launcher))), ..whole };
     let (kubevirt, presence) = (Some(&tuning.formula), &Presence::Live);
-    let vm = Vm { mode, kubevirt, presence, vmi: Some(&vmi), doubted: Default::default(), migrating: false };
+    let vm = Vm { mode, kubevirt, presence, vmi: Some(&vmi), doubted: Default::default(), migrations: &[] };
     let Some(Verdict::Priced(usage)) =
         vm.quote(&[Member { pod: &pod, admitted: false }]).pop().map(|quote| quote.verdict)
     else {

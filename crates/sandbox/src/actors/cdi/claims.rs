@@ -24,6 +24,9 @@ impl Disk {
                 "ownerReferences": [controlled_by(&self.data_volume)],
             });
             merge(&mut claim["metadata"], metadata);
+            if let Some(labels) = self.data_volume["metadata"].get("labels") {
+                merge(&mut claim["metadata"]["labels"], labels.clone());
+            }
         }
         if !self.plan.populator {
             merge(&mut claim["metadata"]["annotations"], self.orders(&Value::Null));

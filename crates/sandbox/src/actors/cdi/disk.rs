@@ -5,11 +5,11 @@ use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
 use super::claims::uid;
-use super::{DiskBuilder, fitted, mark};
+use super::{DiskBuilder, DiskSource, fitted, mark};
 use crate::actors::provisioner::volume_name;
 use crate::{Identity, Kind, Named, Namespace, Nodes, Objects, controlled_by, eventually};
 
-/// The steps are [`create_claims`](Self::create_claims), [`create_workers`](Self::create_workers) and
+/// The steps are [`create_claims`](Self::create_claims), [`create_worker`](Self::create_worker) and
 /// [`complete`](Self::complete). Like CDI, they try again when a create is refused.
 #[derive(Clone)]
 pub struct Disk {
@@ -59,63 +59,89 @@ impl Disk {
 
     /// Creates every claim that precedes the workers.
     pub async fn create_claims(&self) -> Result<()> {
-        if self.plan.populator {
-            let target = self.create_target().await?;
-            self.restore(&target).await?;
-            create(self.workplace(), self.stand_in(&target)).await
-        } else {
+        if !self.plan.populator {
             self.restore(&Value::Null).await?;
-            self.create_target().await.map(drop)
+            return self.create_target().await.map(drop);
         }
+        let target = self.create_target().await?;
+        self.restore(&target).await?;
+        let mut stand_in = self.stand_in(&target);
+        // A driver copies whole volumes, so CDI asks for all that the source has.
+        if let DiskSource::CsiClone(origin) = &self.plan.source
+            && let Some(capacity) = claims(&origin.namespace).get(&origin.name).await?["status"].get("capacity")
+        {
+            stand_in["spec"]["resources"]["requests"] = capacity.clone();
+        }
+        create(self.workplace(), stand_in).await
     }
 
-    /// Creates the workers, which may have to wait, and any scratch claim.
-    pub async fn create_workers(&self) -> Result<Vec<Pod>> {
-        let mut pods = Vec::new();
-        for worker in self.workers().await? {
-            pods.push(worker.create().await?);
-        }
+    /// Creates the worker that writes, which may have to wait, and only then any scratch claim.
+    pub async fn create_worker(&self) -> Result<Pod> {
+        let writer = self.workers().await?.remove(0).create().await?;
         if self.plan.scratch {
-            create(self.workplace(), self.scratch(&self.written().await?, &pods[0])?).await?;
+            create(self.workplace(), self.scratch(&self.written().await?, &writer)?).await?;
         }
-        Ok(pods)
+        Ok(writer)
     }
 
     /// Takes the first two steps.
-    pub async fn start(&self) -> Result<Vec<Pod>> {
+    pub async fn start(&self) -> Result<Pod> {
         self.create_claims().await?;
-        self.create_workers().await
+        self.create_worker().await
     }
 
-    /// Provisions the claims, runs the workers to their end once they are released, and clears up.
-    pub async fn complete(&self) -> Result<()> {
-        let (target, written, workplace) = (self.claim().await?, self.written().await?, self.workplace());
-        let mut helpers = Vec::new();
-        if self.plan.scratch {
-            helpers.push((workplace, fitted(written.object_name(), "scratch")));
+    /// The helper claims, the one that is written last.
+    async fn helpers(&self) -> Result<Vec<(&Namespace, String)>> {
+        let (target, written) = (self.claim().await?, self.written().await?);
+        let scratch = self.plan.scratch.then(|| (self.workplace(), fitted(written.object_name(), "scratch")));
+        let restored = self.plan.source.origin().zip(self.restored(&target));
+        let restored = restored.map(|(origin, claim)| (&origin.namespace, claim.object_name().into()));
+        let stand_in = self.plan.populator.then(|| (self.workplace(), written.object_name().into()));
+        Ok(scratch.into_iter().chain(restored).chain(stand_in).collect())
+    }
+
+    /// Provisions the claims, and runs the writer once it is released. Only then does CDI create a clone's sender.
+    pub async fn run_workers(&self) -> Result<Vec<Pod>> {
+        for (namespace, name) in self.helpers().await? {
+            namespace.provision(&name).await?;
         }
-        if let Some((origin, restored)) = self.plan.source.origin().zip(self.restored(&target)) {
-            helpers.push((&origin.namespace, restored.object_name().into()));
+        if !self.plan.populator {
+            self.namespace.provision(&self.plan.name).await?;
         }
-        workplace.provision(written.object_name()).await?;
-        for (namespace, name) in &helpers {
-            namespace.provision(name).await?;
+        let mut running = Vec::new();
+        for worker in self.workers().await? {
+            let found = worker.namespace.pod(&worker.pod.clone().json()).await;
+            let pod = if found.is_err() && !running.is_empty() { worker.create().await? } else { found? };
+            running.push(self.nodes.run(&pod).await?);
         }
-        self.run_workers().await?;
+        Ok(running)
+    }
+
+    /// Runs the workers to their end, reports success, and only then has the disk bound. The helper claims linger.
+    pub async fn fill(&self) -> Result<()> {
+        for (pod, worker) in self.run_workers().await?.iter().zip(self.workers().await?).rev() {
+            self.nodes.finish(pod).await?;
+            worker.namespace.objects(Identity::Cdi, Kind::POD).delete(pod.object_name()).await?;
+        }
         let succeeded = json!({"metadata": {"annotations": {mark("storage.pod.phase"): "Succeeded"}}});
         claims(&self.namespace).patch(&self.plan.name, succeeded).await?;
-        if self.plan.populator {
-            self.rebind().await?;
-            helpers.push((workplace, written.object_name().into()));
-        }
-        for (namespace, name) in &helpers {
-            claims(namespace).delete(name).await?;
-        }
         if !self.data_volume.is_null() {
             let done = json!({"phase": "Succeeded", "progress": "100.0%", "claimName": self.plan.name});
             self.namespace.objects(Identity::Cdi, Kind::DATA_VOLUME).patch_status(&self.plan.name, done).await?;
         }
+        if self.plan.populator { self.rebind().await } else { Ok(()) }
+    }
+
+    pub async fn remove_helpers(&self) -> Result<()> {
+        for (namespace, name) in self.helpers().await? {
+            claims(namespace).delete(&name).await?;
+        }
         Ok(())
+    }
+
+    pub async fn complete(&self) -> Result<()> {
+        self.fill().await?;
+        self.remove_helpers().await
     }
 
     /// Gives the volume of the provisioned prime or tmp claim to the disk's own claim.
@@ -143,16 +169,6 @@ impl Disk {
             Some((origin, claim)) => create(&origin.namespace, claim).await,
             None => Ok(()),
         }
-    }
-
-    async fn run_workers(&self) -> Result<()> {
-        for worker in self.workers().await? {
-            let pod = worker.namespace.pod(&worker.pod.json()).await?;
-            self.nodes.run(&pod).await?;
-            self.nodes.finish(&pod).await?;
-            worker.namespace.objects(Identity::Cdi, Kind::POD).delete(pod.object_name()).await?;
-        }
-        Ok(())
     }
 }
 

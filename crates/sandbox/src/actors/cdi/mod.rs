@@ -5,7 +5,7 @@ mod disk;
 mod plan;
 mod pods;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Client;
 use serde_json::{Value, json};
@@ -82,7 +82,7 @@ impl Cdi {
     /// The tenant creates a DataVolume, and CDI its claim and importer pod, with no populator.
     pub async fn import(&self, namespace: &Namespace, name: &str, size: &str) -> Result<Import> {
         let disk = self.standalone(namespace, DiskBuilder::named(name).size(size)).await?;
-        let importer = disk.start().await?.pop().context("the import has no worker")?;
+        let importer = disk.start().await?;
         Ok(Import { data_volume: disk.data_volume().clone(), claim: disk.claim().await?, importer, disk })
     }
 }

@@ -53,6 +53,7 @@ pub struct DiskBuilder {
     pub(super) populator: bool,
     pub(super) scratch: bool,
     pub(super) node: Option<String>,
+    pub(super) indirect: bool,
 }
 
 impl DiskBuilder {
@@ -64,6 +65,7 @@ impl DiskBuilder {
             populator: false,
             scratch: false,
             node: None,
+            indirect: false,
         }
     }
 
@@ -90,6 +92,11 @@ impl DiskBuilder {
         Self { node: Some(node.into()), ..self.populator() }
     }
 
+    /// The DataVolume names a DataSource in its own namespace, which leads to the source.
+    pub fn by_data_source(self) -> Self {
+        Self { indirect: true, ..self }
+    }
+
     pub(super) fn claim_spec(&self) -> Value {
         claim_of(&self.name, &self.size, "")["spec"].take()
     }
@@ -107,6 +114,11 @@ impl DiskBuilder {
             DiskSource::HostClone(origin) | DiskSource::CsiClone(origin) => json!({"pvc": named(origin)}),
             DiskSource::Snapshot(origin) => json!({"snapshot": named(origin)}),
         };
-        json!({"metadata": {"name": self.name}, "spec": {"source": source, "pvc": self.claim_spec()}})
+        let (field, source) = if self.indirect {
+            ("sourceRef", json!({"kind": "DataSource", "name": "image"}))
+        } else {
+            ("source", source)
+        };
+        json!({"metadata": {"name": self.name}, "spec": {field: source, "pvc": self.claim_spec()}})
     }
 }

@@ -11,7 +11,7 @@ use crate::vocabulary::push;
 use crate::{Identity, Kind, Named, Namespace, PodBuilder, eventually};
 
 const DATA: &str = "cdi-data-vol";
-const IMAGE: &str = "example.invalid/kubevirt/cdi-importer:v1.63.0";
+const IMAGE: &str = "example.invalid/kubevirt/cdi-importer:v1.66.0";
 
 /// A pod that CDI would create, and where.
 #[derive(Clone)]

@@ -66,7 +66,10 @@ async fn step_vm(kubevirt: &KubeVirt, vm: &Value) -> Result<()> {
         spec["running"] == true || matches!(text(&spec["runStrategy"]), "Always" | "RerunOnFailure" | "Once");
     match vmis.get_opt(name).await? {
         None if should_run => {
-            let metadata = json!({"ownerReferences": [controlled_by(vm)]});
+            let mut metadata = json!({"ownerReferences": [controlled_by(vm)]});
+            for part in ["labels", "annotations"] {
+                metadata[part] = spec["template"]["metadata"][part].clone();
+            }
             vmis.apply(name, json!({"metadata": metadata, "spec": spec["template"]["spec"]})).await.map(drop)
         }
         Some(_) if spec["running"] == false || spec["runStrategy"] == "Halted" => vmis.delete(name).await,

@@ -5,11 +5,12 @@ use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
 use super::Vmi;
-use super::pods::{MIGRATION_UID, attachment_for, claims, part_of, target_for};
+use super::pods::{IMAGE, MIGRATION_UID, attachment_for, claims, part_of, target_for};
 use super::state::{MIGRATION_NAME, STATE_FOR};
 use crate::actors::now;
+use crate::actors::provisioner::provision;
 use crate::vocabulary::text;
-use crate::{Kind, Named, eventually, gates, node_of};
+use crate::{Kind, Named, PodBuilder, controlled_by, eventually, gates, node_of};
 
 /// The steps are [`create_target`](Self::create_target), [`run_target`](Self::run_target),
 /// [`hand_over`](Self::hand_over) and [`remove_source`](Self::remove_source), or at any point before the
@@ -51,7 +52,38 @@ impl Migration {
         self.vmi.state_claim(MIGRATION_NAME, self.object_name()).await
     }
 
-    /// Makes the second state claim the guest's, and deletes the first.
+    /// Creates the second state claim, trying again as KubeVirt does, and has it provisioned.
+    pub async fn create_state_claim(&self) -> Result<Value> {
+        let (claims, manifest) = (self.vmi.objects(Kind::CLAIM), self.state_claim().await?);
+        let claim = eventually("the second state claim to be accepted", || claims.create(manifest.clone())).await?;
+        provision(&self.vmi.kubevirt.admin, &claim).await.map(|()| claim)
+    }
+
+    /// Creates the Job that finds out which state claim is the good one, once the target has been lost.
+    pub async fn create_recovery(&self) -> Result<Value> {
+        self.vmi.objects(Kind::JOB).create(self.recovery().await?).await
+    }
+
+    /// The manifest of that Job.
+    pub async fn recovery(&self) -> Result<Value> {
+        let (name, state) = (
+            format!("recover-{}", self.object_name()),
+            self.vmi.find_state_claim(STATE_FOR, self.vmi.object_name()).await?,
+        );
+        let pod = PodBuilder::generated(&format!("{name}-"))
+            .first_container(json!({"name": "container", "image": IMAGE, "command": ["bash"], "args": ["-c", "test -e /meta/migrated"]}))
+            .claim("backend-storage", &state)
+            .spec(json!({"restartPolicy": "Never"}))
+            .json();
+        let template = json!({"metadata": pod["metadata"], "spec": pod["spec"]});
+        Ok(json!({
+            "metadata": {"name": name, "ownerReferences": [controlled_by(&self.object)]},
+            "spec": {"activeDeadlineSeconds": 30, "backoffLimit": 0, "template": template},
+        }))
+    }
+
+    /// Makes the second state claim the guest's, and deletes the first, which stays for as long as its launcher does.
+    /// KubeVirt does this just before it reports success.
     pub async fn hand_over_state(&self) -> Result<()> {
         let (claims, vmi) = (self.vmi.objects(Kind::CLAIM), self.vmi.object_name());
         let first = self.vmi.find_state_claim(STATE_FOR, vmi).await?;
@@ -62,10 +94,15 @@ impl Migration {
 
     /// Creates the target launcher, sized by the VMI's spec as it is now.
     pub async fn create_target(&self) -> Result<Pod> {
+        self.create_target_with(|target| target).await
+    }
+
+    /// As [`Migration::create_target`], with what a change in the cluster's settings would do to the pod.
+    pub async fn create_target_with(&self, change: impl FnOnce(PodBuilder) -> PodBuilder) -> Result<Pod> {
         let vmi = self.vmi.get().await?;
         let target =
             self.vmi.with_state(&vmi, target_for(&vmi, &self.object)?, MIGRATION_NAME, self.object_name()).await?;
-        let target = self.vmi.create_pod(target).await?;
+        let target = self.vmi.create_pod(change(target)).await?;
         self.set_phase("Scheduling").await?;
         Ok(target)
     }

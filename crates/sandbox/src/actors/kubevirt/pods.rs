@@ -10,7 +10,7 @@ use crate::{Named, PodBuilder, UNIT, nanos, node_of};
 pub(super) const CREATED_BY: &str = "kubevirt.io/created-by";
 pub(super) const MIGRATION_UID: &str = "kubevirt.io/migrationJobUID";
 
-const IMAGE: &str = "example.invalid/kubevirt/virt-launcher:v1.6.0";
+pub(super) const IMAGE: &str = "example.invalid/kubevirt/virt-launcher:v1.9.0";
 const MI: i128 = 1 << 20;
 
 /// The size that a VMI's spec asks for.
@@ -45,14 +45,19 @@ impl Guest {
 /// The launcher that KubeVirt would create for this stored VMI.
 ///
 /// Its `compute` container asks for 100m for each vCPU, and for the guest's memory plus an overhead: page
-/// tables, 228Mi, 8Mi for each vCPU, 32Mi for graphics and 1Gi with devices passed through.
+/// tables for the memory that the VMI requests, 228Mi, 8Mi for each vCPU, 32Mi for graphics, 100Mi with dedicated CPUs,
+/// 1Gi with devices passed through, and whatever the VMI reserves. It has all the VMI's labels and annotations.
 pub fn launcher_for(vmi: &Value) -> Result<PodBuilder> {
     let (name, spec) = (vmi.object_name(), &vmi["spec"]);
+    let copied = json!({"labels": vmi["metadata"]["labels"], "annotations": vmi["metadata"]["annotations"]});
     let mut pod = PodBuilder::generated(&format!("virt-launcher-{name}-"))
+        .merge(json!({"metadata": copied}))
         .label("kubevirt.io", "virt-launcher")
         .label(CREATED_BY, text(&vmi["metadata"]["uid"]))
         .label("vm.kubevirt.io/name", name)
+        .label("vmi.kubevirt.io/id", name)
         .annotation("kubevirt.io/domain", name)
+        .annotation("kubevirt.io/memory-overhead-bytes", &overhead(vmi)?.to_string())
         .owner(vmi)
         .first_container(json!({
             "name": "compute",
@@ -65,28 +70,40 @@ pub fn launcher_for(vmi: &Value) -> Result<PodBuilder> {
             "automountServiceAccountToken": false,
             "nodeSelector": {"kubevirt.io/schedulable": "true"},
             "priorityClassName": spec["priorityClassName"],
+            "affinity": spec["affinity"],
         }));
-    if spec["domain"]["devices"]["logSerialConsole"] == true {
+    if spec["domain"]["devices"]["logSerialConsole"] != false {
         let resources = json!({"requests": {"cpu": "5m", "memory": "35M"}, "limits": {"cpu": "15m", "memory": "60M"}});
         pod = pod.sidecar("guest-console-log", resources);
     }
     Ok(claims(vmi, false).fold(pod, |pod, (volume, claim)| pod.claim(volume, claim)))
 }
 
-fn compute_resources(vmi: &Value) -> Result<Value> {
-    let guest = Guest::of(vmi)?;
-    let domain = &vmi["spec"]["domain"];
-    let (asked, devices) = (&domain["resources"], &domain["devices"]);
-    let passed_through = [items(&devices["gpus"]), items(&devices["hostDevices"])].concat();
+fn passed_through(vmi: &Value) -> Vec<Value> {
+    let devices = &vmi["spec"]["domain"]["devices"];
+    [items(&devices["gpus"]), items(&devices["hostDevices"])].concat()
+}
 
+/// In bytes.
+pub(super) fn overhead(vmi: &Value) -> Result<i128> {
+    let domain = &vmi["spec"]["domain"];
+    let stated = |amount: &Value| first([amount]).map_or(Ok(0), whole);
+    let extras = [
+        (domain["devices"]["autoattachGraphicsDevice"] != false, 32),
+        (domain["cpu"]["dedicatedCpuPlacement"] == true, 100),
+        (!passed_through(vmi).is_empty(), 1024),
+    ];
+    let extras: i128 = extras.iter().filter(|(applies, _)| *applies).map(|(_, size)| size).sum();
+    let page_tables = (stated(&domain["resources"]["requests"]["memory"])? + 999) / 1000 * 1000 / 512;
+    let reserved = stated(&domain["memory"]["reservedOverhead"]["addedOverhead"])?;
+    Ok(page_tables + (228 + 8 * Guest::of(vmi)?.vcpus + extras) * MI + reserved)
+}
+
+fn compute_resources(vmi: &Value) -> Result<Value> {
+    let (guest, overhead, passed_through) = (Guest::of(vmi)?, overhead(vmi)?, passed_through(vmi));
+    let domain = &vmi["spec"]["domain"];
+    let asked = &domain["resources"];
     let memory = whole(first([&asked["requests"]["memory"]]).unwrap_or(&guest.memory))?;
-    let mut overhead = (memory + 999) / 1000 * 1000 / 512 + (228 + 8 * guest.vcpus) * MI;
-    if devices["autoattachGraphicsDevice"] != false {
-        overhead += 32 * MI;
-    }
-    if !passed_through.is_empty() {
-        overhead += 1024 * MI;
-    }
 
     // The API server copies these limits into the requests.
     let mut limits =
@@ -107,8 +124,16 @@ fn compute_resources(vmi: &Value) -> Result<Value> {
     if let Some(limit) = first([&asked["limits"]["cpu"]]) {
         limits["cpu"] = as_string(limit);
     }
-    let cpu = first([&asked["requests"]["cpu"]]).map_or_else(|| json!(format!("{}m", 100 * guest.vcpus)), as_string);
-    Ok(json!({"requests": {"cpu": cpu, "memory": with_overhead(memory), "ephemeral-storage": "50M"}, "limits": limits}))
+    let mut cpu =
+        first([&asked["requests"]["cpu"]]).map_or_else(|| json!(format!("{}m", 100 * guest.vcpus)), as_string);
+    if domain["cpu"]["dedicatedCpuPlacement"] == true {
+        let threads = i128::from(domain["ioThreads"]["supplementalPoolThreadCount"].as_u64().unwrap_or(0));
+        cpu = (guest.vcpus + threads).to_string().into();
+        (limits["cpu"], limits["memory"]) = (cpu.clone(), with_overhead(memory));
+    }
+    let ephemeral = first([&asked["requests"]["ephemeral-storage"]]).map_or(Ok(0), whole)? + 50_000_000;
+    let requests = json!({"cpu": cpu, "memory": with_overhead(memory), "ephemeral-storage": ephemeral.to_string()});
+    Ok(json!({"requests": requests, "limits": limits}))
 }
 
 /// A launcher for the VMI as it is now specified, kept off the source's node.
@@ -130,6 +155,12 @@ pub(super) fn attachment_for(vmi: &Value, launcher: &Pod) -> Result<PodBuilder> 
         .limits(&[("cpu", "100m"), ("memory", "80M")])
         .spec(json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]}}}}));
     Ok(claims(vmi, true).fold(pod, |pod, (volume, claim)| pod.claim(volume, claim)))
+}
+
+/// The pod that has a hotplugged disk provisioned on the launcher's node, if its class waits for a consumer.
+pub(super) fn trigger_for(claim: &str, launcher: &Pod) -> Result<PodBuilder> {
+    let pod = attachment_for(&Value::Null, launcher)?;
+    Ok(pod.annotation("kubevirt.io/ephemeral-provisioning", "true").claim(claim, claim))
 }
 
 pub(super) fn part_of(pod: PodBuilder, migration: &Value) -> PodBuilder {

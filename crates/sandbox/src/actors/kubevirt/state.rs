@@ -9,6 +9,10 @@ use crate::{Kind, Named, PodBuilder, claim_of, controlled_by};
 pub(super) const STATE_FOR: &str = "persistent-state-for";
 pub(super) const MIGRATION_NAME: &str = "kubevirt.io/migrationName";
 
+pub(super) fn keeps_state(vmi: &Value) -> bool {
+    vmi["spec"]["domain"]["devices"]["tpm"]["persistent"] == true
+}
+
 impl Vmi {
     /// Creates the claim that the launchers of a guest with a persistent TPM mount.
     pub async fn create_state_claim(&self) -> Result<Value> {
@@ -43,7 +47,7 @@ impl Vmi {
         label: &str,
         value: &str,
     ) -> Result<PodBuilder> {
-        if vmi["spec"]["domain"]["devices"]["tpm"]["persistent"] != true {
+        if !keeps_state(vmi) {
             return Ok(pod);
         }
         Ok(pod.claim("vm-state", &self.find_state_claim(label, value).await?))

@@ -9,13 +9,14 @@ use crate::vocabulary::{map, merge, push};
 #[must_use]
 pub struct VmBuilder {
     name: String,
+    metadata: Value,
     spec: Value,
 }
 
 impl VmBuilder {
     pub fn named(name: &str) -> Self {
         let spec = json!({"architecture": "amd64", "domain": {"devices": {}}});
-        Self { name: name.into(), spec }.topology(1, 1, 1).memory("1Gi")
+        Self { name: name.into(), metadata: json!({}), spec }.topology(1, 1, 1).memory("1Gi")
     }
 
     pub fn name(&self) -> &str {
@@ -30,9 +31,9 @@ impl VmBuilder {
         self.domain(json!({"cpu": {"sockets": sockets, "cores": cores, "threads": threads}}))
     }
 
-    /// Sets the guest's memory, and requests the same, as KubeVirt's defaulting does.
+    /// Sets the guest's memory. KubeVirt does not copy that into the requests.
     pub fn memory(self, amount: &str) -> Self {
-        self.domain(json!({"memory": {"guest": amount}})).requests(&[("memory", amount)])
+        self.domain(json!({"memory": {"guest": amount}}))
     }
 
     pub fn requests(self, amounts: &[(&str, &str)]) -> Self {
@@ -55,9 +56,10 @@ impl VmBuilder {
         self.domain(json!({"memory": {"hugepages": {"pageSize": page_size}}}))
     }
 
-    /// Gives the launcher a second container, `guest-console-log`.
-    pub fn console_log(self) -> Self {
-        self.domain(json!({"devices": {"logSerialConsole": true}}))
+    /// Merges labels or annotations into the template's, which KubeVirt copies to the VMI and its launchers.
+    pub fn metadata(mut self, patch: Value) -> Self {
+        merge(&mut self.metadata, patch);
+        self
     }
 
     /// The guest then needs [`Vmi::create_state_claim`](crate::Vmi::create_state_claim) before its launcher.
@@ -89,7 +91,9 @@ impl VmBuilder {
 
     /// The manifest of a VirtualMachineInstance.
     pub fn vmi(&self) -> Value {
-        json!({"apiVersion": "kubevirt.io/v1", "kind": "VirtualMachineInstance", "metadata": {"name": self.name}, "spec": self.spec})
+        let mut metadata = self.metadata.clone();
+        metadata["name"] = self.name.as_str().into();
+        json!({"apiVersion": "kubevirt.io/v1", "kind": "VirtualMachineInstance", "metadata": metadata, "spec": self.spec})
     }
 
     /// The manifest of a VirtualMachine, with a strategy such as `Always` or `Halted`.
@@ -98,7 +102,7 @@ impl VmBuilder {
             "apiVersion": "kubevirt.io/v1",
             "kind": "VirtualMachine",
             "metadata": {"name": self.name},
-            "spec": {"runStrategy": run_strategy, "template": {"spec": self.spec}},
+            "spec": {"runStrategy": run_strategy, "template": {"metadata": self.metadata, "spec": self.spec}},
         })
     }
 }

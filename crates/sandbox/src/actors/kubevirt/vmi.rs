@@ -6,10 +6,10 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
-use super::pods::{CREATED_BY, Guest, attachment_for};
-use super::state::STATE_FOR;
+use super::pods::{CREATED_BY, Guest, attachment_for, overhead, trigger_for};
+use super::state::{STATE_FOR, keeps_state};
 use super::{KubeVirt, Migration, launcher_for};
-use crate::vocabulary::{push, text};
+use crate::vocabulary::{items, push, text};
 use crate::{Kind, Named, Objects, PodBuilder, is_finished, node_of};
 
 /// A handle on a VMI. It keeps no state: each step starts from what the cluster holds.
@@ -50,7 +50,8 @@ impl Vmi {
         let launcher =
             self.create_pod(self.with_state(&vmi, launcher_for(&vmi)?, STATE_FOR, &self.name).await?).await?;
         let memory = Guest::of(&vmi)?.memory;
-        let memory = json!({"guestAtBoot": memory, "guestCurrent": memory, "guestRequested": memory});
+        let mut memory = json!({"guestAtBoot": memory, "guestCurrent": memory, "guestRequested": memory});
+        memory["memoryOverhead"] = overhead(&vmi)?.to_string().into();
         self.patch(json!({"status": {"phase": "Scheduling", "memory": memory}})).await?;
         Ok(launcher)
     }
@@ -87,24 +88,44 @@ impl Vmi {
 
     /// Raises the memory in the spec. It takes effect with the next migration.
     pub async fn hotplug_memory(&self, amount: &str) -> Result<()> {
-        let domain = json!({"memory": {"guest": amount}, "resources": {"requests": {"memory": amount}}});
+        let requests = !self.get().await?["spec"]["domain"]["resources"]["requests"]["memory"].is_null();
+        let mut domain = json!({"memory": {"guest": amount}});
+        if requests {
+            domain["resources"] = json!({"requests": {"memory": amount}});
+        }
         self.patch(json!({"spec": {"domain": domain}})).await.map(drop)
     }
 
-    /// Adds a disk to the running guest, and returns the new attachment pod. That pod is released
-    /// only if the claim exists, and scheduled only if it is bound.
+    /// Adds a disk to the running guest, and returns the new attachment pod. That is scheduled only if the claim is bound.
     pub async fn hotplug_volume(&self, claim: &str) -> Result<Pod> {
         let mut volumes = self.get().await?["spec"]["volumes"].take();
         push(&mut volumes, json!({"name": claim, "persistentVolumeClaim": {"claimName": claim, "hotpluggable": true}}));
+        self.replace_attachment(volumes).await
+    }
+
+    /// Takes one of several hotplugged disks away, and returns the new attachment pod.
+    pub async fn unplug_volume(&self, claim: &str) -> Result<Pod> {
+        let vmi = self.get().await?;
+        let others = items(&vmi["spec"]["volumes"]).iter().filter(|volume| volume["name"] != claim);
+        self.replace_attachment(others.cloned().collect()).await
+    }
+
+    /// One pod carries all the disks. The last one goes only once the new one runs.
+    async fn replace_attachment(&self, volumes: Value) -> Result<Pod> {
         let vmi = self.patch(json!({"spec": {"volumes": volumes}})).await?;
         let launcher = self.launcher().await?;
-        // One pod carries all the disks, so the new one replaces the last.
         let replaced = self.attachments(&launcher).await?;
         let attachment = self.create_pod(attachment_for(&vmi, &launcher)?).await?;
         for pod in &replaced {
+            self.kubevirt.nodes.run(&attachment).await?;
             self.remove_pod(pod).await?;
         }
         Ok(attachment)
+    }
+
+    /// Creates the pod that is a hotplugged claim's first consumer. KubeVirt replaces one that is at a gate, in a loop.
+    pub async fn create_trigger(&self, claim: &str) -> Result<Pod> {
+        self.create_pod(trigger_for(claim, &self.launcher().await?)?).await
     }
 
     /// Creates a migration, the first of the steps that [`Migration`] offers.
@@ -119,13 +140,20 @@ impl Vmi {
         ))
     }
 
-    /// Takes a migration through all its steps, and returns the new launcher.
+    /// Takes a migration through all its steps, and returns the new launcher. The old one stays, finished.
     pub async fn migrate(&self) -> Result<Pod> {
         let migration = self.create_migration().await?;
+        let keeps_state = keeps_state(&self.get().await?);
+        if keeps_state {
+            migration.create_state_claim().await?;
+        }
         migration.create_target().await?;
         let target = migration.run_target().await?;
+        if keeps_state {
+            migration.hand_over_state().await?;
+        }
         migration.hand_over().await?;
-        migration.remove_source().await?;
+        migration.finish_source().await?;
         Ok(target)
     }
 

@@ -56,6 +56,8 @@ pub struct Workload {
 pub enum State {
     Waiting,
     Admitted,
+    /// It counts only while something else of its account is admitted.
+    Raising,
     Ended,
 }
 
@@ -67,6 +69,7 @@ impl Change {
             ["aaq.kubevirt.io", "applicationawareresourcequotas", _, _] => namespace_quota,
             ["aaq.kubevirt.io", "applicationawareclusterresourcequotas", _] => cluster_quota,
             ["pods", _, _] => |pod| pods::read(pod).map(Self::Workload),
+            ["kubevirt.io", "virtualmachineinstances", _, _] => |vmi| pods::read_growth(vmi).map(Self::Workload),
             ["persistentvolumeclaims", _, _] => |claim| claims::read(claim).map(Self::Workload),
             _ => return None,
         })

@@ -87,6 +87,7 @@ pub fn replay(events: &[Event], allowance: &Allowance) -> Verdict {
 
 fn way_in(earlier: Option<&Workload>, workload: &Workload) -> Option<&'static str> {
     match earlier {
+        Some(earlier) if workload.state == State::Raising => (workload.cost != earlier.cost).then_some("grown"),
         _ if workload.state != State::Admitted => None,
         None => Some("at creation"),
         Some(earlier) if earlier.state != State::Admitted => Some("from the gate"),

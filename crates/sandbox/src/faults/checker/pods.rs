@@ -42,3 +42,17 @@ pub fn read(pod: &Value) -> Result<Workload> {
     let cost = Amounts::from(cost.map(|(resource, amount)| (resource.into(), amount)));
     Ok(Workload { namespace: text(&metadata["namespace"]).into(), account, cost, state, kind })
 }
+
+/// A VMI that was let grow pays its new size from then on, and not only once it has migrated.
+pub fn read_growth(vmi: &Value) -> Result<Workload> {
+    let metadata = &vmi["metadata"];
+    let mark: Value = serde_json::from_str(metadata["annotations"]["tollgate.dev/grown"].as_str().unwrap_or("null"))?;
+    let cpu = amounts(&mark["value"])?.get("cpu").copied();
+    Ok(Workload {
+        namespace: text(&metadata["namespace"]).into(),
+        account: format!("VMI {}", text(&metadata["uid"])),
+        cost: cpu.map(|cpu| ("requests.cpu/vmi".into(), cpu)).into_iter().collect(),
+        state: State::Raising,
+        kind: "VM",
+    })
+}

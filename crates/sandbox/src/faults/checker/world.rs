@@ -80,8 +80,13 @@ impl World {
 
     pub fn holdings(&self) -> Holdings {
         let mut holdings = Holdings::default();
-        for workload in self.workloads.values().filter(|workload| workload.state == State::Admitted) {
-            let held = holdings.0.entry((workload.namespace.clone(), workload.account.clone())).or_default();
+        let all = |state| self.workloads.values().filter(move |workload| workload.state == state);
+        for workload in all(State::Admitted).chain(all(State::Raising)) {
+            let account = (workload.namespace.clone(), workload.account.clone());
+            if workload.state == State::Raising && !holdings.0.contains_key(&account) {
+                continue;
+            }
+            let held = holdings.0.entry(account).or_default();
             for (resource, amount) in &workload.cost {
                 let held = held.entry(resource.clone()).or_default();
                 *held = (*held).max(*amount);

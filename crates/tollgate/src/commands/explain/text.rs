@@ -132,7 +132,11 @@ fn claim(sheet: &mut Sheet, claim: &ClaimDetails) {
     let held = if claim.holders.is_empty() { "nothing".into() } else { claim.holders.join(", ") };
     let held = sheet.sourced(&held, Source::Recomputed);
     let rendered = claim.rendering.as_ref().map_or_else(|| "not by Tollgate".into(), |how| how.steps.join(" "));
-    let protected = if claim.protected { "a delete waits until nothing holds it" } else { "" };
+    let protected = match (&claim.way_back, claim.protected) {
+        (Some(way_back), _) => way_back.as_str(),
+        (None, true) => "a delete waits until nothing holds it",
+        (None, false) => "",
+    };
     for (lead, text) in [
         ("Phase:", claim.phase.as_str()),
         ("Class:", class),

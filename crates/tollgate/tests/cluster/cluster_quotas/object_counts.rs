@@ -31,7 +31,7 @@ pub async fn go_to_a_managed_quota_on_openshift(sandbox: &Sandbox) -> Result<()>
         selector: original["spec"]["selector"].clone(),
     };
 
-    let counts = json!({"hard": {"secrets": "5", "count/pods": "9"}});
+    let counts = json!({"hard": {"secrets": "5"}});
     let metadata = &managed.wait(&counts).await?["metadata"];
     ensure!(metadata["labels"]["aaq.kubevirt.io"] == "true", "{metadata}");
     ensure!(metadata["ownerReferences"][0]["uid"] == original["metadata"]["uid"], "{metadata}");
@@ -39,13 +39,12 @@ pub async fn go_to_a_managed_quota_on_openshift(sandbox: &Sandbox) -> Result<()>
     team[0].create(PodBuilder::named("running")).await?;
     team[1].create(PodBuilder::named("waiting")).await?;
     team[1].wait_held("waiting").await?;
-    let usage =
-        |secrets: &str, pods: &str| json!({"hard": counts["hard"], "used": {"secrets": secrets, "count/pods": pods}});
+    let usage = |secrets: &str| json!({"hard": counts["hard"], "used": {"secrets": secrets}});
     let namespaces = json!([
-        {"namespace": team[0].name(), "status": usage("1", "1")},
-        {"namespace": team[1].name(), "status": usage("2", "1")},
+        {"namespace": team[0].name(), "status": usage("1")},
+        {"namespace": team[1].name(), "status": usage("2")},
     ]);
-    managed.natives.patch_status(&managed.name, json!({"total": usage("3", "2"), "namespaces": namespaces})).await?;
+    managed.natives.patch_status(&managed.name, json!({"total": usage("3"), "namespaces": namespaces})).await?;
     quota.wait_used(&[("pods", "1"), ("secrets", "3"), ("count/pods", "2")]).await?;
     let secrets = parts(&quota.get().await?, "secrets")?;
     ensure!(secrets == [(team[0].name().into(), 1), (team[1].name().into(), 2)].into(), "{secrets:?}");
@@ -58,11 +57,15 @@ pub async fn go_to_a_managed_quota_on_openshift(sandbox: &Sandbox) -> Result<()>
     managed.natives.delete(&managed.name).await?;
     managed.wait(&counts).await?;
 
-    let scoped = json!({"hard": {"cpu/vmi": null, "secrets": null}, "scopes": ["NotTerminating"]});
-    quota.patch(json!({"spec": {"quota": scoped}})).await?;
-    managed.wait(&json!({"hard": {"count/pods": "9"}, "scopes": ["NotTerminating"]})).await?;
+    // OpenShift refuses an empty selector.
+    quota.patch(json!({"spec": {"selector": {"labels": {"matchLabels": null}}, "quota": {"hard": {"pods": null, "count/pods": null}}}})).await?;
+    let every = json!({"labels": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "Exists"}]}});
+    let managed = Managed { selector: every, ..managed };
+    managed.wait(&counts).await?;
 
-    quota.patch(json!({"spec": {"quota": {"hard": {"count/pods": null}}}})).await?;
+    quota
+        .patch(json!({"spec": {"selector": original["spec"]["selector"], "quota": {"hard": {"secrets": null}}}}))
+        .await?;
     managed.natives.wait_gone(&managed.name).await
 }
 

@@ -8,7 +8,7 @@ use super::reading::{wait_copies, wait_pods};
 
 pub async fn has_the_total_and_each_part(sandbox: &Sandbox) -> Result<()> {
     let team = sandbox.team("parts", 3).await?;
-    let hard = [("pods", "5"), ("requests.cpu", "2"), ("limits.memory", "1Gi")];
+    let hard = [("pods", "5"), ("requests.cpu", "2"), ("requests.memory", "1Gi")];
     let quota = team.quota(&hard).await?;
     team[0].create(PodBuilder::named("a").cpu("500m")).await?;
     team[0].create(PodBuilder::named("b").cpu("250m")).await?;
@@ -17,12 +17,12 @@ pub async fn has_the_total_and_each_part(sandbox: &Sandbox) -> Result<()> {
     team[1].wait_held("waiting").await?;
 
     wait_pods(&quota, &[(&team[0], 2), (&team[1], 1), (&team[2], 0)]).await?;
-    quota.check_used(&[("requests.cpu", "1750m"), ("limits.memory", "0")]).await?;
+    quota.check_used(&[("requests.cpu", "1750m"), ("requests.memory", "0")]).await?;
     let object = quota.get().await?;
     for (namespace, pods, cpu) in [(&team[0], "2", "750m"), (&team[1], "1", "1"), (&team[2], "0", "0")] {
         let mut entries = object["status"]["namespaces"].as_array().into_iter().flatten();
         let part = entries.find(|entry| entry["namespace"] == namespace.name()).cloned().unwrap_or_default();
-        let used = map(&[("pods", pods), ("requests.cpu", cpu), ("limits.memory", "0")]);
+        let used = map(&[("pods", pods), ("requests.cpu", cpu), ("requests.memory", "0")]);
         ensure!(amounts(&part["status"]["used"])? == amounts(&used)?, "{part}");
         ensure!(amounts(&part["status"]["hard"])? == amounts(&map(&hard))?, "{part}");
     }

@@ -7,7 +7,7 @@ use tollgate_sandbox::{
 };
 
 use super::Cluster;
-use super::tenant::{CLAIMS, CPU, Tenant, create_claim, each, exceeded, worker_of};
+use super::tenant::{CLAIMS, CPU, Tenant, create_claim, each, exceeded, renamed, worker_of};
 
 const NO_SUCH_UID: &str = "7b0c6f0e-1111-4222-8333-444455556666";
 
@@ -83,7 +83,7 @@ pub async fn an_owner_cycle(cluster: &Cluster) -> Result<()> {
     disk.create_claims().await?;
     let cycle = json!({"metadata": {"ownerReferences": [controlled_by(&disk.written().await?)]}});
     team.objects(Identity::Tenant, Kind::CLAIM).patch("disk", cycle).await?;
-    team.check_charged(&disk.create_workers().await?[0], "no VM or VMI").await
+    team.check_charged(&disk.create_worker().await?, "no VM or VMI").await
 }
 
 pub async fn a_name_reused_by_a_new_claim(cluster: &Cluster) -> Result<()> {
@@ -93,21 +93,23 @@ pub async fn a_name_reused_by_a_new_claim(cluster: &Cluster) -> Result<()> {
     disk.create_claims().await?;
     // The garbage collector would otherwise remove the worker along with its claim.
     let kept = worker_of(&disk).await?.merge(json!({"metadata": {"finalizers": ["sandbox.tollgate.dev/keep"]}}));
-    let worker = team.wait_released(&team.create_as(Identity::Cdi, kept.node_name("node-1")).await?).await?;
+    team.wait_released(&team.create_as(Identity::Cdi, kept.node_name("node-1")).await?).await?;
     team.wait_waived(&[("pods", "1"), (CPU, "100m")]).await?;
 
     team.remove_claim("disk").await?;
     disk.create_claims().await?;
     create_claim(&team, Identity::Tenant, claim_of("later", "1Gi", "")).await?;
-    team.quota.wait_used(&[(CLAIMS, "2"), ("pods", "1")]).await?;
-    team.wait_reason(&worker, "WorkerCharged", "claim that it").await
+    team.quota.wait_used(&[(CLAIMS, "2"), ("pods", "0")]).await?;
+    // The old worker has no claim on the new disk's place.
+    let next = team.create_as(Identity::Cdi, renamed(worker_of(&disk).await?, "importer-next")).await?;
+    team.wait_released(&next).await.map(drop)
 }
 
 pub async fn the_longest_names(cluster: &Cluster) -> Result<()> {
     let team = Tenant::full(cluster).await?;
     let name = "d".repeat(253);
     let disk = cluster.cdi.standalone(&team, DiskBuilder::named(&name)).await?;
-    let worker = disk.start().await?.remove(0);
+    let worker = disk.start().await?;
     team.check_charged(&worker, "no VM or VMI").await?;
     let volumes = json!({"volumes": [{"name": "root", "dataVolume": {"name": name}}]});
     team.create_vm(VmBuilder::named("vm").spec(volumes)).await?;
@@ -123,8 +125,8 @@ pub async fn malformed_data_volumes_and_vms(cluster: &Cluster) -> Result<()> {
     each(specs, async |spec| {
         let (team, disk) = clone(cluster).await?;
         team.objects(Identity::Tenant, Kind::DATA_VOLUME).patch("disk", json!({"spec": spec})).await?;
-        for worker in disk.create_workers().await? {
-            team.wait_reason(&worker, "WorkerCharged", "malformed").await?;
+        for worker in disk.workers().await? {
+            team.wait_reason(&worker.create().await?, "WorkerCharged", "malformed").await?;
         }
         Ok(())
     })

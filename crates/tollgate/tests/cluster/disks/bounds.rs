@@ -56,8 +56,7 @@ pub async fn resources_follow_cdis_config_and_ours(cluster: &Cluster) -> Result<
 pub async fn a_pull_by_the_node_needs_a_larger_bound(cluster: &Cluster) -> Result<()> {
     let (team, mut importers) = (Tenant::full(cluster).await?, Vec::new());
     for (name, source) in [("registry", DiskSource::Registry), ("stream", DiskSource::ImageStream)] {
-        let importer =
-            team.vm_disk(cluster, DiskBuilder::named(name).source(source)).await?.create_workers().await?.remove(0);
+        let importer = team.vm_disk(cluster, DiskBuilder::named(name).source(source)).await?.create_worker().await?;
         team.check_charged(&importer, "more than a worker is given").await?;
         importers.push(importer);
     }
@@ -70,31 +69,30 @@ pub async fn the_cap_stops_a_pile_of_workers(cluster: &Cluster) -> Result<()> {
     configure(cluster, json!({"workers": {"maxPerNamespace": 2}})).await?;
     let team = Tenant::full(cluster).await?;
     let mut pile = Vec::new();
-    for (name, charged) in [("a", "1"), ("b", "2")] {
+    for name in ["a", "b"] {
         pile.push(team.start_worker(&team.listed_disk(cluster, name).await?).await?);
         team.delete_vm(name).await?;
-        team.quota.wait_used(&[("pods", charged)]).await?;
     }
     let unmark = json!({"metadata": {"annotations": {"tollgate.dev/waived": null}}});
     refusal(team.objects(Identity::Tenant, Kind::POD).patch(pile[0].object_name(), unmark).await)?;
-    let third = team.listed_disk(cluster, "c").await?.create_workers().await?.remove(0);
+    let third = team.listed_disk(cluster, "c").await?.create_worker().await?;
     team.check_charged(&third, "cap of 2").await?;
 
     cluster.tollgate.stop().await?;
     cluster.tollgate.restart().await?;
-    let fourth = team.listed_disk(cluster, "d").await?.create_workers().await?.remove(0);
+    let fourth = team.listed_disk(cluster, "d").await?.create_worker().await?;
     team.check_charged(&fourth, "cap of 2").await.context("after a restart")?;
     ensure!(team.is_gated(&third).await?, "the restart forgot the pile");
 
     cluster.nodes.finish(&pile[0]).await?;
     team.wait_released(&third).await?;
-    team.wait_waived(&[("pods", "1"), (CPU, "100m")]).await?;
+    team.wait_waived(&[("pods", "2"), (CPU, "200m")]).await?;
     ensure!(team.is_gated(&fourth).await?, "one place went to two workers");
 
     // The cap bounds what is free, not what is paid for.
-    team.set_hard(&[("pods", "2"), (CPU, "200m")]).await?;
+    team.set_hard(&[("pods", "1"), (CPU, "100m")]).await?;
     team.wait_released(&fourth).await?;
-    team.quota.wait_used(&[("pods", "2")]).await
+    team.quota.wait_used(&[("pods", "1")]).await
 }
 
 pub async fn a_burst_stays_within_the_cap(cluster: &Cluster) -> Result<()> {
@@ -108,7 +106,7 @@ pub async fn a_burst_stays_within_the_cap(cluster: &Cluster) -> Result<()> {
     for outcome in join_all(creates).await.into_iter().filter(Result::is_err) {
         exceeded(outcome)?;
     }
-    let last = team.listed_disk(cluster, "last").await?.create_workers().await?.remove(0);
+    let last = team.listed_disk(cluster, "last").await?.create_worker().await?;
     team.check_charged(&last, "cap of 2").await?;
     team.wait_waived(&[("pods", "2"), (CPU, "200m")]).await?;
     let released = team.released().await?;

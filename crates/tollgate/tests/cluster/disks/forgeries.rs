@@ -123,8 +123,8 @@ pub async fn another_tenants_disk_earns_nothing(cluster: &Cluster) -> Result<()>
     team.check_charged(&reader, "does not name it in return").await.context("a source pod that names their claim")?;
     team.quota.wait_used(&[(CLAIMS, "3")]).await?;
 
-    for worker in theirs.create_workers().await? {
-        other.wait_released(&worker).await.context("their own workers")?;
+    for worker in theirs.workers().await? {
+        other.wait_released(&worker.create().await?).await.context("their own workers")?;
     }
     Ok(())
 }
@@ -152,12 +152,11 @@ pub async fn a_helper_claim_is_no_storage(cluster: &Cluster) -> Result<()> {
     .await?;
     ensure!(team.released().await? == [worker.object_name()], "another pod has a helper claim");
 
-    // It was never given room, so it stays closed once it is charged.
+    // It was never given room, so it stays closed once its worker has ended.
     cluster.nodes.fail(&worker).await?;
-    team.quota.wait_used(&[(CLAIMS, "2")]).await?;
     let later = team.create(PodBuilder::named("later").claim("data", scratch.object_name())).await?;
     team.wait_reason(&later, "HelperClaimInUse", scratch.object_name()).await?;
-    ensure!(team.released().await? == [worker.object_name()], "another pod has a charged helper claim");
+    ensure!(team.released().await? == [worker.object_name()], "another pod has a helper claim that is left over");
     Ok(())
 }
 

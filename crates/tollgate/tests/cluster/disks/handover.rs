@@ -33,16 +33,16 @@ pub async fn no_move_lets_a_claim_past(sandbox: &Sandbox) -> Result<()> {
 
 async fn make_moves(sandbox: &Sandbox, team: &Watched) -> Result<()> {
     let nodes = Nodes::register(sandbox, 1).await?;
-    KubeVirt::install(sandbox, &nodes).await?;
     let cdi = Cdi::install(sandbox, &nodes).await?;
     team.wait_ledger().await.context("once CDI is served")?;
+    let kubevirt = KubeVirt::install(sandbox, &nodes).await?;
 
     team.namespace.set_label(GATING_LABEL, None).await?;
     team.wait_native().await.context("once ungated")?;
     team.namespace.set_label(GATING_LABEL, Some("true")).await?;
     team.wait_ledger().await.context("once gated again")?;
 
-    sandbox.set_vm_mode("VmiPodUsage").await?;
+    sandbox.set_vm_mode("IgnoreVmiCalculator").await?;
     team.wait_native().await.context("in another mode")?;
     sandbox.set_vm_mode("VirtualResources").await?;
     team.wait_ledger().await.context("in VirtualResources")?;
@@ -56,8 +56,10 @@ async fn make_moves(sandbox: &Sandbox, team: &Watched) -> Result<()> {
     }
     team.wait_ledger().await.context("after changes of mind")?;
 
-    cdi.remove().await?;
-    team.wait_native().await.context("once CDI has gone")?;
+    tokio::try_join!(cdi.remove(), kubevirt.remove())?;
+    team.wait_native().await.context("once both have gone")?;
+    KubeVirt::install(sandbox, &nodes).await?;
+    team.wait_ledger().await.context("for KubeVirt's state claims")?;
     let cdi = Cdi::install(sandbox, &nodes).await?;
     team.wait_ledger().await.context("once CDI is back")?;
     cdi.for_vm(&team.namespace, "vm", DiskBuilder::named("disk").size("4Gi").populator().scratch())

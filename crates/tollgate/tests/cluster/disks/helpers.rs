@@ -26,30 +26,14 @@ pub async fn a_clone_takes_no_room_in_the_sources_namespace(cluster: &Cluster) -
     let team = Tenant::one_disk(cluster, "1Gi").await?;
     let source = DiskSource::Snapshot(Origin { namespace: (*images).clone(), name: "golden".into() });
     let disk = team.vm_disk(cluster, DiskBuilder::named("disk").source(source).populator()).await?;
-    disk.create_workers().await?;
+    disk.create_worker().await?;
+    disk.run_workers().await?;
     images.wait_waived(&[(CPU, "200m"), (STORAGE, "2Gi"), (CLAIMS, "2")]).await?;
 
     disk.complete().await?;
     images.wait_waived(&[]).await?;
     images.quota.wait_used(&[(CPU, "0"), (STORAGE, "0"), (CLAIMS, "0")]).await?;
     team.quota.wait_used(&[(STORAGE, "1Gi"), (CLAIMS, "1")]).await
-}
-
-pub async fn each_is_free_only_while_the_disk_is_filled(cluster: &Cluster) -> Result<()> {
-    let team = Tenant::one_disk(cluster, "1Gi").await?;
-    let disk = team.vm_disk(cluster, DiskBuilder::named("disk").populator().scratch()).await?;
-    let (worker, prime) = (team.start_worker(&disk).await?, disk.written().await?);
-
-    cluster.nodes.finish(&worker).await?;
-    team.wait_reason(&disk.scratch(&prime, &worker)?, "HelperCharged", "no longer being filled").await?;
-    team.quota.wait_used(&[(CLAIMS, "2")]).await?;
-
-    // The disk has a volume, and it is not the one that the prime claim keeps.
-    team.provision(prime.object_name()).await?;
-    team.provision("disk").await?;
-    team.wait_reason(&prime, "HelperCharged", "no longer being filled").await?;
-    team.quota.wait_used(&[(CLAIMS, "3")]).await?;
-    team.wait_waived(&[]).await
 }
 
 pub async fn imitations_and_extras_pay(cluster: &Cluster) -> Result<()> {

@@ -77,7 +77,9 @@ pub async fn every_real_worker_starts_and_its_copy_waits(cluster: &Cluster) -> R
         for worker in &workers {
             check_copy_waits(home(worker.namespace.name())?, worker.pod.clone()).await?;
         }
-        for (worker, real) in workers.iter().zip(disk.create_workers().await?) {
+        let writer = disk.create_worker().await?;
+        for (place, worker) in workers.iter().enumerate() {
+            let real = if place == 0 { writer.clone() } else { worker.create().await? };
             check_real_starts(home(worker.namespace.name())?, worker.pod.clone(), &real).await?;
         }
         let claims = if place == Here { "2" } else { "1" };

@@ -7,6 +7,7 @@ mod forgeries;
 mod handover;
 mod helpers;
 mod kinds;
+mod lifetimes;
 mod native;
 mod races;
 mod shared;
@@ -44,13 +45,28 @@ async fn workers_and_helper_claims_are_free() -> Result<()> {
         kinds::size_detection_is_free_before_there_is_a_claim,
         helpers::a_disk_imports_within_its_own_size,
         helpers::a_clone_takes_no_room_in_the_sources_namespace,
-        helpers::each_is_free_only_while_the_disk_is_filled,
         state::the_second_state_claim_is_free_for_a_migration,
         facts::every_kind_of_reference_is_enough,
-        facts::the_price_follows_the_vm,
+        facts::a_worker_outlasts_its_vm_without_overdrawing_the_quota,
         facts::other_pods_of_cdis_pay,
     )?;
     facts::a_worker_seen_early_is_free_once_the_rest_is_seen(&cluster).await
+}
+
+#[tokio::test]
+async fn what_serves_a_disk_never_waits() -> Result<()> {
+    let cluster = with_scheduler().await?;
+    concurrently!(&cluster =>
+        lifetimes::a_helper_that_lingers_keeps_out_no_other_claim,
+        lifetimes::a_scratch_claim_for_a_worker_that_has_just_gone_is_free,
+        lifetimes::a_clone_of_a_rounded_volume_fits_its_own_size,
+        lifetimes::a_snapshot_is_restored_before_its_disk_exists,
+        lifetimes::size_detection_serves_any_clone_that_waits_for_it,
+        lifetimes::a_default_that_the_administrator_imposes_costs_a_worker_nothing,
+        lifetimes::ten_clones_at_once_all_get_their_senders,
+        state::it_migrates_again_and_recovers_while_old_claims_linger,
+    )?;
+    state::an_outage_stops_no_handover_and_no_claim_where_nothing_is_enforced(&cluster).await
 }
 
 #[tokio::test]

@@ -41,8 +41,9 @@ pub async fn a_clone_across_namespaces_is_charged_once(cluster: &Cluster) -> Res
     create_claim(&team[0], Identity::Tenant, claim_of("golden", "1Gi", CLASS)).await?;
     let source = DiskSource::HostClone(Origin { namespace: team[0].clone(), name: "golden".into() });
     let disk = cluster.cdi.for_vm(&team[1], "vm", DiskBuilder::named("disk").source(source).populator()).await?;
-    for worker in disk.start().await? {
-        team[0].wait_released(&worker).await?;
+    disk.create_claims().await?;
+    for worker in disk.workers().await? {
+        team[0].wait_released(&worker.create().await?).await?;
     }
     wait_waived(&quota, &[("pods", "2"), (STORAGE, "1Gi"), (CLAIMS, "1")]).await?;
     quota.wait_used(&[("pods", "0"), (STORAGE, "2Gi"), (CLAIMS, "2")]).await

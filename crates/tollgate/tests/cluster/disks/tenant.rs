@@ -87,7 +87,7 @@ impl Tenant {
 
     /// Creates the disk's only worker as CDI, and waits until it is released.
     pub async fn start_worker(&self, disk: &Disk) -> Result<Pod> {
-        self.wait_released(&disk.create_workers().await?[0]).await
+        self.wait_released(&disk.create_worker().await?).await
     }
 
     /// Waits until the quota's status lists just these amounts as waived.

@@ -20,7 +20,7 @@ pub struct Replica {
 
 pub struct Fleet {
     pub replicas: Vec<Replica>,
-    balancer: Balancer,
+    pub balancer: Balancer,
     /// Gated, and without quotas.
     probes: Namespace,
     pub sandbox: Sandbox,

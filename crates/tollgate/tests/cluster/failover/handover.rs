@@ -26,6 +26,7 @@ const FOR_PROMISED_ROOM: Duration = Duration::from_secs(75);
 async fn after_a_clean_stop() -> Result<()> {
     let fleet = Fleet::start(2).await?;
     one_replica_leads_and_both_answer(&fleet).await?;
+    a_call_that_crosses_a_stopping_replicas_close_is_answered(&fleet).await?;
     releases_resume_at_once(&fleet).await?;
     a_successor_with_a_stale_view_spends_nothing(&fleet).await?;
     fleet.check_alive()
@@ -49,6 +50,19 @@ async fn one_replica_leads_and_both_answer(fleet: &Fleet) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+async fn a_call_that_crosses_a_stopping_replicas_close_is_answered(fleet: &Fleet) -> Result<()> {
+    let (leader, follower) = fleet.roles().await?;
+    fleet.route_to(follower).await?;
+    let team = fleet.sandbox.gated_namespace("crossing").await?;
+    team.create(PodBuilder::named("before")).await?;
+
+    fleet.balancer.set_endpoints([leader.process.webhook_address()]);
+    fleet.balancer.cross_next_messages();
+    ensure!(follower.process.stop().await?.success(), "it did not stop cleanly");
+    team.create(PodBuilder::named("after")).await.context("over a connection that the replica has closed")?;
+    follower.process.restart().await
 }
 
 async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {

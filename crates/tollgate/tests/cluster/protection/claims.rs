@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tollgate_sandbox::{Kind, Named, Objects, Sandbox, VmBuilder, eventually, refusal};
 
-use crate::storage::{Tenant, configure};
+use crate::storage::{Tenant, configure, user_of};
 
 pub const OURS: &str = "tollgate.dev/in-use";
 pub const NATIVE: &str = "kubernetes.io/pvc-protection";
@@ -38,9 +38,10 @@ impl Tenant {
         self.own(Kind::VM).apply(name, VmBuilder::named(name).disk(claim).vm("Halted")).await
     }
 
-    /// Creates a claim, and returns once it has our finalizer.
+    /// Creates a claim and a waiting pod of the same name that holds it, and returns once it has our finalizer.
     pub async fn add_protected_claim(&self, name: &str) -> Result<()> {
         self.add_claim(name).await?;
+        self.queue(user_of(name, name)).await?;
         self.wait_protected(name).await
     }
 
@@ -68,10 +69,13 @@ impl Tenant {
 
     /// Deletes a claim, and returns its event once it is known to be kept for this holder.
     pub async fn postpone(&self, claim: &str, holder: &str) -> Result<String> {
-        self.wait_protected(claim).await?;
+        eventually(&format!("{holder} to be known as a holder"), || async {
+            let warnings = try_delete(&self.claims(), claim).await?.concat();
+            ensure!(warnings.contains(holder), "{warnings}");
+            Ok(())
+        })
+        .await?;
         self.claims().delete(claim).await?;
-        let message = self.wait_told(claim, "ClaimInUse", holder).await?;
-        self.check_protected(claim).await?;
-        Ok(message)
+        self.wait_told(claim, "ClaimInUse", holder).await
     }
 }

@@ -61,6 +61,17 @@ pub async fn a_vm_takes_its_disks_along((cluster, mode): (&Cluster, Mode)) -> Re
     Ok(())
 }
 
+pub async fn a_clone_that_has_not_begun_does_not_hang_a_vms_delete((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+    let (team, other) =
+        tokio::try_join!(Tenant::new(&cluster.sandbox, "cloned"), Tenant::new(&cluster.sandbox, "copy"))?;
+    cluster.cdi.for_vm(&team, "vm", tollgate_sandbox::DiskBuilder::named("disk")).await?.create_claims().await?;
+    clone(&team, "disk", &other).await?;
+    mode.wait_guarded(&team, "disk", "another namespace").await?;
+    team.own(Kind::VM).delete_with("vm", foreground()).await?;
+    team.own(Kind::VM).wait_gone("vm").await?;
+    team.claims().wait_gone("disk").await
+}
+
 pub async fn a_deleted_vm_holds_until_its_guest_stops((cluster, mode): (&Cluster, Mode)) -> Result<()> {
     let team = vm_with_disk(cluster, mode, "stopping").await?;
     let mut vmi = owned(VmBuilder::named("vm").disk("disk").vmi(), &team.own(Kind::VM).get("vm").await?);
@@ -131,6 +142,19 @@ pub async fn cdi_and_kubevirt_delete_what_they_like((cluster, mode): (&Cluster, 
     Ok(())
 }
 
+/// An in-place restore of a snapshot deletes the VM's claim as KubeVirt, waits until it has gone, and makes it anew.
+pub async fn a_restore_replaces_a_claim_whose_delete_was_postponed((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+    let team = vm_with_disk(cluster, mode, "restored").await?;
+    if mode == Mode::Postpone {
+        team.postpone("disk", "VirtualMachine vm").await?;
+    }
+    let claims = team.objects(Identity::KubeVirt, Kind::CLAIM);
+    claims.delete("disk").await?;
+    claims.wait_gone("disk").await?;
+    claims.create(claim("disk")).await?;
+    mode.wait_guarded(&team, "disk", "VirtualMachine vm").await
+}
+
 pub async fn temporary_claims_are_never_held((cluster, mode): (&Cluster, Mode)) -> Result<()> {
     let team = vm_with_disk(cluster, mode, "temporary").await?;
     let target = team.claims().get("disk").await?;
@@ -163,14 +187,11 @@ pub async fn temporary_claims_are_never_held((cluster, mode): (&Cluster, Mode)) 
     Ok(())
 }
 
-pub async fn an_import_can_be_cancelled((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn an_import_can_be_cancelled((cluster, _): (&Cluster, Mode)) -> Result<()> {
     let team = Tenant::new(&cluster.sandbox, "cancelled").await?;
     let import = cluster.cdi.import(&team, "disk", "1Gi").await?;
     team.provision("disk").await?;
     cluster.nodes.run(&import.importer).await?;
-    if mode == Mode::Postpone {
-        team.wait_protected("disk").await?;
-    }
     team.own(Kind::DATA_VOLUME).delete("disk").await?;
     team.wait_told("disk", "ClaimInUse", import.importer.object_name()).await?;
     team.wait_finalizers("disk", &[NATIVE]).await?;
@@ -178,13 +199,10 @@ pub async fn an_import_can_be_cancelled((cluster, mode): (&Cluster, Mode)) -> Re
     team.claims().wait_gone("disk").await
 }
 
-pub async fn a_pod_takes_its_ephemeral_claim_along((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_pod_takes_its_ephemeral_claim_along((cluster, _): (&Cluster, Mode)) -> Result<()> {
     let team = Tenant::new(&cluster.sandbox, "ephemeral").await?;
     let pod = team.create(PodBuilder::named("app").ephemeral("data", &claim("")).node_name(NODE)).await?;
     team.wait_claim("app-data").await?;
-    if mode == Mode::Postpone {
-        team.wait_protected("app-data").await?;
-    }
     team.own(Kind::POD).delete_with("app", foreground()).await?;
     cluster.nodes.complete_deletion(&pod).await?;
     team.claims().wait_gone("app-data").await?;
@@ -226,5 +244,6 @@ pub async fn without_its_crd_a_vm_holds_nothing(cluster: &Cluster) -> Result<()>
     // The live check has a kind fewer to ask about.
     team.add_protected_claim("later").await?;
     team.claims().delete("later").await?;
+    team.delete_pod("later").await?;
     team.claims().wait_gone("later").await
 }

@@ -21,19 +21,27 @@ pub async fn each_holder_counts_in_each_mode(cluster: &Cluster) -> Result<()> {
     )?;
     let rows: Vec<Row> = <[_; 5]>::from(groups).into_iter().flatten().collect();
 
-    warn_is_the_default(&team, &other, &rows).await.context("Warn")?;
+    warn(&team, &other, &rows).await.context("Postpone")?;
+    set_mode(sandbox, "Warn").await?;
+    eventually("the finalizers to go", || check_none_is_protected(&team)).await?;
+    warn(&team, &other, &rows).await.context("Warn")?;
     set_mode(sandbox, "Refuse").await?;
     refuse(&team, &cluster.tollgate, &rows).await.context("Refuse")?;
     set_mode(sandbox, "Off").await?;
     off(&team, &rows).await.context("Off")?;
-    for claim in team.claims().list().await? {
-        ensure!(!has(&claim, OURS), "only Postpone adds a finalizer: {claim}");
-    }
+    check_none_is_protected(&team).await?;
     set_mode(sandbox, "Postpone").await?;
     try_join_all(rows.into_iter().map(|row| postpone(&team, row))).await.map(drop).context("Postpone")
 }
 
-async fn warn_is_the_default(team: &Tenant, other: &Tenant, rows: &[Row]) -> Result<()> {
+async fn check_none_is_protected(team: &Tenant) -> Result<()> {
+    for claim in team.claims().list().await? {
+        ensure!(!has(&claim, OURS), "only Postpone adds a finalizer: {claim}");
+    }
+    Ok(())
+}
+
+async fn warn(team: &Tenant, other: &Tenant, rows: &[Row]) -> Result<()> {
     for Row { claim, held } in rows {
         eventually(&format!("the right warning for {claim}"), || async {
             let warnings = try_delete(&team.claims(), claim).await?.concat();
@@ -87,12 +95,17 @@ async fn off(team: &Tenant, rows: &[Row]) -> Result<()> {
 async fn postpone(team: &Tenant, Row { claim, held }: Row) -> Result<()> {
     let claims = team.claims();
     if let Held::By(holder, end) = held {
+        // Kubernetes keeps a claim for a pod with a node.
+        if !holder.starts_with("pod ") || holder.contains("waiting") {
+            team.wait_protected(&claim).await?;
+        }
         team.postpone(&claim, &holder).await?;
         end.await?;
         return claims.wait_gone(&claim).await;
     }
-    team.wait_protected(&claim).await?;
-    let uid = claims.get(&claim).await?["metadata"]["uid"].take();
+    let stored = claims.get(&claim).await?;
+    ensure!(!has(&stored, OURS), "nothing needs our finalizer: {stored}");
+    let uid = stored["metadata"]["uid"].clone();
     claims.delete(&claim).await?;
     if claim == "owner-data" {
         return team.wait_finalizers(&claim, &[NATIVE]).await;

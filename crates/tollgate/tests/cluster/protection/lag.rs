@@ -9,7 +9,7 @@ use tollgate_sandbox::{Fault, Kind, Requests, VmBuilder, holds_for, refusal};
 use super::Cluster;
 use super::claims::{OURS, set_mode, wait_refused};
 use super::table::clone;
-use crate::storage::{NODE, Tenant, user_of};
+use crate::storage::{Tenant, user_of};
 
 /// Many times what it takes to let go of a claim that nothing holds.
 const WHILE: Duration = Duration::from_secs(2);
@@ -21,11 +21,19 @@ async fn unseen<T>(
     (claim, resource, holder): (&str, &str, &str),
     add_holder: impl Future<Output = Result<T>>,
 ) -> Result<()> {
-    team.add_protected_claim(claim).await?;
+    // The first holder is of a kind whose watch goes on.
+    let first = if resource == "pods" { Kind::VM } else { Kind::POD };
+    if resource == "pods" {
+        tokio::try_join!(team.add_claim(claim), team.add_vm(claim, claim))?;
+        team.wait_protected(claim).await?;
+    } else {
+        team.add_protected_claim(claim).await?;
+    }
     let stall = cluster.proxy.inject(Requests::watches().of(resource), Fault::Stall);
     add_holder.await?;
     stall.wait_hit().await?;
     team.claims().delete(claim).await?;
+    team.own(first).delete(claim).await?;
     holds_for("the claim is kept", WHILE, || team.check_protected(claim)).await.context(holder.to_owned())?;
     stall.lift();
     team.wait_told(claim, "ClaimInUse", holder).await?;
@@ -34,8 +42,6 @@ async fn unseen<T>(
 
 pub async fn a_holder_that_the_watch_has_not_shown_counts(cluster: &Cluster) -> Result<()> {
     let (team, other) = tokio::try_join!(Tenant::new(&cluster.sandbox, "lag"), Tenant::new(&cluster.sandbox, "far"))?;
-    let scheduled = team.create(user_of("scheduled", "a").node_name(NODE));
-    unseen(cluster, &team, ("a", "pods", "pod scheduled"), scheduled).await?;
     unseen(cluster, &team, ("b", "pods", "pod waiting"), team.create(user_of("waiting", "b").cpu("2"))).await?;
     unseen(cluster, &team, ("c", "virtualmachines", "VirtualMachine vm"), team.add_vm("vm", "c")).await?;
     let vmi = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vmi").disk("d"));
@@ -45,21 +51,37 @@ pub async fn a_holder_that_the_watch_has_not_shown_counts(cluster: &Cluster) -> 
 
 pub async fn a_holder_replaced_by_its_namesake_counts(cluster: &Cluster) -> Result<()> {
     let team = Tenant::new(&cluster.sandbox, "namesake").await?;
-    for name in ["old", "both"] {
-        team.add_protected_claim(name).await?;
-    }
-    team.create(user_of("app", "old").claim("more", "both").node_name(NODE)).await?;
-    tokio::try_join!(team.postpone("old", "pod app"), team.postpone("both", "pod app"))?;
+    tokio::try_join!(team.add_claim("old"), team.add_claim("both"))?;
+    team.own(Kind::VM).apply("vm", VmBuilder::named("vm").disk("old").disk("both").vm("Halted")).await?;
+    tokio::try_join!(team.postpone("old", "VirtualMachine vm"), team.postpone("both", "VirtualMachine vm"))?;
 
-    // A relist shows only the new pod, under the old name.
-    let pods = || Requests::watches().of("pods");
-    let stall = cluster.proxy.inject(pods(), Fault::Stall);
-    team.delete_pod("app").await?;
-    team.create(user_of("app", "both").node_name(NODE)).await?;
-    cluster.proxy.expire_watches(pods());
+    // A relist shows only the new VM, under the old name.
+    let vms = || Requests::watches().of("virtualmachines");
+    let stall = cluster.proxy.inject(vms(), Fault::Stall);
+    team.own(Kind::VM).delete("vm").await?;
+    team.add_vm("vm", "both").await?;
+    cluster.proxy.expire_watches(vms());
     stall.lift();
     team.claims().wait_gone("old").await?;
     team.check_protected("both").await
+}
+
+pub async fn a_delete_that_comes_first_gets_the_finalizer(cluster: &Cluster) -> Result<()> {
+    let (team, proxy) = (Tenant::new(&cluster.sandbox, "first").await?, &cluster.proxy);
+    tokio::try_join!(team.add_claim("disk"), team.add_claim("unused"))?;
+    let stall = proxy.inject(Requests::watches().of("virtualmachines"), Fault::Stall);
+    team.add_vm("vm", "disk").await?;
+
+    let failing = proxy.inject(Requests::writes().of("persistentvolumeclaims"), Fault::Drop);
+    let status = refusal(team.claims().delete("disk").await)?;
+    ensure!(status.message.contains("cannot be postponed"), "{status:?}");
+    failing.lift();
+    let claims = team.claims();
+    tokio::try_join!(claims.delete("disk"), claims.delete("unused"))?;
+    stall.lift();
+    team.wait_told("disk", "ClaimInUse", "VirtualMachine vm").await?;
+    claims.wait_gone("unused").await?;
+    team.check_protected("disk").await
 }
 
 pub async fn a_failed_list_is_tried_again(cluster: &Cluster) -> Result<()> {
@@ -82,8 +104,9 @@ pub async fn a_stale_write_undoes_nothing(cluster: &Cluster) -> Result<()> {
     let set =
         async |finalizers: &[&str]| team.claims().patch("disk", json!({"metadata": {"finalizers": finalizers}})).await;
     set(&all).await?;
-    let late = cluster.proxy.inject(Requests::writes().of("persistentvolumeclaims"), Fault::Hold);
     team.claims().delete("disk").await?;
+    let late = cluster.proxy.inject(Requests::writes().of("persistentvolumeclaims"), Fault::Hold);
+    team.delete_pod("disk").await?;
     late.wait_hit().await?;
     set(&[all[2], all[0]]).await?;
     late.lift();

@@ -5,44 +5,33 @@ use serde_json::json;
 use tollgate_sandbox::{GATING_LABEL, Identity, Kind, Sandbox, Tollgate, eventually};
 
 use super::claims::{NATIVE, OURS, has, set_mode, wait_refused};
-use crate::storage::{NODE, PIN, Tenant, claim, user_of};
+use crate::storage::{NODE, PIN, Tenant, user_of};
 
 /// A Terminating claim that only a pod at the gate keeps. The two have the same name.
 async fn postponed(team: &Tenant, name: &str) -> Result<String> {
-    team.add_claim(name).await?;
-    team.queue(user_of(name, name)).await?;
+    team.add_protected_claim(name).await?;
     team.postpone(name, &format!("pod {name}")).await
 }
 
-pub async fn the_finalizer_is_there_from_the_start(sandbox: &Sandbox) -> Result<()> {
-    let team = Tenant::new(sandbox, "early").await?;
-    eventually("a new claim to get our finalizer", || async {
-        ensure!(has(&team.claims().dry_run(claim("disk")).await?, OURS), "a dry run came back without it");
-        Ok(())
-    })
-    .await?;
-    let disk = team.add_claim("disk").await?;
-    ensure!(has(&disk, OURS) && has(&disk, NATIVE), "{disk}");
+pub async fn by_default_only_a_claim_that_needs_it_has_the_finalizer(sandbox: &Sandbox) -> Result<()> {
+    let team = Tenant::new(sandbox, "needed").await?;
+    tokio::try_join!(team.add_claim("unused"), team.add_claim("mounted"))?;
+    team.create(user_of("app", "mounted").node_name(NODE)).await?;
+    team.add_protected_claim("disk").await?;
     team.claims().patch("disk", json!({"metadata": {"finalizers": [NATIVE]}})).await?;
-    team.wait_finalizers("disk", &[NATIVE, OURS]).await
+    team.wait_finalizers("disk", &[NATIVE, OURS]).await?;
+    for name in ["unused", "mounted"] {
+        team.wait_finalizers(name, &[NATIVE]).await?;
+    }
+    team.delete_pod("disk").await?;
+    team.wait_finalizers("disk", &[NATIVE]).await
 }
 
-pub async fn the_finalizer_follows_the_gating(sandbox: &Sandbox) -> Result<()> {
+pub async fn ungating_removes_the_finalizer_from_claims_that_are_not_deleted(sandbox: &Sandbox) -> Result<()> {
     let team = Tenant::new(sandbox, "gating").await?;
     team.add_protected_claim("live").await?;
-    team.add_claim("mounted").await?;
-    team.create(user_of("app", "mounted").node_name(NODE)).await?;
-    team.postpone("mounted", "pod app").await?;
-
     team.set_label(GATING_LABEL, None).await?;
-    team.wait_finalizers("live", &[NATIVE]).await?;
-    team.wait_finalizers("mounted", &[NATIVE]).await?;
-    team.add_claim("ungated").await?;
-    team.wait_finalizers("ungated", &[NATIVE]).await?;
-
-    team.set_label(GATING_LABEL, Some("true")).await?;
-    team.wait_protected("live").await?;
-    team.wait_protected("ungated").await
+    team.wait_finalizers("live", &[NATIVE]).await
 }
 
 pub async fn only_our_finalizer_is_removed(sandbox: &Sandbox) -> Result<()> {
@@ -50,6 +39,7 @@ pub async fn only_our_finalizer_is_removed(sandbox: &Sandbox) -> Result<()> {
     team.add_protected_claim("disk").await?;
     team.claims().patch("disk", json!({"metadata": {"finalizers": [PIN, OURS, NATIVE, "example.com/last"]}})).await?;
     team.claims().delete("disk").await?;
+    team.delete_pod("disk").await?;
     team.wait_finalizers("disk", &[PIN, "example.com/last"]).await
 }
 
@@ -60,6 +50,7 @@ pub async fn kubernetes_still_protects_claims_and_volumes(sandbox: &Sandbox) -> 
     let (volumes, volume) = (sandbox.objects(Kind::VOLUME), volume.as_str().context("no volume")?);
     team.create(user_of("app", "disk").node_name(NODE)).await?;
     team.queue(user_of("next", "disk")).await?;
+    team.wait_protected("disk").await?;
     volumes.delete(volume).await?;
     team.postpone("disk", "pod app").await?;
     team.wait_finalizers("disk", &[NATIVE, OURS]).await?;
@@ -128,27 +119,6 @@ pub async fn metrics_count_postponed_claims(sandbox: &Sandbox, tollgate: &Tollga
     wait_metrics(2.0, 2.0..120.0).await?;
     tokio::try_join!(team.delete_pod("first"), team.delete_pod("second"))?;
     wait_metrics(0.0, 0.0..0.001).await
-}
-
-pub async fn every_other_mode_removes_the_finalizers(sandbox: &Sandbox) -> Result<()> {
-    let team = Tenant::new(sandbox, "modes").await?;
-    team.add_claim("live").await?;
-    for mode in ["Off", "Warn", "Refuse"] {
-        let name = mode.to_lowercase();
-        set_mode(sandbox, "Postpone").await?;
-        team.wait_protected("live").await?;
-        postponed(&team, &name).await?;
-        set_mode(sandbox, mode).await?;
-        team.claims().wait_gone(&name).await?;
-        eventually(&format!("{mode} to leave no finalizer of ours"), || async {
-            let left = sandbox.objects(Kind::CLAIM).list().await?.into_iter().find(|claim| has(claim, OURS));
-            ensure!(left.is_none(), "{left:?}");
-            Ok(())
-        })
-        .await?;
-        team.wait_finalizers("live", &[NATIVE]).await?;
-    }
-    Ok(())
 }
 
 pub async fn a_successor_derives_the_holders_anew(sandbox: &Sandbox, tollgate: &Tollgate) -> Result<()> {

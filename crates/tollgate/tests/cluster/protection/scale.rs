@@ -25,12 +25,13 @@ pub async fn terminating_claims_cost_one_list_and_then_nothing(cluster: &Cluster
     let (team, proxy) = (Tenant::new(&cluster.sandbox, "many").await?, &cluster.proxy);
     let patience = PATIENCE + Duration::from_millis(200) * u32::try_from(count)?;
     let names: Vec<_> = (0..count).map(|index| format!("disk-{index}")).collect();
-    for_each(&names, async |name| team.add_protected_claim(name).await).await?;
+    for_each(&names, async |name| team.add_claim(name).await).await?;
     let vm = names.iter().fold(VmBuilder::named("vm"), |vm, name| vm.disk(name));
     team.own(Kind::VM).apply("vm", vm.vm("Halted")).await?;
     team.add_claim("mounted").await?;
     team.create(user_of("app", "mounted").node_name(NODE)).await?;
     team.postpone("mounted", "pod app").await?;
+    for_each(&names, async |name| team.wait_protected(name).await).await?;
     team.postpone(&names[0], "VirtualMachine vm").await?;
 
     let lists_of_pods = || proxy.seen(Requests::reads().of("pods")).len();

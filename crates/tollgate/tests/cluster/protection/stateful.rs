@@ -59,10 +59,11 @@ pub async fn a_waiting_replica((sandbox, nodes): (&Sandbox, &Nodes)) -> Result<(
     run_on_a_fresh_claim(&team, nodes, &old).await
 }
 
-/// Without `Postpone`, the claim goes from under a pod at the gate.
+/// Under `Warn`, the claim goes from under a pod at the gate.
 pub async fn a_replica_that_loses_its_claim(sandbox: &Sandbox, nodes: &Nodes) -> Result<()> {
     let (team, old) = stateful_set(sandbox, "2").await?;
     team.wait_told(POD, "QuotaExceeded", "cpu").await?;
+    team.wait_finalizers(CLAIM, &[super::claims::NATIVE]).await?;
     let warnings = team.claims().delete_with(CLAIM, Value::Null).await?;
     ensure!(warnings.concat().contains(POD), "{warnings:?}");
     run_on_a_fresh_claim(&team, nodes, &old).await

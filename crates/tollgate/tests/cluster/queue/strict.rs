@@ -101,7 +101,9 @@ pub async fn a_migration_passes(sandbox: &Sandbox, kubevirt: &KubeVirt) -> Resul
     team[1].wait_held(&large).await?;
     kubevirt.create(&team[0], VmBuilder::named("small").cores(1)).await?;
 
+    let source = running.launcher().await?;
     let target = running.migrate().await?;
+    team[0].delete_pod(&source).await?;
     team.expect_released(&[target.object_name()]).await?;
 
     running.stop().await?;

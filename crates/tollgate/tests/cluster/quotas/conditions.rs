@@ -7,14 +7,14 @@ use tollgate_sandbox::{GATING_LABEL, Quota, Sandbox, refusal};
 use crate::support::limited;
 
 /// Waits for the condition to be False, and returns its message.
-async fn wait_defeated(quota: &Quota, kind: &str, reason: &str) -> Result<String> {
+pub async fn wait_defeated(quota: &Quota, kind: &str, reason: &str) -> Result<String> {
     let condition = quota.wait_condition(kind, "False").await?;
     ensure!(condition["reason"] == reason, "{condition}");
     Ok(condition["message"].as_str().unwrap_or_default().into())
 }
 
 #[track_caller]
-fn assert_warned(quota: &Quota, message: &str, naming: &str) {
+pub fn assert_warned(quota: &Quota, message: &str, naming: &str) {
     assert!(message.contains(naming), "{message:?} does not name {naming}");
     assert!(quota.warnings.iter().any(|warning| warning.contains(message)), "{message:?} in {:?}", quota.warnings);
 }

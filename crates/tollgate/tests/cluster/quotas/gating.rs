@@ -43,12 +43,12 @@ pub async fn a_pod_must_fit_every_quota(sandbox: &Sandbox) -> Result<()> {
 }
 
 pub async fn a_free_pod_passes_an_overdrawn_quota(sandbox: &Sandbox) -> Result<()> {
-    let (team, quota) = limited(sandbox, "overdrawn", &[("cpu", "2"), ("limits.memory", "1Gi")]).await?;
+    let (team, quota) = limited(sandbox, "overdrawn", &[("cpu", "2")]).await?;
     team.wait_released(&team.create(PodBuilder::named("running").cpu("2")).await?).await?;
     quota.set_hard(&[("cpu", "1")]).await?;
     quota.wait_status().await?;
     team.wait_held(&team.create(PodBuilder::named("small").cpu("1m")).await?).await?;
-    // Native quota would also refuse both for stating no limits.
+    // Native quota would refuse the first for stating no request.
     team.wait_released(&team.create(PodBuilder::named("silent")).await?).await?;
     team.wait_released(&team.create(PodBuilder::named("zero").cpu("0").memory("1Gi")).await?).await.map(drop)
 }

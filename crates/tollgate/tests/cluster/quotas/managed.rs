@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Namespace, PodBuilder, Sandbox, eventually, holds_for, refusal};
+use tollgate_sandbox::{GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, eventually, holds_for, refusal};
 
 use crate::support::limited;
 
@@ -68,7 +68,7 @@ pub async fn the_native_quota_is_repaired(sandbox: &Sandbox) -> Result<()> {
 }
 
 pub async fn a_change_of_scopes_leaves_no_gap(sandbox: &Sandbox) -> Result<()> {
-    let team = sandbox.gated_namespace("rescoped").await?;
+    let team = sandbox.namespace("rescoped", &[]).await?;
     let spec = |scope: &str| json!({"hard": {"count/pods": "0"}, "scopes": [scope]});
     team.quota_with("quota", spec("NotTerminating")).await?;
     let in_both_scopes = PodBuilder::generated("pod-").json();
@@ -94,10 +94,37 @@ pub async fn a_change_of_scopes_leaves_no_gap(sandbox: &Sandbox) -> Result<()> {
     }
 }
 
-pub async fn count_pods_bounds_the_queue(sandbox: &Sandbox) -> Result<()> {
+pub async fn count_pods_bounds_the_queue_and_moves_with_no_gap(sandbox: &Sandbox) -> Result<()> {
     let (team, quota) = limited(sandbox, "bounded", &[("pods", "0"), ("count/pods", "1")]).await?;
-    wait_managed(&team, json!({"hard": {"count/pods": "1"}})).await?;
-    team.wait_held(&team.create(PodBuilder::named("waiting")).await?).await?;
+    team.wait_held(&eventually("a first pod", || team.create(PodBuilder::named("waiting"))).await?).await?;
     quota.wait_used(&[("pods", "0"), ("count/pods", "1")]).await?;
-    wait_refused(&team, Kind::POD, PodBuilder::named("surplus").json()).await
+    let refused_throughout = holds_for("a second pod is refused", Duration::MAX, || async {
+        refusal(team.create(PodBuilder::named("surplus")).await).map(drop)
+    });
+    let moves = async {
+        for _ in 0..2 {
+            team.set_label(GATING_LABEL, None).await?;
+            wait_managed(&team, json!({"hard": {"count/pods": "1"}})).await?;
+            wait_refused(&team, Kind::POD, PodBuilder::named("surplus").json()).await?;
+            team.set_label(GATING_LABEL, Some("true")).await?;
+            team.objects(Identity::Admin, Kind::RESOURCE_QUOTA).wait_gone(MANAGED).await?;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        outcome = refused_throughout => outcome,
+        outcome = moves => outcome,
+    }
+}
+
+/// Stops the controller manager for a while, so it runs alone.
+pub async fn limits_that_kubernetes_has_not_counted_are_pointed_out(sandbox: &Sandbox) -> Result<()> {
+    let team = sandbox.gated_namespace("uncounted").await?;
+    sandbox.kill_controller_manager()?;
+    let quota = team.quota("quota", &[("cpu", "1"), ("secrets", "0")]).await?;
+    let condition = quota.wait_condition("Enforced", "False").await;
+    sandbox.restart_controller_manager()?;
+    let message = condition?["message"].to_string();
+    ensure!(message.contains("secrets") && !message.contains("cpu"), "{message}");
+    quota.wait_condition("Enforced", "True").await.map(drop)
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod conditions;
+mod escapes;
 mod events;
 mod gating;
 mod managed;
@@ -43,7 +44,7 @@ async fn quotas_report_on_themselves() -> Result<()> {
         managed::counts_and_storage_go_to_a_native_quota,
         managed::the_native_quota_is_repaired,
         managed::a_change_of_scopes_leaves_no_gap,
-        managed::count_pods_bounds_the_queue,
+        managed::count_pods_bounds_the_queue_and_moves_with_no_gap,
         access::viewers_read_quotas_and_tenants_cannot_edit_them,
         conditions::an_invalid_spec_is_refused_by_field,
         conditions::an_ungated_namespace_is_pointed_out,
@@ -51,4 +52,19 @@ async fn quotas_report_on_themselves() -> Result<()> {
         conditions::an_overlapping_native_quota_is_pointed_out,
     )?;
     conditions::vm_names_are_pointed_out_under_another_mode(&sandbox).await
+}
+
+#[tokio::test]
+async fn nothing_escapes_a_quota_in_silence() -> Result<()> {
+    let (sandbox, _tollgate) = start().await?;
+    concurrently!(&sandbox =>
+        escapes::a_pod_without_a_limit_is_refused_as_native_quota_would,
+        escapes::a_copied_native_quota_names_what_it_does_not_hold,
+        escapes::a_blank_limit_is_an_error,
+        escapes::a_mistyped_key_gets_a_warning,
+        escapes::an_overdrawn_quota_says_so,
+        escapes::an_audit_does_not_advise_removing_the_only_limits,
+        escapes::a_count_of_no_served_kind_is_pointed_out,
+    )?;
+    managed::limits_that_kubernetes_has_not_counted_are_pointed_out(&sandbox).await
 }

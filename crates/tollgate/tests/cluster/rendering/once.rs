@@ -15,7 +15,7 @@ fn on_claims(name: &str) -> Registration {
 }
 
 pub async fn not_on_reinvocation(cluster: &Cluster) -> Result<()> {
-    let team = cluster.sandbox.gated_namespace("reinvoked").await?;
+    let team = cluster.sandbox.namespace("reinvoked", &[]).await?;
     // It runs after ours, and its change starts a second round. The mark goes too, so that cannot be what saves it.
     let replace = json!([{"op": "add", "path": "/metadata/annotations", "value": {"example.com/seen": "yes"}}]);
     let webhook = Webhook::start(&cluster.sandbox, move |_| ready(Verdict::Patch(replace.clone()))).await?;

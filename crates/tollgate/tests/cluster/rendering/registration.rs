@@ -27,7 +27,7 @@ pub async fn only_a_changed_configuration_is_written(cluster: &Cluster) -> Resul
     let (proxy, configurations) = (&cluster.proxy, cluster.sandbox.objects(Kind::MUTATING_WEBHOOKS));
     let wanted = configurations.get(CONFIGURATION).await?["webhooks"].take();
     let mut edited = wanted.clone();
-    edited[0]["failurePolicy"] = "Ignore".into();
+    edited[0]["failurePolicy"] = "Fail".into();
     configurations.patch(CONFIGURATION, json!({"webhooks": edited})).await?;
     eventually("the edit to be undone", || async {
         ensure!(configurations.get(CONFIGURATION).await?["webhooks"] == wanted, "it stands");

@@ -44,7 +44,7 @@ async fn prepare(cluster: &Cluster<'_>) -> Result<Vec<Existing>> {
             Case::Genuine => {}
             Case::Migrating => vm.create_migration().await?.create_target().await.map(drop)?,
             Case::Twin => price = sum([&price, &plain(&namespace.create(lookalike).await?)]),
-            Case::Oversized => price = sum([&price, &plain(&pod)]),
+            Case::Oversized => price = sum([&guest("64", "4Gi"), &plain(&pod)]),
         }
         all.push(Existing { case, namespace, vm, pod, price });
     }

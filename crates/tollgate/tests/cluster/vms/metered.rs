@@ -44,7 +44,7 @@ impl Metered {
 
     pub async fn of(namespace: Namespace) -> Result<Self> {
         let hard: Vec<_> = METERED.iter().chain(&["pods"]).map(|name| (*name, PLENTY)).collect();
-        let quota = namespace.quota("vms", &hard).await?;
+        let quota = namespace.lenient_quota("vms", json!({"hard": map(&hard)})).await?;
         quota.wait_status().await?;
         Ok(Self { namespace, quota, markers: Cell::new(0) })
     }

@@ -1,19 +1,23 @@
-//! A migration is free, and a hotplug pays the increase.
+//! A migration is free.
 
 use anyhow::{Context, Result, ensure};
-use tollgate_sandbox::{Amounts, Identity, Kind, VmBuilder, Vmi, claim_of};
+use serde_json::json;
+use tollgate_sandbox::{Amounts, Identity, Kind, PodBuilder, VmBuilder, Vmi, claim_of};
 
 use super::Cluster;
 use super::metered::{Metered, plain, sum};
 use super::modes::{Mode, equipped_vm};
 
-/// A running VM with a hotplugged disk, and the price of both.
+/// A running VM with a hotplugged disk, and its price.
 async fn running(cluster: &Cluster<'_>, mode: Mode, prefix: &str) -> Result<(Metered, Vmi, Amounts)> {
     let team = Metered::gated(cluster.sandbox, prefix).await?;
     let vm = cluster.kubevirt.start(&team, equipped_vm()).await?;
     team.objects(Identity::Tenant, Kind::CLAIM).create(claim_of("disk", "1Gi", "")).await?;
     let attachment = team.wait_released(&vm.hotplug_volume("disk").await?).await?;
-    let price = sum([&mode.price(2, "4Gi", &vm.launcher().await?), &plain(&attachment)]);
+    let mut price = mode.price(2, "4Gi", &vm.launcher().await?);
+    if mode == Mode::IgnoreVmiCalculator {
+        price = sum([&price, &plain(&attachment)]);
+    }
     Ok((team, vm, price))
 }
 
@@ -59,26 +63,29 @@ pub async fn failed_and_repeated_migrations_pass_an_overdrawn_quota(
     team.expect(&price).await.context("after two more migrations")
 }
 
-pub async fn a_hotplug_pays_the_increase((cluster, mode): (&Cluster<'_>, Mode)) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "hotplug").await?;
-    let vm = cluster.kubevirt.start(&team, equipped_vm()).await?;
-    let before = mode.price(2, "4Gi", &vm.launcher().await?);
-    team.limit_to(&before).await?;
-    vm.hotplug_cpu(3).await?;
-    vm.hotplug_memory("6Gi").await?;
-    let migration = vm.create_migration().await?;
-    let target = migration.create_target().await?;
-    team.wait_held(&target).await?;
-    team.expect(&before).await.context("while the target waits")?;
+pub async fn a_target_in_other_scopes_or_with_more_overhead_is_free(
+    (cluster, mode): (&Cluster<'_>, Mode),
+) -> Result<()> {
+    let (team, vm, price) = running(cluster, mode, "differs").await?;
+    team.limit_to(&price).await?;
+    let class = cluster.sandbox.unique("new-default");
+    cluster.sandbox.objects(Kind::PRIORITY_CLASS).apply(&class, json!({"value": 0})).await?;
+    let of_the_class =
+        json!({"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": [class]}]});
+    let hard = json!({"pods": "0", "cpu": "0", "cpu/vmi": "0"});
+    team.quota_with("class", json!({"hard": hard, "scopeSelector": of_the_class})).await?.wait_status().await?;
 
-    let after = mode.price(3, "6Gi", &target);
-    team.limit_to(&after).await?;
-    migration.run_target().await?;
-    migration.switch_node().await?;
-    team.expect(&after).await.context("before the VMI reports its new size")?;
-    migration.hand_over().await?;
-    migration.remove_source().await?;
-    team.expect(&after).await.context("with the source gone")
+    for change in
+        [&|pod: PodBuilder| pod.priority_class(&class), &|pod: PodBuilder| pod.memory("5600Mi")] as [&dyn Fn(_) -> _; 2]
+    {
+        let migration = vm.create_migration().await?;
+        migration.create_target_with(change).await?;
+        migration.run_target().await?;
+        migration.hand_over().await?;
+        migration.finish_source().await?;
+        team.expect(&price).await?;
+    }
+    Ok(())
 }
 
 pub async fn a_target_pays_in_full(cluster: &Cluster<'_>) -> Result<()> {

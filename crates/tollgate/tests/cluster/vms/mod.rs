@@ -2,11 +2,14 @@
 
 mod earlier;
 mod edits;
+mod growth;
 mod metered;
 mod migration;
 mod modes;
 mod presence;
+mod serving;
 mod sizes;
+mod templates;
 mod trust;
 
 use anyhow::Result;
@@ -47,4 +50,21 @@ async fn the_vm_price_is_earned_and_kept() -> Result<()> {
         edits::a_launcher_without_its_vmi_pays_the_larger_price,
     )?;
     trust::the_trusted_identities_change_live(&cluster).await
+}
+
+#[tokio::test]
+async fn no_template_escapes_and_no_running_vm_is_stuck() -> Result<()> {
+    let (sandbox, tollgate) = start().await?;
+    let cluster = Cluster::install(&sandbox).await?;
+    concurrently!(&cluster =>
+        templates::a_launcher_pays_for_what_it_reserves_beyond_its_guest,
+        templates::so_it_does_for_ephemeral_storage_and_injected_sidecars,
+        templates::a_migration_label_skips_no_check,
+        templates::marks_that_are_copied_into_a_template_count_for_nothing,
+        growth::it_cannot_follow_a_released_target,
+        serving::disks_are_plugged_and_unplugged_at_a_full_quota,
+        serving::a_backlog_under_count_pods_stops_no_migration,
+        trust::kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound,
+    )?;
+    growth::no_other_update_of_a_vmi_needs_tollgate(&cluster, &tollgate).await
 }

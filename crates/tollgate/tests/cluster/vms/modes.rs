@@ -7,7 +7,7 @@ use serde_json::json;
 use tollgate_sandbox::{Amounts, VmBuilder, launcher_for};
 
 use super::metered::{Metered, guest, plain, sum, usage};
-use super::{Cluster, migration};
+use super::{Cluster, growth, migration};
 use crate::support::{concurrently, start};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,7 +21,7 @@ pub enum Mode {
 
 /// A VM that costs something different in each mode.
 pub fn equipped_vm() -> VmBuilder {
-    VmBuilder::named("vm").topology(2, 1, 1).memory("4Gi").gpus(1).console_log()
+    VmBuilder::named("vm").topology(2, 1, 1).memory("4Gi").gpus(1)
 }
 
 impl Mode {
@@ -37,8 +37,21 @@ impl Mode {
                 ("memory", memory),
                 ("limits.memory", memory),
             ]),
-            Self::GuestEffectiveResources => usage(&[("pods", "1"), ("cpu", shares), ("memory", memory)]),
-            Self::VmiPodUsage | Self::IgnoreVmiCalculator => return plain(launcher),
+            Self::GuestEffectiveResources => usage(&[
+                ("pods", "1"),
+                ("cpu", shares),
+                ("limits.cpu", cpu),
+                ("memory", memory),
+                ("limits.memory", memory),
+            ]),
+            Self::VmiPodUsage | Self::IgnoreVmiCalculator => {
+                // Its `compute` container has no limits.
+                let mut price = plain(launcher);
+                price.extend(
+                    usage(&[("limits.cpu", cpu)]).into_iter().chain([("limits.memory".into(), price["memory"])]),
+                );
+                return price;
+            }
         };
         sum([&price, &usage(&[("requests.nvidia.com/gpu", "1")])])
     }
@@ -68,7 +81,8 @@ async fn each_mode_prices_vms_and_their_migrations() -> Result<()> {
             concurrently!((cluster, mode) =>
                 migration::the_total_stands_still_on_a_full_quota,
                 migration::failed_and_repeated_migrations_pass_an_overdrawn_quota,
-                migration::a_hotplug_pays_the_increase,
+                migration::a_target_in_other_scopes_or_with_more_overhead_is_free,
+                growth::it_is_refused_until_there_is_room_and_paid_from_then_on,
                 hugepages_are_paid_once,
             )?;
             if mode == Mode::GuestEffectiveResources {
@@ -104,13 +118,19 @@ async fn the_overhead_is_reported_or_computed(cluster: &Cluster<'_>) -> Result<(
     ];
     let check = async |(on_pod, in_status, memory): (Option<&str>, Option<&str>, &str)| {
         let team = Metered::gated(cluster.sandbox, "overhead").await?;
-        let vm = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vm").cores(2).memory("4Gi")).await?;
+        let vm = cluster
+            .kubevirt
+            .create_vmi(&team, VmBuilder::named("vm").cores(2).memory("4Gi").requests(&[("memory", "4Gi")]))
+            .await?;
         let vmi = vm.patch(json!({"status": {"memory": {"memoryOverhead": in_status}}})).await?;
         // This VMI comes later on the same watch, so the status has been seen once it runs.
         cluster.kubevirt.start(&team, VmBuilder::named("later")).await?.stop().await?;
         let marks = json!({"metadata": {"annotations": {"kubevirt.io/memory-overhead-bytes": on_pod}}});
         vm.create_pod(launcher_for(&vmi)?.memory("4400Mi").merge(marks)).await?;
-        team.expect(&usage(&[("pods", "1"), ("cpu", "200m"), ("memory", memory)])).await
+        let mut price =
+            usage(&[("pods", "1"), ("cpu", "200m"), ("memory", memory), ("limits.cpu", "2"), ("limits.memory", "4Gi")]);
+        price.insert("limits.memory".into(), price["limits.memory"].max(price["memory"]));
+        team.expect(&price).await
     };
     try_join_all(cases.into_iter().map(check)).await.map(drop)
 }

@@ -31,7 +31,7 @@ async fn kubevirt_may_come_and_go() -> Result<()> {
 
 async fn a_launcher_with_no_vmi_is_not_free(sandbox: &Sandbox) -> Result<()> {
     let team = Metered::gated(sandbox, "absent").await?;
-    let mut vmi = VmBuilder::named("vm").vmi();
+    let mut vmi = VmBuilder::named("vm").domain(serde_json::json!({"devices": {"logSerialConsole": false}})).vmi();
     vmi["metadata"]["uid"] = "7b0c6f0e-1111-4222-8333-444455556666".into();
     let launcher = team.create_as(Identity::KubeVirt, launcher_for(&vmi)?.memory("2Gi")).await?;
     team.wait_released(&launcher).await?;

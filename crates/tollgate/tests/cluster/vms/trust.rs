@@ -1,12 +1,13 @@
 //! Only a launcher that KubeVirt created earns the VM price.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 use tollgate_api::names::annotation::PROOF;
-use tollgate_sandbox::{Identity, Kind, Named, PodBuilder, VmBuilder, eventually, launcher_for, refusal};
+use tollgate_sandbox::{Identity, Kind, Named, Objects, PodBuilder, VmBuilder, eventually, launcher_for, refusal};
 
 use super::Cluster;
 use super::metered::{Metered, guest, plain, sum};
+use crate::support::limited;
 
 pub async fn a_tenants_launcher_is_a_plain_pod(cluster: &Cluster<'_>) -> Result<()> {
     let team = Metered::gated(cluster.sandbox, "forged").await?;
@@ -68,5 +69,39 @@ pub async fn the_trusted_identities_change_live(cluster: &Cluster<'_>) -> Result
     .await?;
     team.wait_released(&proven).await?;
     let distrusted = team.create_as(Identity::KubeVirt, launcher_for(&vmi)?).await?;
-    team.expect(&sum([&guest("1", "1Gi"), &plain(&distrusted)])).await
+    team.expect(&sum([&guest("1", "1Gi"), &plain(&distrusted)])).await?;
+    let named = &cluster.sandbox.objects(Kind::AAQ).get("aaq").await?["status"]["trusted"]["kubevirt"];
+    ensure!(*named == json!([Identity::Cdi.user()]), "{named}");
+    Ok(())
+}
+
+pub async fn kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound(cluster: &Cluster<'_>) -> Result<()> {
+    const USER: &str = "system:serviceaccount:harvester-system:kubevirt-controller";
+    let (sandbox, kind) =
+        (cluster.sandbox, Kind::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings"));
+    let (team, quota) = limited(sandbox, "harvester", &[("cpu/vmi", "2"), ("pods", "9")]).await?;
+    let account = json!({"kind": "ServiceAccount", "namespace": "harvester-system", "name": "kubevirt-controller"});
+    let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "sandbox:controller"}, "subjects": [account]});
+    sandbox.objects(kind).apply("under-another-name", binding.clone()).await?;
+    let pods = Objects::namespaced(&sandbox.impersonate(USER)?, Kind::POD, team.name());
+    let launch = async |vm: VmBuilder| {
+        let launcher = launcher_for(&cluster.kubevirt.create_vmi(&team, vm).await?.get().await?)?.json();
+        eventually("its rights to take effect", || pods.create(launcher.clone())).await
+    };
+
+    team.wait_held(&launch(VmBuilder::named("large").cores(16)).await?).await?;
+    team.wait_released(&launch(VmBuilder::named("small")).await?).await?;
+    quota.wait_used(&[("cpu/vmi", "1"), ("pods", "1")]).await?;
+    let said = quota.wait_condition("Proven", "False").await?["message"].to_string();
+    ensure!(said.contains(USER) && said.contains("spec.trusted.kubevirt"), "{said}");
+
+    sandbox.objects(kind).apply("kubevirt-controller", binding).await?;
+    eventually("the AAQ to name the account", || async {
+        let trusted = sandbox.objects(Kind::AAQ).get("aaq").await?["status"]["trusted"]["kubevirt"].to_string();
+        ensure!(trusted.contains(USER) && trusted.contains(Identity::KubeVirt.user()), "{trusted}");
+        Ok(())
+    })
+    .await?;
+    launch(VmBuilder::named("later")).await?;
+    quota.wait_used(&[("cpu/vmi", "2"), ("pods", "1")]).await
 }

@@ -33,7 +33,8 @@ pub async fn a_claim_that_goes_while_the_pod_waits(sandbox: &Sandbox) -> Result<
     let team = Tenant::new(sandbox, "vanished").await?;
     team.add_claim("disk").await?;
     let pod = team.queue(user_of("app", "disk")).await?;
-    team.claims().delete("disk").await?;
+    team.postpone("disk", "pod app").await?;
+    team.claims().patch("disk", json!({"metadata": {"finalizers": null}})).await?;
     team.wait_told(&pod, "ClaimMissing", "disk").await?;
     team.quota.set_hard(&[("cpu", "4")]).await?;
     team.wait_released(&team.create(PodBuilder::named("later").cpu("2")).await?).await?;

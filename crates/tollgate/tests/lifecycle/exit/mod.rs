@@ -18,6 +18,9 @@ async fn an_installation_is_suspended_and_restored() -> Result<()> {
     on_the_heap(|| suspend::during_an_outage(&site)).await.context("an outage")?;
     on_the_heap(|| suspend::everywhere_by_the_runbook(&site)).await.context("the runbook")?;
     on_the_heap(|| suspend::resumed_while_the_operator_is_down(&site)).await.context("no operator")?;
+    on_the_heap(|| suspend::a_namespace_beyond_the_last_place_keeps_its_limits_native(&site))
+        .await
+        .context("no place")?;
     on_the_heap(|| restore::in_any_order(&site)).await.context("a restore")?;
     on_the_heap(|| restore::a_lost_key_raises_a_condition_and_lowers_nothing(&site)).await.context("a lost key")?;
     on_the_heap(|| restore::from_nothing_by_the_manual(&site)).await.context("from nothing")

@@ -54,10 +54,10 @@ impl Ran {
     }
 }
 
-/// Adds KubeVirt, CDI and cluster quotas, and has the deletes of claims postponed.
+/// Adds KubeVirt, CDI, cluster quotas and a `TollgateConfig`.
 async fn furnish(sandbox: &Sandbox, nodes: &Nodes) -> Result<KubeVirt> {
     let (kubevirt, _) = tokio::try_join!(KubeVirt::install(sandbox, nodes), Cdi::install(sandbox, nodes))?;
-    let config = json!({"spec": {"claims": {"protection": "Postpone"}}});
+    let config = json!({"spec": {}});
     eventually("the settings to be let in", || async {
         sandbox.objects(Kind::TOLLGATE_CONFIG).apply("tollgate", config.clone()).await
     })

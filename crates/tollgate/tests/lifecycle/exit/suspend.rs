@@ -1,6 +1,6 @@
 //! `suspend` and `resume`, and the runbook.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::time::Duration;
 use tollgate_api::names::annotation::PROOF;
@@ -56,6 +56,9 @@ pub async fn one_namespace_while_tollgate_runs(site: &Site) -> Result<()> {
     .await?;
     team.all(Kind::VM).delete("stopped").await?;
     team.all(Kind::CLAIM).wait_gone("postponed").await?;
+    // As for a restore from a snapshot.
+    team.objects(Identity::KubeVirt, Kind::CLAIM).delete("disk").await?;
+    team.all(Kind::CLAIM).wait_gone("disk").await?;
 
     let before = team.released().await?;
     let said = site.run(&[&["resume"], &scope[..]].concat()).await?.says(&["Resumed in paused-", "exceeded"])?;
@@ -86,7 +89,10 @@ pub async fn during_an_outage(site: &Site) -> Result<()> {
     let still = format!("Still suspended in {}.", first.name());
     site.run(&["resume", "-n", second.name()]).await?.says(&[&still, "no Tollgate replica is leading"])?;
 
-    site.run(&["suspend"]).await?.says(&["Suspended everywhere"])?;
+    rest.all(Kind::VM).delete("stopped").await?;
+    site.run(&["suspend"]).await?.says(&["Suspended everywhere", "Let go of 1 claim"])?;
+    rest.all(Kind::CLAIM).wait_gone("postponed").await?;
+    first.check_finalizers("postponed", 1).await?;
     rest.check_open().await?;
     rest.check_reason("Suspended").await?;
     rest.quota.set_hard(&[("cpu", "2")]).await?;
@@ -158,4 +164,30 @@ pub async fn resumed_while_the_operator_is_down(site: &Site) -> Result<()> {
     other.check_reason("AsExpected").await?;
     site.run_operator(true).await?;
     check_enforcing(&team).await
+}
+
+/// With the operator down, the test can fill the list of namespaces that the webhooks select by name.
+pub async fn a_namespace_beyond_the_last_place_keeps_its_limits_native(site: &Site) -> Result<()> {
+    site.run_operator(false).await?;
+    let names: Vec<String> = (0..5000).map(|number| format!("absent-{number}")).collect();
+    let configurations = site.objects(Kind::VALIDATING_WEBHOOKS);
+    let mut webhooks = configurations.get("aaq-validator").await?["webhooks"].take();
+    let named =
+        webhooks.as_array_mut().into_iter().flatten().find(|hook| hook["name"] == "named-claim-reserve.tollgate.dev");
+    named.context("no namespace is named")?["namespaceSelector"]["matchExpressions"][0]["values"] = json!(names);
+    configurations.patch("aaq-validator", json!({"webhooks": webhooks})).await?;
+
+    let team = site.gated_namespace("beyond").await?;
+    let quota = team.quota("quota", &[("requests.storage", "1Gi")]).await?;
+    let condition = quota.wait_condition("Exclusive", "False").await?;
+    ensure!(condition["reason"] == "TooManyNamespaces", "{condition}");
+    eventually("native quota to refuse", || async {
+        let refused = refusal(team.objects(Identity::Tenant, Kind::CLAIM).dry_run(claim_of("large", "9Gi", "")).await)?;
+        let natives = team.objects(Identity::Admin, Kind::RESOURCE_QUOTA).list().await?;
+        ensure!(refused.message.contains("exceeded quota") && natives.len() == 1, "{refused:?}");
+        Ok(())
+    })
+    .await?;
+    site.run_operator(true).await?;
+    quota.wait_condition("Exclusive", "True").await.map(drop)
 }

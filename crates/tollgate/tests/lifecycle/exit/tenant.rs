@@ -45,6 +45,7 @@ impl Tenant {
 
         let vm = VmBuilder::named("stopped").disk("postponed").vm("Halted");
         tenant.all(Kind::VM).apply("stopped", vm).await?;
+        tenant.all(Kind::VM).apply("kept", VmBuilder::named("kept").disk("disk").vm("Halted")).await?;
         for name in ["disk", "postponed"] {
             eventually("a claim to be let in", || async {
                 tenant.all(Kind::CLAIM).create(claim_of(name, "1Gi", "")).await
@@ -52,6 +53,7 @@ impl Tenant {
             .await?;
             eventually("the claim to be protected", || tenant.check_finalizers(name, 1)).await?;
         }
+        tenant.provision_with("postponed", json!({"persistentVolumeReclaimPolicy": "Delete"})).await?;
         tenant.all(Kind::CLAIM).delete("postponed").await?;
         tenant.wait_event("postponed", "is being deleted").await?;
         eventually("the derived objects", || async {

@@ -17,6 +17,9 @@ async fn check_freed(site: &Site, team: &Tenant) -> Result<()> {
     team.check_open().await?;
     team.check_finalizers("disk", 0).await?;
     team.all(Kind::CLAIM).wait_gone("postponed").await?;
+    let volumes = site.objects(Kind::VOLUME).list().await?;
+    let kept = volumes.iter().find(|volume| volume["spec"]["claimRef"]["namespace"] == team.name());
+    ensure!(kept.is_some_and(|kept| kept["spec"]["persistentVolumeReclaimPolicy"] == "Retain"), "{kept:?}");
     for kind in [Kind::MUTATING_WEBHOOKS, Kind::VALIDATING_WEBHOOKS] {
         let mut names: Vec<Value> =
             site.objects(kind).list().await?.iter().map(|one| one["metadata"]["name"].clone()).collect();
@@ -91,7 +94,9 @@ pub async fn in_full_swing(site: &Site) -> Result<()> {
     };
     let uninstall = async {
         at_the_checkpoint.await?;
-        site.run(&["uninstall", "--yes"]).await?.says(&["Tollgate is uninstalled"])
+        site.run(&["uninstall", "--yes"])
+            .await?
+            .says(&["tollgate rescue pvc/postponed -n busy-", "Tollgate is uninstalled"])
     };
     let (late, _) = tokio::try_join!(stop.during(late, meanwhile), uninstall)?;
     ensure!(is_gated(&late?) && !team.is_gated("late").await?, "the last pod is stuck");
@@ -103,6 +108,7 @@ pub async fn in_full_swing(site: &Site) -> Result<()> {
     let finalizers = team.all(Kind::CLAIM).get("disk").await?["metadata"]["finalizers"].to_string();
     ensure!(finalizers.contains(PIN), "{finalizers}");
     site.run(&["uninstall"]).await?.says(&["not installed"])?;
+    site.run(&["rescue", "pvc/postponed", "-n", team.name()]).await?.says(&["is bound to volume"])?;
 
     site.install_again().await?;
     vms.wait_condition("Enforced", "True").await?;

@@ -47,10 +47,7 @@ pub async fn claims_may_be_patched_only_while_protection_needs_it(installed: &In
         })
     };
     claims.create(claim_of("data", "1Gi", "")).await?;
-    team.create(PodBuilder::named("user").claim("data", "data")).await?;
-    may_patch(false).await?;
-
-    protect("Postpone").await?;
+    team.create(PodBuilder::named("user").claim("data", "data").claim("more", "absent")).await?;
     wait_finalizer("data", true).await?;
     protect("Warn").await?;
     wait_finalizer("data", false).await?;

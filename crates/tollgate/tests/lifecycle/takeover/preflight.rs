@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind};
+use tollgate_sandbox::{GATING_LABEL, Identity, Kind, PodBuilder};
 
 use super::Cluster;
 use super::tenants::{LIMITS, Tenants};
@@ -10,6 +10,25 @@ use super::tenants::{LIMITS, Tenants};
 fn pick(list: &Value, fields: &[&str]) -> Value {
     let row = |item: &Value| fields.iter().map(|field| item[field].clone()).collect::<Value>();
     list.as_array().into_iter().flatten().map(row).collect()
+}
+
+async fn names_what_would_be_refused(cluster: &Cluster, run: impl AsyncFn(&[&str]) -> Result<String>) -> Result<()> {
+    let team = cluster.sandbox.namespace("unlimited", &[(GATING_LABEL, "true")]).await?;
+    let quota = team.quota("quota", &[("limits.cpu", "9")]).await?;
+    let (labels, spec) = (json!({"app": "web"}), PodBuilder::named("").json()["spec"].take());
+    let spec = json!({"replicas": 0, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}});
+    team.objects(Identity::Tenant, Kind::DEPLOYMENT).apply("web", json!({"spec": spec})).await?;
+    let refused = async || {
+        anyhow::Ok(pick(&serde_json::from_str::<Value>(&run(&["-o", "json"]).await?)?["refused"], &["kind", "name"]))
+    };
+    assert_eq!(refused().await?, json!([["Deployment", "web"]]));
+    let text = run(&[]).await?;
+    ensure!(text.contains("must specify limits.cpu") && text.contains("tollgate.dev/require"), text);
+
+    let defaults = json!({"spec": {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}});
+    team.objects(Identity::Admin, Kind::LIMIT_RANGE).apply("defaults", defaults).await?;
+    assert_eq!(refused().await?, json!([]));
+    quota.delete().await
 }
 
 pub async fn tells_what_would_change(cluster: &Cluster, tenants: &Tenants) -> Result<()> {
@@ -32,13 +51,17 @@ pub async fn tells_what_would_change(cluster: &Cluster, tenants: &Tenants) -> Re
     );
     assert_eq!(pick(&team[1]["differences"][0]["pods"], &["name"]), json!([["elsewhere"]]));
     assert_eq!(pick(team, &["newlyFull"]), json!([[false], [false], [false], [false], [true]]));
-    assert_eq!(causes(&limits_in(tenants.cheat.name())?[0]), json!([["UnprovenLauncher", "+64"]]));
+    assert_eq!(causes(&limits_in(tenants.cheat.name())?[0]), json!([["UnprovenLauncher", "+64005m"]]));
+    assert_eq!(causes(&limits_in(tenants.cheat.name())?[1]), json!([["LargeLauncher", "+63"]]));
     assert_eq!(pick(&report["released"], &["namespace", "name"]), json!([[tenants.ungated.name(), "stranded"]]));
     assert_eq!(pick(&report["newlyHeld"], &["name", "reason"]), json!([["squeezed", "QuotaExceeded"]]));
     assert_eq!(report["stillWaiting"], 2);
     assert_eq!(report["installation"]["namespace"], "aaq");
     assert_eq!(report["installation"]["keeper"], Value::Null);
     assert_eq!(report["unseen"], json!([]));
+
+    assert_eq!(report["refused"], json!([]));
+    names_what_would_be_refused(cluster, run).await?;
 
     let operators = cluster.own(Kind::DEPLOYMENT);
     for (marks, key, advice) in [

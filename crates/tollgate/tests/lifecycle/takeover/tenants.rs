@@ -74,7 +74,8 @@ impl Tenants {
         ungated.set_label(GATING_LABEL, None).await?;
 
         let cheat = sandbox.gated_namespace("cheat").await?;
-        let cheats_quota = quota(&cheat, &[["requests.cpu", "8", "0", "64"]]).await?;
+        let cheats_quota =
+            quota(&cheat, &[["requests.cpu", "8", "0", "64"], ["requests.cpu/vmi", "8", "1", "64"]]).await?;
         let vm = kubevirt.create_vmi(&cheat, VmBuilder::named("small").cores(1).memory("1Gi")).await?;
         aaq.release(&cheat, &cheat.create(launcher_for(&vm.get().await?)?.cpu("64")).await?).await?;
 
@@ -86,7 +87,7 @@ impl Tenants {
     pub async fn check_adopted(&self) -> Result<()> {
         let Self { team, quota, .. } = self;
         quota.wait_used(&LIMITS.map(|[name, _, _, ours]| (name, ours))).await?;
-        self.cheats_quota.wait_used(&[("requests.cpu", "64")]).await?;
+        self.cheats_quota.wait_used(&[("requests.cpu", "64005m")]).await?;
         self.ungated.wait_released("stranded").await?;
         for pod in ["squeezed", "large", &self.waiting_vm] {
             let why = team.wait_held(pod).await?;

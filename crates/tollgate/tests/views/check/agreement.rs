@@ -127,6 +127,7 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
             let words = match stop["code"].as_str() {
                 Some("LimitRange") => " per ",
                 _ if stop["reason"].to_string().contains("quota: native") => "quota: native",
+                _ if stop["reason"].to_string().contains("must specify") => "quota: quota: must specify",
                 _ => "is invalid",
             };
             ensure!(why.contains(words), "{workload} was refused with {why:?}, against {stop}");
@@ -178,15 +179,12 @@ fn one_more_pod(workload: &Value) -> Result<Value> {
     Ok(pod("one-more", spec))
 }
 
-/// The managed quota refuses claims only once native quota has counted for it.
+/// Whoever counts claims in this mode, a claim that no quota has room for is refused.
 async fn wait_for_storage_limit(namespace: &Namespace) -> Result<()> {
-    eventually("the managed quota", || async {
-        let natives = namespace.objects(Identity::Admin, Kind::RESOURCE_QUOTA).list().await?;
-        natives
-            .iter()
-            .any(|native| native["status"]["used"]["requests.storage"] == "0")
-            .then_some(())
-            .context("none yet")
+    eventually("the limit on storage to be in force", || async {
+        let claims = namespace.objects(Identity::Tenant, Kind::CLAIM);
+        let message = tollgate_sandbox::refusal(claims.dry_run(super::claim("probe", "1Pi")).await)?.message;
+        message.contains("exceeded quota").then_some(()).context(message)
     })
     .await
 }

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bad_input;
+mod escapes;
 mod live;
 mod output;
 mod random;

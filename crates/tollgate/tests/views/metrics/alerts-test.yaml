@@ -17,6 +17,7 @@ tests:
       - {series: 'tollgate_admissions_total{outcome="passed"}', values: 0+100x30}
       - {series: 'tollgate_lifts_total{outcome="lifted"}', values: 0+10x30}
       - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="Enforced",reason="Audit"}', values: 1x30}
+      - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="WithinLimits",reason="Overdrawn"}', values: 1x30}
       - {series: 'tollgate_oldest_waiting_pod_seconds{reason="QuotaExceeded"}', values: 0+60x30}
       - {series: 'tollgate_oldest_postponed_claim_seconds', values: 0+60x30}
     promql_expr_test:
@@ -38,6 +39,7 @@ tests:
       - {series: 'tollgate_admissions_total{outcome="passed"}', values: 0+100x30}
       - {series: 'tollgate_lifts_total{outcome="refused"}', values: 0+10x30}
       - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="Enforced",reason="Suspended"}', values: 1x30}
+      - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="WithinLimits",reason="Overdrawn"}', values: 1x30}
       - {series: 'tollgate_oldest_waiting_pod_seconds{reason="QuotaExceeded"}', values: 3600+60x30}
       - {series: 'tollgate_oldest_postponed_claim_seconds', values: 86400+60x30}
     promql_expr_test:
@@ -52,6 +54,7 @@ tests:
           - {labels: '{alertname="TollgateRequestsRetried"}', value: 1}
           - {labels: '{alertname="TollgateLiftsFailing"}', value: 1}
           - {labels: '{alertname="TollgateQuotaNotEnforced"}', value: 1}
+          - {labels: '{alertname="TollgateQuotaOverdrawn"}', value: 1}
           - {labels: '{alertname="TollgatePodWaitingLong"}', value: 1}
           - {labels: '{alertname="TollgateClaimDeletionPostponed"}', value: 1}
           - {labels: '{alertname="TollgateCalculatorMissing"}', value: 1}

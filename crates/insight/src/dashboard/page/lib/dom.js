@@ -2,7 +2,7 @@
 
 const SVG = new Set(['svg', 'path']);
 // Control characters, and those that reorder the text around them.
-const ACTIVE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+const ACTIVE = /(?![\t\n])[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 
 export const visible = text => String(text).replace(ACTIVE, c => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
 

@@ -65,7 +65,7 @@ async fn compare(sandbox: &Sandbox, seed: u64) -> Result<()> {
     let (team, specs, rng) = (sandbox.gated_namespace("prices").await?, specs(), &mut Rng::with_seed(seed));
     let mut ours = Vec::new();
     for (index, spec) in specs.iter().enumerate() {
-        ours.push(team.quota_with(&format!("quota-{index}"), spec.clone()).await?);
+        ours.push(team.lenient_quota(&format!("quota-{index}"), spec.clone()).await?);
     }
     for index in 0..PODS_PER_SEED {
         let name = format!("pod-{index}");
