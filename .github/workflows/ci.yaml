@@ -26,5 +26,5 @@ jobs:
             ~/.cargo/registry
             ~/.cache/tollgate
             target
-          key: ci-${{ runner.arch }}-${{ hashFiles('Cargo.toml', 'Cargo.lock', 'crates/sandbox/src/binaries/*') }}
+          key: ci-${{ runner.arch }}-${{ hashFiles('Cargo.toml', 'Cargo.lock', 'crates/testkit/src/binaries/*') }}
       - run: .ci/run

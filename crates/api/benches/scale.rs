@@ -91,7 +91,7 @@ impl Cluster {
             timed(&mut sync, || engine.apply_pod(pod::read(&json, &keys).unwrap()));
         }
         timed(&mut sync, || {
-            engine.lead(Journal::default(), Time(0));
+            engine.lead(Some(Journal::default()), Time(0));
             engine.open();
             engine.step();
         });

@@ -4,6 +4,7 @@
 //! and names that it defines are stable.
 
 pub mod crd;
+pub mod format;
 pub mod names;
 pub mod proof;
 pub mod view;

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tollgate_core::pod::Standing;
-use tollgate_core::price::guest::Stamp;
-use tollgate_core::{Time, Uid, Usage};
+
+use tollgate_core::{Time, Usage};
 
 /// In place of a proof: Tollgate saw an untrusted user create this.
 pub const NONE: &str = "none";
@@ -52,25 +52,12 @@ fn size_digest(size: &Usage) -> String {
     format!("{:016x}", fingerprint(entries.iter().map(String::as_str))[0])
 }
 
-#[derive(Serialize, Deserialize)]
-struct SealedStamp {
-    #[serde(flatten)]
-    stamp: Stamp,
-    #[serde(default)]
-    signature: String,
-}
-
 /// An annotation's value that only Tollgate can have written, under that key and on that object.
 #[derive(Serialize, Deserialize)]
 struct Sealed<'a> {
     #[serde(borrow)]
     value: &'a RawValue,
     signature: String,
-}
-
-fn stamp_fields(Stamp { guest, proven }: &Stamp, pod: Uid) -> [String; 6] {
-    let overhead = guest.overhead.map(String::from).unwrap_or_default();
-    ["stamp".into(), pod.into(), guest.cpu.into(), guest.memory.into(), overhead, proven.to_string()]
 }
 
 impl Keyring {
@@ -91,18 +78,6 @@ impl Keyring {
     pub fn prove(&self, subject: &Subject<'_>, now: Time) -> String {
         let head = format!("v1.{}.{}", now.0 / 1000, size_digest(subject.size));
         format!("{head}.{}", self.sign(["proof", &head].into_iter().chain(subject.fields.iter().copied())))
-    }
-
-    /// A stamp as it is written on the launcher with this uid.
-    pub fn seal_stamp(&self, stamp: Stamp, pod: Uid) -> String {
-        let signature = self.sign(stamp_fields(&stamp, pod).iter().map(String::as_str));
-        serde_json::to_string(&SealedStamp { stamp, signature }).unwrap_or_default()
-    }
-
-    /// A stamp, and whether Tollgate wrote it on this pod. Anyone could have while its namespace was ungated.
-    pub fn open_stamp(&self, text: &str, pod: Uid) -> Option<(Stamp, bool)> {
-        let SealedStamp { stamp, signature } = serde_json::from_str(text).ok()?;
-        Some((stamp, self.accepts(stamp_fields(&stamp, pod).iter().map(String::as_str), &signature)))
     }
 
     /// `object` is the uid of the object or, before it has one, its namespace and name.
@@ -142,19 +117,8 @@ impl Keyring {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use tollgate_core::price::guest::Guest;
-    use tollgate_core::{Amount, Resource};
 
-    #[test]
-    fn a_stamp_is_believed_only_as_written_and_where_written() {
-        let (keys, pod) = (Keyring::new([&b"secret"[..]]), Uid::from_bits(1));
-        let guest = Guest { cpu: Amount::ONE, memory: Amount::units(7), overhead: Some(Amount::units(3)) };
-        let stamp = Stamp { guest, proven: true };
-        let text = keys.seal_stamp(stamp, pod);
-        assert_eq!(keys.open_stamp(&text, pod), Some((stamp, true)));
-        assert_eq!(keys.open_stamp(&text, Uid::from_bits(2)), Some((stamp, false)));
-        assert!(!keys.open_stamp(&text.replace(r#""overhead":"3""#, r#""overhead":"7""#), pod).unwrap().1);
-    }
+    use tollgate_core::{Amount, Resource};
 
     #[test]
     fn a_sealed_value_opens_only_under_its_key_and_on_its_object() {

@@ -5,13 +5,12 @@ use crate::quota::scope::Traits;
 use crate::selector::Selector;
 use crate::storage::render::Draft;
 use crate::{Amount, Name, Resource, Time, Uid, Usage};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// A namespace, and a name in it.
 pub type Key = (Name, Name);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Claim {
     pub id: ObjectRef,
     pub created: Time,
@@ -20,7 +19,6 @@ pub struct Claim {
     /// What native quota would charge in bytes.
     pub size: Amount,
     /// The size of its volume, which a driver may have rounded up.
-    #[serde(default)]
     pub capacity: Amount,
     pub phase: Phase,
     pub volume: Option<Name>,
@@ -35,7 +33,6 @@ pub struct Claim {
     /// The VM whose TPM and EFI state it holds.
     pub state_for: Option<Name>,
     /// The VM that KubeVirt made its DataVolume for. A restore from a backup copies this.
-    #[serde(default)]
     pub made_for: Option<Uid>,
     /// When its deletion began.
     pub deleting: Option<Time>,
@@ -45,7 +42,7 @@ pub struct Claim {
     pub dismissed: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
     #[default]
     Pending,
@@ -54,7 +51,7 @@ pub enum Phase {
     Lost,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Controller {
     Pod(Uid),
     Claim(Uid),
@@ -63,13 +60,13 @@ pub enum Controller {
 }
 
 /// A claim whose name or owner says that it only serves another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Helper {
     pub serves: Serves,
     pub proven: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Serves {
     /// Is filled in place of the claim with this uid.
     Prime(Uid),
@@ -105,7 +102,7 @@ pub fn price(class: Option<&str>, size: Amount) -> Usage {
 }
 
 /// A pod that looks like one of CDI's, or like the one with which KubeVirt recovers from a broken migration.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worker {
     pub task: Task,
     pub proven: bool,
@@ -113,7 +110,7 @@ pub struct Worker {
     pub waived: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Task {
     /// Writes or prepares the claim that it mounts, which may also own it.
     Write { claim: Name, owner: Option<Uid> },
@@ -126,7 +123,7 @@ pub enum Task {
 }
 
 /// A pod's claims. Pods that have none have none of this either.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Volumes {
     pub claims: Vec<Name>,
     pub ephemeral: Vec<Ephemeral>,
@@ -137,7 +134,7 @@ pub struct Volumes {
     pub placement: Vec<Selector>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ephemeral {
     pub name: Name,
     pub template: Draft,

@@ -87,7 +87,7 @@ impl fmt::Display for Version {
 }
 
 /// One stored state of one namespaced object.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ObjectRef {
     pub namespace: Name,
     pub name: Name,

@@ -7,13 +7,6 @@
 use crate::{Time, Version};
 use std::time::Duration;
 
-pub const DURATION: Duration = Duration::from_secs(15);
-pub const RENEW_EVERY: Duration = Duration::from_secs(2);
-/// A leader that has not renewed for this long steps down, before another can take over.
-pub const RENEW_WITHIN: Duration = Duration::from_secs(10);
-
-const _: () = assert!(crate::promise::SPARE_LIFETIME.as_secs() < DURATION.as_secs());
-
 /// Times the Lease on this replica's own clock, since the holder's may differ.
 #[derive(Debug, Default)]
 pub struct Observer {

@@ -25,6 +25,7 @@ pub mod resource;
 pub mod selector;
 pub mod storage;
 pub mod time;
+pub mod timing;
 pub mod usage;
 
 pub use ids::{Name, Uid, Version};

@@ -8,9 +8,8 @@ use crate::price::size::Size;
 use crate::quota::require::Unstated;
 use crate::quota::scope::Traits;
 use crate::{Name, Time, Uid, Usage};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
     pub id: ObjectRef,
     pub created: Time,
@@ -20,19 +19,16 @@ pub struct Pod {
     pub traits: Traits,
     /// What native quota would charge.
     pub plain: Usage,
-    #[serde(default)]
     pub unstated: Unstated,
     pub gate: Gate,
     pub life: Life,
     pub role: Option<Box<Role>>,
-    #[serde(default)]
     pub volumes: Option<Box<Volumes>>,
     /// In a webhook's request, what the sidecar calculators said of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub appraisal: Option<Box<Appraisal>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Gate {
     /// It lacks our gate, so nothing could stop it, whatever other gates it has.
     #[default]
@@ -41,7 +37,7 @@ pub enum Gate {
     OursAndOthers,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Life {
     #[default]
     Active,
@@ -51,7 +47,7 @@ pub enum Life {
 }
 
 /// What a pod claims to be, beyond a plain pod.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {
     Launcher(Launcher),
     /// Mounts hotplugged disks for a launcher.
@@ -64,7 +60,7 @@ pub enum Role {
     Malformed(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Launcher {
     /// The owning VMI. A launcher that lost its owner has its own uid here, which names no VMI.
     pub vmi: Uid,
@@ -79,18 +75,14 @@ pub struct Launcher {
     /// The memory overhead that its annotation reports.
     pub reported_overhead: Option<crate::Amount>,
     /// What the containers that KubeVirt runs beside `compute` ask for.
-    #[serde(default)]
     pub support: Usage,
     /// The service account that created it, if that is neither trusted nor a tenant's.
-    #[serde(default)]
     pub stranger: Option<Name>,
-    #[serde(default)]
     pub inherited: Option<Box<Inherited>>,
 }
 
 /// What a migration's target takes over from its source, where the two differ in what the VM's owner did not grow.
-/// A stored format: only add to it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Inherited {
     /// The scopes that the VM was admitted with.
     pub traits: Traits,
@@ -99,7 +91,7 @@ pub struct Inherited {
 }
 
 /// How far a launcher's origin is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     /// It had a proof that is now missing or wrong, or a stranger created it.
     #[default]

@@ -1,13 +1,12 @@
 //! Label selectors, and the namespaces that they select.
 
 use crate::{Name, Uid};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub type Labels = BTreeMap<Name, Name>;
 
 /// A test of one value that may be absent.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Test {
     In(Vec<Name>),
     NotIn(Vec<Name>),
@@ -57,7 +56,7 @@ impl Test {
 }
 
 /// Tests that must all pass. With none, it selects everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selector(pub Vec<(Name, Test)>);
 
 impl Selector {

@@ -30,6 +30,7 @@ pub struct Options {
     pub sidecar_dir: Option<std::path::PathBuf>,
     /// How long to go on answering after a stop, while a Service or balancer still sends requests here.
     pub drain: Duration,
+    pub timing: tollgate_core::timing::Timing,
 }
 
 impl Options {

@@ -49,7 +49,6 @@ pub struct State {
 }
 
 /// Locked only for one call into the engine, and never across an await.
-#[derive(Default)]
 pub struct Core {
     pub engine: Engine,
     /// While this replica leads, the last journal of this term that is on the Lease.
@@ -61,6 +60,7 @@ impl State {
         Self {
             watches: Watches::new(&options.namespace),
             config: RwLock::new(Arc::new(Config::default_for(&options.namespace))),
+            core: Mutex::new(Core { engine: Engine::new(options.timing), stored: None }),
             options,
             cluster,
             user,
@@ -77,7 +77,7 @@ impl State {
             metrics: Metrics::default(),
             stopping: watch::Sender::new(false),
             engine_changed: Notify::new(),
-            core: Mutex::default(),
+
             started: Instant::now(),
         }
     }

@@ -170,7 +170,7 @@ impl VmiView {
                 .collect(),
         };
         let (meta, reported) = (&self.metadata, self.status.memory.as_ref());
-        let opened = |text| keys.open(annotation::GROWN, &meta.uid.to_string(), text);
+        let opened = |text| keys.open_grown(text, meta.uid);
         Ok(Vmi {
             topology: domain.cpu.as_ref().and_then(Cpu::count),
             guest_memory: positive(guest),

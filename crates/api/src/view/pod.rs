@@ -343,7 +343,7 @@ impl PodView {
             reported_overhead: overhead.filter(|bytes| *bytes >= Amount::ZERO),
             support: support.flat_map(|container| container.resources.entries()).collect(),
             stranger: creator.flatten(),
-            inherited: inherited.and_then(|text| keys.open(annotation::INHERITED, &meta.uid.to_string(), text)),
+            inherited: inherited.and_then(|text| keys.open_inherited(text, meta.uid)).map(Box::new),
         }))
     }
 

@@ -11,20 +11,19 @@ use crate::disks::checks::Fault;
 use crate::ids::ObjectRef;
 use crate::ledger::{Account, Charge, PromiseId};
 use crate::pod::{Gate, Pod};
-use crate::promise::WRITE_LIFETIME;
+
 use crate::promise::cover::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
 use crate::promise::journal::Revision;
 use crate::promise::ticket::{Ticket, TicketKey};
 use crate::reason::Shortfall;
 use crate::{Name, Resource};
-use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// How long a hold outlives a call that may, but need not, have replaced it.
 const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
 
-/// One webhook call. Followers send these to the leader: only add to the format.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// One webhook call. Followers send these to the leader.
+#[derive(Clone, Debug)]
 pub struct Request {
     pub ticket: TicketKey,
     pub call: Call,
@@ -33,7 +32,7 @@ pub struct Request {
     pub object: Object,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Object {
     Pod(Pod),
     Claim(Box<Claim>),
@@ -61,7 +60,7 @@ impl Object {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub enum Call {
     /// The first call for a pod that could take the gate.
     Screen {
@@ -82,7 +81,7 @@ pub enum Call {
     Abandon { content: u64 },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Admit,
     Gate,
@@ -93,7 +92,7 @@ pub enum Answer {
 }
 
 /// Why a request that may well fit cannot be let in just now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum RetryCause {
     #[error("no Tollgate replica is leading and up to date")]
     NoLeader,
@@ -201,7 +200,7 @@ impl Engine {
     fn issue_ticket(&mut self, key: TicketKey, hold: Option<PromiseId>, content: u64) {
         self.term
             .tickets
-            .issue(key, Ticket { hold, content, superseded: false, until: self.now.steady + WRITE_LIFETIME });
+            .issue(key, Ticket { hold, content, superseded: false, until: self.now.steady + self.timing.write() });
     }
 
     fn has_line(&self, namespace: &str, charge: &Charge) -> bool {

@@ -11,13 +11,12 @@ use crate::price::guest::Vmi;
 use crate::price::vm::Quote;
 use crate::reason::Reason;
 use crate::{Uid, Usage};
-use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const RESUME_EVERY: Duration = Duration::from_secs(1);
 
 /// A VMI as an update would leave it, under its old version.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Growth {
     pub id: ObjectRef,
     pub vmi: Vmi,

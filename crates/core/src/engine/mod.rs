@@ -39,6 +39,7 @@ use crate::queue::Queue;
 use crate::quota::QuotaKey;
 use crate::selector::Selector;
 use crate::time::Timers;
+use crate::timing::Timing;
 use crate::{Name, Now, Uid};
 use std::collections::{BTreeSet, HashMap};
 
@@ -68,6 +69,7 @@ enum Timer {
 #[derive(Debug, Default)]
 pub struct Engine {
     now: Now,
+    timing: Timing,
     settings: Settings,
     ledger: Ledger,
     queue: Queue,
@@ -91,6 +93,10 @@ pub struct Engine {
 }
 
 impl Engine {
+    pub fn new(timing: Timing) -> Self {
+        Self { timing, ..Self::default() }
+    }
+
     pub fn set_time(&mut self, now: Now) {
         self.now = now;
     }

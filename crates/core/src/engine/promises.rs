@@ -5,7 +5,7 @@ use super::waivers::Subject;
 use super::{Action, CatchUp, Engine, Kind, Timer};
 use crate::disks::Fact;
 use crate::ledger::{Account, Charge, Payer, PromiseId};
-use crate::promise::WRITE_LIFETIME;
+
 use crate::promise::cover::size_of;
 use crate::promise::journal::{Cover, Revision};
 use crate::{Name, Resource, Time, Uid, Usage, Version};
@@ -131,9 +131,9 @@ impl Engine {
             limited: self.ledger.limited_part(namespace, &charge),
             charge,
             purpose,
-            until: self.now.steady + WRITE_LIFETIME,
+            until: self.now.steady + self.timing.write(),
         };
-        let covered = self.term.covers.open(namespace, &promise.covered(), self.now);
+        let covered = self.term.covers.open(namespace, &promise.covered(), self.now, promise.until);
         self.term.journal_wanted |= !covered;
         self.enter(id, promise);
         (id, (!covered).then(|| self.term.covers.next_revision()))

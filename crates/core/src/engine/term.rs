@@ -33,6 +33,8 @@ pub(super) struct Term {
     /// Some watch has been silent for so long that the limits may have changed unseen.
     blind: bool,
     inherited_lifts: Vec<ObjectRef>,
+    /// Until then, something that an unreadable journal allowed may still land.
+    unknown_until: Option<Time>,
     pub lifts: lifts::Lifts,
     pub promises: promises::Promises,
     pub covers: Covers,
@@ -59,15 +61,23 @@ impl Term {
 
 impl Engine {
     /// Starts a term with the journal that was on the Lease, whose writer wrote it no later than `written`.
-    pub fn lead(&mut self, journal: Journal, written: Time) {
+    /// `None` stands for one that cannot be read.
+    pub fn lead(&mut self, journal: Option<Journal>, written: Time) {
         self.follow();
-        self.term = Term { phase: Phase::CatchingUp, inherited_lifts: journal.lifts, ..Term::default() };
-        journal.covers.into_iter().for_each(|cover| self.inherit(cover, written));
+        let unknown_until = journal.is_none().then(|| written + self.timing.journal());
+        let Journal { lifts, covers } = journal.unwrap_or_default();
+        self.term = Term { phase: Phase::CatchingUp, inherited_lifts: lifts, unknown_until, ..Term::default() };
+        covers.into_iter().for_each(|cover| self.inherit(cover, written));
     }
 
-    /// Every watch has shown all that the cluster held at the takeover, so spending may begin.
+    /// When to start catching up. What an unreadable journal allowed has landed by then, or never will.
+    pub fn catch_up_from(&self) -> Time {
+        self.term.unknown_until.unwrap_or_default()
+    }
+
+    /// Every watch has shown all that the cluster held at [`Engine::catch_up_from`], so spending may begin.
     pub fn open(&mut self) {
-        if self.term.phase != Phase::CatchingUp {
+        if self.term.phase != Phase::CatchingUp || self.now.steady < self.catch_up_from() {
             return;
         }
         self.term.phase = Phase::Open;
@@ -120,14 +130,18 @@ impl Engine {
     }
 
     /// The journal to write next. Write one at a time, each conditional on the Lease's version.
-    pub fn draft_journal(&mut self) -> (Revision, Journal) {
+    ///
+    /// `None` leaves an unreadable one in place until it has run out, so that a successor of any release is as cautious.
+    pub fn draft_journal(&mut self) -> (Revision, Option<Journal>) {
+        let is_known = self.now.steady >= self.catch_up_from();
         let term = &mut self.term;
         term.journal_wanted = false;
         term.tickets.expire(self.now.steady);
-        let (revision, mut covers) = term.covers.draft(&self.ledger, &self.queue, self.now, !term.is_open());
+        let (revision, mut covers) =
+            term.covers.draft(&self.ledger, &self.queue, self.now, self.timing, !term.is_open());
         covers.extend(term.promises.inherited(self.now.steady));
         let lifts = term.inherited_lifts.iter().cloned().chain(term.lifts.draft(revision)).collect();
-        (revision, Journal { lifts, covers })
+        (revision, is_known.then_some(Journal { lifts, covers }))
     }
 
     /// That draft is on the Lease, so what it lists may go ahead.

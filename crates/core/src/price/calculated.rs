@@ -5,14 +5,13 @@ use crate::pod::Pod;
 use crate::resource::{Meter, is_extended};
 use crate::selector::is_qualified_name;
 use crate::{Amount, Resource, Usage};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The most entries in one calculator's price.
 pub const MAX_ENTRIES: usize = 256;
 
 /// The calculators' joint answer about one pod.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Appraisal {
     /// The pod is of no concern to any of them.
     Unmatched,

@@ -2,14 +2,12 @@
 
 use super::overhead::{Features, KubeVirt};
 use crate::{Amount, Name, Resource, Uid, Usage};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Guest {
     pub cpu: Amount,
     pub memory: Amount,
     /// What KubeVirt adds to the launcher's memory, where known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overhead: Option<Amount>,
 }
 
@@ -35,19 +33,15 @@ impl Guest {
 }
 
 /// What a launcher is marked with at its release, so that its price outlasts its VMI and any restart.
-/// A stored format: only add to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
-    #[serde(flatten)]
     pub guest: Guest,
     /// It had a proof then, so if it has none now it has lost it.
-    #[serde(default)]
     pub proven: bool,
 }
 
 /// The figures in a VMI's `status`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reported {
     pub cpu: Option<Amount>,
     pub memory: Option<Amount>,
@@ -55,8 +49,7 @@ pub struct Reported {
 }
 
 /// What the engine keeps of a VirtualMachineInstance.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vmi {
     /// The product of `spec.domain.cpu`, if it has any count.
     pub topology: Option<Amount>,

@@ -2,12 +2,10 @@
 
 use super::guest::Vmi;
 use crate::{Amount, Name, Resource};
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The parts of a VMI's spec that cost memory.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Features {
     pub headless: bool,
     pub arm64: bool,
@@ -37,7 +35,11 @@ impl KubeVirt {
             let request = vmi.resources.get(&request);
             !request.is_zero() && request == vmi.resources.get(&limit)
         };
-        let guaranteed = pinned(Resource::CPU, Resource::CPU_LIMIT) && pinned(Resource::MEMORY, Resource::MEMORY_LIMIT);
+        // A memory limit with no request becomes the launcher's request too.
+        let only_limited =
+            vmi.resources.get(&Resource::MEMORY).is_zero() && !vmi.resources.get(&Resource::MEMORY_LIMIT).is_zero();
+        let guaranteed = pinned(Resource::CPU, Resource::CPU_LIMIT)
+            && (only_limited || pinned(Resource::MEMORY, Resource::MEMORY_LIMIT));
         let extras: i64 = [
             (true, 220 + 8),
             (!features.headless, 32),
@@ -87,6 +89,17 @@ mod tests {
     fn matches_the_figure_that_aaq_gives() {
         let overhead = KubeVirt::default().overhead(&two_cores_and_4gi());
         assert_eq!(Amount::mebibytes(4400) - overhead, Amount::units(4_315_938_815));
+    }
+
+    #[test]
+    fn matches_kubevirt_1_9_for_a_guest_that_requests_no_memory() {
+        let (two, limit) = (Amount::units(2), Amount::mebibytes(2048));
+        let only_limits =
+            Usage::from([(Resource::CPU, two), (Resource::CPU_LIMIT, two), (Resource::MEMORY_LIMIT, limit)]);
+        for (resources, mebibytes) in [(Usage::default(), 276), (only_limits, 376)] {
+            let vmi = Vmi { resources, ..two_cores_and_4gi() };
+            assert_eq!(KubeVirt::default().overhead(&vmi), Amount::mebibytes(mebibytes));
+        }
     }
 
     #[test]

@@ -4,13 +4,12 @@ use super::guest::{Guest, Vmi};
 use super::overhead::{KubeVirt, by_size};
 use crate::pod::{Launcher, Pod, Standing};
 use crate::{Amount, Resource, Usage};
-use serde::{Deserialize, Serialize};
 
 /// The ephemeral storage that KubeVirt adds to the `compute` container.
 const OWN_EPHEMERAL: Amount = Amount::units(50_000_000);
 
-/// Each as a plain pod's price. A stored format: only add to it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Each as a plain pod's price.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Size {
     pub whole: Usage,
     pub compute: Usage,

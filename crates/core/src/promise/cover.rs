@@ -4,10 +4,10 @@
 //! are confirmed. So a stream of pods costs a write of the Lease now and then, not one each.
 
 use super::journal::{Cover, Revision};
-use super::{SPARE_LIFETIME, WRITE_LIFETIME};
 use crate::ledger::{Charge, Ledger};
 use crate::queue::Queue;
 use crate::quota::scope::Traits;
+use crate::timing::{SPARE_LIFETIME, Timing};
 use crate::{Amount, Name, Now, Time, Usage};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -89,7 +89,7 @@ impl Covers {
 
     /// Opens a promise. Says whether the Lease covers it already.
     #[must_use]
-    pub fn open(&mut self, namespace: &Name, charge: &Charge, now: Now) -> bool {
+    pub fn open(&mut self, namespace: &Name, charge: &Charge, now: Now, until: Time) -> bool {
         if charge.usage.is_empty() {
             return true;
         }
@@ -98,7 +98,7 @@ impl Covers {
         if !charge.usage.within(&entry.largest) {
             entry.largest = entry.largest.larger(&charge.usage);
         }
-        (entry.last_used, entry.until) = (now.steady, now.steady + WRITE_LIFETIME);
+        (entry.last_used, entry.until) = (now.steady, until);
         current && entry.open.within(&entry.stored)
     }
 
@@ -109,7 +109,14 @@ impl Covers {
     }
 
     /// The covers to write next. A leader that is `closing` promises nothing more, and keeps no spare room.
-    pub fn draft(&mut self, ledger: &Ledger, queue: &Queue, now: Now, closing: bool) -> (Revision, Vec<Cover>) {
+    pub fn draft(
+        &mut self,
+        ledger: &Ledger,
+        queue: &Queue,
+        now: Now,
+        timing: Timing,
+        closing: bool,
+    ) -> (Revision, Vec<Cover>) {
         self.entries.retain(|_, entry| !entry.open.is_empty() || now.steady.since(entry.last_used) < SPARE_IDLE);
         (self.draft, self.closing) = ((self.next_revision(), now), closing);
         let (busy, mut size) = (self.entries.len(), self.size);
@@ -121,7 +128,7 @@ impl Covers {
             let spare = if wants_spare { spare(namespace, &largest, ledger, queue, busy) } else { Usage::default() };
             entry.drafted = entry.open.plus(&spare);
             entry.stored = entry.stored.smaller(&entry.drafted);
-            let lasts = if closing { entry.until.since(now.steady) } else { SPARE_LIFETIME + WRITE_LIFETIME };
+            let lasts = if closing { entry.until.since(now.steady) } else { timing.journal() };
             if !entry.drafted.is_empty() {
                 let (namespace, usage) = (namespace.clone(), entry.drafted.clone());
                 covers.push(Cover { namespace, traits: traits.clone(), usage, lasts_ms: lasts.as_millis() as u64 });

@@ -6,11 +6,3 @@
 pub mod cover;
 pub mod journal;
 pub mod ticket;
-
-use std::time::Duration;
-
-/// The API server gives a write 34 s, counted from before it calls any webhook.
-pub const WRITE_LIFETIME: Duration = Duration::from_secs(35);
-
-/// For how long after drafting a journal its writer may hand out the spare room that it lists.
-pub const SPARE_LIFETIME: Duration = Duration::from_secs(5);

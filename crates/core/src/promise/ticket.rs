@@ -5,7 +5,6 @@
 
 use crate::Time;
 use crate::ledger::PromiseId;
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::collections::HashMap;
 
@@ -13,7 +12,7 @@ use std::collections::HashMap;
 pub const MAX_TICKETS: usize = 20_000;
 
 /// A digest of what both calls have in common. Requests that look alike share a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TicketKey(pub [u64; 2]);
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,6 @@
 use super::{Limit, Quota, QuotaKey};
 use crate::Resource;
 use crate::pod::Pod;
-use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The quota's annotation `tollgate.dev/require`.
@@ -21,8 +20,8 @@ pub enum Require {
 pub const REQUIRABLE: [Resource; 4] = [Resource::CPU, Resource::MEMORY, Resource::CPU_LIMIT, Resource::MEMORY_LIMIT];
 
 /// Those of [`REQUIRABLE`] that some container of a pod leaves out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unstated([bool; 4]);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Unstated(pub [bool; 4]);
 
 impl Unstated {
     pub fn of(is_unstated: impl Fn(&Resource) -> bool) -> Self {

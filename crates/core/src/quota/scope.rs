@@ -2,27 +2,19 @@
 
 use crate::Name;
 use crate::selector::Test;
-use serde::{Deserialize, Serialize};
 
 /// All that scopes can tell about an object.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Traits {
     /// A volume claim, not a pod.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub claim: bool,
     /// Has `activeDeadlineSeconds`.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub terminating: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub best_effort: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cross_namespace_affinity: bool,
     /// A pod's priority class, or a claim's volume attributes class.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<Name>,
     /// The attributes classes that a claim is moving from or to.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub other_classes: Box<[Name]>,
 }
 

@@ -3,12 +3,11 @@
 use super::catalog::{Catalog, Overhead};
 use super::{AccessMode, VolumeMode};
 use crate::{Amount, Name, Quantity};
-use serde::{Deserialize, Serialize};
 
 const MEBIBYTE: i64 = 1 << 20;
 
 /// A claim as it was submitted.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Draft {
     pub class: Option<Name>,
     pub access: Vec<AccessMode>,

@@ -77,7 +77,7 @@ fn room_is_kept_while_a_price_is_confirmed_and_freed_if_that_fails() {
     assert_eq!(lifted(&mut engine), []);
     engine.remove_pod(uid(1));
     assert_eq!(lifted(&mut engine), []);
-    assert_eq!(store_journal(&mut engine).lifts, []);
+    assert_eq!(store_journal(&mut engine).unwrap().lifts, []);
     assert_eq!(offer(&mut engine, SCREEN, 3, Some(seats(1))), Answer::Gate);
 
     answer(&mut engine, 2, Appraisal::Failed("down".into()));

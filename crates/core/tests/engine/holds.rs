@@ -46,9 +46,9 @@ fn a_create_waits_for_a_closing_journal_to_be_lengthened() {
     let mut engine = holding();
     engine.set_time(at(30_000));
     engine.close();
-    assert_eq!(store_journal(&mut engine).covers[0].lasts_ms, 5000);
+    assert_eq!(store_journal(&mut engine).unwrap().covers[0].lasts_ms, 5000);
     assert!(ask(&mut engine, CREATE, "twin").after.is_some());
-    assert_eq!(store_journal(&mut engine).covers[0].lasts_ms, 35_000);
+    assert_eq!(store_journal(&mut engine).unwrap().covers[0].lasts_ms, 35_000);
 }
 
 #[test]

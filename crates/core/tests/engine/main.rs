@@ -6,6 +6,7 @@ mod calculators;
 mod helpers;
 mod holders;
 mod holds;
+mod journal;
 mod lifts;
 mod properties;
 mod simulation;

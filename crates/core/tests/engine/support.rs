@@ -77,13 +77,13 @@ pub fn cluster_quota(name: &str, label: &str, hard: &[(&str, i64)]) -> Quota {
 pub fn leader() -> Engine {
     let mut engine = Engine::default();
     engine.configure(settings());
-    engine.lead(Journal::default(), Time(0));
+    engine.lead(Some(Journal::default()), Time(0));
     engine.open();
     store_journal(&mut engine);
     engine
 }
 
-pub fn store_journal(engine: &mut Engine) -> Journal {
+pub fn store_journal(engine: &mut Engine) -> Option<Journal> {
     let (revision, journal) = engine.draft_journal();
     engine.journal_stored(revision);
     journal

@@ -41,7 +41,7 @@ impl World {
     /// Takes the Lease, as far as the engine can tell, and stores its journal.
     pub fn lead(&mut self) {
         if !self.engine.is_open() {
-            self.engine.lead(Journal::default(), self.engine.now().steady);
+            self.engine.lead(Some(Journal::default()), self.engine.now().steady);
             self.engine.open();
         }
         if !self.engine.is_leading() {

@@ -5,7 +5,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tollgate_api::names::OPERATOR_LEASE;
-use tollgate_core::lease::{DURATION, Observer, RENEW_EVERY, RENEW_WITHIN};
+use tollgate_core::lease::Observer;
+use tollgate_core::timing::{RENEW_EVERY, Timing};
 use tollgate_core::{Time, Version};
 use tollgate_service::cluster::{ApiError, Cluster, Kind};
 
@@ -41,12 +42,12 @@ impl Candidate {
         let spec = lease.spec.get_or_insert_default();
         let holder = spec.holder_identity.as_deref().unwrap_or_default();
         let asked = spec.lease_duration_seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs().into()));
-        let is_free = holder.is_empty() || self.observer.has_lapsed(asked.unwrap_or(DURATION), now);
+        let is_free = holder.is_empty() || self.observer.has_lapsed(asked.unwrap_or(Timing::default().lease()), now);
         if holder != self.identity && (resign || !is_free) {
             return Ok(false);
         }
         spec.holder_identity = (!resign).then(|| self.identity.clone());
-        spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
+        spec.lease_duration_seconds = Some(Timing::default().lease().as_secs() as i32);
         spec.renew_time = Some(MicroTime(jiff::Timestamp::now()));
         let _: Lease = match lease.metadata.name.replace(OPERATOR_LEASE.into()) {
             Some(_) => self.cluster.replace(&path, &lease).await?,
@@ -80,7 +81,7 @@ impl Candidate {
                     }
                 }
             };
-            if tokio::time::timeout(RENEW_WITHIN, renew).await != Ok(true) {
+            if tokio::time::timeout(Timing::default().renew_within(), renew).await != Ok(true) {
                 return tracing::warn!("lost the lease");
             }
         }

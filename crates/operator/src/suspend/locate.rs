@@ -6,7 +6,7 @@ use serde_json::Value;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tollgate_api::names;
-use tollgate_core::lease::RENEW_EVERY;
+use tollgate_core::timing::RENEW_EVERY;
 use tollgate_service::cluster::{Cluster, Kind};
 
 const POLL: Duration = Duration::from_millis(200);

@@ -21,6 +21,7 @@ use tokio::sync::{Semaphore, SemaphorePermit, oneshot, watch};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
+use tollgate_api::format::peer;
 
 /// An update carries two objects, and the API server takes 3 MiB for one.
 const MAX_BODY: usize = 8 << 20;
@@ -141,8 +142,8 @@ async fn answer(state: &State, memory: &Semaphore, request: http::Request<Incomi
     };
 
     let json = if route == Route::Peer {
-        let answer = leader::peer::decide_here(state, &serde_json::from_slice(&body).map_err(unreadable)?).await;
-        serde_json::to_string(&answer).map_err(unreadable)?
+        let request = peer::decode_request(&body).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+        peer::encode_answer(leader::peer::decide_here(state, &request).await)
     } else {
         let Review { request } = serde_json::from_slice(&body).map_err(unreadable)?;
         let reply = dispatch(state, route, &request).await;

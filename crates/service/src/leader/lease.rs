@@ -6,8 +6,9 @@ use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use std::net::SocketAddr;
 use std::time::Duration;
+use tollgate_api::format::{FormatError, journal};
 use tollgate_api::names::{LEASE, annotation};
-use tollgate_core::lease::{DURATION, Observer};
+use tollgate_core::lease::Observer;
 use tollgate_core::promise::journal::Journal;
 use tollgate_core::{Time, Version};
 
@@ -19,13 +20,14 @@ pub struct Candidate {
     identity: String,
     address: SocketAddr,
     observer: Observer,
+    duration: Duration,
     /// As last seen. It outlives a deleted Lease, whose journal still binds.
     lease: Lease,
 }
 
 /// What came with the Lease.
 pub struct Taken {
-    pub journal: Result<Journal, serde_json::Error>,
+    pub journal: Result<Journal, FormatError>,
     /// The journal was written no later than this.
     pub written: Time,
 }
@@ -50,6 +52,7 @@ impl Candidate {
             identity: format!("{host}_{}_{:016x}", std::process::id(), fastrand::u64(..)),
             address: SocketAddr::new(options.advertise.unwrap_or(options.listen.ip()), options.listen.port()),
             observer: Observer::default(),
+            duration: options.timing.lease(),
             lease,
         }
     }
@@ -81,8 +84,9 @@ impl Candidate {
         let (now, version) = (state.now().steady, self.lease.metadata.resource_version.as_deref());
         let written = self.observer.see(version.map(Version::parse), now);
         let spec = self.lease.spec.clone().unwrap_or_default();
-        let duration =
-            spec.lease_duration_seconds.map_or(DURATION, |seconds| Duration::from_secs(seconds.unsigned_abs().into()));
+        let duration = spec
+            .lease_duration_seconds
+            .map_or(self.duration, |seconds| Duration::from_secs(seconds.unsigned_abs().into()));
 
         // It is already ours if the answer to an earlier attempt was lost.
         let held = holder(&self.lease).is_some() && !self.is_mine();
@@ -98,7 +102,7 @@ impl Candidate {
         let now = MicroTime(jiff::Timestamp::now());
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: Some(DURATION.as_secs() as i32),
+            lease_duration_seconds: Some(self.duration.as_secs() as i32),
             acquire_time: Some(now.clone()),
             renew_time: Some(now),
             lease_transitions: Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1))),
@@ -109,15 +113,15 @@ impl Candidate {
             other => other?,
         }
         state.peer.set_leader(None, false);
-        let journal = noted(&self.lease, annotation::JOURNAL).map_or(Ok(Journal::default()), serde_json::from_str);
+        let journal = noted(&self.lease, annotation::JOURNAL).map_or(Ok(Journal::default()), journal::decode);
         Ok(Some(Taken { journal, written }))
     }
 
-    /// Renews the Lease with this journal on it, or gives it up.
-    pub async fn store(&mut self, journal: &Journal, resign: bool) -> Result<(), ApiError> {
+    /// Renews the Lease or gives it up, with this journal on it or else the one that is there.
+    pub async fn store(&mut self, journal: Option<Journal>, resign: bool) -> Result<(), ApiError> {
         let mut lease = self.lease.clone();
-        let journal = serde_json::to_string(journal).map_err(|error| ApiError::Garbled(error.to_string()))?;
-        lease.metadata.annotations.get_or_insert_default().insert(annotation::JOURNAL.into(), journal);
+        let journal = journal.map(|journal| (annotation::JOURNAL.into(), journal::encode(journal)));
+        lease.metadata.annotations.get_or_insert_default().extend(journal);
         // Nobody shares this object, and an empty entry makes the API server stop tracking its fields.
         lease.metadata.managed_fields = Some(vec![Default::default()]);
         let spec = lease.spec.get_or_insert_default();

@@ -17,8 +17,7 @@ pub async fn lift(state: &State, Lift { pod, stamp, inherited }: &Lift) -> LiftO
     // Marks that the pod came with are not ours, and would count once the gate is gone.
     let keys = state.trust.keys();
     let stamp = stamp.map(|stamp| keys.seal_stamp(stamp, pod.uid));
-    let inherited =
-        inherited.as_ref().map(|inherited| keys.seal(annotation::INHERITED, &pod.uid.to_string(), inherited));
+    let inherited = inherited.clone().map(|inherited| keys.seal_inherited(*inherited, pod.uid));
     let marks = json!({annotation::GUEST: stamp, annotation::INHERITED: inherited, annotation::WAIVED: null});
     let patch = json!({
         "metadata": {"resourceVersion": pod.version.to_string(), "annotations": marks},

@@ -15,6 +15,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
+use tollgate_api::format::peer;
 use tollgate_core::engine::{Answer, Call, Decision, Object, Request, RetryCause};
 use tollgate_core::ledger::PromiseId;
 use tollgate_core::promise::ticket::TicketKey;
@@ -165,11 +166,11 @@ async fn ask_leader(state: &State, request: &Request) -> Answer {
 /// The leader proves itself with the webhooks' certificate, and the follower with the signed path.
 async fn call(state: &State, leader: SocketAddr, request: &Request) -> Result<Answer> {
     let (channel, url) = (channel(state)?, format!("https://{leader}{}", Route::Peer.path(&state.trust.keys())));
-    let mut answer = Box::pin(post(channel.clone(), url.clone(), serde_json::to_vec(request)?));
+    let mut answer = Box::pin(post(channel.clone(), url.clone(), peer::encode_request(request.clone())));
     let outcome = timeout(journal_within(request.call) + HOP, &mut answer).await;
     if let (Err(_), Call::Screen { content, .. }) = (&outcome, request.call) {
         // A slow leader may yet hold room for the pod, which would then wait 35 s behind itself.
-        let abandon = serde_json::to_vec(&Request { call: Call::Abandon { content }, ..request.clone() })?;
+        let abandon = peer::encode_request(Request { call: Call::Abandon { content }, ..request.clone() });
         tokio::spawn(timeout(LATE_WITHIN, async move {
             if let Ok(Answer::Admit) = answer.await {
                 let _ = post(channel, url, abandon).await;
@@ -179,12 +180,12 @@ async fn call(state: &State, leader: SocketAddr, request: &Request) -> Result<An
     outcome.context("no answer in time")?
 }
 
-async fn post(channel: Channel, url: String, body: Vec<u8>) -> Result<Answer> {
+async fn post(channel: Channel, url: String, body: String) -> Result<Answer> {
     let response = channel.request(http::Request::post(url).body(Full::from(body))?).await?;
     ensure!(response.status() != http::StatusCode::BAD_REQUEST, NotUnderstood);
     ensure!(response.status().is_success(), "it answered {}", response.status());
     let body = Limited::new(response.into_body(), 1 << 20).collect().await.map_err(anyhow::Error::from_boxed)?;
-    Ok(serde_json::from_slice(&body.to_bytes())?)
+    Ok(peer::decode_answer(&body.to_bytes())?)
 }
 
 fn channel(state: &State) -> Result<Channel> {

@@ -9,9 +9,9 @@ use crate::{claims, events, install, quota};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tollgate_core::lease::{RENEW_EVERY, RENEW_WITHIN};
-use tollgate_core::promise::journal::{Journal, Revision};
-use tollgate_core::promise::{SPARE_LIFETIME, WRITE_LIFETIME};
+
+use tollgate_core::promise::journal::Revision;
+use tollgate_core::timing::RENEW_EVERY;
 
 /// How long a clean stop waits for its lifts and admissions to land, so that its successor need hold nothing back.
 const DRAIN_WITHIN: Duration = Duration::from_millis(600);
@@ -20,19 +20,16 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
 pub async fn serve(state: &State, candidate: &mut Candidate, Taken { journal, written }: Taken) {
     tracing::info!("took the lease");
-    let caution = journal.as_ref().map_or_else(
-        |error| {
-            tracing::error!(%error, "the journal on the lease is unreadable; waiting until its promises have expired");
-            SPARE_LIFETIME + WRITE_LIFETIME
-        },
-        |_| Duration::ZERO,
-    );
+    let journal = journal.inspect_err(|error| {
+        tracing::error!(%error, "the journal on the lease is unreadable; waiting until its promises have expired");
+    });
     let (stored, receiver) = watch::channel(Revision::default());
-    {
+    let caution = {
         let mut core = state.core();
-        core.engine.lead(journal.unwrap_or_else(|_| Journal::default()), written);
+        core.engine.lead(journal.ok(), written);
         core.stored = Some(receiver);
-    }
+        core.engine.catch_up_from().since(core.engine.now().steady)
+    };
     let wanted = Notify::new();
     let work = async {
         sleep(caution).await;
@@ -78,7 +75,7 @@ async fn keep_journal(state: &State, candidate: &mut Candidate, stored: &watch::
         }
         let resign = leave_by.is_some_and(|at| at <= Instant::now() || state.core().engine.is_drained());
         let (revision, journal) = state.core().engine.draft_journal();
-        match candidate.store(&journal, resign).await {
+        match candidate.store(journal, resign).await {
             Ok(()) if resign => return tracing::info!("gave up the lease"),
             Ok(()) => {
                 backoff.reset();
@@ -88,7 +85,7 @@ async fn keep_journal(state: &State, candidate: &mut Candidate, stored: &watch::
             }
             Err(_) if candidate.is_lost().await => return tracing::warn!("lost the lease"),
             // A successor may be at work by now, and the two would overwrite each other's statuses.
-            Err(error) if renewed.elapsed() >= RENEW_WITHIN => {
+            Err(error) if renewed.elapsed() >= state.options.timing.renew_within() => {
                 return tracing::warn!(%error, "could not renew the lease in time; following");
             }
             Err(error) => {

@@ -6,6 +6,7 @@ use super::update::is_garbage_collector;
 use crate::http::review::{Allowed, Denied, Operation, Reply, Request};
 use crate::leader::peer::decide;
 use crate::state::State;
+use tollgate_api::format::ticket::Detail;
 use tollgate_api::names::{FINALIZER, annotation};
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::decode;
@@ -30,7 +31,7 @@ async fn find_room(state: &State, request: &Request<'_>, meta: &Meta, claim: Cla
         return Ok(());
     }
     // A ticket that a reinvocation leaves over is then good for nothing but the same claim.
-    let ticket = ticket(request, meta, &format!("{} {:?}", claim.id.version, claim.price()));
+    let ticket = ticket(request, meta, Detail::Claim(claim.id.version, &claim.price()));
     let answer = decide(
         state,
         engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Claim(Box::new(claim)) },

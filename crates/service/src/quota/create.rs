@@ -7,8 +7,8 @@ use crate::sidecars;
 use crate::state::State;
 use serde_json::json;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use tollgate_api::format::ticket::{Detail, Write};
 use tollgate_api::names::{GATE, annotation};
-use tollgate_api::proof::fingerprint;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::pod::{Guise, PodView};
@@ -33,18 +33,9 @@ fn token_volume(pod: &PodView) -> Option<&str> {
     pod.spec.volumes.iter().rev().map(|volume| volume.name.as_str()).find(|name| name.starts_with(TOKEN_VOLUME))
 }
 
-/// What the two calls of one request have in common. `detail` is whatever else tells requests apart.
-pub fn ticket(request: &Request<'_>, meta: &Meta, detail: &str) -> TicketKey {
-    let name = if meta.generate_name.is_empty() { &meta.name } else { &meta.generate_name };
-    let dry_run = if request.dry_run { "dry" } else { "" };
-    TicketKey(fingerprint([
-        request.resource.resource.as_str(),
-        &request.namespace,
-        &request.user_info.username,
-        name,
-        dry_run,
-        detail,
-    ]))
+pub fn ticket(request: &Request<'_>, meta: &Meta, detail: Detail<'_>) -> TicketKey {
+    let (resource, namespace, user) = (&request.resource.resource, &request.namespace, &request.user_info.username);
+    Write { resource, namespace, user, meta, dry_run: request.dry_run, detail }.key()
 }
 
 /// Turns the leader's answer on something that has no gate into the webhook's.
@@ -104,7 +95,7 @@ async fn ask(state: &State, request: &Request<'_>, pod: &PodView, mut facts: Pod
     if !waits {
         sidecars::appraise(state, &mut facts, &pod.metadata, request.object(), call).await;
     }
-    let ticket = ticket(request, &pod.metadata, token_volume(pod).unwrap_or_default());
+    let ticket = ticket(request, &pod.metadata, Detail::NewPod(token_volume(pod).unwrap_or_default()));
     decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(facts) }).await
 }
 
@@ -114,7 +105,7 @@ async fn count(state: &State, request: &Request<'_>, pod: &PodView, facts: Pod, 
         return Ok(());
     }
     let (ticket, object) =
-        (ticket(request, &pod.metadata, token_volume(pod).unwrap_or_default()), Object::Waiting(facts));
+        (ticket(request, &pod.metadata, Detail::NewPod(token_volume(pod).unwrap_or_default())), Object::Waiting(facts));
     verdict(
         request,
         &pod.metadata.name,

@@ -4,6 +4,7 @@ use super::create::{ticket, verdict};
 use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
 use crate::state::State;
+use tollgate_api::format::ticket::Detail;
 use tollgate_api::names::annotation;
 use tollgate_api::view::decode;
 use tollgate_api::view::kubevirt::VmiView;
@@ -30,7 +31,7 @@ async fn find_room(
     growth: Growth,
     call: Call,
 ) -> Result<(), Denied> {
-    let ticket = ticket(request, meta, &format!("{}@{}", growth.id.uid, growth.id.version));
+    let ticket = ticket(request, meta, Detail::Update(&growth.id));
     let object = Object::Vmi(Box::new(growth));
     verdict(
         request,
@@ -44,7 +45,7 @@ pub async fn announce(state: &State, request: &Request<'_>) -> Reply {
     let mut allowed = Allowed::default();
     let Some((mut meta, growth)) = read(state, request)? else { return Ok(allowed) };
     let size = growth.vmi.wanted(&Usage::default());
-    let mark = state.trust.keys().seal(annotation::GROWN, &growth.id.uid.to_string(), &size);
+    let mark = state.trust.keys().seal_grown(size, growth.id.uid);
     allowed.annotate(&mut meta, annotation::GROWN, Some(&mark));
     allowed.annotate(&mut meta, annotation::DEFERRED_GROWTH, None);
     find_room(state, request, &meta, growth, Call::Announce).await.map(|()| allowed)

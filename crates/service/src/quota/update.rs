@@ -6,6 +6,7 @@ use crate::http::review::{Allowed, Denied, Reply, Request};
 use crate::leader::peer::decide;
 use crate::sidecars;
 use crate::state::State;
+use tollgate_api::format::ticket::Detail;
 use tollgate_api::names::{GATE, annotation, cdi, kubevirt};
 use tollgate_api::view::pod::PodView;
 use tollgate_core::engine::{self, Call, Object};
@@ -44,7 +45,7 @@ impl Change {
         // The write lands only on the version that it was made from.
         pod.id = old.id;
         sidecars::appraise(state, &mut pod, &self.old.metadata, request.object(), call).await;
-        let ticket = ticket(request, &self.old.metadata, &format!("{}@{}", pod.id.uid, pod.id.version));
+        let ticket = ticket(request, &self.old.metadata, Detail::Update(&pod.id));
         let answer =
             decide(state, engine::Request { ticket, call, dry_run: request.dry_run, object: Object::Pod(pod) }).await;
         verdict(request, &self.old.metadata.name, answer).map(|()| true)

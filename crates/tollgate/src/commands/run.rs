@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 use tollgate_api::names::{HTTP_PORT, WEBHOOK_PORT};
+use tollgate_core::timing::Timing;
 use tollgate_service::Options;
 
 #[derive(clap::Args)]
@@ -36,6 +37,15 @@ pub struct Args {
     /// After SIGTERM, go on answering for this long, while a Service or balancer stops sending requests
     #[arg(long, value_name = "SECONDS", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..=300))]
     drain: u64,
+    /// For tests alone: the seconds that the Lease lasts, and that a write may take. Limits need the defaults
+    #[arg(long, hide = true, value_name = "LEASE,WRITE", value_parser = timing)]
+    unsafe_timing: Option<Timing>,
+}
+
+fn timing(text: &str) -> Result<Timing, &'static str> {
+    let seconds = |text: &str| text.parse::<u8>().ok().map(|seconds| Duration::from_secs(seconds.into()));
+    let read = |(lease, write)| Timing::new(seconds(lease)?, seconds(write)?);
+    text.split_once(',').and_then(read).ok_or("expected two numbers of seconds, the first above 5")
 }
 
 fn webhook_url(text: &str) -> Result<Uri, &'static str> {
@@ -63,6 +73,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         advertise: args.advertise,
         sidecar_dir: args.sidecar_dir,
         drain: Duration::from_secs(args.drain),
+        timing: args.unsafe_timing.unwrap_or_default(),
     };
     block_on(tollgate_service::run(options)).map(|()| ExitCode::SUCCESS)
 }

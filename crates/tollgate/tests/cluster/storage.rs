@@ -5,7 +5,7 @@ use std::ops::Deref;
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Identity, Kind, Named, Namespace, Objects, PodBuilder, Quota, Sandbox, claim_of, eventually, is_gated,
 };
 

@@ -1,12 +1,11 @@
 //! What most tests begin with.
 
 use anyhow::Result;
-use futures::future::LocalBoxFuture;
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, Namespace, Objects, Quota, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
 use tollgate_service::install::rbac;
+use tollgate_testkit::{Identity, Kind, Namespace, Objects, Quota, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
+pub use crate::common::program::BINARY;
 
 /// A control plane on which Tollgate has the roles that the operator gives it, and what standing alone adds.
 pub async fn sandbox() -> Result<Sandbox> {
@@ -26,6 +25,11 @@ pub async fn sandbox_with(options: SandboxOptions) -> Result<Sandbox> {
     Ok(sandbox)
 }
 
+/// The flags for a Lease that lasts `lease` seconds, and for writes that land within `write`.
+pub fn timing(lease: u8, write: u8) -> Vec<String> {
+    vec![format!("--unsafe-timing={lease},{write}")]
+}
+
 /// Such a control plane with one Tollgate, which leads.
 pub async fn start() -> Result<(Sandbox, Tollgate)> {
     let sandbox = sandbox().await?;
@@ -40,23 +44,6 @@ pub async fn enable_cluster_quotas(sandbox: &Sandbox) -> Result<()> {
     probe.wait_condition("Enforced", "True").await?;
     probe.delete().await
 }
-
-/// Builds the future in a stack frame of its own. A debug build would keep room for all of them in the caller's.
-pub fn on_the_heap<'a, F: Future + 'a>(make: impl FnOnce() -> F) -> LocalBoxFuture<'a, F::Output> {
-    Box::pin(make())
-}
-
-/// Runs scenarios at the same time, each with the same argument, and reports by name all that fail.
-macro_rules! concurrently {
-    ($argument:expr => $($scenario:path),+ $(,)?) => {{
-        let runs = [$($crate::support::on_the_heap(|| async {
-            $scenario($argument).await.err().map(|error| format!("{}: {error:#}", stringify!($scenario)))
-        })),+];
-        let failures: Vec<String> = futures::future::join_all(runs).await.into_iter().flatten().collect();
-        if failures.is_empty() { Ok(()) } else { Err(anyhow::anyhow!(failures.join("\n"))) }
-    }};
-}
-pub(crate) use concurrently;
 
 /// A gated namespace in which a quota named `quota` is in force.
 pub async fn limited(sandbox: &Sandbox, prefix: &str, hard: &[(&str, &str)]) -> Result<(Namespace, Quota)> {

@@ -229,7 +229,7 @@ impl Stage {
         if !new.vmi.has_grown(&old.vmi) {
             return Ok(Answer::Admit);
         }
-        after.marks.insert(annotation::GROWN, self.keys.seal(annotation::GROWN, &new.id.uid.to_string(), &size));
+        after.marks.insert(annotation::GROWN, self.keys.seal_grown(size, new.id.uid));
         let growth = Box::new(read(after)?);
         Ok(self.ask(Object::Vmi(growth), Call::Update))
     }
@@ -278,9 +278,9 @@ impl Stage {
 
     fn lift(&mut self, Lift { pod, stamp, inherited }: &Lift) -> Result<()> {
         let stamp = stamp.map(|stamp| (annotation::GUEST, self.keys.seal_stamp(stamp, pod.uid)));
-        let seal =
-            |inherited| (annotation::INHERITED, self.keys.seal(annotation::INHERITED, &pod.uid.to_string(), inherited));
-        let inherited = inherited.as_ref().map(seal);
+        let inherited = inherited
+            .as_deref()
+            .map(|inherited| (annotation::INHERITED, self.keys.seal_inherited(inherited.clone(), pod.uid)));
         self.store(pod.uid, |stored| {
             stored.gated = false;
             stored.marks.extend(stamp.into_iter().chain(inherited));

@@ -8,10 +8,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use tollgate_core::engine::{Action, Answer, Engine, Lift, LiftOutcome, Request, RetryCause, Settings};
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::lease::{DURATION, Observer, RENEW_EVERY};
+use tollgate_core::lease::Observer;
 use tollgate_core::ledger::PromiseId;
 use tollgate_core::price::Mode;
 use tollgate_core::promise::journal::Revision;
+use tollgate_core::timing::{RENEW_EVERY, Timing};
 use tollgate_core::{Time, Uid, Version};
 
 const TICK: i64 = 1000;
@@ -262,7 +263,7 @@ impl World {
             }
         } else if replica.stop_by.is_some() {
             self.exit(slot);
-        } else if is_ours || lease.holder.is_none() || replica.observer.has_lapsed(DURATION, now) {
+        } else if is_ours || lease.holder.is_none() || replica.observer.has_lapsed(Timing::default().lease(), now) {
             self.take_over(slot, since);
         }
     }
@@ -291,7 +292,7 @@ impl World {
             }
             let replica = &mut world.replicas[slot];
             (replica.held, replica.renew_at) = (version, 0);
-            replica.engine.lead(journal, first_seen);
+            replica.engine.lead(Some(journal), first_seen);
             replica.awaited.push((if world.flaw == Some(Flaw::SkipsCatchingUp) { 0 } else { length }, None));
         });
     }
@@ -309,7 +310,7 @@ impl World {
         }
         replica.renew_at = self.now + RENEW_EVERY.as_millis() as i64;
         let (revision, journal) = replica.engine.draft_journal();
-        let lease = Lease { version, holder: (!last).then_some(replica.identity), journal };
+        let lease = Lease { version, holder: (!last).then_some(replica.identity), journal: journal.unwrap() };
         self.write_lease(slot, lease, move |world, slot, version| {
             if last {
                 return world.exit(slot);

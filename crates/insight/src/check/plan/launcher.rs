@@ -47,27 +47,36 @@ fn volumes(spec: &Value, hotplugged: bool) -> Vec<Value> {
 }
 
 impl Tuning {
-    /// Fills in the topology and the memory request, as KubeVirt does when the VMI is created.
+    /// Fills in the topology and the requests, as KubeVirt does when the VMI is created.
     pub fn complete(&self, spec: &mut Value) {
-        let given = |spec: &Value, path| amount(at(spec, path)).filter(|amount| !amount.is_zero());
+        let given = |spec: &Value, path: &str| amount(at(spec, path)).filter(|amount| !amount.is_zero());
         let counts = ["domain.cpu.sockets", "domain.cpu.cores", "domain.cpu.threads"];
         if counts.iter().all(|path| at(spec, path).is_null() || at(spec, path) == 0) {
             let cpus = given(spec, "domain.resources.limits.cpu").or(given(spec, "domain.resources.requests.cpu"));
             set(spec, &["domain", "cpu", "sockets"], cpus.map_or(1, Amount::ceil).min(u32::MAX.into()));
         }
-        let percent = Some(self.developer_configuration.memory_overcommit).filter(|it| *it > 0).unwrap_or(100);
-        let guest = given(spec, "domain.memory.guest").or(given(spec, "domain.memory.hugepages.pageSize"));
-        for (name, fallback) in [("cpu", None), ("memory", guest.map(|guest| guest.times(100).part(percent).whole()))] {
-            let stated = |side: &str| amount(&spec["domain"]["resources"][side][name]).filter(|it| !it.is_zero());
-            if let (None, Some(request)) = (stated("requests"), stated("limits").or(fallback)) {
-                set(spec, &["domain", "resources", "requests", name], request.to_string());
-            }
+        let stated = |spec: &Value, side: &str, name: &str| given(spec, &format!("domain.resources.{side}.{name}"));
+        if let (None, Some(limit)) = (stated(spec, "requests", "cpu"), stated(spec, "limits", "cpu")) {
+            set(spec, &["domain", "resources", "requests", "cpu"], limit.to_string());
+        }
+        // The VMI gets a request for memory only if that is to differ from its guest's.
+        let percent = self.developer_configuration.memory_overcommit;
+        let is_open = ["requests", "limits"].iter().all(|side| stated(spec, side, "memory").is_none());
+        let guest = given(spec, "domain.memory.guest");
+        let request = match guest {
+            Some(guest) => (![0, 100].contains(&percent)).then(|| guest.times(100).part(percent).whole()),
+            None => given(spec, "domain.memory.hugepages.pageSize"),
+        };
+        if let Some(request) = request.filter(|_| is_open) {
+            set(spec, &["domain", "resources", "requests", "memory"], request.to_string());
         }
     }
 
     fn compute(&self, spec: &Value, vmi: &Vmi) -> Value {
         let (domain, asked) = (&spec["domain"], |resource| vmi.resources.get(&resource));
         let (guest, overhead) = (vmi.wanted(&Usage::default()), self.formula.overhead(vmi));
+        let stated = |resource| Some(asked(resource)).filter(|amount| !amount.is_zero());
+        let requested = stated(Resource::MEMORY).or(stated(Resource::MEMORY_LIMIT)).unwrap_or(guest.memory);
         let mut limits: BTreeMap<String, Amount> = BTreeMap::new();
         let passed = items(at(domain, "devices.gpus")).iter().chain(items(at(domain, "devices.hostDevices")));
         let own = ["devices.kubevirt.io/kvm", "devices.kubevirt.io/tun", "devices.kubevirt.io/vhost-net"];
@@ -76,16 +85,15 @@ impl Tuning {
         }
         let mut in_hugepages = Amount::ZERO;
         if let Some(size) = at(domain, "memory.hugepages.pageSize").as_str() {
-            in_hugepages = asked(Resource::MEMORY).min(guest.memory);
+            in_hugepages = requested.min(guest.memory);
             limits.insert(format!("hugepages-{size}"), in_hugepages);
         }
         let padded = |bytes: Amount| bytes.excess_over(in_hugepages) + overhead;
         let shared = at(domain, "resources.overcommitGuestOverhead") == true && in_hugepages.is_zero();
-        let memory = if shared { asked(Resource::MEMORY) } else { padded(asked(Resource::MEMORY)) };
+        let memory = if shared { requested } else { padded(requested) };
         let ratio = Some(self.developer_configuration.cpu_allocation_ratio).filter(|it| *it > 0).unwrap_or(10);
         let mut cpu = Some(asked(Resource::CPU)).filter(|cpu| !cpu.is_zero()).unwrap_or(guest.cpu.part(ratio));
 
-        let stated = |resource| Some(asked(resource)).filter(|limit| !limit.is_zero());
         limits.extend(stated(Resource::CPU_LIMIT).map(|limit| ("cpu".into(), limit)));
         limits.extend(stated(Resource::MEMORY_LIMIT).map(|limit| ("memory".into(), padded(limit))));
         limits.extend(stated(Resource::EPHEMERAL_LIMIT).map(|limit| ("ephemeral-storage".into(), limit + EPHEMERAL)));

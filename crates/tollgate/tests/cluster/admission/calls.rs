@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind};
+use tollgate_testkit::{Identity, Kind};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, placed, pod};

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use tokio::time::sleep;
-use tollgate_sandbox::{Namespace, PodBuilder, Registration, Verdict, Webhook, is_gated, refusal, wait_for};
+use tollgate_testkit::{Namespace, PodBuilder, Registration, Verdict, Webhook, is_gated, refusal, wait_for};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, placed, pod};
 
-/// The API server's 34 s for a create, and time to spare.
-const SOON_AFTER: Duration = Duration::from_secs(60);
+/// The time that a create has, and time to spare.
+const SOON_AFTER: Duration = Duration::from_secs(super::WRITE_SECONDS as u64 + 25);
 const DOOMED: &str = "doomed";
 
 pub async fn duplicates_share_the_largest_charge(cluster: &Cluster) -> Result<()> {

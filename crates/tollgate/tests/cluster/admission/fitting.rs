@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use kube::ResourceExt;
-use tollgate_sandbox::{Checkpoint, PodBuilder, is_gated};
+use tollgate_testkit::{Checkpoint, PodBuilder, is_gated};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, exceeded, placed, pod};

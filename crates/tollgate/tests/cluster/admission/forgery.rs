@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Caller, Identity, PodBuilder, Sandbox, VmBuilder, launcher_for};
+use tollgate_testkit::{Caller, Identity, PodBuilder, Sandbox, VmBuilder, launcher_for};
 
 use super::Cluster;
 use super::tenant::{Tenant, placed, pod};

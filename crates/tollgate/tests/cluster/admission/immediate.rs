@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, Namespace};
+use tollgate_testkit::{Identity, Kind, Namespace};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, exceeded, placed, pod};

@@ -3,7 +3,7 @@
 mod calls;
 mod failures;
 mod fitting;
-mod forgery;
+pub mod forgery;
 mod immediate;
 mod mutation;
 mod overload;
@@ -11,81 +11,86 @@ mod replicas;
 mod stale;
 mod tenant;
 
+use std::ops::Deref;
+
 use anyhow::Result;
-use tollgate_sandbox::{Checkpoint, Nodes, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
+use tollgate_testkit::harness::{Fixture, Plan};
+use tollgate_testkit::{Checkpoint, tests};
 
-use crate::support::{BINARY, concurrently};
+use crate::Plans;
+use crate::fixtures::{Options, Plain};
+use crate::support::timing;
 
-/// One Tollgate and a node, with no scheduler to touch the pods.
-struct Cluster {
-    tollgate: Tollgate,
-    nodes: Nodes,
+/// A write that Tollgate has let in is given up after this many seconds. No test keeps one back for as long.
+const WRITE_SECONDS: u8 = 15;
+
+pub struct Cluster {
     between_calls: Checkpoint,
     before_storage: Checkpoint,
-    sandbox: Sandbox,
-}
-
-async fn sandbox() -> Result<Sandbox> {
-    crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..SandboxOptions::default() }).await
+    plain: Plain,
 }
 
 impl Cluster {
-    async fn start() -> Result<Self> {
-        let sandbox = sandbox().await?;
-        Ok(Self {
-            tollgate: Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?,
-            nodes: Nodes::register(&sandbox, 1).await?,
-            between_calls: Checkpoint::between_calls(&sandbox).await?,
-            before_storage: Checkpoint::before_storage(&sandbox).await?,
-            sandbox,
-        })
+    pub async fn start() -> Result<Self> {
+        let plain = Plain::start(Options { no_scheduler: true, args: timing(15, WRITE_SECONDS), binary: None }).await?;
+        let (between_calls, before_storage) =
+            tokio::try_join!(Checkpoint::between_calls(&plain), Checkpoint::before_storage(&plain))?;
+        Ok(Self { between_calls, before_storage, plain })
     }
 }
 
-#[tokio::test]
-async fn what_fits_passes_and_the_rest_waits_or_is_refused() -> Result<()> {
-    let cluster = Cluster::start().await?;
-    // These mostly wait for a failed create's room, so the others take their turns meanwhile.
-    let slow = async {
-        concurrently!(&cluster =>
-            failures::a_failed_create_frees_its_room,
-            failures::failing_creates_do_not_starve_a_waiting_pod,
-            failures::failing_creates_that_cannot_wait_do_not_starve_it_either,
-        )
-    };
-    let quick = async {
-        let patient = concurrently!(&cluster =>
-            fitting::a_pod_that_fits_is_written_once_and_unchanged,
-            fitting::a_pod_that_would_jump_the_queue_takes_the_gate,
-            fitting::room_is_kept_between_the_two_calls,
-            fitting::room_is_kept_until_the_pod_is_stored,
-            fitting::a_dry_run_gets_the_real_answer_and_reserves_nothing,
-            failures::duplicates_share_the_largest_charge,
-            failures::a_duplicate_does_not_slip_in_when_its_namesake_goes,
-            mutation::a_sidecar_added_later_is_priced,
-            mutation::a_gate_added_later_brings_ours,
-            mutation::growth_after_reinvocation_is_retryable_and_counted,
-        );
-        let immediate = concurrently!(&cluster =>
-            immediate::a_pod_with_a_node_may_use_the_last_of_a_quota,
-            immediate::racing_pods_with_a_node_fill_the_quota_exactly,
-            immediate::of_two_racing_resizes_one_wins,
-            immediate::a_shrink_frees_room_once_it_has_taken_effect,
-            immediate::an_update_into_a_scope_must_fit_it,
-            forgery::a_forged_review_reserves_nothing,
-            forgery::a_forged_review_gets_no_proof,
-        );
-        patient.and(immediate)
-    };
-    let (slow, quick) = tokio::join!(slow, quick);
-    quick.and(slow)
+impl Deref for Cluster {
+    type Target = Plain;
+
+    fn deref(&self) -> &Plain {
+        &self.plain
+    }
 }
 
-/// In turn, since they read the whole process's counters and memory.
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn the_webhooks_are_called_sparingly_and_bear_overload() -> Result<()> {
-    let cluster = Cluster::start().await?;
-    calls::only_what_can_cost_more_reaches_a_webhook(&cluster).await?;
-    overload::a_burst_of_ten_times_what_fits_starts_exactly_the_limit(&cluster).await?;
-    overload::a_flood_delays_no_answer_past_its_timeout_and_memory_stays_bounded(&cluster).await
+impl Fixture for Cluster {
+    async fn restore(&self) -> Result<()> {
+        self.plain.restore().await
+    }
+}
+
+pub fn add(plans: &mut Plans) {
+    plans.admission.alone(tests![
+        calls::only_what_can_cost_more_reaches_a_webhook,
+        overload::a_flood_delays_no_answer_past_its_timeout_and_memory_stays_bounded,
+        overload::a_burst_of_ten_times_what_fits_starts_exactly_the_limit,
+        stale::room_is_reserved_until_the_watch_confirms_it,
+        stale::a_namespace_not_yet_seen_as_gated_takes_the_gate,
+        stale::ungating_waits_for_a_live_read,
+    ]);
+    plans.admission.shared(tests![
+        failures::a_failed_create_frees_its_room,
+        failures::failing_creates_do_not_starve_a_waiting_pod,
+        failures::failing_creates_that_cannot_wait_do_not_starve_it_either,
+        fitting::a_pod_that_fits_is_written_once_and_unchanged,
+        fitting::a_pod_that_would_jump_the_queue_takes_the_gate,
+        fitting::room_is_kept_between_the_two_calls,
+        fitting::room_is_kept_until_the_pod_is_stored,
+        fitting::a_dry_run_gets_the_real_answer_and_reserves_nothing,
+        failures::duplicates_share_the_largest_charge,
+        failures::a_duplicate_does_not_slip_in_when_its_namesake_goes,
+        mutation::a_sidecar_added_later_is_priced,
+        mutation::a_gate_added_later_brings_ours,
+        mutation::growth_after_reinvocation_is_retryable_and_counted,
+        immediate::a_pod_with_a_node_may_use_the_last_of_a_quota,
+        immediate::racing_pods_with_a_node_fill_the_quota_exactly,
+        immediate::of_two_racing_resizes_one_wins,
+        immediate::a_shrink_frees_room_once_it_has_taken_effect,
+        immediate::an_update_into_a_scope_must_fit_it,
+        forgery::a_forged_review_reserves_nothing,
+        forgery::a_forged_review_gets_no_proof,
+    ]);
+
+    let mut pair = Plan::new(|| Box::pin(replicas::Pair::start()));
+    pair.last(tests![
+        replicas::a_follower_reserves_at_the_leader,
+        replicas::a_follower_gates_while_the_leader_does_not_answer,
+        replicas::open_reservations_outlive_the_leader,
+        replicas::an_outage_gives_no_secret_away,
+    ]);
+    plans.short.push(pair.into());
 }

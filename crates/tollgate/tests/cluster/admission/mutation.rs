@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{GATE, Registration, Verdict, Webhook, gates};
+use tollgate_testkit::{GATE, Registration, Verdict, Webhook, gates};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, pod, retryable};

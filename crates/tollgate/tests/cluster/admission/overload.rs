@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use tokio::net::TcpStream;
-use tollgate_sandbox::{Identity, PodBuilder, Tollgate, eventually, holds_for};
+use tollgate_testkit::{Identity, PodBuilder, Tollgate, eventually, holds_for};
 
 use super::Cluster;
 use super::forgery::{PUBLIC, review};

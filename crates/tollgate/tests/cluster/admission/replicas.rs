@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
-    Balancer, Checkpoint, Identity, PodBuilder, Sandbox, Tollgate, TollgateOptions, eventually, is_gated, refusal,
-    wait_for,
+use tollgate_testkit::{
+    Balancer, Checkpoint, Identity, PodBuilder, Sandbox, SandboxOptions, Tollgate, TollgateOptions, eventually,
+    is_gated, refusal, wait_for,
 };
 
 use super::forgery::SECRET;
 use super::tenant::{CPU, Tenant, exceeded, placed, pod, retryable};
-use crate::support::BINARY;
+use crate::support::{BINARY, sandbox_with, timing};
+use tollgate_testkit::harness::Fixture;
 
-struct Pair {
+pub struct Pair {
     leader: Tollgate,
     follower: Tollgate,
     checkpoint: Checkpoint,
@@ -21,21 +22,15 @@ struct Pair {
     sandbox: Sandbox,
 }
 
-#[tokio::test]
-async fn reservations_hold_through_a_follower_and_the_leaders_death() -> Result<()> {
-    let pair = Pair::start().await?;
-    a_follower_reserves_at_the_leader(&pair).await?;
-    a_follower_gates_while_the_leader_does_not_answer(&pair).await?;
-    open_reservations_outlive_the_leader(&pair).await?;
-    an_outage_gives_no_secret_away(&pair).await
-}
+impl Fixture for Pair {}
 
 impl Pair {
     /// The API server calls only the follower.
-    async fn start() -> Result<Self> {
-        let sandbox = super::sandbox().await?;
+    pub async fn start() -> Result<Self> {
+        let sandbox = sandbox_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
         let balancer = Balancer::start().await?;
-        let options = TollgateOptions { webhook_url: Some(balancer.url()), ..TollgateOptions::default() };
+        let options =
+            TollgateOptions { webhook_url: Some(balancer.url()), args: timing(8, 20), ..TollgateOptions::default() };
         let leader = Tollgate::start(&sandbox, BINARY, options.clone()).await?;
         leader.wait_leader().await?;
         let follower = Tollgate::start(&sandbox, BINARY, options).await?;
@@ -45,7 +40,7 @@ impl Pair {
     }
 }
 
-async fn a_follower_reserves_at_the_leader(pair: &Pair) -> Result<()> {
+pub async fn a_follower_reserves_at_the_leader(pair: &Pair) -> Result<()> {
     let team = Tenant::with_cpus(&pair.sandbox, "2").await?;
     team.admit(pod("plain", "1")).await?;
     exceeded(team.create(placed("large", "2")).await)?;
@@ -53,7 +48,7 @@ async fn a_follower_reserves_at_the_leader(pair: &Pair) -> Result<()> {
     Tenant::with_cpus(&pair.sandbox, "5").await?.check_burst(5).await
 }
 
-async fn a_follower_gates_while_the_leader_does_not_answer(pair: &Pair) -> Result<()> {
+pub async fn a_follower_gates_while_the_leader_does_not_answer(pair: &Pair) -> Result<()> {
     let team = Tenant::with_cpus(&pair.sandbox, "1").await?;
     pair.leader.freeze()?;
     // With no name yet, it could not share the room that the leader holds for it on waking.
@@ -66,7 +61,7 @@ async fn a_follower_gates_while_the_leader_does_not_answer(pair: &Pair) -> Resul
     team.wait_released(&patient).await.map(drop)
 }
 
-async fn open_reservations_outlive_the_leader(pair: &Pair) -> Result<()> {
+pub async fn open_reservations_outlive_the_leader(pair: &Pair) -> Result<()> {
     let team = Tenant::with_cpus(&pair.sandbox, "2").await?;
     let idle = Tenant::with_cpus(&pair.sandbox, "2").await?;
     let answered = async || {
@@ -104,7 +99,7 @@ async fn open_reservations_outlive_the_leader(pair: &Pair) -> Result<()> {
     .await
 }
 
-async fn an_outage_gives_no_secret_away(pair: &Pair) -> Result<()> {
+pub async fn an_outage_gives_no_secret_away(pair: &Pair) -> Result<()> {
     let team = Tenant::with_cpus(&pair.sandbox, "4").await?;
     team.admit(placed("running", "1")).await?;
     let mut secrets = Vec::new();

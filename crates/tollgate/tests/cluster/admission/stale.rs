@@ -1,25 +1,12 @@
 //! Admission while a watch lags behind the cluster.
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{
-    Fault, FaultProxy, GATING_LABEL, Requests, Sandbox, Tollgate, TollgateOptions, eventually, is_gated,
-};
+use tollgate_testkit::{Fault, GATING_LABEL, Requests, eventually, is_gated};
 
 use super::tenant::{CPU, Tenant, exceeded, placed, pod, retryable};
-use crate::support::BINARY;
+use crate::fixtures::Plain;
 
-#[tokio::test]
-async fn a_lagging_watch_lets_nothing_through() -> Result<()> {
-    let sandbox = super::sandbox().await?;
-    let proxy = FaultProxy::start(&sandbox).await?;
-    let options = TollgateOptions { api_server_url: Some(proxy.url()), ..TollgateOptions::default() };
-    let _tollgate = Tollgate::start(&sandbox, BINARY, options).await?;
-    room_is_reserved_until_the_watch_confirms_it(&sandbox, &proxy).await?;
-    a_namespace_not_yet_seen_as_gated_takes_the_gate(&sandbox, &proxy).await?;
-    ungating_waits_for_a_live_read(&sandbox, &proxy).await
-}
-
-async fn room_is_reserved_until_the_watch_confirms_it(sandbox: &Sandbox, proxy: &FaultProxy) -> Result<()> {
+pub async fn room_is_reserved_until_the_watch_confirms_it(Plain { sandbox, proxy, .. }: &Plain) -> Result<()> {
     let team = Tenant::with_cpus(sandbox, "2").await?;
     let stall = proxy.inject(Requests::watches().of("pods"), Fault::Stall);
     team.admit(pod("unseen", "2")).await?;
@@ -36,7 +23,7 @@ fn reads_of(namespace: &str) -> Requests {
     Requests::matching(move |seen| seen.path == path && !seen.is_write())
 }
 
-async fn a_namespace_not_yet_seen_as_gated_takes_the_gate(sandbox: &Sandbox, proxy: &FaultProxy) -> Result<()> {
+pub async fn a_namespace_not_yet_seen_as_gated_takes_the_gate(Plain { sandbox, proxy, .. }: &Plain) -> Result<()> {
     let namespace = sandbox.namespace("late", &[]).await?;
     let quota = namespace.quota("compute", &[(CPU, "1")]).await?;
     quota.wait_condition("Enforced", "False").await?;
@@ -59,7 +46,7 @@ async fn a_namespace_not_yet_seen_as_gated_takes_the_gate(sandbox: &Sandbox, pro
     namespace.wait_held(&large).await.map(drop)
 }
 
-async fn ungating_waits_for_a_live_read(sandbox: &Sandbox, proxy: &FaultProxy) -> Result<()> {
+pub async fn ungating_waits_for_a_live_read(Plain { sandbox, proxy, .. }: &Plain) -> Result<()> {
     let team = Tenant::with_cpus(sandbox, "1").await?;
     let waiting = team.hold(pod("waiting", "2")).await?;
     let read = proxy.inject(reads_of(team.name()), Fault::Hold);

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     GATE, Identity, Kind, Named, Namespace, PodBuilder, Quota, Sandbox, eventually, is_gated, refusal,
 };
 

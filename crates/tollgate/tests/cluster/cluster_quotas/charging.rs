@@ -1,7 +1,8 @@
 //! What a pod or a VM is charged under cluster quotas.
 
+use crate::fixtures::Cluster;
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{KubeVirt, PodBuilder, Sandbox, VmBuilder};
+use tollgate_testkit::{PodBuilder, Sandbox, VmBuilder};
 
 pub async fn all_quotas_or_none(sandbox: &Sandbox) -> Result<()> {
     let team = sandbox.team("atomic", 2).await?;
@@ -32,7 +33,8 @@ pub async fn all_quotas_or_none(sandbox: &Sandbox) -> Result<()> {
     shared.wait_used(&[("pods", "2")]).await
 }
 
-pub async fn every_vm_name_binds(sandbox: &Sandbox, kubevirt: &KubeVirt) -> Result<()> {
+pub async fn every_vm_name_binds(cluster: &Cluster) -> Result<()> {
+    let (sandbox, kubevirt) = (&cluster.sandbox, &cluster.kubevirt);
     // Each name, with what one VM uses of it and what two do.
     let names = [
         ("cpu/vmi", "2", "4"),

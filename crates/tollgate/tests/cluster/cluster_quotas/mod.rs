@@ -10,20 +10,12 @@ mod status;
 mod switch;
 mod wide;
 
-use anyhow::Result;
-use tollgate_sandbox::{KubeVirt, Nodes};
+use tollgate_testkit::{own_cluster, tests};
 
-use crate::support::{concurrently, enable_cluster_quotas, start};
+use crate::Plans;
 
-#[tokio::test]
-async fn namespaces_share_a_limit() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    // The garbage collector has to know the quota kinds.
-    sandbox.restart_controller_manager()?;
-    let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 1).await?).await?;
-    enable_cluster_quotas(&sandbox).await?;
-
-    concurrently!(&sandbox =>
+pub fn add(plans: &mut Plans) {
+    plans.vms.shared(tests![
         selection::by_labels_and_annotations,
         selection::by_scope,
         selection::an_ungated_namespace_is_named_and_holds_nothing,
@@ -37,15 +29,12 @@ async fn namespaces_share_a_limit() -> Result<()> {
         moves::a_namespace_that_joins_brings_its_usage,
         moves::a_waiting_pod_leaves_with_its_namespace,
         moves::editing_or_deleting_the_quota_wakes_pods,
-    )?;
-    charging::every_vm_name_binds(&sandbox, &kubevirt).await
-}
-
-/// These change the whole cluster, so they run in turn.
-#[tokio::test]
-async fn follow_the_switch_and_the_apis_served() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    switch::takes_effect_live(&sandbox).await?;
-    object_counts::are_refused_off_openshift(&sandbox).await?;
-    object_counts::go_to_a_managed_quota_on_openshift(&sandbox).await
+        charging::every_vm_name_binds,
+    ]);
+    plans.plain.shared(tests![object_counts::are_refused_off_openshift]);
+    plans.plain.alone(tests![switch::takes_effect_live]);
+    plans.plain.last(tests![object_counts::go_to_a_managed_quota_on_openshift]);
+    plans.admission.last(tests![race::exactly_the_limit_starts_in_every_round]);
+    plans.long.push(own_cluster!(wide::is_whole_up_to_100_namespaces_and_trimmed_at_120));
+    plans.short.push(own_cluster!(wide::spans_1000_namespaces).ignored());
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_sandbox::{PodBuilder, Quota, Sandbox, TEAM_LABEL, Team};
+use tollgate_testkit::{PodBuilder, Quota, Sandbox, TEAM_LABEL, Team};
 
 use super::reading::wait_pods;
 

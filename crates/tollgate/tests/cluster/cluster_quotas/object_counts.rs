@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Objects, PodBuilder, Sandbox, TEAM_LABEL, eventually, refusal};
+use tollgate_testkit::{Objects, PodBuilder, Sandbox, TEAM_LABEL, eventually, refusal};
 
 use super::reading::parts;
 

@@ -3,22 +3,14 @@
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use kube::api::{DeleteParams, ListParams};
-use tollgate_sandbox::{
-    Identity, Namespace, PodBuilder, SandboxOptions, Tollgate, TollgateOptions, eventually, is_gated,
-};
-
-use crate::support::{BINARY, enable_cluster_quotas};
+use tollgate_testkit::{Identity, Namespace, PodBuilder, Sandbox, eventually, is_gated};
 
 const NAMESPACES: usize = 6;
 const PODS: usize = 60;
 const LIMIT: usize = 10;
 const ROUNDS: usize = 50;
 
-#[tokio::test]
-async fn exactly_the_limit_starts_in_every_round() -> Result<()> {
-    let sandbox = crate::support::sandbox_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
-    let _tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
-    enable_cluster_quotas(&sandbox).await?;
+pub async fn exactly_the_limit_starts_in_every_round(sandbox: &Sandbox) -> Result<()> {
     let team = sandbox.team("race", NAMESPACES).await?;
     team.quota(&[("pods", &LIMIT.to_string())]).await?;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use tollgate_sandbox::{Amounts, Kind, Named, Namespace, Quota, Sandbox, UNIT, amounts, eventually, wait_for};
+use tollgate_testkit::{Amounts, Kind, Named, Namespace, Quota, Sandbox, UNIT, amounts, eventually, wait_for};
 
 /// How soon every copy must equal its quota.
 pub const COPY_BOUND: Duration = Duration::from_secs(60);

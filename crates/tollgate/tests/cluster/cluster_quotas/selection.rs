@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{GATING_LABEL, PodBuilder, Sandbox, TEAM_LABEL, is_gated};
+use tollgate_testkit::{GATING_LABEL, PodBuilder, Sandbox, TEAM_LABEL, is_gated};
 
 use super::reading::wait_pods;
 

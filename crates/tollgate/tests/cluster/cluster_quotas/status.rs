@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, PodBuilder, Sandbox, TEAM_LABEL, amounts, map, refusal};
+use tollgate_testkit::{Identity, Kind, PodBuilder, Sandbox, TEAM_LABEL, amounts, map, refusal};
 
 use super::reading::{wait_copies, wait_pods};
 

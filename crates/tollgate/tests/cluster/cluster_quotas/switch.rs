@@ -1,14 +1,19 @@
 //! `allowApplicationAwareClusterResourceQuota`.
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{PodBuilder, Quota, Sandbox};
+use serde_json::json;
+use tollgate_testkit::{PodBuilder, Quota};
 
 use super::reading::{wait_copies, wait_pods};
+use crate::fixtures::Plain;
 
 const SETTING: &str = "allowApplicationAwareClusterResourceQuota";
 
-/// Begins with the default, which is off, and leaves it on.
-pub async fn takes_effect_live(sandbox: &Sandbox) -> Result<()> {
+pub async fn takes_effect_live(cluster: &Plain) -> Result<()> {
+    let sandbox = &cluster.sandbox;
+    // The default.
+    sandbox.patch_aaq(json!({"configuration": {SETTING: null}})).await?;
+    cluster.wait_settings().await?;
     let team = sandbox.team("switch", 2).await?;
     let quota = team.quota(&[("pods", "1")]).await?;
     ensure!(quota.warnings.iter().any(|warning| warning.contains(SETTING)), "warnings {:?}", quota.warnings);

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     FaultProxy, GATING_LABEL, Kind, Objects, PodBuilder, Quota, Requests, Sandbox, TEAM_LABEL, Tollgate,
     TollgateOptions, eventually, holds_for, map, wait_for,
 };
@@ -21,8 +21,7 @@ const LIST_BOUND: Duration = Duration::from_secs(5);
 /// etcd's default limit on a request.
 const OBJECT_SIZE_LIMIT: usize = 1536 << 10;
 
-#[tokio::test]
-async fn is_whole_up_to_100_namespaces_and_trimmed_at_120() -> Result<()> {
+pub async fn is_whole_up_to_100_namespaces_and_trimmed_at_120() -> Result<()> {
     let wide = Wide::start().await?;
     let quota = wide.quota_over(UNTRIMMED).await?;
     wide.lists_every_namespace(&quota).await?;
@@ -38,9 +37,7 @@ async fn is_whole_up_to_100_namespaces_and_trimmed_at_120() -> Result<()> {
     check_whole(&quota.get().await?)
 }
 
-#[tokio::test]
-#[ignore = "takes minutes"]
-async fn spans_1000_namespaces() -> Result<()> {
+pub async fn spans_1000_namespaces() -> Result<()> {
     let wide = Wide::start().await?;
     let quota = wide.quota_over(1000).await?;
     wide.add_pod(0).await?;

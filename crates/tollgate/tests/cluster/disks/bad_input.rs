@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Disk, DiskBuilder, DiskSource, Identity, Kind, Named, Origin, VmBuilder, claim_of, controlled_by,
 };
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::{join_all, try_join_all};
 use serde_json::{Value, json};
-use tollgate_sandbox::{DiskBuilder, DiskSource, GPU, Identity, Kind, Named, PodBuilder, eventually, refusal};
+use tollgate_testkit::{DiskBuilder, DiskSource, GPU, Identity, Kind, Named, PodBuilder, eventually, refusal};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, create_pod, exceeded, worker_of};
@@ -38,6 +38,7 @@ pub async fn resources_follow_cdis_config_and_ours(cluster: &Cluster) -> Result<
     team.delete_pod(&with_gpu).await?;
 
     let configs = cluster.sandbox.objects(Kind::CDI_CONFIG);
+    let original = configs.get("config").await?;
     configs.patch("config", json!({"status": {"defaultPodResourceRequirements": resources("2")}})).await?;
     team.wait_released(&large).await.context("once CDI gives its workers more")?;
     team.wait_held(&huge).await?;
@@ -49,7 +50,8 @@ pub async fn resources_follow_cdis_config_and_ours(cluster: &Cluster) -> Result<
     unconfigure(cluster).await?;
     configs.delete("config").await?;
     team.quota.wait_used(&[("pods", "2"), (CPU, "10")]).await.context("with neither")?;
-    team.start_worker(&team.listed_disk(cluster, "usual").await?).await.context("CDI's defaults").map(drop)
+    team.start_worker(&team.listed_disk(cluster, "usual").await?).await.context("CDI's defaults")?;
+    configs.apply("config", json!({"spec": {}, "status": original["status"]})).await.map(drop)
 }
 
 /// Such an importer has two containers, one of them from the tenant's image.
@@ -96,6 +98,8 @@ pub async fn the_cap_stops_a_pile_of_workers(cluster: &Cluster) -> Result<()> {
 }
 
 pub async fn a_burst_stays_within_the_cap(cluster: &Cluster) -> Result<()> {
+    configure(cluster, json!({"workers": {"maxPerNamespace": 2}})).await?;
+    cluster.wait_settings().await?;
     let team = Tenant::full(cluster).await?;
     let prepare = async |index| worker_of(&team.listed_disk(cluster, &format!("disk-{index}")).await?).await;
     let workers = try_join_all((0..12).map(prepare)).await?;

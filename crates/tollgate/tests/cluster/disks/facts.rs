@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use tollgate_sandbox::{DiskBuilder, Fault, Identity, Requests, VmBuilder, poller};
+use tollgate_testkit::{DiskBuilder, Fault, Identity, Requests, VmBuilder, poller};
 
 use super::Cluster;
 use super::tenant::{CPU, Tenant, each};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     DiskBuilder, DiskSource, GATING_LABEL, Identity, Kind, Named, Origin, PodBuilder, VmBuilder, claim_of, eventually,
     refusal,
 };

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use tokio::time::sleep;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Cdi, DiskBuilder, GATING_LABEL, Identity, Kind, KubeVirt, Namespace, Nodes, Quota, Sandbox, claim_of, eventually,
     refusal,
 };
 
 use super::tenant::{STORAGE, create_claim, probe, wait_in_ledger};
-use crate::support::limited;
+use crate::support::{limited, start};
 
 /// Holds 6Gi of its 10Gi, so whoever enforces the limit must also know the usage.
 struct Watched {
@@ -19,7 +19,8 @@ struct Watched {
     quota: Quota,
 }
 
-pub async fn no_move_lets_a_claim_past(sandbox: &Sandbox) -> Result<()> {
+pub async fn no_move_lets_a_claim_past() -> Result<()> {
+    let (sandbox, _tollgate) = &start().await?;
     let (namespace, quota) = limited(sandbox, "moving", &[(STORAGE, "10Gi"), ("secrets", "5")]).await?;
     let team = Watched { namespace, quota };
     eventually("the limit to be enforced", || probe(&team.namespace)).await?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use tollgate_sandbox::{DiskBuilder, DiskSource, Identity, Named, Origin, claim_of};
+use tollgate_testkit::{DiskBuilder, DiskSource, Identity, Named, Origin, claim_of};
 
 use super::Cluster;
 use super::tenant::{CLAIMS, CPU, STORAGE, Tenant, create_claim, exceeded};

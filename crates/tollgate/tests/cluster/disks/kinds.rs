@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
-use tollgate_sandbox::DiskSource::{CsiClone, Forklift, HostClone, Http, Snapshot, Upload, Vddk};
-use tollgate_sandbox::{DiskBuilder, DiskSource, Identity, Named, Origin, PodBuilder, claim_of, node_of, refusal};
+use tollgate_testkit::DiskSource::{CsiClone, Forklift, HostClone, Http, Snapshot, Upload, Vddk};
+use tollgate_testkit::{DiskBuilder, DiskSource, Identity, Named, Origin, PodBuilder, claim_of, node_of, refusal};
 
 use self::{Path::*, Place::*};
 use super::Cluster;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::json;
-use tollgate_sandbox::{DiskBuilder, DiskSource, Identity, Kind, Origin, PodBuilder, claim_of, eventually};
+use tollgate_testkit::{DiskBuilder, DiskSource, Identity, Kind, Origin, PodBuilder, claim_of, eventually};
 
 use super::Cluster;
 use super::tenant::{CLAIMS, CPU, STORAGE, Tenant, create_claim, exceeded};

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Namespace, Sandbox, claim_of, eventually, map};
+use tollgate_testkit::{Identity, Kind, Namespace, Sandbox, claim_of, eventually, map};
 
 use super::CLASS;
 use super::tenant::{CLAIMS, STORAGE, Tenant, answer, create_claim, exceeded, probe, wait_in_ledger};

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use futures::{StreamExt, stream};
-use tollgate_sandbox::{Identity, Kind, Namespace, Sandbox, UNIT, amounts, claim_of};
+use tollgate_testkit::{Identity, Kind, Namespace, Sandbox, UNIT, amounts, claim_of};
 
 use super::CLASS;
 use super::tenant::{CLAIMS, STORAGE, Tenant, answer, create_claim, exceeded};

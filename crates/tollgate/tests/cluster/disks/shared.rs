@@ -1,7 +1,7 @@
 //! Claim limits in cluster quotas.
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{DiskBuilder, DiskSource, Identity, Kind, Origin, Sandbox, claim_of, eventually};
+use tollgate_testkit::{DiskBuilder, DiskSource, Identity, Kind, Origin, Sandbox, claim_of, eventually};
 
 use super::races::check_race;
 use super::tenant::{CLAIMS, STORAGE, create_claim, exceeded, wait_in_ledger, wait_waived};
@@ -33,6 +33,10 @@ pub async fn namespaces_share_claim_limits(sandbox: &Sandbox) -> Result<()> {
     eventually("the room to go to another namespace", || create(1, "1Gi", "gold")).await?;
     check_race(&team.namespaces, 20).await?;
     quota.wait_used(&[(STORAGE, "20Gi")]).await
+}
+
+pub async fn namespaces_share_claim_limits_without_cdi(sandbox: &Sandbox) -> Result<()> {
+    namespaces_share_claim_limits(sandbox).await
 }
 
 pub async fn a_clone_across_namespaces_is_charged_once(cluster: &Cluster) -> Result<()> {

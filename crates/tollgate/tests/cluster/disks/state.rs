@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Identity, Kind, Named, PATIENCE, PodBuilder, VmBuilder, Vmi, claim_of, eventually, refusal, wait_for,
 };
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Disk, DiskBuilder, Identity, Kind, Named, Namespace, PodBuilder, Quota, Sandbox, VmBuilder, amounts, claim_of,
     eventually, map, refusal,
 };

@@ -1,14 +1,12 @@
 //! A leader loses its Lease and lives on.
 
 use anyhow::{Context, Result, ensure};
-use tollgate_sandbox::{Fault, PodBuilder, Requests, eventually, is_gated};
+use tollgate_testkit::{Fault, PodBuilder, Requests, eventually, is_gated};
 
 use super::fleet::{Fleet, pod_writes};
 use super::line::Line;
 
-#[tokio::test]
-async fn a_frozen_leader_wakes() -> Result<()> {
-    let fleet = Fleet::start(2).await?;
+pub async fn a_frozen_leader_wakes(fleet: &Fleet) -> Result<()> {
     let sandbox = &fleet.sandbox;
     let (old, new) = fleet.roles().await?;
     fleet.route_to(new).await?;
@@ -60,12 +58,10 @@ async fn a_frozen_leader_wakes() -> Result<()> {
     later.retain(|write| !write.path.contains(in_hand.namespace().name()));
     ensure!(later.is_empty(), "it wrote {later:?}");
     ensure!(new.process.is_leader().await?, "it took the Lease back");
-    fleet.check_alive()
+    Ok(())
 }
 
-#[tokio::test]
-async fn a_leader_is_cut_off_from_its_lease() -> Result<()> {
-    let fleet = Fleet::start(2).await?;
+pub async fn a_leader_is_cut_off_from_its_lease(fleet: &Fleet) -> Result<()> {
     let sandbox = &fleet.sandbox;
     let (old, new) = fleet.roles().await?;
     let (in_hand, freed) =
@@ -95,5 +91,5 @@ async fn a_leader_is_cut_off_from_its_lease() -> Result<()> {
 
     in_hand.team.expect_released(&["waiting"]).await?;
     freed.team.expect_released(&["next"]).await?;
-    fleet.check_alive()
+    Ok(())
 }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Balancer, FaultProxy, Kind, Namespace, PATIENCE, Requests, Sandbox, Tollgate, TollgateOptions, wait_for,
 };
+
+use tollgate_testkit::harness::Fixture;
 
 use crate::support::{BINARY, enable_cluster_quotas};
 
@@ -37,7 +39,7 @@ pub fn pod_watches() -> Requests {
 
 impl Fleet {
     /// The first replica leads.
-    pub async fn start(size: usize) -> Result<Self> {
+    pub async fn start(size: usize, args: Vec<String>) -> Result<Self> {
         let sandbox = crate::support::sandbox().await?;
         let balancer = Balancer::start().await?;
         let mut replicas: Vec<Replica> = Vec::new();
@@ -46,6 +48,7 @@ impl Fleet {
             let options = TollgateOptions {
                 webhook_url: Some(balancer.url()),
                 api_server_url: Some(proxy.url()),
+                args: args.clone(),
                 ..Default::default()
             };
             replicas.push(Replica { process: Tollgate::spawn(&sandbox, BINARY, options)?, proxy });
@@ -76,13 +79,17 @@ impl Fleet {
         self.balancer.drop_connections();
         self.probes.wait_gating().await
     }
+}
 
+impl Fixture for Fleet {
     /// Fails if a replica has exited or a task of one has panicked.
-    pub fn check_alive(&self) -> Result<()> {
-        for Replica { process, .. } in &self.replicas {
+    async fn restore(&self) -> Result<()> {
+        for Replica { process, proxy } in &self.replicas {
+            proxy.heal();
             ensure!(process.exit_status().is_none(), "a replica exited with {:?}", process.exit_status());
             ensure!(!process.logs().contains("panicked"), "a task panicked");
         }
+        self.balancer.set_endpoints(self.replicas.iter().map(|replica| replica.process.webhook_address()));
         Ok(())
     }
 }

@@ -8,31 +8,22 @@ use kube::Api;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::Instant;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Fault, PodBuilder, Registration, Requests, Sandbox, Verdict, Webhook, eventually, holds_for, is_gated, refusal,
 };
 
 use super::fleet::{Fleet, pod_watches, pod_writes};
 use super::line::Line;
+use crate::support::timing;
 
 // These tell one mechanism from the next. The benchmark measures how long each really takes.
 /// Before the Lease could have run out.
 const AFTER_A_STOP: Duration = Duration::from_secs(12);
 /// Before promised room is freed.
-const AFTER_A_KILL: Duration = Duration::from_secs(35);
+const AFTER_A_KILL: Duration = Duration::from_secs(27);
 const FOR_PROMISED_ROOM: Duration = Duration::from_secs(75);
 
-#[tokio::test]
-async fn after_a_clean_stop() -> Result<()> {
-    let fleet = Fleet::start(2).await?;
-    one_replica_leads_and_both_answer(&fleet).await?;
-    a_call_that_crosses_a_stopping_replicas_close_is_answered(&fleet).await?;
-    releases_resume_at_once(&fleet).await?;
-    a_successor_with_a_stale_view_spends_nothing(&fleet).await?;
-    fleet.check_alive()
-}
-
-async fn one_replica_leads_and_both_answer(fleet: &Fleet) -> Result<()> {
+pub async fn one_replica_leads_and_both_answer(fleet: &Fleet) -> Result<()> {
     let (leader, follower) = fleet.roles().await?;
     let lease = Api::<Lease>::namespaced(fleet.sandbox.admin(), "aaq").get("aaq-controller").await?;
     ensure!(lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds) == Some(15), "{lease:?}");
@@ -52,7 +43,7 @@ async fn one_replica_leads_and_both_answer(fleet: &Fleet) -> Result<()> {
     .await
 }
 
-async fn a_call_that_crosses_a_stopping_replicas_close_is_answered(fleet: &Fleet) -> Result<()> {
+pub async fn a_call_that_crosses_a_stopping_replicas_close_is_answered(fleet: &Fleet) -> Result<()> {
     let (leader, follower) = fleet.roles().await?;
     fleet.route_to(follower).await?;
     let team = fleet.sandbox.gated_namespace("crossing").await?;
@@ -65,7 +56,7 @@ async fn a_call_that_crosses_a_stopping_replicas_close_is_answered(fleet: &Fleet
     follower.process.restart().await
 }
 
-async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
+pub async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
     let (leader, follower) = fleet.roles().await?;
     fleet.route_to(follower).await?;
     // A pod that took no gate leaves spare room on the Lease, which a clean stop must hand back.
@@ -93,7 +84,7 @@ async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
     Ok(())
 }
 
-async fn a_successor_with_a_stale_view_spends_nothing(fleet: &Fleet) -> Result<()> {
+pub async fn a_successor_with_a_stale_view_spends_nothing(fleet: &Fleet) -> Result<()> {
     let (leader, follower) = fleet.roles().await?;
     fleet.route_to(follower).await?;
     let line = Line::closed(&fleet.sandbox, "stale", &["waiting"]).await?;
@@ -124,9 +115,8 @@ async fn a_successor_with_a_stale_view_spends_nothing(fleet: &Fleet) -> Result<(
     leader.process.restart().await
 }
 
-#[tokio::test]
-async fn after_a_kill() -> Result<()> {
-    let fleet = Fleet::start(3).await?;
+pub async fn after_a_kill() -> Result<()> {
+    let fleet = Fleet::start(3, timing(8, 25)).await?;
     let sandbox = &fleet.sandbox;
     let (leader, follower) = fleet.roles().await?;
     fleet.route_to(follower).await?;

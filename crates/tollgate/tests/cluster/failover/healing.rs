@@ -3,51 +3,25 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::Api;
 use tokio::time::Instant;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Fault, FaultProxy, Identity, Kind, PATIENCE, PodBuilder, Requests, TEAM_LABEL, eventually, holds_for, is_gated,
 };
 
 use super::fleet::{Fleet, pod_watches};
 use super::line::Line;
-use super::{lifts, namespace_deletion};
+
 use crate::support::limited;
 
 /// Long enough to tell backing off from spinning, and too short to lose the Lease.
 const OUTAGE: Duration = Duration::from_secs(4);
 const MOST_ATTEMPTS: usize = 12;
 
-/// The faults reach everything that the replica does, so these run in turn.
-#[tokio::test]
-async fn from_failed_requests() -> Result<()> {
-    let fleet = Fleet::start(1).await?;
-    lifts::a_lost_reply_keeps_its_room(&fleet).await.context("a lost reply")?;
-    lifts::a_dropped_lift_is_sent_again(&fleet).await.context("a dropped lift")?;
-    lifts::a_slow_lift_keeps_its_room_from_a_higher_priority(&fleet).await.context("a slow lift")?;
-    a_slow_lease(&fleet).await.context("a slow Lease")?;
-    a_deleted_lease(&fleet).await.context("a deleted Lease")?;
-    outage(&fleet, Requests::watches(), Fault::Drop).await.context("dropped watches")?;
-    outage(&fleet, Requests::all(), Fault::Throttle).await.context("429 to everything")?;
-    outage(&fleet, Requests::writes().except("leases"), Fault::Throttle).await.context("429 to writes")?;
-    expired_versions(&fleet).await.context("410")?;
-    namespace_deletion::completes_and_leaves_no_retry_loop(&fleet).await.context("namespace deletion")?;
-    fleet.check_alive()
-}
-
-#[tokio::test]
-async fn from_silence_and_a_restart() -> Result<()> {
-    let fleet = Fleet::start(2).await?;
-    one_stalled_watch(&fleet).await.context("one stalled watch")?;
-    a_long_silence(&fleet).await.context("a long silence")?;
-    an_api_server_restart(&fleet).await.context("an API server restart")?;
-    fleet.check_alive()
-}
-
 /// A pod that cannot wait at the gate waits for the write that records it.
-async fn a_slow_lease(fleet: &Fleet) -> Result<()> {
+pub async fn a_slow_lease(fleet: &Fleet) -> Result<()> {
     let (namespace, _) = limited(&fleet.sandbox, "slow-lease", &[("pods", "1")]).await?;
     let delay = Fault::DelayRequest(Duration::from_secs(3));
     let rule = fleet.replicas[0].proxy.inject(Requests::writes().of("leases"), delay);
@@ -57,12 +31,24 @@ async fn a_slow_lease(fleet: &Fleet) -> Result<()> {
     Ok(())
 }
 
-async fn a_deleted_lease(fleet: &Fleet) -> Result<()> {
+pub async fn a_deleted_lease(fleet: &Fleet) -> Result<()> {
     let line = Line::full(&fleet.sandbox, "no-lease").await?;
     Api::<Lease>::namespaced(fleet.sandbox.admin(), "aaq").delete("aaq-controller", &Default::default()).await?;
     line.namespace().delete_pod("running").await?;
     line.team.expect_released(&["next"]).await?;
     fleet.replicas[0].process.wait_leader().await
+}
+
+pub async fn dropped_watches(fleet: &Fleet) -> Result<()> {
+    outage(fleet, Requests::watches(), Fault::Drop).await
+}
+
+pub async fn every_request_throttled(fleet: &Fleet) -> Result<()> {
+    outage(fleet, Requests::all(), Fault::Throttle).await
+}
+
+pub async fn every_write_throttled(fleet: &Fleet) -> Result<()> {
+    outage(fleet, Requests::writes().except("leases"), Fault::Throttle).await
 }
 
 /// Room opens while these requests fail.
@@ -93,7 +79,7 @@ fn check_backing_off(proxy: &FaultProxy) -> Result<()> {
 }
 
 /// Only a new list can tell of what went in the gap, since no event will.
-async fn expired_versions(fleet: &Fleet) -> Result<()> {
+pub async fn expired_versions(fleet: &Fleet) -> Result<()> {
     let (sandbox, proxy) = (&fleet.sandbox, &fleet.replicas[0].proxy);
     let (pod_gone, quota_gone, relabelled) = tokio::try_join!(
         Line::full(sandbox, "pod-gone"),
@@ -122,7 +108,7 @@ async fn expired_versions(fleet: &Fleet) -> Result<()> {
 }
 
 /// The connection stays open and never says anything again.
-async fn one_stalled_watch(fleet: &Fleet) -> Result<()> {
+pub async fn one_stalled_watch(fleet: &Fleet) -> Result<()> {
     let (leader, _) = fleet.roles().await?;
     let line = Line::full(&fleet.sandbox, "stalled").await?;
     let stall = leader.proxy.inject_times(pod_watches(), Fault::Stall, 1);
@@ -132,7 +118,7 @@ async fn one_stalled_watch(fleet: &Fleet) -> Result<()> {
 }
 
 /// A leader that cannot see its quotas change stops giving their room away.
-async fn a_long_silence(fleet: &Fleet) -> Result<()> {
+pub async fn a_long_silence(fleet: &Fleet) -> Result<()> {
     let (leader, _) = fleet.roles().await?;
     let line = Line::full(&fleet.sandbox, "silence").await?;
     let free = fleet.sandbox.gated_namespace("free").await?;
@@ -157,7 +143,7 @@ async fn a_long_silence(fleet: &Fleet) -> Result<()> {
     line.team.expect_released(&["next"]).await
 }
 
-async fn an_api_server_restart(fleet: &Fleet) -> Result<()> {
+pub async fn an_api_server_restart(fleet: &Fleet) -> Result<()> {
     let line = Line::full(&fleet.sandbox, "restart").await?;
     fleet.sandbox.kill_api_server()?;
     for replica in &fleet.replicas {

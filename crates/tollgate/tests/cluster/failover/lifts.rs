@@ -1,7 +1,7 @@
 //! A lift whose outcome the leader does not learn.
 
 use anyhow::{Context, Result, ensure};
-use tollgate_sandbox::{Fault, eventually};
+use tollgate_testkit::{Fault, eventually};
 
 use super::fleet::{Fleet, pod_watches, pod_writes};
 use super::line::Line;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use tokio::time::Instant;
-use tollgate_sandbox::{Namespace, PodBuilder, Quota, Sandbox, Team, is_gated, wait_for};
+use tollgate_testkit::{Namespace, PodBuilder, Quota, Sandbox, Team, is_gated, wait_for};
 
 use super::fleet::URGENT;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{Identity, Kind, PodBuilder, Requests, eventually, holds_for};
+use tollgate_testkit::{Identity, Kind, PodBuilder, Requests, eventually, holds_for};
 
 use super::fleet::Fleet;
 

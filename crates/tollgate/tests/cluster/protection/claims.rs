@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, Named, Objects, Sandbox, VmBuilder, eventually, refusal};
+use tollgate_testkit::{Kind, Named, Objects, Sandbox, VmBuilder, eventually, refusal};
 
 use crate::storage::{Tenant, configure, user_of};
 

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::api::{DeleteParams, ListParams};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Named, PodBuilder, VmBuilder, controlled_by, eventually, refusal};
+use tollgate_testkit::{Identity, Kind, Named, PodBuilder, VmBuilder, controlled_by, eventually, refusal};
 
 use super::Cluster;
 use super::claims::{NATIVE, OURS, has, try_delete, wait_refused};
@@ -51,7 +51,7 @@ async fn vm_with_disk(cluster: &Cluster, mode: Mode, prefix: &str) -> Result<Ten
     Ok(team)
 }
 
-pub async fn a_vm_takes_its_disks_along((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_vm_takes_its_disks_along(cluster: &Cluster, mode: Mode) -> Result<()> {
     for policy in ["Foreground", "Background"] {
         let team = vm_with_disk(cluster, mode, "cascade").await?;
         team.own(Kind::VM).delete_with("vm", json!({"propagationPolicy": policy})).await?;
@@ -61,10 +61,10 @@ pub async fn a_vm_takes_its_disks_along((cluster, mode): (&Cluster, Mode)) -> Re
     Ok(())
 }
 
-pub async fn a_clone_that_has_not_begun_does_not_hang_a_vms_delete((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_clone_that_has_not_begun_does_not_hang_a_vms_delete(cluster: &Cluster, mode: Mode) -> Result<()> {
     let (team, other) =
         tokio::try_join!(Tenant::new(&cluster.sandbox, "cloned"), Tenant::new(&cluster.sandbox, "copy"))?;
-    cluster.cdi.for_vm(&team, "vm", tollgate_sandbox::DiskBuilder::named("disk")).await?.create_claims().await?;
+    cluster.cdi.for_vm(&team, "vm", tollgate_testkit::DiskBuilder::named("disk")).await?.create_claims().await?;
     clone(&team, "disk", &other).await?;
     mode.wait_guarded(&team, "disk", "another namespace").await?;
     team.own(Kind::VM).delete_with("vm", foreground()).await?;
@@ -72,7 +72,7 @@ pub async fn a_clone_that_has_not_begun_does_not_hang_a_vms_delete((cluster, mod
     team.claims().wait_gone("disk").await
 }
 
-pub async fn a_deleted_vm_holds_until_its_guest_stops((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_deleted_vm_holds_until_its_guest_stops(cluster: &Cluster, mode: Mode) -> Result<()> {
     let team = vm_with_disk(cluster, mode, "stopping").await?;
     let mut vmi = owned(VmBuilder::named("vm").disk("disk").vmi(), &team.own(Kind::VM).get("vm").await?);
     vmi["metadata"]["finalizers"] = json!([PIN]);
@@ -95,7 +95,7 @@ pub async fn a_deleted_vm_holds_until_its_guest_stops((cluster, mode): (&Cluster
     team.own(Kind::VM).wait_gone("vm").await
 }
 
-pub async fn a_namespace_goes_with_all_that_is_held((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_namespace_goes_with_all_that_is_held(cluster: &Cluster, mode: Mode) -> Result<()> {
     let (team, other) =
         tokio::try_join!(vm_with_disk(cluster, mode, "doomed"), Tenant::new(&cluster.sandbox, "stays"))?;
     // It outlasts the claims, as a VM does while KubeVirt cleans up.
@@ -114,7 +114,7 @@ pub async fn a_namespace_goes_with_all_that_is_held((cluster, mode): (&Cluster, 
     namespaces.wait_gone(team.name()).await
 }
 
-pub async fn a_clone_into_a_terminating_namespace_holds_nothing((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_clone_into_a_terminating_namespace_holds_nothing(cluster: &Cluster, mode: Mode) -> Result<()> {
     let (team, other) =
         tokio::try_join!(Tenant::new(&cluster.sandbox, "source"), Tenant::new(&cluster.sandbox, "sink"))?;
     team.add_claim("golden").await?;
@@ -129,7 +129,7 @@ pub async fn a_clone_into_a_terminating_namespace_holds_nothing((cluster, mode):
     team.claims().wait_gone("golden").await
 }
 
-pub async fn cdi_and_kubevirt_delete_what_they_like((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn cdi_and_kubevirt_delete_what_they_like(cluster: &Cluster, mode: Mode) -> Result<()> {
     for identity in [Identity::Cdi, Identity::KubeVirt] {
         let team = vm_with_disk(cluster, mode, "trusted").await?;
         team.objects(identity, Kind::CLAIM).delete("disk").await?;
@@ -143,7 +143,7 @@ pub async fn cdi_and_kubevirt_delete_what_they_like((cluster, mode): (&Cluster, 
 }
 
 /// An in-place restore of a snapshot deletes the VM's claim as KubeVirt, waits until it has gone, and makes it anew.
-pub async fn a_restore_replaces_a_claim_whose_delete_was_postponed((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_restore_replaces_a_claim_whose_delete_was_postponed(cluster: &Cluster, mode: Mode) -> Result<()> {
     let team = vm_with_disk(cluster, mode, "restored").await?;
     if mode == Mode::Postpone {
         team.postpone("disk", "VirtualMachine vm").await?;
@@ -155,7 +155,7 @@ pub async fn a_restore_replaces_a_claim_whose_delete_was_postponed((cluster, mod
     mode.wait_guarded(&team, "disk", "VirtualMachine vm").await
 }
 
-pub async fn temporary_claims_are_never_held((cluster, mode): (&Cluster, Mode)) -> Result<()> {
+pub async fn temporary_claims_are_never_held(cluster: &Cluster, mode: Mode) -> Result<()> {
     let team = vm_with_disk(cluster, mode, "temporary").await?;
     let target = team.claims().get("disk").await?;
     let uid = target["metadata"]["uid"].as_str().unwrap_or_default();
@@ -187,7 +187,7 @@ pub async fn temporary_claims_are_never_held((cluster, mode): (&Cluster, Mode)) 
     Ok(())
 }
 
-pub async fn an_import_can_be_cancelled((cluster, _): (&Cluster, Mode)) -> Result<()> {
+pub async fn an_import_can_be_cancelled(cluster: &Cluster, _: Mode) -> Result<()> {
     let team = Tenant::new(&cluster.sandbox, "cancelled").await?;
     let import = cluster.cdi.import(&team, "disk", "1Gi").await?;
     team.provision("disk").await?;
@@ -199,7 +199,7 @@ pub async fn an_import_can_be_cancelled((cluster, _): (&Cluster, Mode)) -> Resul
     team.claims().wait_gone("disk").await
 }
 
-pub async fn a_pod_takes_its_ephemeral_claim_along((cluster, _): (&Cluster, Mode)) -> Result<()> {
+pub async fn a_pod_takes_its_ephemeral_claim_along(cluster: &Cluster, _: Mode) -> Result<()> {
     let team = Tenant::new(&cluster.sandbox, "ephemeral").await?;
     let pod = team.create(PodBuilder::named("app").ephemeral("data", &claim("")).node_name(NODE)).await?;
     team.wait_claim("app-data").await?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
-use tollgate_sandbox::{Tollgate, eventually, refusal};
+use tollgate_testkit::{Tollgate, eventually, refusal};
 
 use super::Cluster;
 use super::claims::{NATIVE, OURS, has, set_mode, try_delete, wait_refused};

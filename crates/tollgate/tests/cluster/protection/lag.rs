@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Fault, Kind, Requests, VmBuilder, holds_for, refusal};
+use tollgate_testkit::{Fault, Kind, Requests, VmBuilder, holds_for, refusal};
 
 use super::Cluster;
 use super::claims::{OURS, set_mode, wait_refused};
@@ -113,7 +113,6 @@ pub async fn a_stale_write_undoes_nothing(cluster: &Cluster) -> Result<()> {
     team.wait_finalizers("disk", &[all[2]]).await
 }
 
-/// Leaves the mode at `Refuse`.
 pub async fn refuse_waits_for_the_watch(cluster: &Cluster) -> Result<()> {
     let (team, proxy) = (Tenant::new(&cluster.sandbox, "hasty").await?, &cluster.proxy);
     set_mode(&cluster.sandbox, "Refuse").await?;

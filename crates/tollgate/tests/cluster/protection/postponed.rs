@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{GATING_LABEL, Identity, Kind, Sandbox, Tollgate, eventually};
+use tollgate_testkit::{GATING_LABEL, Identity, Kind, Sandbox, eventually};
 
 use super::claims::{NATIVE, OURS, has, set_mode, wait_refused};
+use crate::fixtures::Plain;
 use crate::storage::{NODE, PIN, Tenant, user_of};
 
 /// A Terminating claim that only a pod at the gate keeps. The two have the same name.
@@ -102,7 +103,7 @@ pub async fn a_pod_that_leaves_the_gate_lets_go(sandbox: &Sandbox) -> Result<()>
 }
 
 /// Needs a cluster with no other postponed claim.
-pub async fn metrics_count_postponed_claims(sandbox: &Sandbox, tollgate: &Tollgate) -> Result<()> {
+pub async fn metrics_count_postponed_claims(Plain { sandbox, tollgate, .. }: &Plain) -> Result<()> {
     let wait_metrics = async |count: f64, ages: std::ops::Range<f64>| {
         eventually(&format!("{count} postponed claims, the oldest aged {ages:?}"), || async {
             let metrics = tollgate.metrics().await?;
@@ -121,7 +122,7 @@ pub async fn metrics_count_postponed_claims(sandbox: &Sandbox, tollgate: &Tollga
     wait_metrics(0.0, 0.0..0.001).await
 }
 
-pub async fn a_successor_derives_the_holders_anew(sandbox: &Sandbox, tollgate: &Tollgate) -> Result<()> {
+pub async fn a_successor_derives_the_holders_anew(Plain { sandbox, tollgate, .. }: &Plain) -> Result<()> {
     set_mode(sandbox, "Postpone").await?;
     let team = Tenant::new(sandbox, "restart").await?;
     tokio::try_join!(postponed(&team, "kept"), postponed(&team, "freed"))?;
@@ -133,7 +134,7 @@ pub async fn a_successor_derives_the_holders_anew(sandbox: &Sandbox, tollgate: &
     team.check_protected("kept").await
 }
 
-pub async fn refusing_fails_open(sandbox: &Sandbox, tollgate: &Tollgate) -> Result<()> {
+pub async fn refusing_fails_open(Plain { sandbox, tollgate, .. }: &Plain) -> Result<()> {
     set_mode(sandbox, "Refuse").await?;
     let team = Tenant::new(sandbox, "outage").await?;
     team.add_claim("disk").await?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     DiskBuilder, Fault, FaultProxy, GATING_LABEL, Identity, Kind, Named, Requests, VmBuilder, eventually, holds_for,
     refusal,
 };
@@ -20,7 +20,7 @@ use crate::support::BINARY;
 struct Disk<'a> {
     cluster: &'a Cluster,
     team: Tenant,
-    import: tollgate_sandbox::Disk,
+    import: tollgate_testkit::Disk,
     before: Value,
 }
 

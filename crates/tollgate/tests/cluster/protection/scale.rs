@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::core::v1::Event;
 use kube::api::ListParams;
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, PATIENCE, Requests, VmBuilder, holds_for, usage, wait_for};
+use tollgate_testkit::{Identity, Kind, PATIENCE, Requests, VmBuilder, holds_for, usage, wait_for};
 
 use super::Cluster;
 use super::claims::{NATIVE, OURS, has};

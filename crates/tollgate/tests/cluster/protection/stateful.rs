@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, Nodes, PodBuilder, Sandbox, eventually, phase};
+use tollgate_testkit::{Kind, Nodes, PodBuilder, Sandbox, eventually, phase};
 
+use crate::fixtures::Plain;
 use crate::storage::{Tenant, claim};
 
 const STATEFUL_SET: Kind = Kind::new("apps/v1", "StatefulSet", "statefulsets");
@@ -43,7 +44,7 @@ async fn run_on_a_fresh_claim(team: &Tenant, nodes: &Nodes, old: &Value) -> Resu
     run(team, nodes).await
 }
 
-pub async fn a_running_replica((sandbox, nodes): (&Sandbox, &Nodes)) -> Result<()> {
+pub async fn a_running_replica(Plain { sandbox, nodes, .. }: &Plain) -> Result<()> {
     let (team, old) = stateful_set(sandbox, "1").await?;
     run(&team, nodes).await?;
     team.postpone(CLAIM, POD).await?;
@@ -51,7 +52,7 @@ pub async fn a_running_replica((sandbox, nodes): (&Sandbox, &Nodes)) -> Result<(
     run_on_a_fresh_claim(&team, nodes, &old).await
 }
 
-pub async fn a_waiting_replica((sandbox, nodes): (&Sandbox, &Nodes)) -> Result<()> {
+pub async fn a_waiting_replica(Plain { sandbox, nodes, .. }: &Plain) -> Result<()> {
     let (team, old) = stateful_set(sandbox, "2").await?;
     team.wait_told(POD, "QuotaExceeded", "cpu").await?;
     team.postpone(CLAIM, POD).await?;
@@ -60,7 +61,7 @@ pub async fn a_waiting_replica((sandbox, nodes): (&Sandbox, &Nodes)) -> Result<(
 }
 
 /// Under `Warn`, the claim goes from under a pod at the gate.
-pub async fn a_replica_that_loses_its_claim(sandbox: &Sandbox, nodes: &Nodes) -> Result<()> {
+pub async fn a_replica_that_loses_its_claim(Plain { sandbox, nodes, .. }: &Plain) -> Result<()> {
     let (team, old) = stateful_set(sandbox, "2").await?;
     team.wait_told(POD, "QuotaExceeded", "cpu").await?;
     team.wait_finalizers(CLAIM, &[super::claims::NATIVE]).await?;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Named, Objects, PodBuilder, VmBuilder, claim_of};
+use tollgate_testkit::{Identity, Kind, Named, Objects, PodBuilder, VmBuilder, claim_of};
 
 use super::Cluster;
 use crate::storage::{NODE, PIN, Tenant, claim, user_of};

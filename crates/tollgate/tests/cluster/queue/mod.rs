@@ -3,25 +3,13 @@
 mod order;
 mod strict;
 
-use anyhow::Result;
-use serde_json::json;
-use tollgate_sandbox::{Kind, KubeVirt, Nodes};
+use tollgate_testkit::tests;
 
-use crate::support::{concurrently, enable_cluster_quotas, start};
+use crate::Plans;
+use crate::fixtures::{HIGH, LOW};
 
-const HIGH: &str = "high";
-const LOW: &str = "low";
-
-#[tokio::test]
-async fn pods_start_in_order() -> Result<()> {
-    let (sandbox, tollgate) = start().await?;
-    let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 2).await?).await?;
-    for (class, value) in [(HIGH, 1000), (LOW, -1000)] {
-        sandbox.objects(Kind::PRIORITY_CLASS).apply(class, json!({"value": value})).await?;
-    }
-    enable_cluster_quotas(&sandbox).await?;
-
-    concurrently!(&sandbox =>
+pub fn add(plans: &mut Plans) {
+    plans.plain.shared(tests![
         order::by_priority_then_age_across_namespaces,
         order::room_for_two_goes_to_the_first_two_of_14,
         order::a_small_pod_passes_by_default,
@@ -31,7 +19,7 @@ async fn pods_start_in_order() -> Result<()> {
         strict::a_pod_that_could_never_fit_blocks_nobody,
         strict::a_pod_at_another_gate_blocks_nobody,
         strict::a_deleted_head_unblocks_the_rest,
-    )?;
-    strict::a_migration_passes(&sandbox, &kubevirt).await?;
-    order::survives_a_restart(&sandbox, &tollgate).await
+    ]);
+    plans.plain.alone(tests![order::survives_a_restart]);
+    plans.vms.shared(tests![strict::a_migration_passes]);
 }

@@ -1,9 +1,10 @@
 //! Priority, then age.
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{Namespace, PodBuilder, Quota, Sandbox, Team, Tollgate, is_gated};
+use tollgate_testkit::{Namespace, PodBuilder, Quota, Sandbox, Team, is_gated};
 
 use super::{HIGH, LOW};
+use crate::fixtures::Plain;
 
 /// Pods as they arrive. They come within a second or so, which `creationTimestamp` cannot tell apart, and
 /// neither their names nor their namespaces are in order.
@@ -48,7 +49,7 @@ pub async fn by_priority_then_age_across_namespaces(sandbox: &Sandbox) -> Result
     expect_turns(&team, &DUE).await
 }
 
-pub async fn survives_a_restart(sandbox: &Sandbox, tollgate: &Tollgate) -> Result<()> {
+pub async fn survives_a_restart(Plain { sandbox, tollgate, .. }: &Plain) -> Result<()> {
     let (team, quota) = line_up(sandbox, "restart").await?;
     tollgate.stop().await?;
     tollgate.restart().await?;

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{GATE, Identity, Kind, KubeVirt, Named, PodBuilder, Quota, Sandbox, Team, VmBuilder};
+use tollgate_testkit::{GATE, Identity, Kind, Named, PodBuilder, Quota, Sandbox, Team, VmBuilder};
 
 use super::HIGH;
+use crate::fixtures::Cluster;
 
 const CPU: &str = "requests.cpu";
 
@@ -94,7 +95,8 @@ pub async fn a_pod_at_another_gate_blocks_nobody(sandbox: &Sandbox) -> Result<()
     team.expect_released(&["running", "first"]).await
 }
 
-pub async fn a_migration_passes(sandbox: &Sandbox, kubevirt: &KubeVirt) -> Result<()> {
+pub async fn a_migration_passes(cluster: &Cluster) -> Result<()> {
+    let (sandbox, kubevirt) = (&cluster.sandbox, &cluster.kubevirt);
     let (team, _) = strict(sandbox, "migration", "cpu/vmi").await?;
     let running = kubevirt.start(&team[0], VmBuilder::named("running").cores(2)).await?;
     let large = kubevirt.create(&team[1], VmBuilder::named("large").cores(4)).await?.launcher().await?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, Sandbox, eventually, refusal};
+use tollgate_testkit::{Identity, Kind, Sandbox, eventually, refusal};
 
 use crate::support::limited;
 

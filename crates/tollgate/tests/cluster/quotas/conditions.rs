@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{GATING_LABEL, Quota, Sandbox, refusal};
+use tollgate_testkit::{GATING_LABEL, Quota, Sandbox, refusal};
 
 use crate::support::limited;
 

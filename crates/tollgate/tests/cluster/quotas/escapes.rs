@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, KubeVirt, Nodes, PodBuilder, Sandbox, VmBuilder, eventually, refusal};
+use tollgate_testkit::{Identity, Kind, KubeVirt, Nodes, PodBuilder, Sandbox, VmBuilder, eventually, refusal};
 
 use super::conditions::{assert_warned, wait_defeated};
 use crate::support::limited;
@@ -10,7 +10,7 @@ use crate::support::limited;
 pub async fn a_pod_without_a_limit_is_refused_as_native_quota_would(sandbox: &Sandbox) -> Result<()> {
     let hard = [("limits.cpu", "2"), ("limits.memory", "2Gi"), ("requests.cpu", "2")];
     let ((team, quota), twin) = tokio::try_join!(limited(sandbox, "ours", &hard), sandbox.namespace("native", &[]))?;
-    twin.native_quota("quota", json!({"hard": tollgate_sandbox::map(&hard)})).await?;
+    twin.native_quota("quota", json!({"hard": tollgate_testkit::map(&hard)})).await?;
     let unlimited = PodBuilder::named("app").cpu("1").init_container("setup", json!({"limits": {"cpu": "1"}}));
     let native = eventually("native quota to refuse", || async {
         refusal(twin.objects(Identity::Tenant, Kind::POD).dry_run(unlimited.clone().json()).await)
@@ -35,8 +35,8 @@ pub async fn a_pod_without_a_limit_is_refused_as_native_quota_would(sandbox: &Sa
     .map(drop)
 }
 
-pub async fn a_copied_native_quota_names_what_it_does_not_hold(sandbox: &Sandbox) -> Result<()> {
-    let kubevirt = KubeVirt::install(sandbox, &Nodes::register(sandbox, 1).await?).await?;
+pub async fn a_copied_native_quota_names_what_it_does_not_hold(cluster: &crate::fixtures::Cluster) -> Result<()> {
+    let (sandbox, kubevirt) = (&cluster.sandbox, &cluster.kubevirt);
     let hard = [("cpu", "8"), ("memory", "16Gi")];
     let (team, quota) = limited(sandbox, "copied", &hard).await?;
     team.create(PodBuilder::named("sized").cpu("1")).await?;

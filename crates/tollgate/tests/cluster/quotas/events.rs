@@ -1,7 +1,7 @@
 //! What a waiting pod is told.
 
 use anyhow::Result;
-use tollgate_sandbox::{PodBuilder, Sandbox};
+use tollgate_testkit::{PodBuilder, Sandbox};
 
 use crate::support::limited;
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     GATE, GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, eventually, gates, is_gated, refusal,
 };
 

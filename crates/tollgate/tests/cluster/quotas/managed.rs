@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, eventually, holds_for, refusal};
+use tollgate_testkit::{GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, eventually, holds_for, refusal};
 
 use crate::support::limited;
 

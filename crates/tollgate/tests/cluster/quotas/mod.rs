@@ -11,14 +11,12 @@ mod round_trip;
 mod scopes;
 mod status;
 
-use anyhow::Result;
+use tollgate_testkit::{own_cluster, tests};
 
-use crate::support::{concurrently, start};
+use crate::Plans;
 
-#[tokio::test]
-async fn quotas_hold_pods_and_say_why() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    concurrently!(&sandbox =>
+pub fn add(plans: &mut Plans) {
+    plans.plain.shared(tests![
         gating::a_pod_waits_until_it_fits,
         gating::a_pod_must_fit_every_quota,
         gating::a_free_pod_passes_an_overdrawn_quota,
@@ -28,14 +26,6 @@ async fn quotas_hold_pods_and_say_why() -> Result<()> {
         gating::huge_amounts_do_not_overflow,
         scopes::a_full_quota_holds_only_pods_in_its_scope,
         events::an_event_is_renewed_only_when_the_reason_changes,
-    )?;
-    gating::the_namespace_selector_changes_live(&sandbox).await
-}
-
-#[tokio::test]
-async fn quotas_report_on_themselves() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    concurrently!(&sandbox =>
         status::status_has_the_keys_of_hard_and_no_others,
         status::an_overwritten_status_is_put_right,
         status::finished_pods_cost_nothing,
@@ -50,21 +40,19 @@ async fn quotas_report_on_themselves() -> Result<()> {
         conditions::an_ungated_namespace_is_pointed_out,
         conditions::a_misspelt_name_gets_a_suggestion,
         conditions::an_overlapping_native_quota_is_pointed_out,
-    )?;
-    conditions::vm_names_are_pointed_out_under_another_mode(&sandbox).await
-}
-
-#[tokio::test]
-async fn nothing_escapes_a_quota_in_silence() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    concurrently!(&sandbox =>
         escapes::a_pod_without_a_limit_is_refused_as_native_quota_would,
-        escapes::a_copied_native_quota_names_what_it_does_not_hold,
         escapes::a_blank_limit_is_an_error,
         escapes::a_mistyped_key_gets_a_warning,
         escapes::an_overdrawn_quota_says_so,
         escapes::an_audit_does_not_advise_removing_the_only_limits,
         escapes::a_count_of_no_served_kind_is_pointed_out,
-    )?;
-    managed::limits_that_kubernetes_has_not_counted_are_pointed_out(&sandbox).await
+    ]);
+    plans.plain.alone(tests![
+        gating::the_namespace_selector_changes_live,
+        conditions::vm_names_are_pointed_out_under_another_mode,
+        managed::limits_that_kubernetes_has_not_counted_are_pointed_out,
+    ]);
+    plans.vms.shared(tests![escapes::a_copied_native_quota_names_what_it_does_not_hold]);
+    plans.short.push(own_cluster!(round_trip::every_field_of_aaq_round_trips));
+    native::add(plans);
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tollgate_api::crd::aaq::Aaq;
 use tollgate_api::crd::quota::{AppliedClusterQuota, ClusterQuota, NamespaceQuota};
-use tollgate_sandbox::{Identity, Kind, Objects, SandboxOptions, eventually};
+use tollgate_testkit::{Identity, Kind, Objects, SandboxOptions, aaq_definitions, eventually};
 
 /// Enough to use each value of the longest enum.
 const VARIANTS: usize = 5;
@@ -48,8 +48,8 @@ fn check_kept(path: &str, original: &Value, copy: &Value) -> Result<()> {
 }
 
 async fn round_trip(objects: Objects, kind: Kind, through_our_type: fn(Value) -> Result<Value>) -> Result<()> {
-    let file = format!("{}/../api/tests/aaq-crds/{}.yaml", env!("CARGO_MANIFEST_DIR"), kind.kind.to_lowercase());
-    let crd: Value = serde_saphyr::from_str(&std::fs::read_to_string(file)?)?;
+    let crd = aaq_definitions().into_iter().find(|crd| crd["spec"]["names"]["kind"] == kind.kind);
+    let crd = crd.context("AAQ has no such kind")?;
     let version = &crd["spec"]["versions"][0];
     let fields = &version["schema"]["openAPIV3Schema"]["properties"];
     eventually(&format!("{} to be served", kind.kind), || objects.list()).await?;
@@ -67,8 +67,7 @@ async fn round_trip(objects: Objects, kind: Kind, through_our_type: fn(Value) ->
     Ok(())
 }
 
-#[tokio::test]
-async fn every_field_of_aaq_round_trips() -> Result<()> {
+pub async fn every_field_of_aaq_round_trips() -> Result<()> {
     macro_rules! through {
         ($type:ty) => {
             |object| Ok(json!(serde_json::from_value::<$type>(object)?))

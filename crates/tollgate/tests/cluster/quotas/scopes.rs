@@ -3,12 +3,9 @@
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, PodBuilder, Sandbox};
+use tollgate_testkit::{Kind, PodBuilder, Sandbox};
 
 pub async fn a_full_quota_holds_only_pods_in_its_scope(sandbox: &Sandbox) -> Result<()> {
-    for class in ["high", "low"] {
-        sandbox.objects(Kind::PRIORITY_CLASS).apply(class, json!({"value": 0})).await?;
-    }
     let pod = || PodBuilder::generated("pod-");
     let class = |name| pod().priority_class(name);
     let near = |namespaces: &[&str]| {

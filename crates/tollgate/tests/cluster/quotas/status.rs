@@ -8,7 +8,7 @@ use kube::Api;
 use kube::api::{WatchEvent, WatchParams};
 use serde_json::json;
 use tollgate_api::crd::quota::NamespaceQuota;
-use tollgate_sandbox::{Identity, Kind, PodBuilder, Sandbox};
+use tollgate_testkit::{Identity, Kind, PodBuilder, Sandbox};
 
 use crate::support::limited;
 
@@ -62,9 +62,7 @@ pub async fn writes_for_changing_usage_are_coalesced(sandbox: &Sandbox) -> Resul
     let version = before["metadata"]["resourceVersion"].as_str().context("no version")?;
     let quotas: Api<NamespaceQuota> = team.api(Identity::Admin);
     let mut changes = pin!(quotas.watch(&WatchParams::default().timeout(120), version).await?);
-    for _ in 0..PODS {
-        team.create(PodBuilder::generated("pod-")).await?;
-    }
+    futures::future::try_join_all((0..PODS).map(|_| team.create(PodBuilder::generated("pod-")))).await?;
     let mut writes = 0;
     loop {
         let WatchEvent::Modified(quota) = changes.try_next().await?.context("the watch ended")? else { continue };

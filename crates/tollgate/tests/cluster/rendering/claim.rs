@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Namespace, Objects, eventually, nanos, refusal};
+use tollgate_testkit::{Identity, Kind, Namespace, Objects, eventually, nanos, refusal};
 
 pub const LABEL: &str = "cdi.kubevirt.io/applyStorageProfile";
 pub const EARLIER_LABEL: &str = "cdi.kubevirt.io/useStorageProfile";

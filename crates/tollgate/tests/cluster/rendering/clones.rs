@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Namespace, Objects, eventually, refusal};
+use tollgate_testkit::{Identity, Kind, Namespace, Objects, eventually, refusal};
 
 use super::Cluster;
 use super::claim::{CONTENT_TYPE, Claim, PADDED, claims};

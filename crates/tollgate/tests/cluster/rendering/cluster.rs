@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tollgate_sandbox::{
+use tollgate_testkit::{
     Cdi, FaultProxy, Kind, Nodes, Objects, Sandbox, SandboxOptions, Tollgate, TollgateOptions, map,
 };
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::eventually;
+use tollgate_testkit::eventually;
 
 use super::Cluster;
 use super::claim::{CONTENT_TYPE, Claim, PADDED, property_sets};

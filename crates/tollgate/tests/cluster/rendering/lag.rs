@@ -1,7 +1,7 @@
 //! Rendering while a watch is behind, or a read fails.
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{Fault, Requests, eventually};
+use tollgate_testkit::{Fault, Requests, eventually};
 
 use super::Cluster;
 use super::claim::{Claim, PADDED};

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
-use tollgate_sandbox::Identity;
+use tollgate_testkit::Identity;
 
 use super::Cluster;
 use super::claim::property_sets;

@@ -11,30 +11,26 @@ mod registration;
 mod selection;
 mod tables;
 
-use anyhow::Result;
+use tollgate_testkit::harness::{Fixture, Plan};
+use tollgate_testkit::tests;
 
 use self::cluster::Cluster;
-use crate::support::{concurrently, on_the_heap};
+use crate::Plans;
 
-/// Runs scenarios one after another, since each changes or reads what the whole cluster shares.
-macro_rules! in_turn {
-    ($cluster:expr => $($scenario:path),+ $(,)?) => {
-        $(anyhow::Context::context(on_the_heap(|| $scenario($cluster)).await, stringify!($scenario))?;)+
-    };
-}
+impl Fixture for Cluster {}
 
-#[tokio::test]
-async fn claims_are_rendered_without_cdi() -> Result<()> {
-    let cluster = Cluster::start().await?;
-    concurrently!(&cluster =>
+pub fn add(plans: &mut Plans) {
+    let (mut without_cdi, mut with_cdi) =
+        (Plan::new(|| Box::pin(Cluster::start())), Plan::new(|| Box::pin(Cluster::with_cdi())));
+    without_cdi.shared(tests![
         selection::either_label_selects_a_claim_gated_or_not,
         selection::an_ephemeral_claim_is_rendered,
         selection::quota_charges_the_rendered_size,
         derived::the_provisioner_and_its_parameters_give_the_profile,
         derived::volumes_give_the_modes_where_nothing_provisions,
         derived::an_override_takes_effect_and_ends_live,
-    )?;
-    in_turn!(&cluster =>
+    ]);
+    without_cdi.last(tests![
         derived::a_claim_with_no_class_gets_a_default,
         selection::renderings_are_counted,
         listing::each_class_is_listed_with_its_origin,
@@ -42,14 +38,8 @@ async fn claims_are_rendered_without_cdi() -> Result<()> {
         registration::disabling_removes_the_webhook,
         registration::only_a_changed_configuration_is_written,
         registration::the_bundle_follows_rotation,
-    );
-    Ok(())
-}
-
-#[tokio::test]
-async fn claims_are_rendered_as_cdi_would() -> Result<()> {
-    let cluster = Cluster::with_cdi().await?;
-    concurrently!(&cluster =>
+    ]);
+    with_cdi.shared(tests![
         tables::modes_come_from_the_profile,
         tables::sizes_match_to_the_byte,
         tables::each_refusal_names_its_cause_and_a_fix,
@@ -60,13 +50,13 @@ async fn claims_are_rendered_as_cdi_would() -> Result<()> {
         once::not_on_reinvocation,
         once::not_when_copied_or_restored,
         once::not_after_the_data_volume_controller,
-    )?;
-    in_turn!(&cluster =>
+    ]);
+    with_cdi.last(tests![
         once::not_while_cdi_has_a_webhook_of_its_own,
         listing::storage_profiles_are_listed_for_those_who_may_read_them,
         lag::a_profile_not_yet_seen_is_read_live,
         lag::a_failed_read_is_not_taken_for_absence,
         derived::storage_profiles_outrank_the_rest_while_they_exist,
-    );
-    Ok(())
+    ]);
+    plans.short.extend([without_cdi.into(), with_cdi.into()]);
 }

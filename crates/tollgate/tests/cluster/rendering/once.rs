@@ -4,7 +4,7 @@ use std::future::ready;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Fault, Identity, Kind, Registration, Requests, Verdict, Webhook, controlled_by};
+use tollgate_testkit::{Fault, Identity, Kind, Registration, Requests, Verdict, Webhook, controlled_by};
 
 use super::Cluster;
 use super::claim::{Claim, EARLIER_LABEL, LABEL, PADDED, check, claims};

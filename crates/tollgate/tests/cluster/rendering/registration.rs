@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, Requests, eventually, holds_for};
+use tollgate_testkit::{Kind, Requests, eventually, holds_for};
 
 use super::Cluster;
 use super::claim::Claim;

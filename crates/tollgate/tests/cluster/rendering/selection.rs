@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{PodBuilder, eventually, refusal};
+use tollgate_testkit::{PodBuilder, eventually, refusal};
 
 use super::Cluster;
 use super::claim::{Claim, EARLIER_LABEL, LABEL, PADDED, RENDERED, check, claims};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
+use tollgate_testkit::{
     GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, Tollgate, TollgateOptions, eventually,
 };
 
@@ -10,8 +10,7 @@ use crate::support::BINARY;
 
 const BODY_LIMIT: usize = 8 << 20;
 
-#[tokio::test]
-async fn bad_requests_and_quotas_harm_nothing_else() -> Result<()> {
+pub async fn bad_requests_and_quotas_harm_nothing_else() -> Result<()> {
     let sandbox = crate::support::sandbox().await?;
     let team = sandbox.namespace("team", &[(GATING_LABEL, "true")]).await?;
     // Only a quota from before the webhook can be malformed.

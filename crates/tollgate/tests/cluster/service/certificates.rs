@@ -8,14 +8,13 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use tollgate_sandbox::{KubeVirt, Namespace, Nodes, Sandbox, VmBuilder, eventually};
 use tollgate_service::install::certs::Certificate;
+use tollgate_testkit::{KubeVirt, Namespace, Nodes, Sandbox, VmBuilder, eventually};
 
-use super::load;
+use crate::load;
 use crate::support::{limited, start};
 
-#[tokio::test]
-async fn proofs_survive_rotation_and_a_downtime_longer_than_the_certificates_live() -> Result<()> {
+pub async fn proofs_survive_rotation_and_a_downtime_longer_than_the_certificates_live() -> Result<()> {
     let (sandbox, tollgate) = start().await?;
     let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 2).await?).await?;
     // A launcher whose proof no longer counted would pay under `cpu` too.

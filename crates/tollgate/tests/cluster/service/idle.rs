@@ -4,23 +4,16 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{
-    FaultProxy, Identity, Kind, KubeVirt, Nodes, PodBuilder, Requests, Tollgate, TollgateOptions, VmBuilder, holds_for,
-};
+use tollgate_testkit::{Identity, Kind, PodBuilder, Requests, VmBuilder, holds_for};
 
-use crate::support::{BINARY, limited};
+use crate::fixtures::Cluster;
+use crate::support::limited;
 
 /// Longer than a watch stays open.
 const PERIOD: Duration = Duration::from_secs(12);
 
-#[tokio::test]
-async fn an_idle_tollgate_writes_only_its_lease() -> Result<()> {
-    let sandbox = crate::support::sandbox().await?;
-    let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 1).await?).await?;
-    let proxy = FaultProxy::start(&sandbox).await?;
-    let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
-    let _tollgate = Tollgate::start(&sandbox, BINARY, options).await?;
-
+pub async fn an_idle_tollgate_writes_only_its_lease(cluster: &Cluster) -> Result<()> {
+    let (sandbox, kubevirt, proxy) = (&cluster.sandbox, &cluster.kubevirt, &cluster.proxy);
     // The API server respells these amounts in the managed quota, which must not look like an edit.
     let hard = [
         ("cpu", "1.0"),
@@ -30,7 +23,7 @@ async fn an_idle_tollgate_writes_only_its_lease() -> Result<()> {
         ("services", "0.9999"),
         ("configmaps", "1000"),
     ];
-    let (team, quota) = limited(&sandbox, "team", &hard).await?;
+    let (team, quota) = limited(sandbox, "team", &hard).await?;
     kubevirt.start(&team, VmBuilder::named("vm")).await?;
     team.wait_released(&team.create(PodBuilder::named("running").cpu("1")).await?).await?;
     team.wait_held(&team.create(PodBuilder::named("waiting").cpu("1")).await?).await?;

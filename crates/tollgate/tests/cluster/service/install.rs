@@ -4,15 +4,14 @@ use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::Api;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, PodBuilder, Sandbox, Tollgate, eventually, refusal};
+use tollgate_testkit::{Kind, PodBuilder, Sandbox, Tollgate, eventually, refusal};
 
 use crate::support::{limited, start};
 
 const CONFIGURATIONS: [(Kind, &str); 2] =
     [(Kind::MUTATING_WEBHOOKS, "gating-mutator"), (Kind::VALIDATING_WEBHOOKS, "aaq-validator")];
 
-#[tokio::test]
-async fn run_installs_itself_and_keeps_that_right() -> Result<()> {
+pub async fn run_installs_itself_and_keeps_that_right() -> Result<()> {
     let (sandbox, tollgate) = start().await?;
     everything_exists_once_it_is_ready(&sandbox, &tollgate).await?;
     the_lease_does_not_queue_behind_creates(&sandbox).await?;

@@ -2,20 +2,10 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_sandbox::{
-    Fault, FaultProxy, Identity, Port, Requests, Sandbox, SandboxOptions, Tollgate, TollgateOptions,
-};
+use tollgate_testkit::{Fault, FaultProxy, Identity, Port, Requests, Sandbox, Tollgate, TollgateOptions};
 
+use crate::common::program::assert_one_line;
 use crate::support::BINARY;
-
-#[track_caller]
-fn assert_one_line(output: &str, mentions: &[&str]) {
-    let errors: Vec<_> = output.lines().filter(|line| !line.starts_with('{')).collect();
-    let [error] = errors[..] else { panic!("not one line: {output}") };
-    for mention in mentions {
-        assert!(error.contains(mention), "{error:?} does not mention {mention:?}");
-    }
-}
 
 async fn failure(sandbox: &Sandbox, options: TollgateOptions) -> Result<String> {
     let tollgate = Tollgate::spawn(sandbox, BINARY, options)?;
@@ -23,33 +13,17 @@ async fn failure(sandbox: &Sandbox, options: TollgateOptions) -> Result<String> 
     Ok(tollgate.logs())
 }
 
-#[test]
-fn a_wrong_kubeconfig_is_named() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("garbled"), "clusters: [\n  - }{\n")?;
-    for (file, cause) in [("missing", "missing"), ("garbled", "line 2")] {
-        let mut command = std::process::Command::new(BINARY);
-        command.env_clear().current_dir(&folder).args(["run", "--kubeconfig", file]);
-        let output = command.args(["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]).output()?;
-        assert_eq!(output.status.code(), Some(1));
-        assert_one_line(&String::from_utf8(output.stderr)?, &[cause, "--kubeconfig"]);
-    }
-    Ok(())
-}
-
-#[tokio::test]
-async fn a_wrong_context_server_or_role_is_named() -> Result<()> {
-    let sandbox = Sandbox::start_with(SandboxOptions { no_scheduler: true, ..Default::default() }).await?;
+pub async fn a_wrong_context_server_or_role_is_named(sandbox: &Sandbox) -> Result<()> {
     let options = TollgateOptions { args: vec!["--context=elsewhere".into()], ..Default::default() };
-    assert_one_line(&failure(&sandbox, options).await?, &["elsewhere", "--context"]);
+    assert_one_line(&failure(sandbox, options).await?, &["elsewhere", "--context"]);
 
     let closed = Port::reserve()?;
     let address = closed.address().to_string();
     let options = TollgateOptions { api_server_url: Some(format!("https://{address}")), ..Default::default() };
-    assert_one_line(&failure(&sandbox, options).await?, &[&address, "kubeconfig"]);
+    assert_one_line(&failure(sandbox, options).await?, &[&address, "kubeconfig"]);
 
     let options = TollgateOptions { identity: Some(Identity::Nobody), ..Default::default() };
-    assert_one_line(&failure(&sandbox, options).await?, &["nobody", "grant"]);
+    assert_one_line(&failure(sandbox, options).await?, &["nobody", "grant"]);
 
     // Enough to install itself, but not to do its job.
     let groups = ["aaq.kubevirt.io", "tollgate.dev", "kubevirt.io", "coordination.k8s.io", "apiextensions.k8s.io"];
@@ -60,9 +34,9 @@ async fn a_wrong_context_server_or_role_is_named() -> Result<()> {
         {"apiGroups": more_groups, "resources": ["*"], "verbs": ["*"]},
         {"apiGroups": [""], "resources": core, "verbs": ["*"]},
     ]);
-    a_busy_server_is_waited_for(&sandbox).await?;
+    a_busy_server_is_waited_for(sandbox).await?;
     sandbox.set_rules(Identity::Tollgate, rules).await?;
-    assert_one_line(&failure(&sandbox, TollgateOptions::default()).await?, &["pods", "grant"]);
+    assert_one_line(&failure(sandbox, TollgateOptions::default()).await?, &["pods", "grant"]);
     Ok(())
 }
 

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Pod;
-use tollgate_sandbox::{Amounts, GATING_LABEL, Namespace, Tollgate, TollgateOptions, VmBuilder, Vmi, launcher_for};
+use tollgate_testkit::{
+    Amounts, GATING_LABEL, KubeVirt, Namespace, Nodes, Sandbox, Tollgate, TollgateOptions, VmBuilder, Vmi, launcher_for,
+};
 
-use super::Cluster;
 use super::edits::check_cannot_grow;
 use super::metered::{Metered, guest, plain, sum};
 use crate::support::BINARY;
@@ -27,11 +28,11 @@ struct Existing {
     price: Amounts,
 }
 
-async fn prepare(cluster: &Cluster<'_>) -> Result<Vec<Existing>> {
+async fn prepare(sandbox: &Sandbox, kubevirt: &KubeVirt) -> Result<Vec<Existing>> {
     let mut all = Vec::new();
     for case in [Case::Genuine, Case::Migrating, Case::Twin, Case::Oversized] {
-        let namespace = cluster.sandbox.namespace("earlier", &[]).await?;
-        let vm = cluster.kubevirt.create_vmi(&namespace, VmBuilder::named("vm").cores(2).memory("4Gi")).await?;
+        let namespace = sandbox.namespace("earlier", &[]).await?;
+        let vm = kubevirt.create_vmi(&namespace, VmBuilder::named("vm").cores(2).memory("4Gi")).await?;
         let mut price = guest("2", "4Gi");
         let lookalike = launcher_for(&vm.get().await?)?;
         let pod = if let Case::Oversized = case {
@@ -72,12 +73,11 @@ async fn gate_and_check(all: Vec<Existing>) -> Result<()> {
     futures::future::try_join_all(runs).await.map(drop)
 }
 
-#[tokio::test]
-async fn existing_vms_keep_their_price_and_forgeries_gain_nothing() -> Result<()> {
+pub async fn existing_vms_keep_their_price_and_forgeries_gain_nothing() -> Result<()> {
     let sandbox = crate::support::sandbox().await?;
-    let cluster = Cluster::install(&sandbox).await?;
-    let existing = prepare(&cluster).await?;
+    let kubevirt = KubeVirt::install(&sandbox, &Nodes::register(&sandbox, 2).await?).await?;
+    let existing = prepare(&sandbox, &kubevirt).await?;
     let _tollgate = Tollgate::start(&sandbox, BINARY, TollgateOptions::default()).await?;
     gate_and_check(existing).await.context("from before Tollgate")?;
-    gate_and_check(prepare(&cluster).await?).await.context("from before gating")
+    gate_and_check(prepare(&sandbox, &kubevirt).await?).await.context("from before gating")
 }

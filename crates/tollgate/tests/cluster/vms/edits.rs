@@ -4,13 +4,13 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 use tollgate_api::names::annotation::{GUEST, PROOF};
-use tollgate_sandbox::{Identity, Kind, Named, Namespace, VmBuilder, Vmi, claim_of, refusal};
+use tollgate_testkit::{Identity, Kind, Named, Namespace, VmBuilder, Vmi, claim_of, refusal};
 
 use super::Cluster;
 use super::metered::{Metered, guest, plain, sum};
 
-async fn running(cluster: &Cluster<'_>, prefix: &str) -> Result<(Metered, Vmi, Pod)> {
-    let team = Metered::gated(cluster.sandbox, prefix).await?;
+async fn running(cluster: &Cluster, prefix: &str) -> Result<(Metered, Vmi, Pod)> {
+    let team = Metered::gated(&cluster.sandbox, prefix).await?;
     let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm").cores(4).memory("4Gi")).await?;
     let launcher = vm.launcher().await?;
     Ok((team, vm, launcher))
@@ -32,7 +32,7 @@ pub async fn check_cannot_grow(team: &Namespace, pod: &Pod) -> Result<()> {
         .context("an ephemeral container")
 }
 
-pub async fn a_tenant_cannot_edit_what_earns_the_price(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_tenant_cannot_edit_what_earns_the_price(cluster: &Cluster) -> Result<()> {
     let (team, _, launcher) = running(cluster, "edits").await?;
     let (pods, name) = (team.objects(Identity::Tenant, Kind::POD), launcher.object_name());
     let smaller = cluster.kubevirt.create_vmi(&team, VmBuilder::named("smaller")).await?.get().await?;
@@ -45,7 +45,7 @@ pub async fn a_tenant_cannot_edit_what_earns_the_price(cluster: &Cluster<'_>) ->
         json!({"metadata": {"annotations": {"kubevirt.io/memory-overhead-bytes": "4000000000"}}}),
         json!({"metadata": {"labels": {"kubevirt.io": null}}}),
         json!({"metadata": {"ownerReferences": null}}),
-        json!({"metadata": {"ownerReferences": [tollgate_sandbox::controlled_by(&smaller)]}}),
+        json!({"metadata": {"ownerReferences": [tollgate_testkit::controlled_by(&smaller)]}}),
         json!({"spec": {"containers": other_image}}),
     ] {
         check_guarded(pods.patch(name, patch.clone()).await).with_context(|| patch.to_string())?;
@@ -54,7 +54,7 @@ pub async fn a_tenant_cannot_edit_what_earns_the_price(cluster: &Cluster<'_>) ->
     team.expect(&guest("4", "4Gi")).await
 }
 
-pub async fn a_discounted_pod_cannot_grow(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_discounted_pod_cannot_grow(cluster: &Cluster) -> Result<()> {
     let (team, vm, launcher) = running(cluster, "grow").await?;
     check_cannot_grow(&team, &launcher).await.context("the launcher")?;
     team.objects(Identity::Tenant, Kind::CLAIM).create(claim_of("disk", "1Gi", "")).await?;
@@ -66,7 +66,7 @@ pub async fn a_discounted_pod_cannot_grow(cluster: &Cluster<'_>) -> Result<()> {
     check_cannot_grow(&team, &attachment).await.context("the target's attachment pod")
 }
 
-pub async fn shrinking_the_vmi_lowers_nothing(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn shrinking_the_vmi_lowers_nothing(cluster: &Cluster) -> Result<()> {
     let (team, _, _) = running(cluster, "shrunk").await?;
     let smaller = json!({
         "spec": VmBuilder::named("vm").vmi()["spec"],
@@ -78,7 +78,7 @@ pub async fn shrinking_the_vmi_lowers_nothing(cluster: &Cluster<'_>) -> Result<(
     team.expect(&sum([&guest("4", "4Gi"), &guest("1", "1Gi")])).await
 }
 
-pub async fn a_launcher_without_its_proof_pays_the_larger_price(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_launcher_without_its_proof_pays_the_larger_price(cluster: &Cluster) -> Result<()> {
     let (team, _, launcher) = running(cluster, "unproven").await?;
     let stripped = json!({"metadata": {"annotations": {PROOF: null}}});
     team.objects(Identity::KubeVirt, Kind::POD).patch(launcher.object_name(), stripped).await?;
@@ -86,7 +86,7 @@ pub async fn a_launcher_without_its_proof_pays_the_larger_price(cluster: &Cluste
     team.expect(&sum([&guest("4", "4Gi"), &plain(&launcher)])).await
 }
 
-pub async fn a_launcher_without_its_vmi_pays_the_larger_price(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_launcher_without_its_vmi_pays_the_larger_price(cluster: &Cluster) -> Result<()> {
     let (team, _, launcher) = running(cluster, "orphan").await?;
     team.objects(Identity::Tenant, Kind::VMI).delete("vm").await?;
     team.expect(&sum([&guest("4", "4Gi"), &plain(&launcher)])).await

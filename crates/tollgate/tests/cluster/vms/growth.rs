@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, Tollgate, VmBuilder, eventually, refusal};
+use tollgate_testkit::{Identity, Kind, VmBuilder, eventually, refusal};
 
 use super::Cluster;
 use super::metered::{Metered, guest};
@@ -10,10 +10,8 @@ use super::modes::{Mode, equipped_vm};
 
 const DEFERRED: &str = "tollgate.dev/deferred-growth";
 
-pub async fn it_is_refused_until_there_is_room_and_paid_from_then_on(
-    (cluster, mode): (&Cluster<'_>, Mode),
-) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "hotplug").await?;
+pub async fn it_is_refused_until_there_is_room_and_paid_from_then_on(cluster: &Cluster, mode: Mode) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "hotplug").await?;
     let stored = team.objects(Identity::Tenant, Kind::VM).apply("vm", equipped_vm().vm("Always")).await?;
     let vm = cluster.kubevirt.start(&team, equipped_vm()).await?;
     let before = mode.price(2, "4Gi", &vm.launcher().await?);
@@ -53,8 +51,8 @@ pub async fn it_is_refused_until_there_is_room_and_paid_from_then_on(
     team.expect(&after).await.context("with the source finished")
 }
 
-pub async fn it_cannot_follow_a_released_target(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "late").await?;
+pub async fn it_cannot_follow_a_released_target(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "late").await?;
     let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm")).await?;
     team.limit_to(&guest("1", "1Gi")).await?;
     team.wait_released(&vm.create_migration().await?.create_target().await?).await?;
@@ -62,10 +60,10 @@ pub async fn it_cannot_follow_a_released_target(cluster: &Cluster<'_>) -> Result
 }
 
 /// Ends Tollgate.
-pub async fn no_other_update_of_a_vmi_needs_tollgate(cluster: &Cluster<'_>, tollgate: &Tollgate) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "outage").await?;
+pub async fn no_other_update_of_a_vmi_needs_tollgate(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "outage").await?;
     let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm").topology(2, 1, 1).memory("4Gi")).await?;
-    tollgate.kill()?;
+    cluster.tollgate.kill()?;
     vm.patch(json!({"status": {"conditions": [{"type": "AgentConnected", "status": "True"}]}})).await?;
     vm.patch(json!({"spec": {"domain": {"devices": {"disks": [{"name": "new"}]}}}})).await?;
     vm.hotplug_memory("4096Mi").await.context("the same size in other units")?;

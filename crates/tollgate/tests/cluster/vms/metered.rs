@@ -6,7 +6,7 @@ use std::ops::Deref;
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
-use tollgate_sandbox::{Amounts, Namespace, PodBuilder, Quota, Sandbox, UNIT, amounts, eventually, map};
+use tollgate_testkit::{Amounts, Namespace, PodBuilder, Quota, Sandbox, UNIT, amounts, eventually, map};
 
 const METERED: [&str; 9] = [
     "cpu/vmi",

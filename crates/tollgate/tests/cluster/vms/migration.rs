@@ -2,15 +2,15 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Amounts, Identity, Kind, PodBuilder, VmBuilder, Vmi, claim_of};
+use tollgate_testkit::{Amounts, Identity, Kind, PodBuilder, VmBuilder, Vmi, claim_of};
 
 use super::Cluster;
 use super::metered::{Metered, plain, sum};
 use super::modes::{Mode, equipped_vm};
 
 /// A running VM with a hotplugged disk, and its price.
-async fn running(cluster: &Cluster<'_>, mode: Mode, prefix: &str) -> Result<(Metered, Vmi, Amounts)> {
-    let team = Metered::gated(cluster.sandbox, prefix).await?;
+async fn running(cluster: &Cluster, mode: Mode, prefix: &str) -> Result<(Metered, Vmi, Amounts)> {
+    let team = Metered::gated(&cluster.sandbox, prefix).await?;
     let vm = cluster.kubevirt.start(&team, equipped_vm()).await?;
     team.objects(Identity::Tenant, Kind::CLAIM).create(claim_of("disk", "1Gi", "")).await?;
     let attachment = team.wait_released(&vm.hotplug_volume("disk").await?).await?;
@@ -21,7 +21,7 @@ async fn running(cluster: &Cluster<'_>, mode: Mode, prefix: &str) -> Result<(Met
     Ok((team, vm, price))
 }
 
-pub async fn the_total_stands_still_on_a_full_quota((cluster, mode): (&Cluster<'_>, Mode)) -> Result<()> {
+pub async fn the_total_stands_still_on_a_full_quota(cluster: &Cluster, mode: Mode) -> Result<()> {
     let (team, vm, price) = running(cluster, mode, "full").await?;
     team.limit_to(&price).await?;
     // A dip too brief to reach the status would still let this one in.
@@ -42,9 +42,7 @@ pub async fn the_total_stands_still_on_a_full_quota((cluster, mode): (&Cluster<'
     team.wait_released(&waiting).await.map(drop)
 }
 
-pub async fn failed_and_repeated_migrations_pass_an_overdrawn_quota(
-    (cluster, mode): (&Cluster<'_>, Mode),
-) -> Result<()> {
+pub async fn failed_and_repeated_migrations_pass_an_overdrawn_quota(cluster: &Cluster, mode: Mode) -> Result<()> {
     let (team, vm, price) = running(cluster, mode, "overdrawn").await?;
     team.limit_to(&Amounts::new()).await?;
     let failed = vm.create_migration().await?;
@@ -63,9 +61,7 @@ pub async fn failed_and_repeated_migrations_pass_an_overdrawn_quota(
     team.expect(&price).await.context("after two more migrations")
 }
 
-pub async fn a_target_in_other_scopes_or_with_more_overhead_is_free(
-    (cluster, mode): (&Cluster<'_>, Mode),
-) -> Result<()> {
+pub async fn a_target_in_other_scopes_or_with_more_overhead_is_free(cluster: &Cluster, mode: Mode) -> Result<()> {
     let (team, vm, price) = running(cluster, mode, "differs").await?;
     team.limit_to(&price).await?;
     let class = cluster.sandbox.unique("new-default");
@@ -88,7 +84,7 @@ pub async fn a_target_in_other_scopes_or_with_more_overhead_is_free(
     Ok(())
 }
 
-pub async fn a_target_pays_in_full(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_target_pays_in_full(cluster: &Cluster) -> Result<()> {
     let (team, vm, price) = running(cluster, Mode::IgnoreVmiCalculator, "ignored").await?;
     team.limit_to(&price).await?;
     let migration = vm.create_migration().await?;

@@ -12,29 +12,13 @@ mod sizes;
 mod templates;
 mod trust;
 
-use anyhow::Result;
-use tollgate_sandbox::{KubeVirt, Nodes, Sandbox};
+use tollgate_testkit::{own_cluster, tests};
 
-use crate::support::{concurrently, start};
+use crate::Plans;
+use crate::fixtures::Cluster;
 
-/// A sandbox with two nodes and KubeVirt.
-struct Cluster<'a> {
-    sandbox: &'a Sandbox,
-    kubevirt: KubeVirt,
-}
-
-impl<'a> Cluster<'a> {
-    async fn install(sandbox: &'a Sandbox) -> Result<Self> {
-        let nodes = Nodes::register(sandbox, 2).await?;
-        Ok(Self { sandbox, kubevirt: KubeVirt::install(sandbox, &nodes).await? })
-    }
-}
-
-#[tokio::test]
-async fn the_vm_price_is_earned_and_kept() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    let cluster = Cluster::install(&sandbox).await?;
-    concurrently!(&cluster =>
+pub fn add(plans: &mut Plans) {
+    plans.vms.shared(tests![
         sizes::a_vm_waits_until_its_guest_fits,
         sizes::the_guest_size_is_the_first_that_is_set,
         sizes::a_vm_waits_for_its_gpu,
@@ -48,15 +32,6 @@ async fn the_vm_price_is_earned_and_kept() -> Result<()> {
         edits::shrinking_the_vmi_lowers_nothing,
         edits::a_launcher_without_its_proof_pays_the_larger_price,
         edits::a_launcher_without_its_vmi_pays_the_larger_price,
-    )?;
-    trust::the_trusted_identities_change_live(&cluster).await
-}
-
-#[tokio::test]
-async fn no_template_escapes_and_no_running_vm_is_stuck() -> Result<()> {
-    let (sandbox, tollgate) = start().await?;
-    let cluster = Cluster::install(&sandbox).await?;
-    concurrently!(&cluster =>
         templates::a_launcher_pays_for_what_it_reserves_beyond_its_guest,
         templates::so_it_does_for_ephemeral_storage_and_injected_sidecars,
         templates::a_migration_label_skips_no_check,
@@ -64,7 +39,12 @@ async fn no_template_escapes_and_no_running_vm_is_stuck() -> Result<()> {
         growth::it_cannot_follow_a_released_target,
         serving::disks_are_plugged_and_unplugged_at_a_full_quota,
         serving::a_backlog_under_count_pods_stops_no_migration,
-        trust::kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound,
-    )?;
-    growth::no_other_update_of_a_vmi_needs_tollgate(&cluster, &tollgate).await
+    ]);
+    plans
+        .vms
+        .alone(tests![trust::the_trusted_identities_change_live, growth::no_other_update_of_a_vmi_needs_tollgate,]);
+    plans.vms.last(tests![trust::kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound]);
+    plans.short.push(own_cluster!(earlier::existing_vms_keep_their_price_and_forgeries_gain_nothing));
+    plans.short.push(own_cluster!(presence::kubevirt_may_come_and_go));
+    modes::add(plans);
 }

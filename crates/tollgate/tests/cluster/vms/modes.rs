@@ -4,11 +4,13 @@ use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
-use tollgate_sandbox::{Amounts, VmBuilder, launcher_for};
+use tollgate_testkit::{Amounts, VmBuilder, launcher_for};
 
 use super::metered::{Metered, guest, plain, sum, usage};
 use super::{Cluster, growth, migration};
-use crate::support::{concurrently, start};
+use crate::Plans;
+use tollgate_testkit::harness::Test;
+use tollgate_testkit::tests;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -57,13 +59,43 @@ impl Mode {
     }
 }
 
-#[tokio::test]
-async fn each_mode_prices_vms_and_their_migrations() -> Result<()> {
-    let (sandbox, _tollgate) = start().await?;
-    let cluster = &Cluster::install(&sandbox).await?;
-    let team = Metered::gated(&sandbox, "running").await?;
-    let launcher = cluster.kubevirt.start(&team, equipped_vm()).await?.launcher().await?;
+pub fn add(plans: &mut Plans) {
+    /// What holds in every mode that prices a VM as a whole.
+    macro_rules! whole {
+        ($mode:expr) => {
+            tests![
+                migration::the_total_stands_still_on_a_full_quota($mode),
+                migration::failed_and_repeated_migrations_pass_an_overdrawn_quota($mode),
+                migration::a_target_in_other_scopes_or_with_more_overhead_is_free($mode),
+                growth::it_is_refused_until_there_is_room_and_paid_from_then_on($mode),
+                hugepages_are_paid_once($mode),
+            ]
+        };
+    }
+    macro_rules! given {
+        ($mode:expr, $tests:expr) => {
+            plans.vms.given(|cluster| Box::pin(switch_to(cluster, $mode)), $tests)
+        };
+    }
+    given!(Mode::VirtualResources, whole!(Mode::VirtualResources));
+    given!(Mode::VmiPodUsage, whole!(Mode::VmiPodUsage));
+    let mut effective: Vec<Test<Cluster>> = whole!(Mode::GuestEffectiveResources);
+    let own: Vec<Test<Cluster>> = tests![the_overhead_is_reported_or_computed];
+    effective.extend(own);
+    given!(Mode::GuestEffectiveResources, effective);
+    given!(Mode::IgnoreVmiCalculator, tests![migration::a_target_pays_in_full]);
+    plans.vms.shared(whole!(Mode::DedicatedVirtualResources));
+    plans.vms.alone(tests![a_running_vm_is_priced_anew_in_each_mode]);
+}
 
+async fn switch_to(cluster: &Cluster, mode: Mode) -> Result<()> {
+    cluster.set_vm_mode(&format!("{mode:?}")).await?;
+    cluster.wait_settings().await
+}
+
+async fn a_running_vm_is_priced_anew_in_each_mode(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(cluster, "running").await?;
+    let launcher = cluster.kubevirt.start(&team, equipped_vm()).await?.launcher().await?;
     // Each gives this VM another price than the one before, which shows that it has taken effect.
     for mode in [
         Mode::DedicatedVirtualResources,
@@ -72,31 +104,14 @@ async fn each_mode_prices_vms_and_their_migrations() -> Result<()> {
         Mode::GuestEffectiveResources,
         Mode::IgnoreVmiCalculator,
     ] {
-        let checks = async {
-            sandbox.set_vm_mode(&format!("{mode:?}")).await?;
-            team.expect(&mode.price(2, "4Gi", &launcher)).await?;
-            if mode == Mode::IgnoreVmiCalculator {
-                return migration::a_target_pays_in_full(cluster).await;
-            }
-            concurrently!((cluster, mode) =>
-                migration::the_total_stands_still_on_a_full_quota,
-                migration::failed_and_repeated_migrations_pass_an_overdrawn_quota,
-                migration::a_target_in_other_scopes_or_with_more_overhead_is_free,
-                growth::it_is_refused_until_there_is_room_and_paid_from_then_on,
-                hugepages_are_paid_once,
-            )?;
-            if mode == Mode::GuestEffectiveResources {
-                the_overhead_is_reported_or_computed(cluster).await?;
-            }
-            Ok(())
-        };
-        checks.await.with_context(|| format!("in mode {mode:?}"))?;
+        cluster.set_vm_mode(&format!("{mode:?}")).await?;
+        team.expect(&mode.price(2, "4Gi", &launcher)).await.with_context(|| format!("in mode {mode:?}"))?;
     }
     Ok(())
 }
 
-async fn hugepages_are_paid_once((cluster, _): (&Cluster<'_>, Mode)) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "hugepages").await?;
+async fn hugepages_are_paid_once(cluster: &Cluster, _: Mode) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "hugepages").await?;
     team.quota.set_hard(&[("hugepages-2Mi", "1Gi")]).await?;
     team.quota.wait_status().await?;
     let first = cluster.kubevirt.start(&team, VmBuilder::named("first").hugepages("2Mi")).await?;
@@ -106,7 +121,7 @@ async fn hugepages_are_paid_once((cluster, _): (&Cluster<'_>, Mode)) -> Result<(
     team.quota.wait_used(&[("hugepages-2Mi", "1Gi")]).await
 }
 
-async fn the_overhead_is_reported_or_computed(cluster: &Cluster<'_>) -> Result<()> {
+async fn the_overhead_is_reported_or_computed(cluster: &Cluster) -> Result<()> {
     /// The figure that AAQ gives for this VM.
     const COMPUTED: &str = "4315938815";
     let cases = [
@@ -117,7 +132,7 @@ async fn the_overhead_is_reported_or_computed(cluster: &Cluster<'_>) -> Result<(
         (None, Some("4Gi"), COMPUTED),
     ];
     let check = async |(on_pod, in_status, memory): (Option<&str>, Option<&str>, &str)| {
-        let team = Metered::gated(cluster.sandbox, "overhead").await?;
+        let team = Metered::gated(&cluster.sandbox, "overhead").await?;
         let vm = cluster
             .kubevirt
             .create_vmi(&team, VmBuilder::named("vm").cores(2).memory("4Gi").requests(&[("memory", "4Gi")]))

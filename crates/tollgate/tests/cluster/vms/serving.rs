@@ -1,13 +1,13 @@
 //! The pods that only serve a running VM take no room, and never wait.
 
 use anyhow::{Context, Result, ensure};
-use tollgate_sandbox::{Identity, Kind, PATIENCE, PodBuilder, VmBuilder, claim_of, is_gated, refusal, wait_for};
+use tollgate_testkit::{Identity, Kind, PATIENCE, PodBuilder, VmBuilder, claim_of, is_gated, refusal, wait_for};
 
 use super::Cluster;
 use crate::support::limited;
 
-pub async fn disks_are_plugged_and_unplugged_at_a_full_quota(cluster: &Cluster<'_>) -> Result<()> {
-    let (team, quota) = limited(cluster.sandbox, "unplug", &[("cpu/vmi", "1"), ("pods", "0"), ("cpu", "0")]).await?;
+pub async fn disks_are_plugged_and_unplugged_at_a_full_quota(cluster: &Cluster) -> Result<()> {
+    let (team, quota) = limited(&cluster.sandbox, "unplug", &[("cpu/vmi", "1"), ("pods", "0"), ("cpu", "0")]).await?;
     for name in ["one", "two", "unbound"] {
         team.objects(Identity::Tenant, Kind::CLAIM).create(claim_of(name, "1Gi", "")).await?;
     }
@@ -21,8 +21,8 @@ pub async fn disks_are_plugged_and_unplugged_at_a_full_quota(cluster: &Cluster<'
     quota.wait_used(&[("cpu/vmi", "1"), ("pods", "0"), ("cpu", "0")]).await
 }
 
-pub async fn a_backlog_under_count_pods_stops_no_migration(cluster: &Cluster<'_>) -> Result<()> {
-    let (team, quota) = limited(cluster.sandbox, "backlog", &[("count/pods", "3"), ("pods", "0")]).await?;
+pub async fn a_backlog_under_count_pods_stops_no_migration(cluster: &Cluster) -> Result<()> {
+    let (team, quota) = limited(&cluster.sandbox, "backlog", &[("count/pods", "3"), ("pods", "0")]).await?;
     let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm")).await?;
     // Validation refuses these before Tollgate's second call, and native quota refuses the last one after it.
     for _ in 0..3 {

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Identity, Kind, VmBuilder, launcher_for};
+use tollgate_testkit::{Identity, Kind, VmBuilder, launcher_for};
 
 use super::Cluster;
 use super::metered::{Metered, guest, sum, usage};
 
-pub async fn a_vm_waits_until_its_guest_fits(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "fits").await?;
+pub async fn a_vm_waits_until_its_guest_fits(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "fits").await?;
     team.limit_to(&guest("2", "4Gi")).await?;
     let first = cluster.kubevirt.start(&team, VmBuilder::named("first").cores(2).memory("4Gi")).await?;
     let second = cluster.kubevirt.create(&team, VmBuilder::named("second")).await?.launcher().await?;
@@ -21,8 +21,8 @@ pub async fn a_vm_waits_until_its_guest_fits(cluster: &Cluster<'_>) -> Result<()
     team.expect(&guest("1", "1Gi")).await
 }
 
-pub async fn the_guest_size_is_the_first_that_is_set(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "sizes").await?;
+pub async fn the_guest_size_is_the_first_that_is_set(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "sizes").await?;
     let bare = |name| VmBuilder::named(name).domain(json!({"cpu": null, "memory": null, "resources": null}));
     let limits = [("cpu", "3"), ("memory", "5Gi")];
     let mut total = usage(&[]);
@@ -41,8 +41,8 @@ pub async fn the_guest_size_is_the_first_that_is_set(cluster: &Cluster<'_>) -> R
     Ok(())
 }
 
-pub async fn a_vm_waits_for_its_gpu(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "gpu").await?;
+pub async fn a_vm_waits_for_its_gpu(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "gpu").await?;
     team.limit_to(&guest("1", "1Gi")).await?;
     let launcher = cluster.kubevirt.create(&team, VmBuilder::named("vm").gpus(1)).await?.launcher().await?;
     let message = team.wait_held(&launcher).await?;
@@ -51,8 +51,8 @@ pub async fn a_vm_waits_for_its_gpu(cluster: &Cluster<'_>) -> Result<()> {
     team.wait_released(&launcher).await.map(drop)
 }
 
-pub async fn a_status_that_the_vmi_was_created_with_is_ignored(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "status").await?;
+pub async fn a_status_that_the_vmi_was_created_with_is_ignored(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "status").await?;
     let mut manifest = VmBuilder::named("vm").cores(8).memory("16Gi").vmi();
     manifest["status"] = json!({"currentCPUTopology": {"cores": 1}, "memory": {"guestRequested": "1Mi"}});
     let stored = team.objects(Identity::Tenant, Kind::VMI).apply("vm", manifest).await?;
@@ -60,8 +60,8 @@ pub async fn a_status_that_the_vmi_was_created_with_is_ignored(cluster: &Cluster
     team.expect(&guest("8", "16Gi")).await
 }
 
-pub async fn a_malformed_vmi_affects_itself_alone(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "malformed").await?;
+pub async fn a_malformed_vmi_affects_itself_alone(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "malformed").await?;
     let wrong_type = json!({"cpu": {"cores": "two"}});
     let odd = cluster.kubevirt.create(&team, VmBuilder::named("odd").domain(wrong_type)).await?;
     let launcher = odd.launcher().await?;

@@ -3,13 +3,13 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::json;
-use tollgate_sandbox::{Amounts, VmBuilder, launcher_for};
+use tollgate_testkit::{Amounts, VmBuilder, launcher_for};
 
 use super::Cluster;
 use super::metered::{Metered, guest};
 use crate::support::limited;
 
-pub async fn a_launcher_pays_for_what_it_reserves_beyond_its_guest(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_launcher_pays_for_what_it_reserves_beyond_its_guest(cluster: &Cluster) -> Result<()> {
     let vm = || VmBuilder::named("vm").topology(2, 1, 1).memory("4Gi");
     let dedicated = || vm().domain(json!({"cpu": {"dedicatedCpuPlacement": true}}));
     let cases = [
@@ -27,15 +27,15 @@ pub async fn a_launcher_pays_for_what_it_reserves_beyond_its_guest(cluster: &Clu
         ),
     ];
     let check = async |(name, vm, price): (&'static str, VmBuilder, Amounts)| {
-        let team = Metered::gated(cluster.sandbox, name).await?;
+        let team = Metered::gated(&cluster.sandbox, name).await?;
         cluster.kubevirt.create(&team, vm).await?;
         team.expect(&price).await.context(name)
     };
     try_join_all(cases.map(check)).await.map(drop)
 }
 
-pub async fn so_it_does_for_ephemeral_storage_and_injected_sidecars(cluster: &Cluster<'_>) -> Result<()> {
-    let (team, _) = limited(cluster.sandbox, "extras", &[("cpu/vmi", "4"), ("ephemeral-storage", "10Gi")]).await?;
+pub async fn so_it_does_for_ephemeral_storage_and_injected_sidecars(cluster: &Cluster) -> Result<()> {
+    let (team, _) = limited(&cluster.sandbox, "extras", &[("cpu/vmi", "4"), ("ephemeral-storage", "10Gi")]).await?;
     let scratchy =
         cluster.kubevirt.create(&team, VmBuilder::named("a").requests(&[("ephemeral-storage", "1Ti")])).await?;
     ensure!(team.wait_held(&scratchy.launcher().await?).await?.contains("ephemeral-storage"), "held for another limit");
@@ -45,7 +45,7 @@ pub async fn so_it_does_for_ephemeral_storage_and_injected_sidecars(cluster: &Cl
     cluster.kubevirt.start(&team, VmBuilder::named("ordinary")).await.map(drop)
 }
 
-pub async fn a_migration_label_skips_no_check(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn a_migration_label_skips_no_check(cluster: &Cluster) -> Result<()> {
     let (team, made_up) = (cluster.sandbox.gated_namespace("label").await?, "6d6f7665-0000-4000-8000-000000000000");
     let vm =
         VmBuilder::named("vm").disk("absent").metadata(json!({"labels": {"kubevirt.io/migrationJobUID": made_up}}));
@@ -58,8 +58,8 @@ pub async fn a_migration_label_skips_no_check(cluster: &Cluster<'_>) -> Result<(
 }
 
 /// KubeVirt copies these from the template of a large VM, and the tenant has copied them from a small one's launcher.
-pub async fn marks_that_are_copied_into_a_template_count_for_nothing(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "marks").await?;
+pub async fn marks_that_are_copied_into_a_template_count_for_nothing(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "marks").await?;
     let small = cluster.kubevirt.start(&team, VmBuilder::named("vm")).await?;
     small.hotplug_cpu(2).await?;
     let migration = small.create_migration().await?;

@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tollgate_api::names::annotation::PROOF;
-use tollgate_sandbox::{Identity, Kind, Named, Objects, PodBuilder, VmBuilder, eventually, launcher_for, refusal};
+use tollgate_testkit::{Identity, Kind, Named, Objects, PodBuilder, VmBuilder, eventually, launcher_for, refusal};
 
 use super::Cluster;
 use super::metered::{Metered, guest, plain, sum};
 use crate::support::limited;
 
-pub async fn a_tenants_launcher_is_a_plain_pod(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "forged").await?;
+pub async fn a_tenants_launcher_is_a_plain_pod(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "forged").await?;
     team.quota.set_hard(&[("cpu", "4")]).await?;
     team.quota.wait_status().await?;
     let vmi = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vm")).await?.get().await?;
@@ -23,8 +23,8 @@ pub async fn a_tenants_launcher_is_a_plain_pod(cluster: &Cluster<'_>) -> Result<
     refusal(team.objects(Identity::Tenant, Kind::POD).patch(lookalike.object_name(), unmark).await).map(drop)
 }
 
-pub async fn a_proof_cannot_be_copied(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "copied").await?;
+pub async fn a_proof_cannot_be_copied(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "copied").await?;
     let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm")).await?;
     let (genuine, manifest) = (vm.launcher().await?, launcher_for(&vm.get().await?)?);
     assert!(json!(genuine)["metadata"]["annotations"][PROOF].is_string(), "{genuine:?}");
@@ -41,8 +41,8 @@ pub async fn a_proof_cannot_be_copied(cluster: &Cluster<'_>) -> Result<()> {
     team.expect(&plain(&genuine)).await
 }
 
-pub async fn a_tenants_migration_target_is_not_free(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "target").await?;
+pub async fn a_tenants_migration_target_is_not_free(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "target").await?;
     let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm")).await?;
     let target = vm.create_migration().await?.create_target().await?;
     let marks = json!({"labels": target.metadata.labels, "annotations": target.metadata.annotations});
@@ -53,8 +53,8 @@ pub async fn a_tenants_migration_target_is_not_free(cluster: &Cluster<'_>) -> Re
 }
 
 /// Changes the whole cluster, so it runs alone.
-pub async fn the_trusted_identities_change_live(cluster: &Cluster<'_>) -> Result<()> {
-    let team = Metered::gated(cluster.sandbox, "trusted").await?;
+pub async fn the_trusted_identities_change_live(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "trusted").await?;
     let vmi = cluster.kubevirt.create_vmi(&team, VmBuilder::named("vm")).await?.get().await?;
     let config = json!({"spec": {"trusted": {"kubevirt": [Identity::Cdi.user()]}}});
     cluster.sandbox.objects(Kind::TOLLGATE_CONFIG).apply("tollgate", config).await?;
@@ -75,10 +75,10 @@ pub async fn the_trusted_identities_change_live(cluster: &Cluster<'_>) -> Result
     Ok(())
 }
 
-pub async fn kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound(cluster: &Cluster<'_>) -> Result<()> {
+pub async fn kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound(cluster: &Cluster) -> Result<()> {
     const USER: &str = "system:serviceaccount:harvester-system:kubevirt-controller";
     let (sandbox, kind) =
-        (cluster.sandbox, Kind::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings"));
+        (&cluster.sandbox, Kind::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings"));
     let (team, quota) = limited(sandbox, "harvester", &[("cpu/vmi", "2"), ("pods", "9")]).await?;
     let account = json!({"kind": "ServiceAccount", "namespace": "harvester-system", "name": "kubevirt-controller"});
     let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "sandbox:controller"}, "subjects": [account]});

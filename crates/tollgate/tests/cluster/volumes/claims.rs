@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{Fault, FaultProxy, GATING_LABEL, PodBuilder, Requests, Sandbox, controlled_by, is_gated};
+use tollgate_testkit::{Fault, GATING_LABEL, PodBuilder, Requests, Sandbox, controlled_by, is_gated};
 
+use crate::fixtures::Plain;
 use crate::storage::{PIN, Tenant, claim, user_of};
 
 const CLAIMS: &str = "persistentvolumeclaims";
@@ -96,7 +97,7 @@ pub async fn ungating_releases(sandbox: &Sandbox) -> Result<()> {
     team.wait_released(&pod).await.map(drop)
 }
 
-pub async fn a_failed_lookup_is_no_pass(sandbox: &Sandbox, proxy: &FaultProxy) -> Result<()> {
+pub async fn a_failed_lookup_is_no_pass(Plain { sandbox, proxy, .. }: &Plain) -> Result<()> {
     let team = Tenant::new(sandbox, "blind").await?;
     proxy.inject(Requests::watches().of(CLAIMS), Fault::Stall);
     proxy.inject(Requests::reads().of(CLAIMS), Fault::Drop);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_sandbox::{Kind, Sandbox};
+use tollgate_testkit::{Kind, Sandbox};
 
 pub const CLASS: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 

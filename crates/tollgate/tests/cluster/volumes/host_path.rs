@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, PodBuilder, Sandbox, eventually, refusal};
+use tollgate_testkit::{Kind, PodBuilder, Sandbox, eventually, refusal};
 
 use crate::storage::{NODE, Tenant, claim, configure, user_of};
 
@@ -44,7 +44,6 @@ async fn reaching_the_host(sandbox: &Sandbox, ephemeral: bool) -> Result<(Tenant
     Ok((team, user_of("app", "app-data")))
 }
 
-/// Starts from the default policy, and ends at `Allow`.
 pub async fn each_policy_covers_both_kinds_of_volume(sandbox: &Sandbox) -> Result<()> {
     let cases = [reaching_the_host(sandbox, false).await?, reaching_the_host(sandbox, true).await?];
     for (team, pod) in &cases {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Kind, PodBuilder, Sandbox, claim_of};
+use tollgate_testkit::{Kind, PodBuilder, Sandbox, claim_of};
 
 use super::classes::add_class;
 use crate::storage::{NODE, Tenant};

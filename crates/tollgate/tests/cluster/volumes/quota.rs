@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_sandbox::{PodBuilder, Sandbox, claim_of, eventually, map, refusal};
+use tollgate_testkit::{PodBuilder, Sandbox, claim_of, eventually, map, refusal};
 
 use super::classes::{CLASS, add_class};
 use crate::storage::{Tenant, claim};

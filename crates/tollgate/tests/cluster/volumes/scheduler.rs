@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
-use tollgate_sandbox::{GATING_LABEL, Named, Nodes, PodBuilder, Sandbox, claim_of, eventually, node_of};
+use tollgate_testkit::{GATING_LABEL, Named, Nodes, PodBuilder, Sandbox, claim_of, eventually, node_of};
 
 use super::classes::add_class;
 use super::limits::{REASON, csi, set_limits};

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
-use tollgate_sandbox::{PodBuilder, eventually, is_gated};
+use tollgate_testkit::{PodBuilder, eventually, is_gated};
 
 use crate::storage::{NODE, Tenant};
 

@@ -1,12 +1,14 @@
 //! A launcher is checked like any pod, unless it is a migration's target.
 
 use anyhow::{Result, ensure};
-use tollgate_sandbox::{KubeVirt, Sandbox, VmBuilder};
+use tollgate_testkit::VmBuilder;
 
 use super::host_path::{host_path, set_policy};
+use crate::fixtures::Cluster;
 use crate::storage::{Tenant, user_of};
 
-pub async fn a_launcher_waits_for_its_disk(sandbox: &Sandbox, kubevirt: &KubeVirt) -> Result<()> {
+pub async fn a_launcher_waits_for_its_disk(cluster: &Cluster) -> Result<()> {
+    let (sandbox, kubevirt) = (&cluster.sandbox, &cluster.kubevirt);
     let team = Tenant::new(sandbox, "launcher").await?;
     let launcher = kubevirt.create(&team, VmBuilder::named("vm").disk("root")).await?.launcher().await?;
     team.wait_told(&launcher, "ClaimMissing", "root").await?;
@@ -15,8 +17,8 @@ pub async fn a_launcher_waits_for_its_disk(sandbox: &Sandbox, kubevirt: &KubeVir
     team.wait_released(&launcher).await.map(drop)
 }
 
-/// Leaves the policy at `Hold`.
-pub async fn a_migration_target_is_never_held(sandbox: &Sandbox, kubevirt: &KubeVirt) -> Result<()> {
+pub async fn a_migration_target_is_never_held(cluster: &Cluster) -> Result<()> {
+    let (sandbox, kubevirt) = (&cluster.sandbox, &cluster.kubevirt);
     let team = Tenant::new(sandbox, "migration").await?;
     for name in ["root", "hotplugged"] {
         team.add_claim(name).await?;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Sandbox, eventually};
+use tollgate_testkit::{Identity, Kind, Sandbox, eventually};
 
 use super::random_pod::{self, PRIORITY_CLASSES};
 
@@ -50,9 +50,6 @@ fn specs() -> Vec<Value> {
 }
 
 pub async fn random_pods_cost_what_native_quota_charges(sandbox: &Sandbox) -> Result<()> {
-    for class in PRIORITY_CLASSES {
-        sandbox.objects(Kind::PRIORITY_CLASS).apply(class, json!({"value": 0})).await?;
-    }
     for (class, overhead) in random_pod::runtime_classes() {
         let runtime = json!({"handler": class, "overhead": {"podFixed": overhead}});
         sandbox.objects(RUNTIME_CLASS).apply(class, runtime).await?;

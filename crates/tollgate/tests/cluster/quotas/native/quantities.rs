@@ -4,7 +4,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tollgate_core::quantity::Quantity;
-use tollgate_sandbox::{Identity, Kind, Namespace, PodBuilder, Sandbox};
+use tollgate_testkit::{Identity, Kind, Namespace, PodBuilder, Sandbox};
 
 use super::pick;
 

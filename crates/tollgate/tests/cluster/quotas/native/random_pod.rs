@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tollgate_sandbox::{GPU, PodBuilder, nanos};
+use tollgate_testkit::{GPU, PodBuilder, nanos};
 
 use super::{one_in, pick};
 
-pub const PRIORITY_CLASSES: [&str; 2] = ["high", "low"];
+pub const PRIORITY_CLASSES: [&str; 2] = [crate::fixtures::HIGH, crate::fixtures::LOW];
 
 /// Runtime classes, each with its overhead.
 pub fn runtime_classes() -> [(&'static str, Value); 2] {

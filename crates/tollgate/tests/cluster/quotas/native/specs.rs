@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use tollgate_sandbox::{Identity, Kind, Sandbox, refusal};
+use tollgate_testkit::{Identity, Kind, Sandbox, refusal};
 
 use super::{one_in, pick};
 

@@ -1,0 +1,91 @@
+//! What the controller may do under the operator.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tollgate_testkit::{Identity, Kind, PodBuilder, claim_of, eventually, refusal};
+
+use super::{Installed, NAMESPACE};
+use crate::support::enable_cluster_quotas;
+
+const USER: &str = "system:serviceaccount:aaq:aaq-controller";
+const FINALIZER: &str = "tollgate.dev/in-use";
+
+pub async fn the_controller_cannot_install(installed: &Installed) -> Result<()> {
+    installed.wait_access(USER, json!({"verb": "patch", "resource": "pods"}), true).await?;
+    for (group, resource, namespace) in [
+        ("apiextensions.k8s.io", "customresourcedefinitions", ""),
+        ("rbac.authorization.k8s.io", "clusterroles", ""),
+        ("admissionregistration.k8s.io", "mutatingwebhookconfigurations", ""),
+        ("aaq.kubevirt.io", "aaqs", ""),
+        ("apps", "deployments", NAMESPACE),
+        ("", "secrets", NAMESPACE),
+    ] {
+        for verb in ["create", "update", "patch", "delete"] {
+            let request = json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace});
+            installed.wait_access(USER, request, false).await?;
+        }
+    }
+    let authority = json!({"verb": "get", "resource": "secrets", "namespace": NAMESPACE, "name": "aaq-server"});
+    installed.wait_access(USER, authority, false).await
+}
+
+pub async fn claims_may_be_patched_only_while_protection_needs_it(installed: &Installed) -> Result<()> {
+    let sandbox = &installed.sandbox;
+    let may_patch =
+        |may| installed.wait_access(USER, json!({"verb": "patch", "resource": "persistentvolumeclaims"}), may);
+    let protect = async |how| {
+        let config = json!({"spec": {"claims": {"protection": how}}});
+        sandbox.objects(Kind::TOLLGATE_CONFIG).apply("tollgate", config).await
+    };
+    let team = sandbox.gated_namespace("protected").await?;
+    let claims = &team.objects(Identity::Admin, Kind::CLAIM);
+    let wait_finalizer = |name: &'static str, wanted: bool| {
+        eventually("our finalizer to come or go", move || async move {
+            let finalizers = claims.get(name).await?["metadata"]["finalizers"].to_string();
+            ensure!(finalizers.contains(FINALIZER) == wanted, "{name} has {finalizers}");
+            Ok(())
+        })
+    };
+    claims.create(claim_of("data", "1Gi", "")).await?;
+    team.create(PodBuilder::named("user").claim("data", "data").claim("more", "absent")).await?;
+    wait_finalizer("data", true).await?;
+    protect("Warn").await?;
+    wait_finalizer("data", false).await?;
+    may_patch(false).await?;
+
+    // As after a restore.
+    let mut restored = claim_of("restored", "1Gi", "");
+    restored["metadata"]["finalizers"] = json!([FINALIZER]);
+    claims.create(restored).await?;
+    wait_finalizer("restored", false).await?;
+    may_patch(false).await
+}
+
+/// The controller cannot register a webhook for them itself.
+pub async fn claim_limits_reach_ungated_namespaces_through_the_operator(installed: &Installed) -> Result<()> {
+    let sandbox = &installed.sandbox;
+    enable_cluster_quotas(sandbox).await?;
+    let team = sandbox.namespace("ungated", &[("disks", "few")]).await?;
+    let quota = sandbox.cluster_quota("disks", &[("disks", "few")], &[("requests.storage", "1Gi")]).await?;
+    let claims = team.objects(Identity::Tenant, Kind::CLAIM);
+    let is_refused = || async {
+        let status = refusal(claims.dry_run(claim_of("large", "2Gi", "")).await)?;
+        ensure!(status.message.contains("exceeded quota"), "{}", status.message);
+        Ok(())
+    };
+    eventually("the limit to be enforced", is_refused).await?;
+
+    let asked = installed.own(Kind::CONFIG_MAP);
+    asked.delete("tollgate-claim-namespaces").await?;
+    let back = eventually("the ConfigMap to come back", || asked.get("tollgate-claim-namespaces")).await?;
+    assert_eq!(back["data"]["namespaces"], format!("{}\n", team.name()));
+    is_refused().await?;
+
+    quota.delete().await?;
+    eventually("the namespace to be let go", || async {
+        let webhooks = sandbox.objects(Kind::VALIDATING_WEBHOOKS).get("aaq-validator").await?["webhooks"].to_string();
+        ensure!(!webhooks.contains(team.name()), "it is still named");
+        Ok(())
+    })
+    .await
+}

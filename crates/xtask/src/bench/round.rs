@@ -1,0 +1,168 @@
+//! One round of one set-up.
+//!
+//! Pods stay once they are created. Every set-up takes the shared steps first and in the same order, so
+//! each finds the same cluster. Tollgate's own steps then run on a fuller one, which can only count against it.
+
+use std::slice;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use futures::future::try_join_all;
+use tollgate_testkit::{Identity, Namespace, PodBuilder, Quota, UNIT, eventually, usage};
+
+use super::figures::{Figure, Figures, median};
+use super::load::Load;
+use super::rig::{AMPLE, AMPLE_CPU, Rig, wait_passing};
+use super::{Measure, Options};
+
+pub const MEASURES: [Measure; 6] =
+    [Measure::One, Measure::Latency, Measure::Many, Measure::Cluster, Measure::Gated, Measure::Memory];
+const NAMESPACES: usize = 50;
+const TEAM: &[(&str, &str)] = &[("team", "bench")];
+const SETTLE: Duration = Duration::from_secs(5);
+
+struct Round<'a> {
+    rig: &'a Rig,
+    figures: &'a mut Figures,
+    load: Load,
+    /// Pods in one burst.
+    burst: usize,
+    /// Pods so far.
+    created: usize,
+}
+
+pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<()> {
+    let wants = |measure| options.wants_of(rig.setup, measure);
+    let load = Load::new(rig.sandbox.admin(), PodBuilder::generated("app-").cpu("10m").memory("16Mi").padded());
+    let mut round = Round { rig, figures, load, burst: options.pods, created: 0 };
+
+    let (home, quota) = rig.namespace(&[], AMPLE).await?;
+    // Opens the connections.
+    round.fill(&home, options.pods.div_ceil(20)).await?;
+    if wants(Measure::One) {
+        round.one_namespace(&home).await?;
+    } else if wants(Measure::Latency) {
+        round.fill(&home, options.pods).await?;
+    }
+    if wants(Measure::Latency) {
+        round.latency(&home).await?;
+    }
+    let at_home = round.created as i128 * UNIT;
+
+    if wants(Measure::Many) || wants(Measure::Cluster) {
+        let made = try_join_all((0..NAMESPACES).map(|_| rig.namespace(TEAM, AMPLE))).await?;
+        let (namespaces, quotas): (Vec<_>, Vec<_>) = made.into_iter().unzip();
+        if wants(Measure::Many) {
+            round.rate(Figure::RateInMany, &namespaces, &[]).await?;
+        }
+        if wants(Measure::Cluster) {
+            try_join_all(quotas.iter().flatten().map(Quota::delete)).await?;
+            round.cluster_quota(&namespaces).await?;
+        }
+    }
+    // A quota that was not counting would make a fine figure.
+    if let Some(quota) = quota {
+        eventually("the quota to count every pod", || async {
+            let used = quota.used().await?.get("pods").copied().unwrap_or_default();
+            // Native quota can count a pod twice until its next recount, which is minutes away.
+            ensure!(used == at_home || (used > at_home && rig.replicas.is_empty()), "it counts {}", used / UNIT);
+            Ok(())
+        })
+        .await?;
+    }
+    if wants(Measure::Gated) {
+        round.gated().await?;
+    }
+    if wants(Measure::Memory) {
+        round.memory(&home).await?;
+    }
+    Ok(())
+}
+
+impl Round<'_> {
+    fn record(&mut self, figure: Figure, value: f64) {
+        self.figures.record(figure, self.rig.setup, value);
+    }
+
+    async fn fill(&mut self, namespace: &Namespace, count: usize) -> Result<()> {
+        self.created += count;
+        self.load.fill(slice::from_ref(namespace), count).await.map(drop)
+    }
+
+    async fn rate(&mut self, figure: Figure, namespaces: &[Namespace], parked: &[&str]) -> Result<()> {
+        self.rig.settle(SETTLE).await?;
+        let rate = self.load.rate(namespaces, self.burst, parked).await?;
+        self.created += self.burst;
+        self.record(figure, rate);
+        Ok(())
+    }
+
+    async fn one_namespace(&mut self, home: &Namespace) -> Result<()> {
+        let rig = self.rig;
+        let cpu = || rig.replicas.iter().map(|replica| usage::cpu_millis(replica.pid())).sum::<Option<f64>>();
+        rig.settle(SETTLE).await?;
+        let (revision, cpu_before) = (rig.revision().await?, cpu());
+        let rate = self.load.rate(slice::from_ref(home), self.burst, &[]).await?;
+        let (writes, cpu_after) = (rig.revision().await? - revision - 1, cpu());
+        self.created += self.burst;
+        self.record(Figure::RateInOne, rate);
+        self.record(Figure::Writes, writes as f64 / self.burst as f64);
+        if let Some((before, after)) = cpu_before.zip(cpu_after).filter(|_| !rig.replicas.is_empty()) {
+            self.record(Figure::Cpu, (after - before) / self.burst as f64);
+        }
+        Ok(())
+    }
+
+    async fn latency(&mut self, home: &Namespace) -> Result<()> {
+        self.rig.settle(SETTLE).await?;
+        let mut samples = Vec::new();
+        for _ in 0..self.burst.div_ceil(20) {
+            samples.push(self.load.latency(home).await?);
+        }
+        self.created += samples.len();
+        self.record(Figure::Latency, median(&samples));
+        Ok(())
+    }
+
+    async fn cluster_quota(&mut self, namespaces: &[Namespace]) -> Result<()> {
+        let sandbox = &self.rig.sandbox;
+        sandbox.allow_cluster_quotas(true).await?;
+        let quota = sandbox.cluster_quota("bench", TEAM, AMPLE).await?;
+        quota.wait_condition("Enforced", "True").await?;
+        self.rate(Figure::RateUnderClusterQuota, namespaces, &[]).await
+    }
+
+    /// While any pod waits on a quota, newcomers take the gate.
+    async fn gated(&mut self) -> Result<()> {
+        let (namespace, _) = self.rig.namespace(&[], AMPLE).await?;
+        namespace.create_as(Identity::Admin, PodBuilder::named("small").cpu("1").memory("1Mi")).await?;
+        let parked = namespace.create_as(Identity::Admin, PodBuilder::named("whole").cpu(AMPLE_CPU)).await?;
+        namespace.wait_held(&parked).await?;
+        self.created += 2;
+
+        let gated = || async {
+            anyhow::Ok(self.rig.replicas[0].metrics().await?.sum("tollgate_admissions_total", &[("outcome", "gated")]))
+        };
+        let before = gated().await?;
+        self.rate(Figure::RateGated, slice::from_ref(&namespace), &["whole"]).await?;
+        let count = gated().await? - before;
+        ensure!(count >= self.burst as f64, "only {count} pods of {} took the gate", self.burst);
+        Ok(())
+    }
+
+    /// The worse of a process that saw the pods arrive and one that starts with them there.
+    async fn memory(&mut self, home: &Namespace) -> Result<()> {
+        self.fill(home, (5 * self.burst).saturating_sub(self.created)).await?;
+        self.rig.settle(SETTLE).await?;
+        let replica = &self.rig.replicas[0];
+        let grown = usage::memory(replica.pid());
+        replica.stop().await?;
+        replica.restart().await?;
+        wait_passing(home).await?;
+        if let Some((grown, restarted)) = grown.zip(usage::memory(replica.pid())) {
+            self.record(Figure::Resident, grown.resident.max(restarted.resident));
+            self.record(Figure::Peak, grown.peak.max(restarted.peak));
+        }
+        Ok(())
+    }
+}

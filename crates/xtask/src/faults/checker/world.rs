@@ -1,0 +1,137 @@
+//! The cluster at one revision. Usage is counted afresh whenever it is asked for: slow, and plainly right.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::event::{Change, Event, Labels, Quota, State, Workload};
+use tollgate_testkit::{Amounts, GATING_LABEL, UNIT};
+
+/// What administrators set.
+#[derive(Clone, Default)]
+pub struct Rules {
+    /// Names and labels, by key.
+    namespaces: BTreeMap<String, (String, Labels)>,
+    pub quotas: BTreeMap<String, Quota>,
+}
+
+/// What each account holds, by namespace and account.
+#[derive(Clone, Default)]
+pub struct Holdings(BTreeMap<(String, String), Amounts>);
+
+#[derive(Default)]
+pub struct World {
+    pub rules: Rules,
+    pub workloads: BTreeMap<String, Workload>,
+}
+
+impl Rules {
+    pub fn selected(&self, quota: &Quota) -> BTreeSet<&str> {
+        let matches = |labels: &Labels| quota.selector.iter().all(|(key, value)| labels.get(key) == Some(value));
+        self.namespaces.values().filter(|(_, labels)| matches(labels)).map(|(name, _)| name.as_str()).collect()
+    }
+
+    pub fn is_gated(&self, namespace: &str) -> bool {
+        self.namespaces.values().any(|(name, labels)| name == namespace && labels.contains_key(GATING_LABEL))
+    }
+
+    /// The quotas that limit what may start in a namespace.
+    pub fn enforced_in(&self, namespace: &str) -> impl Iterator<Item = (&String, &Quota)> {
+        self.quotas
+            .iter()
+            .filter(move |(_, quota)| self.is_gated(namespace) && self.selected(quota).contains(namespace))
+    }
+}
+
+impl Holdings {
+    pub fn of(&self, workload: &Workload, resource: &str) -> i128 {
+        let held = self.0.get(&(workload.namespace.clone(), workload.account.clone()));
+        held.and_then(|held| held.get(resource)).copied().unwrap_or(0)
+    }
+
+    pub fn total(&self, namespaces: &BTreeSet<&str>, resource: &str) -> i128 {
+        let within = self.0.iter().filter(|((namespace, _), _)| namespaces.contains(namespace.as_str()));
+        within.filter_map(|(_, held)| held.get(resource)).sum()
+    }
+
+    fn totals(&self, namespaces: &BTreeSet<&str>, quota: &Quota) -> Amounts {
+        quota.hard.keys().map(|resource| (resource.clone(), self.total(namespaces, resource))).collect()
+    }
+}
+
+impl World {
+    pub fn after(events: &[Event]) -> Self {
+        let mut world = Self::default();
+        events.iter().for_each(|event| world.apply(event));
+        world
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        let key = event.key.clone();
+        match event.change.clone() {
+            Change::Namespace { name, labels } => drop(self.rules.namespaces.insert(key, (name, labels))),
+            Change::Quota(quota) => drop(self.rules.quotas.insert(key, quota)),
+            Change::Workload(workload) => drop(self.workloads.insert(key, workload)),
+            Change::Deleted => {
+                self.rules.namespaces.remove(&key);
+                self.rules.quotas.remove(&key);
+                self.workloads.remove(&key);
+            }
+        }
+    }
+
+    pub fn holdings(&self) -> Holdings {
+        let mut holdings = Holdings::default();
+        let all = |state| self.workloads.values().filter(move |workload| workload.state == state);
+        for workload in all(State::Admitted).chain(all(State::Raising)) {
+            let account = (workload.namespace.clone(), workload.account.clone());
+            if workload.state == State::Raising && !holdings.0.contains_key(&account) {
+                continue;
+            }
+            let held = holdings.0.entry(account).or_default();
+            for (resource, amount) in &workload.cost {
+                let held = held.entry(resource.clone()).or_default();
+                *held = (*held).max(*amount);
+            }
+        }
+        holdings
+    }
+
+    /// What must not stay so once faults and tenants have stopped.
+    pub fn unsettled(&self) -> Vec<String> {
+        let holdings = self.holdings();
+        let mut problems = Vec::new();
+        for (key, workload) in &self.workloads {
+            if workload.state == State::Waiting && self.fits(workload, &holdings) {
+                problems.push(format!("{key} fits, and waits"));
+            }
+        }
+        for (key, quota) in &self.rules.quotas {
+            let selected = self.rules.selected(quota);
+            let counted = holdings.totals(&selected, quota);
+            if quota.used != counted {
+                problems.push(format!("{key} reports {}, and holds {}", show(&quota.used), show(&counted)));
+            }
+            let each = selected.iter().map(|name| (name.to_string(), holdings.totals(&[*name].into(), quota)));
+            if let Some(reported) = quota.used_by.as_ref().filter(|reported| **reported != each.collect()) {
+                problems.push(format!("{key} is wrong about its namespaces: {reported:?}"));
+            }
+        }
+        problems
+    }
+
+    fn fits(&self, workload: &Workload, holdings: &Holdings) -> bool {
+        self.rules.enforced_in(&workload.namespace).all(|(_, quota)| {
+            quota.hard.iter().all(|(resource, hard)| {
+                let more = workload.cost.get(resource).unwrap_or(&0) - holdings.of(workload, resource);
+                more <= 0 || holdings.total(&self.rules.selected(quota), resource) + more <= *hard
+            })
+        })
+    }
+}
+
+pub fn in_units(amount: i128) -> f64 {
+    amount as f64 / UNIT as f64
+}
+
+fn show(amounts: &Amounts) -> String {
+    amounts.iter().map(|(resource, amount)| format!("{resource}={}", in_units(*amount))).collect::<Vec<_>>().join(",")
+}
