@@ -83,8 +83,8 @@ spec:
             properties:
               conditions:
                 description: >-
-                  Enforced, Chargeable, Exclusive and Proven. One that is False says what defeats
-                  the quota.
+                  Enforced, Chargeable, Exclusive, Bounded, WithinLimits and Proven. One that is
+                  False says what defeats the quota.
                 items:
                   properties:
                     lastHeartbeatTime:

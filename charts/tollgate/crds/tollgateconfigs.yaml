@@ -120,8 +120,8 @@ spec:
                 properties:
                   maxPerNamespace:
                     description: >-
-                      The most unfinished workers that a namespace may have had let in free. By
-                      default 10.
+                      The most disks of one namespace whose unfinished workers are free. By default
+                      10.
                     format: int32
                     nullable: true
                     type: integer

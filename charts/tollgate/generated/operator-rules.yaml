@@ -1,6 +1,20 @@
 # Written by `cargo chart`. Do not edit.
 cluster:
 - apiGroups:
+  - aaq.kubevirt.io
+  resources:
+  - applicationawareresourcequotas
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - aaq.kubevirt.io
+  resources:
+  - applicationawareresourcequotas/status
+  verbs:
+  - patch
+- apiGroups:
   - ""
   resources:
   - pods
@@ -8,14 +22,59 @@ cluster:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - ""
   resources:
-  - namespaces
+  - persistentvolumeclaims
   verbs:
   - get
   - list
   - watch
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstances
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachines
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstancemigrations
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cdi.kubevirt.io
+  resources:
+  - datavolumes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - resourcequotas
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
 - apiGroups:
   - aaq.kubevirt.io
   resources:
@@ -25,17 +84,15 @@ cluster:
   - list
   - watch
 - apiGroups:
+  - aaq.kubevirt.io
+  resources:
+  - aaqs/status
+  verbs:
+  - patch
+- apiGroups:
   - tollgate.dev
   resources:
   - tollgateconfigs
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - aaq.kubevirt.io
-  resources:
-  - applicationawareresourcequotas
   verbs:
   - get
   - list
@@ -49,17 +106,23 @@ cluster:
   - list
   - watch
 - apiGroups:
-  - ""
+  - aaq.kubevirt.io
   resources:
-  - persistentvolumeclaims
+  - applicationawareclusterresourcequotas/status
+  verbs:
+  - patch
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - kubevirts
   verbs:
   - get
   - list
   - watch
 - apiGroups:
-  - ""
+  - cdi.kubevirt.io
   resources:
-  - persistentvolumes
+  - cdiconfigs
   verbs:
   - get
   - list
@@ -68,6 +131,22 @@ cluster:
   - storage.k8s.io
   resources:
   - storageclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cdi.kubevirt.io
+  resources:
+  - storageprofiles
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
   verbs:
   - get
   - list
@@ -89,57 +168,51 @@ cluster:
   - list
   - watch
 - apiGroups:
-  - cdi.kubevirt.io
+  - aaq.kubevirt.io
   resources:
-  - datavolumes
+  - applicationawareappliedclusterresourcequotas
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
   verbs:
   - get
   - list
   - watch
 - apiGroups:
-  - cdi.kubevirt.io
+  - quota.openshift.io
   resources:
-  - cdiconfigs
+  - clusterresourcequotas
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - kubevirt-controller
+  resources:
+  - clusterrolebindings
   verbs:
   - get
   - list
   - watch
 - apiGroups:
-  - cdi.kubevirt.io
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - cdi-sa
   resources:
-  - storageprofiles
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - kubevirt.io
-  resources:
-  - virtualmachines
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - kubevirt.io
-  resources:
-  - virtualmachineinstances
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - kubevirt.io
-  resources:
-  - virtualmachineinstancemigrations
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - kubevirt.io
-  resources:
-  - kubevirts
+  - clusterrolebindings
   verbs:
   - get
   - list
@@ -179,84 +252,10 @@ cluster:
 - apiGroups:
   - ""
   resources:
-  - resourcequotas
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - delete
-- apiGroups:
-  - quota.openshift.io
-  resources:
-  - clusterresourcequotas
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - delete
-- apiGroups:
-  - aaq.kubevirt.io
-  resources:
-  - applicationawareappliedclusterresourcequotas
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - delete
-- apiGroups:
-  - aaq.kubevirt.io
-  resources:
-  - applicationawareresourcequotas/status
-  verbs:
-  - patch
-- apiGroups:
-  - aaq.kubevirt.io
-  resources:
-  - applicationawareclusterresourcequotas/status
-  verbs:
-  - patch
-- apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - patch
-- apiGroups:
-  - ""
-  resources:
   - events
   verbs:
   - create
   - patch
-- apiGroups:
-  - kubevirt.io
-  resources:
-  - virtualmachineinstances
-  verbs:
-  - patch
-- apiGroups:
-  - aaq.kubevirt.io
-  resources:
-  - aaqs/status
-  verbs:
-  - patch
-- apiGroups:
-  - rbac.authorization.k8s.io
-  resourceNames:
-  - kubevirt-controller
-  - cdi-sa
-  resources:
-  - clusterrolebindings
-  verbs:
-  - get
-  - list
-  - watch
 - apiGroups:
   - authorization.k8s.io
   resources:
@@ -305,6 +304,7 @@ cluster:
   - mutatingwebhookconfigurations
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - admissionregistration.k8s.io
@@ -323,6 +323,7 @@ cluster:
   - validatingwebhookconfigurations
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - rbac.authorization.k8s.io
@@ -342,6 +343,7 @@ cluster:
   - clusterrolebindings
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - rbac.authorization.k8s.io
@@ -362,6 +364,7 @@ cluster:
   - clusterroles
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - flowcontrol.apiserver.k8s.io
@@ -380,6 +383,7 @@ cluster:
   - flowschemas
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - apiextensions.k8s.io
@@ -399,6 +403,7 @@ cluster:
   - customresourcedefinitions
   verbs:
   - update
+  - patch
 - apiGroups:
   - aaq.kubevirt.io
   resources:
@@ -439,6 +444,7 @@ cluster:
   - list
   - watch
   - update
+  - patch
   - delete
 - apiGroups:
   - apiextensions.k8s.io
@@ -695,6 +701,15 @@ local:
   - ""
   resourceNames:
   - tollgate-keys
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resourceNames:
   - aaq-server-cert
   resources:
   - secrets
@@ -753,6 +768,7 @@ local:
   - deployments
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - policy
@@ -771,6 +787,7 @@ local:
   - poddisruptionbudgets
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - ""
@@ -789,6 +806,7 @@ local:
   - services
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - rbac.authorization.k8s.io
@@ -808,6 +826,7 @@ local:
   - rolebindings
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - rbac.authorization.k8s.io
@@ -827,6 +846,7 @@ local:
   - roles
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - ""
@@ -845,6 +865,7 @@ local:
   - serviceaccounts
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - ""
@@ -865,6 +886,7 @@ local:
   - secrets
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - ""
@@ -885,6 +907,7 @@ local:
   - configmaps
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - coordination.k8s.io
@@ -904,6 +927,7 @@ local:
   - leases
   verbs:
   - update
+  - patch
   - delete
 - apiGroups:
   - ""

@@ -14,7 +14,7 @@ use tollgate_api::names::{annotation, cdi};
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::{decode, storage};
-use tollgate_core::storage::catalog::{Catalog, CdiConfig, Class, Overhead};
+use tollgate_core::volumes::storage::catalog::{Catalog, CdiConfig, Class, Overhead};
 
 const CLASSES: usize = 100;
 const CLAIMS: usize = 20_000;

@@ -11,11 +11,16 @@ use tollgate_api::proof::Keyring;
 use tollgate_api::view::meta::Head;
 use tollgate_api::view::quota::QuotaView;
 use tollgate_api::view::{decode, pod};
-use tollgate_core::engine::{Answer, Call, Engine, Object, Request, Settings};
-use tollgate_core::promise::journal::Journal;
-use tollgate_core::promise::ticket::TicketKey;
-use tollgate_core::quota::QuotaKey;
+use tollgate_core::action::Outcome;
+use tollgate_core::admission::request::{Answer, Call, Object, Request};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
+use tollgate_core::ids::TicketKey;
+use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::schedule::journal::Journal;
 use tollgate_core::selector::Selector;
+use tollgate_core::settings::Settings;
 use tollgate_core::{Amount, Time, Uid, Version};
 
 const PODS_PER_NAMESPACE: usize = 15;
@@ -75,29 +80,32 @@ impl Cluster {
     fn sync(count: usize) -> Self {
         let (mut engine, pods, keys, mut sync) = (Engine::default(), Pods::new(), Keyring::default(), Duration::ZERO);
         let namespaces = count.div_ceil(PODS_PER_NAMESPACE);
-        engine.configure(Settings { gating: Some(Selector::default()), ..Settings::default() });
+        engine.apply(Settings { gating: Some(Selector::default()), ..Settings::default() });
         for name in (0..namespaces).map(name_of) {
             let namespace = json!({"metadata": {"name": name, "labels": {"kubernetes.io/metadata.name": name}}});
             let hard = json!({"pods": "1000", "requests.cpu": "100", "requests.memory": "1Ti"});
             let quota = json!({"metadata": {"name": "compute", "namespace": name}, "spec": {"hard": hard}});
             let (namespace, quota) = (namespace.to_string(), quota.to_string());
             timed(&mut sync, || {
-                engine.apply_namespace(decode::<Head>(&namespace).unwrap().metadata.into_namespace());
-                engine.apply_quota(QuotaView::read(&quota).unwrap().quota);
+                engine.apply(decode::<Head>(&namespace).unwrap().metadata.into_namespace());
+                engine.apply(QuotaView::read(QuotaKind::Namespace, &quota).unwrap().quota);
             });
         }
         for serial in 0..count {
             let json = pods.json(serial, serial / PODS_PER_NAMESPACE);
-            timed(&mut sync, || engine.apply_pod(pod::read(&json, &keys).unwrap()));
+            timed(&mut sync, || engine.apply(pod::read(&json, &keys).unwrap()));
         }
         timed(&mut sync, || {
             engine.lead(Some(Journal::default()), Time(0));
             engine.open();
             engine.step();
         });
-        let keys_of =
-            (0..namespaces).map(|at| QuotaKey { namespace: Some(name_of(at).into()), name: "compute".into() });
-        let counted: Amount = keys_of.map(|key| engine.tally(&key).unwrap().total[0].used).sum();
+        let keys_of = (0..namespaces).map(|at| QuotaKey {
+            kind: QuotaKind::Namespace,
+            namespace: Some(name_of(at).into()),
+            name: "compute".into(),
+        });
+        let counted: Amount = keys_of.map(|key| engine.view().usage(&key).unwrap().total[0].used).sum();
         assert_eq!(counted, Amount::units(count as i64), "every pod is charged");
         Self { engine, pods, keys, namespaces, created: count, sync }
     }
@@ -108,7 +116,7 @@ impl Cluster {
         for turn in 0..DECISIONS {
             if turn % 100 == 0 {
                 let (revision, _) = self.engine.draft_journal();
-                self.engine.journal_stored(revision);
+                self.engine.report(Outcome::JournalStored(revision));
             }
             self.created += 1;
             // A prime stride visits every namespace, so that no cache keeps them warm.
@@ -124,7 +132,7 @@ impl Cluster {
                 assert_eq!(timed(&mut deciding, || self.engine.admit(&request)).answer, Answer::Admit);
                 uid
             });
-            self.engine.remove_pod(admitted);
+            self.engine.apply(Event::PodDeleted(admitted));
         }
         [deciding, deciding + decoding].map(|total| total.as_secs_f64() * 1e6 / DECISIONS as f64)
     }

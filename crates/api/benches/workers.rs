@@ -11,12 +11,16 @@ use tollgate_api::names::annotation;
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::meta::{Head, Meta};
-use tollgate_api::view::pod::{self, PodView};
+use tollgate_api::view::pod::PodView;
 use tollgate_api::view::quota::QuotaView;
-use tollgate_api::view::{cdi, decode};
-use tollgate_core::engine::{Engine, Settings};
-use tollgate_core::quota::QuotaKey;
+use tollgate_api::view::{cdi, decode, pod};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
+use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::selector::Selector;
+use tollgate_core::settings::Settings;
+use tollgate_core::volumes::index::VolumesChange;
 use tollgate_core::{Amount, Uid};
 
 /// The small namespace is this many times smaller.
@@ -76,19 +80,19 @@ struct Namespace {
 impl Namespace {
     fn with(disks: usize) -> Self {
         let (mut engine, keys) = (Engine::default(), Keyring::new([&b"benchmark"[..]]));
-        engine.configure(Settings { gating: Some(Selector::default()), ..Settings::default() });
-        engine.apply_namespace(Meta { name: "team".into(), ..Meta::default() }.into_namespace());
+        engine.apply(Settings { gating: Some(Selector::default()), ..Settings::default() });
+        engine.apply(Meta { name: "team".into(), ..Meta::default() }.into_namespace());
         let quota =
             json!({"metadata": {"name": "compute", "namespace": "team"}, "spec": {"hard": {"requests.cpu": "1"}}});
-        engine.apply_quota(QuotaView::read(&quota.to_string()).unwrap().quota);
+        engine.apply(QuotaView::read(QuotaKind::Namespace, &quota.to_string()).unwrap().quota);
         for disk in 0..disks {
             let volumes = json!([{"name": "root", "dataVolume": {"name": name_of(disk)}}]);
             let (meta, json) = stored(disk, Part::Vm, json!({"template": {"spec": {"volumes": volumes}}}));
-            engine.set_machine(meta.uid, cdi::machine(&meta, &json, false).unwrap());
+            engine.apply(VolumesChange::Machine(meta.uid, cdi::machine(&meta, &json, false).unwrap()));
             let (meta, json) = stored(disk, Part::DataVolume, json!({"source": {"blank": {}}}));
-            engine.set_data_volume(meta.uid, Some(cdi::data_volume(&meta, &json)));
+            engine.apply(VolumesChange::DataVolume(meta.uid, Some(cdi::data_volume(&meta, &json))));
             let (_, json) = stored(disk, Part::Claim, json!({"resources": {"requests": {"storage": "10Gi"}}}));
-            engine.apply_claim(decode::<ClaimView>(&json).unwrap().facts(&keys));
+            engine.apply(decode::<ClaimView>(&json).unwrap().facts(&keys));
         }
         engine.step();
         Self { engine, keys, disks }
@@ -103,24 +107,24 @@ impl Namespace {
         });
         let mut importer = object(disk, Part::Importer, spec);
         let view: PodView = decode(&importer.to_string()).unwrap();
-        let proof = view.prove(&view.guise().unwrap(), &self.keys, view.metadata.created());
+        let proof = view.prove(&view.claimed_role().unwrap(), &self.keys, view.metadata.created());
         importer["metadata"]["annotations"] = json!({annotation::PROOF: proof});
         importer.to_string()
     }
 
     /// Mean microseconds to price and book a worker: in the engine, and with its decoding and the check of its proof too.
     fn price(&mut self) -> [f64; 2] {
-        let quota = QuotaKey { namespace: Some("team".into()), name: "compute".into() };
+        let quota = QuotaKey { kind: QuotaKind::Namespace, namespace: Some("team".into()), name: "compute".into() };
         let (mut pricing, mut decoding) = (Duration::ZERO, Duration::ZERO);
         for turn in 0..PRICINGS {
             // A prime stride visits every disk, so that no cache keeps them warm.
             let json = self.proven_importer(turn * 7919 % self.disks);
             let pod = timed(&mut decoding, || pod::read(&json, &self.keys).unwrap());
             let uid = pod.id.uid;
-            timed(&mut pricing, || self.engine.apply_pod(pod));
-            let cpu = &self.engine.tally(&quota).unwrap().total[0];
+            timed(&mut pricing, || self.engine.apply(pod));
+            let cpu = &self.engine.view().usage(&quota).unwrap().total[0];
             assert_eq!((cpu.used, cpu.waived), (Amount::ZERO, Amount::millis(100)), "the worker is free");
-            self.engine.remove_pod(uid);
+            self.engine.apply(Event::PodDeleted(uid));
             self.engine.step();
         }
         [pricing, pricing + decoding].map(|total| total.as_secs_f64() * 1e6 / PRICINGS as f64)

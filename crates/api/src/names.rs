@@ -1,6 +1,7 @@
 //! Names that users and other programs rely on.
 
-pub const GATE: &str = "ApplicationAwareQuotaGate";
+pub use tollgate_core::object::pod::GATE;
+
 /// With no `namespaceSelector`, namespaces that have this label are gated.
 pub const GATING_LABEL: &str = "application-aware-quota/enable-gating";
 /// Marks the objects that Tollgate derives from a quota.
@@ -27,6 +28,8 @@ pub const APP_LABEL: (&str, &str) = ("app.kubernetes.io/name", "tollgate");
 pub const PROTECTION_ROLE: &str = "tollgate-protect-claims";
 /// The Role and binding that let Prometheus find the replicas.
 pub const MONITORING_ROLE: &str = "tollgate-monitoring";
+/// The ClusterRole that lets whoever may view a namespace read its quotas.
+pub const VIEWER_ROLE: &str = "tollgate-view-quotas";
 pub const FLOW_SCHEMA: &str = "tollgate-lease";
 /// The ConfigMap in which the leader tells the operator whose claims and pods must reach it, whatever their labels.
 pub const NAMED_CONFIG_MAP: &str = "tollgate-claim-namespaces";
@@ -42,6 +45,10 @@ pub const BUNDLE_CONFIG_MAP: &str = "aaq-server-signer-bundle";
 pub const BUNDLE_KEY: &str = "ca-bundle.crt";
 pub const KEYS_SECRET: &str = "tollgate-keys";
 pub const CONFIG: &str = "tollgate";
+/// Tollgate's namespace, unless it was installed in another.
+pub const DEFAULT_NAMESPACE: &str = "aaq";
+/// Every namespace has this label, with its name.
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 /// Keeps a deleted claim until its last holder has gone.
 pub const FINALIZER: &str = "tollgate.dev/in-use";
 
@@ -57,8 +64,11 @@ pub mod annotation {
     /// On a quota: `Limits`, `RequestsAndLimits` or `Nothing`.
     pub const REQUIRE: &str = "tollgate.dev/require";
     pub const OF_QUOTAS: [&str; 3] = [ORDER, MODE, REQUIRE];
-    /// On the `AAQ`: where enforcement is suspended. See [`crate::view::suspension`].
+    /// On the `AAQ`: where enforcement is suspended. Only administrators write that object, and no webhook of ours
+    /// sees a change to its annotations, so this can be set while Tollgate is down.
     pub const SUSPENDED: &str = "tollgate.dev/suspended";
+    /// On the `AAQ`: Tollgate is being removed, so every replica stops and nothing is repaired.
+    pub const UNINSTALLING: &str = "tollgate.dev/uninstalling";
     /// On a pod, a claim or a recovery Job: who created it. See [`crate::proof`].
     pub const PROOF: &str = "tollgate.dev/proof";
     /// On a launcher: the guest size that it was released at.
@@ -77,20 +87,25 @@ pub mod annotation {
     pub const RESCUED: &str = "tollgate.dev/rescued";
     /// On a pod: when it was gated, in microseconds since the epoch.
     pub const QUEUED_AT: &str = "tollgate.dev/queued-at";
-    /// On a pod: the version at which a lift of unknown outcome was cut off.
+    /// On a pod: the version at which an ungating of unknown outcome was cut off.
     pub const FENCED: &str = "tollgate.dev/fenced";
     /// On a worker: it was let in free. It stays so, and counts against the cap, until it ends.
     pub const WAIVED: &str = "tollgate.dev/waived";
     /// Those that only Tollgate writes on a pod, and that its price depends on.
     pub const POD_MARKS: [&str; 5] = [PROOF, GUEST, WAIVED, CREATOR, INHERITED];
+    /// KubeVirt's and CDI's own, which a pod's price depends on too.
+    pub const PRICED: [&str; 4] = [
+        super::kubevirt::OVERHEAD_ANNOTATION,
+        super::cdi::SEND_TO,
+        super::cdi::MEASURED_FOR,
+        super::cdi::MEASURED_FOR_UID,
+    ];
     /// On a claim: the size that was asked for. A claim that has it gets no overhead added.
     pub const RENDERED: &str = "tollgate.dev/rendered";
     /// On a claim: when CDI or KubeVirt asked to delete it, which nothing may postpone.
     pub const DISMISSED: &str = "tollgate.dev/dismissed";
     /// On a CRD or one of our pods: the release that it belongs to.
     pub const VERSION: &str = "tollgate.dev/version";
-    /// On the controller's Deployment: a digest of what the operator wrote, and the generation that this gave.
-    pub const APPLIED: &str = "tollgate.dev/applied";
     /// On the Lease: what its holder has given away.
     pub const JOURNAL: &str = "tollgate.dev/journal";
     /// On the Lease: where the other replicas reach its holder.
@@ -109,6 +124,8 @@ pub mod kubevirt {
     pub const CREATED_BY_LABEL: &str = "kubevirt.io/created-by";
     pub const STATE_LABEL: &str = "persistent-state-for";
     pub const MIGRATION_LABEL: &str = "kubevirt.io/migrationJobUID";
+    /// The labels that a pod's price depends on.
+    pub const PRICED_LABELS: [&str; 2] = [ROLE_LABEL, MIGRATION_LABEL];
     pub const OVERHEAD_ANNOTATION: &str = "kubevirt.io/memory-overhead-bytes";
 }
 

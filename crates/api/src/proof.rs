@@ -10,8 +10,7 @@ use ring::{digest, hmac};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tollgate_core::pod::Standing;
-
+use tollgate_core::object::pod::Standing;
 use tollgate_core::{Time, Usage};
 
 /// In place of a proof: Tollgate saw an untrusted user create this.
@@ -25,7 +24,7 @@ const MAX_SKEW_SECONDS: u64 = 600;
 pub struct Keyring(Vec<hmac::Key>);
 
 /// What a proof vouches for.
-pub struct Subject<'a> {
+pub struct Signed<'a> {
     pub fields: Vec<&'a str>,
     pub size: &'a Usage,
 }
@@ -75,9 +74,9 @@ impl Keyring {
         BASE64.decode(signature).is_ok_and(|tag| self.0.iter().any(|key| hmac::verify(key, &message, &tag).is_ok()))
     }
 
-    pub fn prove(&self, subject: &Subject<'_>, now: Time) -> String {
-        let head = format!("v1.{}.{}", now.0 / 1000, size_digest(subject.size));
-        format!("{head}.{}", self.sign(["proof", &head].into_iter().chain(subject.fields.iter().copied())))
+    pub fn prove(&self, signed: &Signed<'_>, now: Time) -> String {
+        let head = format!("v1.{}.{}", now.0 / 1000, size_digest(signed.size));
+        format!("{head}.{}", self.sign(["proof", &head].into_iter().chain(signed.fields.iter().copied())))
     }
 
     /// `object` is the uid of the object or, before it has one, its namespace and name.
@@ -100,13 +99,13 @@ impl Keyring {
         Some(self.seal(key, object, &serde_json::from_str::<Sealed<'_>>(text).ok()?.value))
     }
 
-    pub fn check(&self, proof: &str, subject: &Subject<'_>, created: Time) -> Standing {
+    pub fn check(&self, proof: &str, signed: &Signed<'_>, created: Time) -> Standing {
         let Some((head, signature)) = proof.rsplit_once('.') else { return Standing::Lost };
         let ["v1", issued, size] = head.splitn(3, '.').collect::<Vec<_>>()[..] else { return Standing::Lost };
         let timely = issued.parse::<i64>().is_ok_and(|issued| issued.abs_diff(created.0 / 1000) <= MAX_SKEW_SECONDS);
-        if !timely || !self.accepts(["proof", head].into_iter().chain(subject.fields.iter().copied()), signature) {
+        if !timely || !self.accepts(["proof", head].into_iter().chain(signed.fields.iter().copied()), signature) {
             Standing::Lost
-        } else if size == size_digest(subject.size) {
+        } else if size == size_digest(signed.size) {
             Standing::Proven
         } else {
             Standing::Resized
@@ -136,14 +135,14 @@ mod tests {
     fn a_proof_fits_one_object_only() {
         let (keys, now) = (Keyring::new([&b"secret"[..]]), Time(1_800_000_000_000));
         let size = Usage::from([(Resource::CPU, Amount::ONE)]);
-        let subject = Subject { fields: vec!["team", "pod"], size: &size };
-        let proof = keys.prove(&subject, now);
+        let signed = Signed { fields: vec!["team", "pod"], size: &size };
+        let proof = keys.prove(&signed, now);
 
-        assert_eq!(keys.check(&proof, &subject, now), Standing::Proven);
-        assert_eq!(keys.check(&proof, &Subject { fields: vec!["tea", "mpod"], size: &size }, now), Standing::Lost);
-        assert_eq!(keys.check(&proof, &subject, Time(now.0 + 3_600_000)), Standing::Lost);
-        assert_eq!(Keyring::new([&b"other"[..]]).check(&proof, &subject, now), Standing::Lost);
-        assert_eq!(Keyring::default().check(&Keyring::default().prove(&subject, now), &subject, now), Standing::Lost);
-        assert_eq!(keys.check(&proof, &Subject { size: &size.plus(&size), ..subject }, now), Standing::Resized);
+        assert_eq!(keys.check(&proof, &signed, now), Standing::Proven);
+        assert_eq!(keys.check(&proof, &Signed { fields: vec!["tea", "mpod"], size: &size }, now), Standing::Lost);
+        assert_eq!(keys.check(&proof, &signed, Time(now.0 + 3_600_000)), Standing::Lost);
+        assert_eq!(Keyring::new([&b"other"[..]]).check(&proof, &signed, now), Standing::Lost);
+        assert_eq!(Keyring::default().check(&Keyring::default().prove(&signed, now), &signed, now), Standing::Lost);
+        assert_eq!(keys.check(&proof, &Signed { size: &size.plus(&size), ..signed }, now), Standing::Resized);
     }
 }

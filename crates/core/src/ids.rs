@@ -86,6 +86,18 @@ impl fmt::Display for Version {
     }
 }
 
+/// Room that has been given to a write which the cluster does not show yet. No two terms use the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ReservationId(pub(crate) u64);
+
+/// Numbers one leader's drafts of the journal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Revision(pub u64);
+
+/// A digest of what the two webhook calls of one request have in common. Requests that look alike share a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TicketKey(pub [u64; 2]);
+
 /// One stored state of one namespaced object.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ObjectRef {

@@ -1,35 +1,37 @@
-//! Tollgate's decisions, with no I/O, no async and no Kubernetes client.
+//! Tollgate's decisions, with no I/O, no async and no Kubernetes client. Time is an input.
 //!
 //! **Internal to Tollgate: this API may change in any release.**
 //!
-//! The [`engine::Engine`] is fed facts (pods, quotas, namespaces, VMs) and the time. It has
-//! [`price`] turn each pod into a [`Usage`], books that in the [`ledger`], and keeps what does
-//! not fit in the [`queue`]. What it lets in before the cluster shows it is a [`promise`], and
-//! is written down first, so that the next leader knows of it. [`disks`] holds the rules about
-//! volume claims, and [`storage`] what the cluster offers them.
+//! The [`engine`] takes each change to the cluster as an [`event`]. The pricers in [`price`] turn events into demands
+//! for room. The scheduler in [`schedule`] fits those into the [`limits`], and answers with an [`action`] for each pod
+//! that may start. A webhook's request goes through [`admission`], to the same pricers and limits. The [`view`] answers
+//! questions about all of this, and [`policy`] says what may be edited and what a quota's conditions are.
 
-pub mod claim;
-pub mod disks;
+pub mod action;
+pub mod admission;
+pub mod amount;
+pub mod election;
 pub mod engine;
+pub mod error;
+pub mod event;
+mod groups;
 pub mod ids;
-pub mod lease;
-pub mod ledger;
-pub mod pod;
+pub mod limits;
+mod notices;
+pub mod object;
+pub mod policy;
 pub mod price;
-pub mod promise;
-pub mod quantity;
-pub mod queue;
-pub mod quota;
 pub mod reason;
-pub mod resource;
+pub mod schedule;
 pub mod selector;
-pub mod storage;
+pub mod settings;
+pub mod text;
 pub mod time;
-pub mod timing;
-pub mod usage;
+pub mod view;
+pub mod volumes;
 
+pub use amount::quantity::{Amount, Quantity};
+pub use amount::resource::Resource;
+pub use amount::usage::Usage;
 pub use ids::{Name, Uid, Version};
-pub use quantity::{Amount, Quantity};
-pub use resource::Resource;
 pub use time::{Now, Time};
-pub use usage::Usage;

@@ -1,61 +1,11 @@
 //! Why something waits or is refused, in types and in words.
 
-use crate::disks::checks::Fault;
-use crate::quota::require::Omission;
-use crate::quota::{Limit, QuotaKey};
-use crate::{Amount, Name, Resource};
+use crate::limits::fit::Shortfall;
+use crate::limits::quota::QuotaKey;
+use crate::limits::require::Omission;
+use crate::volumes::checks::Fault;
+use crate::{Name, Usage};
 use std::fmt;
-
-/// One limit that a request does not fit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lack {
-    /// As the quota spells it.
-    pub name: Name,
-    pub resource: Resource,
-    pub requested: Amount,
-    pub used: Amount,
-    pub hard: Amount,
-}
-
-impl Lack {
-    /// `None` if the request fits.
-    pub fn of(limit: &Limit, requested: Amount, used: Amount) -> Option<Self> {
-        let lack =
-            || Self { name: limit.name.clone(), resource: limit.resource.clone(), requested, used, hard: limit.hard };
-        (requested > limit.hard.excess_over(used)).then(lack)
-    }
-}
-
-/// A quota that a request does not fit. Prints as native quota's refusal.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shortfall {
-    pub quota: QuotaKey,
-    pub lacks: Vec<Lack>,
-}
-
-impl Shortfall {
-    pub fn of(quota: &QuotaKey, lacks: Vec<Lack>) -> Option<Self> {
-        (!lacks.is_empty()).then(|| Self { quota: quota.clone(), lacks })
-    }
-
-    /// It would not fit even if the quota were empty.
-    pub fn is_hopeless(&self) -> bool {
-        self.lacks.iter().any(|lack| lack.requested > lack.hard)
-    }
-
-    fn list(&self, amount: impl Fn(&Lack) -> Amount) -> String {
-        let entry = |lack: &Lack| format!("{}={}", lack.name, lack.resource.show(amount(lack)));
-        self.lacks.iter().map(entry).collect::<Vec<_>>().join(",")
-    }
-}
-
-impl fmt::Display for Shortfall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (requested, used) = (self.list(|lack| lack.requested), self.list(|lack| lack.used));
-        let (name, limited) = (&self.quota.name, self.list(|lack| lack.hard));
-        write!(f, "exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}")
-    }
-}
 
 /// Why a pod is still at the gate, or would have been kept out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,8 +19,8 @@ pub enum Reason {
     VmiUnseen,
     VmiMalformed(String),
     Malformed(String),
-    /// The API server turned down the write that lifts the gate.
-    LiftRefused(String),
+    /// The API server turned down the write that removes the gate.
+    UngateRefused(String),
     Unpriced(Unpriced),
 }
 
@@ -102,7 +52,7 @@ impl Reason {
             Self::VmiUnseen => "WaitingForVMI",
             Self::VmiMalformed(_) => "MalformedVMI",
             Self::Malformed(_) => "MalformedPod",
-            Self::LiftRefused(_) => "ReleaseRefused",
+            Self::UngateRefused(_) => "ReleaseRefused",
             Self::Unpriced(Unpriced::Asking | Unpriced::Running(_)) => "WaitingForPrice",
             Self::Unpriced(Unpriced::Missing(_)) => "CalculatorUnavailable",
             Self::Unpriced(Unpriced::Failed(_)) => "CalculatorFailed",
@@ -142,8 +92,16 @@ impl fmt::Display for Reason {
                 write!(f, "cannot be priced, since its VirtualMachineInstance is malformed: {why}")
             }
             Self::Malformed(why) => write!(f, "cannot be priced, since it is malformed: {why}"),
-            Self::LiftRefused(why) => write!(f, "it fits, but the API server refused to lift its gate: {why}"),
+            Self::UngateRefused(why) => write!(f, "it fits, but the API server refused to lift its gate: {why}"),
             Self::Unpriced(why) => why.fmt(f),
         }
     }
+}
+
+/// What a pricer says of a pod.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Priced(Usage),
+    /// It may not start yet. Only a pod that is still at the gate gets this.
+    Held(Reason),
 }

@@ -6,5 +6,6 @@ pub mod check;
 pub mod dashboard;
 pub mod live;
 pub mod preflight;
+pub mod profiles;
 pub mod report;
 pub mod world;

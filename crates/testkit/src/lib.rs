@@ -18,6 +18,7 @@
 //! team.wait_released(&pod).await?;
 //! ```
 
+mod aaq;
 mod actors;
 mod background;
 mod binaries;
@@ -27,10 +28,11 @@ pub mod harness;
 mod kubelet;
 mod net;
 mod replica;
+mod tenants;
 pub mod usage;
 mod vocabulary;
 
-pub use actors::aaq::{Aaq, aaq_definitions};
+pub use aaq::{Aaq, aaq_definitions};
 pub use actors::cdi::{Cdi, Disk, DiskBuilder, DiskSource, Import, Origin, Worker, poller};
 pub use actors::kubevirt::{KubeVirt, Migration, VmBuilder, Vmi, launcher_for};
 pub use actors::node::{GPU, Nodes};
@@ -48,12 +50,12 @@ pub use net::leader::LeaderStandIn;
 pub use net::proxy::FaultProxy;
 pub use net::webhook::{Registration, Verdict, Webhook};
 pub use replica::{Tollgate, TollgateOptions};
+pub use tenants::namespace::{GATING_LABEL, Namespace};
+pub use tenants::quota::{Amounts, Quota, amounts};
+pub use tenants::team::{TEAM_LABEL, Team};
 pub use vocabulary::metrics::Metrics;
-pub use vocabulary::namespace::{GATING_LABEL, Namespace};
 pub use vocabulary::objects::{Kind, Objects, api_status, controlled_by, refusal};
 pub use vocabulary::pod::{GATE, Named, PodBuilder, gates, is_finished, is_gated, node_of, phase};
 pub use vocabulary::quantity::{UNIT, nanos};
-pub use vocabulary::quota::{Amounts, Quota, amounts};
-pub use vocabulary::team::{TEAM_LABEL, Team};
 pub use vocabulary::wait::{PATIENCE, eventually, holds_for, wait_for};
 pub use vocabulary::{items, map, text};

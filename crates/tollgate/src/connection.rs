@@ -4,8 +4,7 @@ use crate::flags;
 use anyhow::Result;
 use std::path::PathBuf;
 use tollgate_insight::live::{Scope, find_own_namespace};
-use tollgate_service::Access;
-use tollgate_service::cluster::Cluster;
+use tollgate_kube::{Access, Cluster};
 
 #[derive(clap::Args)]
 pub struct Connection {

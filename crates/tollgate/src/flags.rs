@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 pub fn namespace(text: &str) -> Result<String, &'static str> {
-    let valid = tollgate_api::view::suspension::is_namespace(text);
+    let valid = tollgate_core::selector::is_namespace(text);
     valid.then(|| text.into()).ok_or("a namespace has up to 63 lower-case letters, digits and inner dashes")
 }
 

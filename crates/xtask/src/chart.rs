@@ -1,17 +1,16 @@
 //! The chart's files that come from the code. `cargo chart` rewrites them.
 
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use tollgate_api::kind::Kind;
 use tollgate_api::names::KEYS_SECRET;
-use tollgate_operator::exit;
-use tollgate_operator::manifests::{self, crds, operator_rules};
-use tollgate_operator::monitoring::{PROMETHEUS_RULE, SERVICE_MONITOR};
-use tollgate_service::cluster::Kind;
-use tollgate_service::install::rbac::{Rules, rule, rule_for};
+use tollgate_api::rbac::{Rules, rule, rule_for};
+use tollgate_install::manifests::{crds, operator_rules};
+use tollgate_install::monitoring::{PROMETHEUS_RULE, SERVICE_MONITOR};
+use tollgate_install::{exit, inventory};
 
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/tollgate");
 
@@ -19,9 +18,8 @@ const FOLDERS: [&str; 2] = ["crds", "generated"];
 
 /// What `tollgate uninstall` needs when it keeps the quotas.
 fn uninstall_rules() -> Rules {
-    let (cluster, local) = exit::rules();
-    let mut rules = Rules { cluster, local };
-    for part in [manifests::applied(), manifests::operated(), manifests::kept()].concat() {
+    let mut rules = exit::rules();
+    for part in [inventory::applied(), inventory::operated(), inventory::kept()].concat() {
         let verbs: &[&str] = if part.name == KEYS_SECRET { &["get"] } else { &["get", "delete"] };
         let scope = if part.namespaced { &mut rules.local } else { &mut rules.cluster };
         scope.push(rule_for(part.kind, &[part.name], verbs));

@@ -37,7 +37,7 @@ pub struct Trusted {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Workers {
-    /// The most unfinished workers that a namespace may have had let in free. By default 10.
+    /// The most disks of one namespace whose unfinished workers are free. By default 10.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_per_namespace: Option<i32>,
     /// The most that a free worker may ask for, as a whole pod. By default what the CDIConfig gives workers.

@@ -64,6 +64,13 @@ pub struct Amounts {
     pub used: Option<ResourceList>,
 }
 
+impl Amounts {
+    /// What is used under the limit of this name.
+    pub fn used_of(&self, name: &str) -> Option<tollgate_core::Amount> {
+        self.used.as_ref()?.get(name)?.text().parse().ok()
+    }
+}
+
 /// What every kind of quota says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -73,7 +80,7 @@ pub struct Report {
     /// What CDI's workers and helper claims use besides, free of charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waived: Option<ResourceList>,
-    /// Enforced, Chargeable, Exclusive and Proven. One that is False says what defeats the quota.
+    /// Enforced, Chargeable, Exclusive, Bounded, WithinLimits and Proven. One that is False says what defeats the quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,
 }

@@ -1,7 +1,7 @@
 //! The journal, as it stands in an annotation of the Lease.
 
-use super::{FormatError, ObjectRef, Traits, mirror};
-use tollgate_core::promise::journal;
+use super::{FormatError, ObjectRef, Scopes, mirror};
+use tollgate_core::schedule::journal;
 use tollgate_core::{Name, Usage};
 
 const VERSION: u32 = 1;
@@ -17,16 +17,19 @@ pub fn decode(text: &str) -> Result<journal::Journal, FormatError> {
 mirror! {
     struct Journal = journal::Journal {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        lifts: Vec<ObjectRef>,
+        #[serde(rename = "lifts")]
+        ungatings: Vec<ObjectRef>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        covers: Vec<Cover>,
+        #[serde(rename = "covers")]
+        allowances: Vec<Allowance>,
     }
 
     #[serde(rename_all = "camelCase")]
-    struct Cover = journal::Cover {
+    struct Allowance = journal::Allowance {
         namespace: Name,
         #[serde(default)]
-        traits: Traits,
+        #[serde(rename = "traits")]
+        scopes: Scopes,
         usage: Usage,
         lasts_ms: u64,
     }

@@ -1,14 +1,14 @@
 //! The values of the signed annotations. Each signature fits one key on one object.
 
-use super::{Mirror, Traits, mirror};
+use super::{Mirror, Scopes, mirror};
 use crate::names::annotation;
 use crate::proof::Keyring;
 use serde::{Deserialize, Serialize};
-use tollgate_core::price::{guest, size};
-use tollgate_core::{Amount, Uid, Usage, pod};
+use tollgate_core::object::{pod, vm};
+use tollgate_core::{Amount, Uid, Usage};
 
 mirror! {
-    pub(super) struct Guest = guest::Guest {
+    pub(super) struct Guest = vm::Guest {
         cpu: Amount,
         memory: Amount,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -16,11 +16,12 @@ mirror! {
     }
 
     pub(super) struct Inherited = pod::Inherited {
-        traits: Traits,
+        #[serde(rename = "traits")]
+        scopes: Scopes,
         size: Size,
     }
 
-    struct Size = size::Size {
+    struct Size = pod::Size {
         whole: Usage,
         compute: Usage,
     }
@@ -36,23 +37,23 @@ struct SignedStamp {
     signature: String,
 }
 
-fn stamp_fields(guest::Stamp { guest, proven }: guest::Stamp, pod: Uid) -> [String; 6] {
+fn stamp_fields(vm::Stamp { guest, proven }: vm::Stamp, pod: Uid) -> [String; 6] {
     let overhead = guest.overhead.map(String::from).unwrap_or_default();
     ["stamp".into(), pod.into(), guest.cpu.into(), guest.memory.into(), overhead, proven.to_string()]
 }
 
 impl Keyring {
     /// The value of [`annotation::GUEST`] on the launcher with this uid.
-    pub fn seal_stamp(&self, stamp: guest::Stamp, pod: Uid) -> String {
+    pub fn seal_stamp(&self, stamp: vm::Stamp, pod: Uid) -> String {
         let signature = self.sign(stamp_fields(stamp, pod).iter().map(String::as_str));
         let signed = SignedStamp { guest: Guest::of(stamp.guest), proven: stamp.proven, signature };
         serde_json::to_string(&signed).unwrap_or_default()
     }
 
     /// A stamp, and whether Tollgate wrote it on this pod. Anyone could have while its namespace was ungated.
-    pub fn open_stamp(&self, text: &str, pod: Uid) -> Option<(guest::Stamp, bool)> {
+    pub fn open_stamp(&self, text: &str, pod: Uid) -> Option<(vm::Stamp, bool)> {
         let SignedStamp { guest, proven, signature } = serde_json::from_str(text).ok()?;
-        let stamp = guest::Stamp { guest: guest.into_core(), proven };
+        let stamp = vm::Stamp { guest: guest.into_core(), proven };
         Some((stamp, self.accepts(stamp_fields(stamp, pod).iter().map(String::as_str), &signature)))
     }
 
@@ -64,11 +65,11 @@ impl Keyring {
         self.open(annotation::INHERITED, &pod.to_string(), text).map(Inherited::into_core)
     }
 
-    pub fn seal_grown(&self, size: guest::Guest, vmi: Uid) -> String {
+    pub fn seal_grown(&self, size: vm::Guest, vmi: Uid) -> String {
         self.seal(annotation::GROWN, &vmi.to_string(), &Guest::of(size))
     }
 
-    pub fn open_grown(&self, text: &str, vmi: Uid) -> Option<guest::Guest> {
+    pub fn open_grown(&self, text: &str, vmi: Uid) -> Option<vm::Guest> {
         self.open(annotation::GROWN, &vmi.to_string(), text).map(Guest::into_core)
     }
 }
@@ -80,8 +81,8 @@ mod tests {
     #[test]
     fn a_stamp_is_believed_only_as_written_and_where_written() {
         let (keys, pod) = (Keyring::new([&b"secret"[..]]), Uid::from_bits(1));
-        let guest = guest::Guest { cpu: Amount::ONE, memory: Amount::units(7), overhead: Some(Amount::units(3)) };
-        let stamp = guest::Stamp { guest, proven: true };
+        let guest = vm::Guest { cpu: Amount::ONE, memory: Amount::units(7), overhead: Some(Amount::units(3)) };
+        let stamp = vm::Stamp { guest, proven: true };
         let text = keys.seal_stamp(stamp, pod);
         assert_eq!(keys.open_stamp(&text, pod), Some((stamp, true)));
         assert_eq!(keys.open_stamp(&text, Uid::from_bits(2)), Some((stamp, false)));

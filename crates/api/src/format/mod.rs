@@ -10,8 +10,9 @@ pub mod ticket;
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use tollgate_core::storage::{AccessMode, VolumeMode};
-use tollgate_core::{Amount, Name, Time, Uid, Usage, Version, claim, ids, quota};
+use tollgate_core::object::storage::{AccessMode, VolumeMode};
+use tollgate_core::object::{claim, scopes};
+use tollgate_core::{Amount, Name, Time, Uid, Usage, Version, ids};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
@@ -188,7 +189,7 @@ mirror! {
 
     #[derive(Default)]
     #[serde(default, rename_all = "camelCase")]
-    struct Traits = quota::scope::Traits {
+    struct Scopes = scopes::Scopes {
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         claim: bool,
         #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -3,31 +3,30 @@
 //! A leader answers 400 to a request that it cannot read, and the follower then acts as if there were no leader.
 
 use super::marks::{Guest, Inherited};
-use super::{FormatError, Mirror, ObjectRef, Traits, mirror};
+use super::{FormatError, Mirror, ObjectRef, Scopes, mirror};
 use std::collections::BTreeSet;
-use tollgate_core::claim::{self, Key};
-use tollgate_core::price::{calculated, guest, overhead};
-use tollgate_core::promise::ticket;
-use tollgate_core::quota::require;
-use tollgate_core::storage::{AccessMode, VolumeMode, render};
-use tollgate_core::{Amount, Name, Time, Uid, Usage, engine, pod, selector};
+use tollgate_core::admission::request;
+use tollgate_core::object::claim::{self, Key};
+use tollgate_core::object::storage::{self, AccessMode, VolumeMode};
+use tollgate_core::object::{pod, vm};
+use tollgate_core::{Amount, Name, Time, Uid, Usage, ids, selector};
 
 const VERSION: u32 = 1;
 
-pub fn encode_request(request: engine::Request) -> String {
+pub fn encode_request(request: request::Request) -> String {
     super::encode::<Request>(VERSION, request)
 }
 
-pub fn decode_request(json: &[u8]) -> Result<engine::Request, FormatError> {
+pub fn decode_request(json: &[u8]) -> Result<request::Request, FormatError> {
     super::decode::<Request>(VERSION, json)
 }
 
 /// An answer is in the version of its request.
-pub fn encode_answer(answer: engine::Answer) -> String {
+pub fn encode_answer(answer: request::Answer) -> String {
     serde_json::to_string(&Answer::of(answer)).unwrap_or_default()
 }
 
-pub fn decode_answer(json: &[u8]) -> Result<engine::Answer, FormatError> {
+pub fn decode_answer(json: &[u8]) -> Result<request::Answer, FormatError> {
     Ok(serde_json::from_slice::<Answer>(json)?.into_core())
 }
 
@@ -51,8 +50,8 @@ macro_rules! wrapper {
     };
 }
 
-wrapper!(TicketKey([u64; 2]) = ticket::TicketKey);
-wrapper!(Unstated([bool; 4]) = require::Unstated);
+wrapper!(TicketKey([u64; 2]) = ids::TicketKey);
+wrapper!(Unstated([bool; 4]) = pod::Unstated);
 wrapper!(Selector(Vec<(Name, Test)>) = selector::Selector);
 
 impl Mirror for (Name, Test) {
@@ -68,14 +67,14 @@ impl Mirror for (Name, Test) {
 }
 
 mirror! {
-    struct Request = engine::Request {
+    struct Request = request::Request {
         ticket: TicketKey,
         call: Call,
         dry_run: bool,
         object: Object,
     }
 
-    enum Call = engine::Call {
+    enum Call = request::Call {
         Screen { content: u64, unique: bool },
         Announce,
         Insist,
@@ -84,14 +83,14 @@ mirror! {
         Abandon { content: u64 },
     }
 
-    enum Object = engine::Object {
+    enum Object = request::Object {
         Pod(pod: Pod),
         Claim(claim: Box<Claim>),
         Waiting(pod: Pod),
         Vmi(growth: Box<Growth>),
     }
 
-    enum Answer = engine::Answer {
+    enum Answer = request::Answer {
         Admit,
         Gate,
         Exceeded(why: String),
@@ -99,7 +98,7 @@ mirror! {
         Retry(cause: RetryCause),
     }
 
-    enum RetryCause = engine::RetryCause {
+    enum RetryCause = request::RetryCause {
         NoLeader,
         NoTicket,
         Unseen,
@@ -117,16 +116,18 @@ mirror! {
         created: Time,
         arrival: i64,
         priority: i32,
-        traits: Traits,
+        #[serde(rename = "traits")]
+        scopes: Scopes,
         plain: Usage,
         #[serde(default)]
         unstated: Unstated,
         gate: Gate,
         life: Life,
         role: Option<Box<Role>>,
-        volumes: Option<Box<Volumes>>,
+        volumes: Option<Box<PodVolumes>>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        appraisal: Option<Box<Appraisal>>,
+        #[serde(rename = "appraisal")]
+        calculation: Option<Box<Calculation>>,
     }
 
     enum Gate = pod::Gate {
@@ -182,7 +183,7 @@ mirror! {
         Recover { state: Name },
     }
 
-    struct Volumes = claim::Volumes {
+    struct PodVolumes = claim::PodVolumes {
         claims: Vec<Name>,
         ephemeral: Vec<Ephemeral>,
         scheduled: bool,
@@ -193,12 +194,13 @@ mirror! {
     struct Ephemeral = claim::Ephemeral {
         name: Name,
         template: Draft,
-        traits: Traits,
+        #[serde(rename = "traits")]
+        scopes: Scopes,
         volume: Option<Name>,
         rendered: bool,
     }
 
-    struct Draft = render::Draft {
+    struct Draft = storage::Draft {
         class: Option<Name>,
         access: Vec<AccessMode>,
         volume: Option<VolumeMode>,
@@ -214,7 +216,7 @@ mirror! {
         DoesNotExist,
     }
 
-    enum Appraisal = calculated::Appraisal {
+    enum Calculation = pod::Calculation {
         Unmatched,
         Matched(price: Usage),
         Failed(why: String),
@@ -225,7 +227,8 @@ mirror! {
     struct Claim = claim::Claim {
         id: ObjectRef,
         created: Time,
-        traits: Traits,
+        #[serde(rename = "traits")]
+        scopes: Scopes,
         class: Option<Name>,
         size: Amount,
         #[serde(default)]
@@ -273,14 +276,14 @@ mirror! {
 }
 
 mirror! {
-    struct Growth = engine::Growth {
+    struct Growth = vm::Growth {
         id: ObjectRef,
         vmi: Vmi,
     }
 
     #[derive(Default)]
     #[serde(default)]
-    struct Vmi = guest::Vmi {
+    struct Vmi = vm::Vmi {
         topology: Option<Amount>,
         guest_memory: Option<Amount>,
         resources: Usage,
@@ -295,7 +298,7 @@ mirror! {
     }
 
     #[derive(Default)]
-    struct Reported = guest::Reported {
+    struct Reported = vm::Reported {
         cpu: Option<Amount>,
         memory: Option<Amount>,
         overhead: Option<Amount>,
@@ -303,7 +306,7 @@ mirror! {
 
     #[derive(Default)]
     #[serde(default)]
-    struct Features = overhead::Features {
+    struct Features = vm::Features {
         headless: bool,
         arm64: bool,
         passthrough: bool,

@@ -2,8 +2,7 @@
 
 use crate::proof::fingerprint;
 use crate::view::meta::Meta;
-use tollgate_core::ids::ObjectRef;
-use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::ids::{ObjectRef, TicketKey};
 use tollgate_core::{Usage, Version};
 
 /// What both calls have in common.
@@ -18,6 +17,7 @@ pub struct Write<'a> {
 }
 
 /// What else tells writes to one name apart.
+#[derive(Clone, Copy)]
 pub enum Detail<'a> {
     /// The name of a new pod's token volume, which the API server chooses at random. Empty if it has none.
     NewPod(&'a str),

@@ -7,8 +7,9 @@ use super::{Requirements, decode, nullable};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use tollgate_core::Name;
-use tollgate_core::claim::{DataVolume, Machine};
-use tollgate_core::storage::catalog::{CdiConfig, Overhead};
+use tollgate_core::error::FieldError;
+use tollgate_core::object::claim::{DataVolume, Machine};
+use tollgate_core::volumes::storage::catalog::{CdiConfig, Overhead};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -58,7 +59,7 @@ pub fn data_volume(meta: &Meta, json: &str) -> DataVolume {
         key: (meta.namespace.clone(), meta.name.clone()),
         uid: meta.uid,
         vm: meta.owner("kubevirt.io", "VirtualMachine").map(|owner| owner.uid),
-        malformed,
+        malformed: malformed.map(|why| why.to_string()),
         source: source
             .map(|(namespace, name)| (if namespace.is_empty() { meta.namespace.clone() } else { namespace }, name)),
         indirect,
@@ -67,7 +68,7 @@ pub fn data_volume(meta: &Meta, json: &str) -> DataVolume {
     }
 }
 
-pub fn config(json: &str) -> Result<CdiConfig, String> {
+pub fn config(json: &str) -> Result<CdiConfig, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct View {
@@ -184,7 +185,7 @@ impl MachineView {
 }
 
 /// `None` for a VMI that has finished, and so uses nothing.
-pub fn machine(meta: &Meta, json: &str, is_vmi: bool) -> Result<Option<Machine>, String> {
+pub fn machine(meta: &Meta, json: &str, is_vmi: bool) -> Result<Option<Machine>, FieldError> {
     let view: MachineView = decode(json)?;
     let finished = is_vmi && matches!(view.status.phase.as_str(), "Succeeded" | "Failed");
     Ok((!finished).then(|| Machine {

@@ -1,16 +1,17 @@
 //! PersistentVolumeClaims, and the templates of ephemeral ones.
 
 use super::meta::Meta;
-use super::storage::{access_mode, volume_mode};
+use super::modes::{access_mode, volume_mode};
 use super::{Numbers, Requirements, nullable};
 use crate::names::{FINALIZER, annotation, cdi, kubevirt};
-use crate::proof::{Keyring, Subject};
+use crate::proof::{Keyring, Signed};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_core::claim::{Claim, Controller, Helper, Key, Phase, Serves};
-use tollgate_core::pod::Standing;
-use tollgate_core::quota::scope::Traits;
-use tollgate_core::storage::render::{Draft, Rendered};
+use tollgate_core::object::claim::{Claim, Controller, Helper, Key, Phase, Serves};
+use tollgate_core::object::pod::Standing;
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::object::storage::Draft;
+use tollgate_core::volumes::storage::render::Rendered;
 use tollgate_core::{Amount, Name, Time, Uid, Usage};
 
 /// It still overrides `spec.storageClassName`.
@@ -130,7 +131,7 @@ impl ClaimView {
         changes
     }
 
-    pub fn traits(&self) -> Traits {
+    pub fn scopes(&self) -> Scopes {
         let status = &self.status;
         let named = |class: &Option<Name>| class.clone().filter(|name| !name.is_empty());
         let class = named(&self.spec.volume_attributes_class_name);
@@ -140,7 +141,7 @@ impl ClaimView {
         ];
         let other_classes =
             others.into_iter().filter_map(named).filter(|other| Some(other) != class.as_ref()).collect();
-        Traits { claim: true, class, other_classes, ..Traits::default() }
+        Scopes { claim: true, class, other_classes, ..Scopes::default() }
     }
 
     fn controller(&self) -> Option<Controller> {
@@ -157,7 +158,7 @@ impl ClaimView {
     }
 
     /// What its name, label and owner say that it serves. Anyone can write those.
-    pub fn guise(&self) -> Option<Serves> {
+    pub fn claimed_role(&self) -> Option<Serves> {
         let meta = &self.metadata;
         // CDI makes a DataVolume's claim under whatever name and labels the tenant chose.
         if meta.owner(cdi::GROUP, "DataVolume").is_some_and(|owner| owner.name == meta.name) {
@@ -184,14 +185,14 @@ impl ClaimView {
             .or_else(state)
     }
 
-    fn with_subject<T>(&self, serves: &Serves, with: impl FnOnce(&Subject<'_>) -> T) -> T {
+    fn with_subject<T>(&self, serves: &Serves, with: impl FnOnce(&Signed<'_>) -> T) -> T {
         // For the others the name says all.
         let (role, served) = match serves {
             Serves::Scratch(pod) => ("scratch", pod.to_string()),
             Serves::State(vm) => ("state", vm.to_string()),
             _ => ("helper", String::new()),
         };
-        with(&Subject {
+        with(&Signed {
             fields: vec![&self.metadata.namespace, &self.metadata.name, role, &served],
             size: &Usage::default(),
         })
@@ -199,17 +200,17 @@ impl ClaimView {
 
     /// The proof for a claim that a trusted identity is creating. The claim must have its name.
     pub fn prove(&self, serves: &Serves, keys: &Keyring, now: Time) -> String {
-        self.with_subject(serves, |subject| keys.prove(subject, now))
+        self.with_subject(serves, |signed| keys.prove(signed, now))
     }
 
     fn helper(&self, keys: &Keyring) -> Option<Helper> {
-        let (meta, serves) = (&self.metadata, self.guise()?);
+        let (meta, serves) = (&self.metadata, self.claimed_role()?);
         let proof = meta.annotation(annotation::PROOF);
         // Any pod's ephemeral volume named `scratch` looks the same.
         if matches!(serves, Serves::Scratch(_)) && proof.is_none() && meta.label("app") != Some(cdi::APP) {
             return None;
         }
-        let check = |proof| self.with_subject(&serves, |subject| keys.check(proof, subject, meta.created()));
+        let check = |proof| self.with_subject(&serves, |signed| keys.check(proof, signed, meta.created()));
         Some(Helper { proven: proof.is_some_and(|proof| check(proof) == Standing::Proven), serves })
     }
 
@@ -225,7 +226,7 @@ impl ClaimView {
         Claim {
             id: meta.id(),
             created: meta.created(),
-            traits: self.traits(),
+            scopes: self.scopes(),
             class: self.class(),
             size: storage(&self.spec.resources.requests)
                 .max(storage(&self.status.allocated_resources))
@@ -260,12 +261,12 @@ mod tests {
     #[test]
     fn a_data_volumes_own_claim_is_no_helper_whatever_its_name() {
         let name = format!("tmp-pvc-{}", Uid::from_bits(7));
-        let guise = |owner: &str| {
+        let claimed_role = |owner: &str| {
             let owner = json!({"apiVersion": "cdi.kubevirt.io/v1beta1", "kind": "DataVolume", "name": owner});
             let claim = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
-            serde_json::from_value::<ClaimView>(claim).unwrap().guise()
+            serde_json::from_value::<ClaimView>(claim).unwrap().claimed_role()
         };
-        assert_eq!(guise("disk"), Some(Serves::Tmp(Uid::from_bits(7))));
-        assert_eq!(guise(&name), None);
+        assert_eq!(claimed_role("disk"), Some(Serves::Tmp(Uid::from_bits(7))));
+        assert_eq!(claimed_role(&name), None);
     }
 }

@@ -3,7 +3,8 @@
 use super::decode;
 use serde::Deserialize;
 use tollgate_core::Name;
-use tollgate_core::quota::counts::{Discovery, ServedKind};
+use tollgate_core::error::FieldError;
+use tollgate_core::policy::counts::{Discovery, ServedKind};
 
 /// What to ask `/api` and `/apis` for.
 pub const MEDIA_TYPE: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -37,7 +38,7 @@ struct Resource {
 }
 
 /// Adds what one document lists.
-pub fn read(json: &str, into: &mut Discovery) -> Result<(), String> {
+pub fn read(json: &str, into: &mut Discovery) -> Result<(), FieldError> {
     for Group { metadata, versions } in decode::<Groups>(json)?.items {
         for GroupVersion { freshness, resources } in versions {
             into.silent.extend((freshness == "Stale").then(|| metadata.name.clone()));

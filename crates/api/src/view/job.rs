@@ -5,10 +5,10 @@
 
 use super::meta::Meta;
 use crate::names::annotation;
-use crate::proof::{Keyring, Subject};
+use crate::proof::{Keyring, Signed};
 use serde::Deserialize;
 use serde_json::Value;
-use tollgate_core::pod::Standing;
+use tollgate_core::object::pod::Standing;
 use tollgate_core::selector::Labels;
 use tollgate_core::{Time, Usage};
 
@@ -40,22 +40,22 @@ struct Template {
 }
 
 impl JobView {
-    fn with_subject<T>(&self, with: impl FnOnce(&Subject<'_>) -> T) -> T {
+    fn with_subject<T>(&self, with: impl FnOnce(&Signed<'_>) -> T) -> T {
         let Spec { completions, parallelism, backoff_limit, template: Template { metadata, spec } } = &self.spec;
         let mut labels: Labels = metadata.labels.clone();
         labels.retain(|key, _| !GENERATED_LABELS.contains(&key.as_str()));
         let template = serde_json::json!([labels, metadata.annotations, spec, completions, parallelism, backoff_limit])
             .to_string();
         let fields = vec![self.metadata.namespace.as_str(), self.metadata.name.as_str(), "job", &template];
-        with(&Subject { fields, size: &Usage::default() })
+        with(&Signed { fields, size: &Usage::default() })
     }
 
     pub fn prove(&self, keys: &Keyring, now: Time) -> String {
-        self.with_subject(|subject| keys.prove(subject, now))
+        self.with_subject(|signed| keys.prove(signed, now))
     }
 
     pub fn is_proven(&self, keys: &Keyring) -> bool {
-        let check = |proof| self.with_subject(|subject| keys.check(proof, subject, self.metadata.created()));
+        let check = |proof| self.with_subject(|signed| keys.check(proof, signed, self.metadata.created()));
         self.metadata.annotation(annotation::PROOF).is_some_and(|proof| check(proof) == Standing::Proven)
     }
 }

@@ -8,9 +8,8 @@ use crate::proof::Keyring;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
-use tollgate_core::engine::Migration;
-use tollgate_core::price::guest::{Reported, Vmi};
-use tollgate_core::price::overhead::{Features, KubeVirt};
+use tollgate_core::error::FieldError;
+use tollgate_core::object::vm::{Features, KubeVirt, Migration, Reported, Vmi};
 use tollgate_core::{Amount, Name, Uid};
 
 #[derive(Debug, Default, Deserialize)]
@@ -135,14 +134,14 @@ fn positive(number: Option<Number>) -> Option<Amount> {
 }
 
 impl VmiView {
-    pub fn facts(&self, keys: &Keyring) -> Result<Vmi, String> {
+    pub fn facts(&self, keys: &Keyring) -> Result<Vmi, FieldError> {
         let (spec, domain, devices) = (&self.spec, &self.spec.domain, &self.spec.domain.devices);
         let guest = domain.memory.as_ref().and_then(|memory| memory.guest);
         if guest.is_some_and(|guest| guest.0 < Amount::ZERO) {
-            return Err("spec.domain.memory.guest: must not be negative".into());
+            return Err(FieldError::new("spec.domain.memory.guest", "must not be negative"));
         }
         if let Some((resource, _)) = domain.resources.entries().find(|(_, amount)| *amount < Amount::ZERO) {
-            return Err(format!("spec.domain.resources.{resource}: must not be negative"));
+            return Err(FieldError::new(format!("spec.domain.resources.{resource}"), "must not be negative"));
         }
         let probes = [&spec.liveness_probe, &spec.readiness_probe].into_iter().flatten();
         let features = Features {
@@ -274,7 +273,7 @@ mod tests {
     use serde_json::json;
     use tollgate_core::Usage;
 
-    fn read(domain: serde_json::Value) -> Result<Vmi, String> {
+    fn read(domain: serde_json::Value) -> Result<Vmi, FieldError> {
         decode::<VmiView>(&json!({"spec": {"domain": domain}}).to_string())?.facts(&Keyring::default())
     }
 
@@ -297,8 +296,15 @@ mod tests {
 
     #[test]
     fn a_wrong_field_is_named() {
-        assert!(read(json!({"cpu": {"cores": "two"}})).unwrap_err().starts_with("spec.domain.cpu.cores: invalid type"));
-        assert!(read(json!({"memory": {"guest": "-1Gi"}})).unwrap_err().starts_with("spec.domain.memory.guest"));
+        assert!(
+            read(json!({"cpu": {"cores": "two"}}))
+                .unwrap_err()
+                .to_string()
+                .starts_with("spec.domain.cpu.cores: invalid type")
+        );
+        assert!(
+            read(json!({"memory": {"guest": "-1Gi"}})).unwrap_err().to_string().starts_with("spec.domain.memory.guest")
+        );
     }
 
     #[test]

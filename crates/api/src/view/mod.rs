@@ -8,32 +8,37 @@ pub mod discovery;
 pub mod job;
 pub mod kubevirt;
 pub mod meta;
+mod modes;
 pub mod pod;
 pub mod policy;
+pub mod proofs;
+pub mod published;
 pub mod quota;
 pub mod rescue;
 pub mod selector;
 pub mod settings;
 pub mod storage;
-pub mod suspension;
+
 pub mod volumes;
 
-use serde::de::{self, DeserializeOwned};
-use serde::{Deserialize, Deserializer};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, de};
 use std::fmt;
+use tollgate_core::error::FieldError;
 use tollgate_core::{Amount, Name, Resource, Usage};
 
 /// The longest that a message made from a user's text may get.
 const MAX_MESSAGE: usize = 300;
 
 /// Decodes an object, or says in a line which field is wrong.
-pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
     serde_json::from_str(json).or_else(|_| {
         // Tracking the path is slow, so it is done only to explain a failure.
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
             let cause = error.inner().to_string();
             let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-            format!("{}: {cause}", error.path()).chars().filter(|c| !c.is_control()).take(MAX_MESSAGE).collect()
+            let tidy = |text: &str| text.chars().filter(|c| !c.is_control()).take(MAX_MESSAGE / 2).collect::<String>();
+            FieldError::new(tidy(&error.path().to_string()), tidy(cause))
         })
     })
 }

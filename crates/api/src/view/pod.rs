@@ -1,18 +1,21 @@
 //! Pods.
 
 use super::meta::Meta;
-use super::volumes::{self, NodeAffinity, Volume};
-use super::{Numbers, Requirements, charged, nullable};
+use super::volumes::{NodeAffinity, Volume};
+use super::{Numbers, Requirements, charged, nullable, volumes};
 use crate::names::{GATE, annotation, kubevirt};
-use crate::proof::{self, Keyring, Subject};
+use crate::proof;
+use crate::proof::{Keyring, Signed};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::time::Duration;
-use tollgate_core::claim::{Task, Volumes, Worker};
-use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
-use tollgate_core::price::plain::{self, PodResources};
-use tollgate_core::quota::require::Unstated;
-use tollgate_core::quota::scope::Traits;
+use tollgate_core::error::FieldError;
+use tollgate_core::object::claim::{PodVolumes, Task, Worker};
+use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing, Unstated};
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::policy::edits::PodField;
+use tollgate_core::price::plain;
+use tollgate_core::price::plain::PodResources;
 use tollgate_core::selector::Labels;
 use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
 
@@ -119,13 +122,13 @@ struct ContainerStatus {
 
 /// What a pod's labels, owner and volumes say that it is. Anyone can write those.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Guise {
+pub enum ClaimedRole {
     Worker(Task),
     Launcher { vmi: Uid },
     Attachment { launcher: Uid },
 }
 
-impl Guise {
+impl ClaimedRole {
     pub fn is_recovery(&self) -> bool {
         matches!(self, Self::Worker(Task::Recover { .. }))
     }
@@ -167,16 +170,16 @@ impl PodView {
         }
     }
 
-    pub fn guise(&self) -> Option<Guise> {
+    pub fn claimed_role(&self) -> Option<ClaimedRole> {
         let containers = self.spec.containers.iter().map(|container| container.name.as_str());
-        self.kubevirt_guise()
-            .or_else(|| volumes::task(&self.metadata, &self.spec.volumes, containers).map(Guise::Worker))
+        self.kubevirt_claimed_role()
+            .or_else(|| volumes::task(&self.metadata, &self.spec.volumes, containers).map(ClaimedRole::Worker))
     }
 
-    fn kubevirt_guise(&self) -> Option<Guise> {
+    fn kubevirt_claimed_role(&self) -> Option<ClaimedRole> {
         match self.metadata.label(kubevirt::ROLE_LABEL)? {
-            kubevirt::LAUNCHER => Some(Guise::Launcher { vmi: self.vmi()? }),
-            kubevirt::ATTACHMENT => Some(Guise::Attachment { launcher: self.metadata.owner("", "Pod")?.uid }),
+            kubevirt::LAUNCHER => Some(ClaimedRole::Launcher { vmi: self.vmi()? }),
+            kubevirt::ATTACHMENT => Some(ClaimedRole::Attachment { launcher: self.metadata.owner("", "Pod")?.uid }),
             _ => None,
         }
     }
@@ -189,8 +192,27 @@ impl PodView {
         self.spec.init_containers.iter().chain(&self.spec.containers)
     }
 
+    /// The fields that a price can rest on and that an update of this subresource changes, our own marks first.
+    pub fn changes_to(&self, new: &Self, subresource: &str) -> Vec<PodField> {
+        let (was, is) = (&self.metadata, &new.metadata);
+        let annotation = |key| was.annotation(key) != is.annotation(key);
+        let marks = annotation::POD_MARKS.map(|key| (PodField::Mark(key), annotation(key)));
+        let labels = kubevirt::PRICED_LABELS.map(|key| (PodField::Label(key), was.label(key) != is.label(key)));
+        let annotations = annotation::PRICED.map(|key| (PodField::Annotation(key), annotation(key)));
+        let has_deadline = |pod: &Self| pod.spec.active_deadline_seconds.is_some();
+        let others = [
+            (PodField::Owners, was.owner_references != is.owner_references),
+            (PodField::Images, self.images().ne(new.images())),
+            (PodField::Resources, subresource == "resize"),
+            (PodField::EphemeralContainers, subresource == "ephemeralcontainers"),
+            (PodField::Deadline, has_deadline(self) != has_deadline(new)),
+        ];
+        let all = marks.into_iter().chain(labels).chain(annotations).chain(others);
+        all.filter_map(|(field, changed)| changed.then_some(field)).collect()
+    }
+
     /// Each container's name, then its image.
-    pub fn images(&self) -> impl Iterator<Item = &str> {
+    fn images(&self) -> impl Iterator<Item = &str> {
         self.all_containers().flat_map(|container| [container.name.as_str(), container.image.as_str()])
     }
 
@@ -207,18 +229,20 @@ impl PodView {
         format!("{}/{}", self.metadata.namespace, self.metadata.name)
     }
 
-    fn with_subject<T>(&self, guise: &Guise, with: impl FnOnce(&Subject<'_>) -> T) -> T {
-        let (role, owner) = match guise {
-            Guise::Launcher { vmi } => ("launcher", vmi.to_string()),
-            Guise::Attachment { launcher } => ("attachment", launcher.to_string()),
-            Guise::Worker(Task::Write { claim, owner }) => ("writer", format!("{claim} {}", owner.unwrap_or_default())),
-            Guise::Worker(Task::Send { source, into: (namespace, name), uid }) => {
+    fn with_subject<T>(&self, claimed_role: &ClaimedRole, with: impl FnOnce(&Signed<'_>) -> T) -> T {
+        let (role, owner) = match claimed_role {
+            ClaimedRole::Launcher { vmi } => ("launcher", vmi.to_string()),
+            ClaimedRole::Attachment { launcher } => ("attachment", launcher.to_string()),
+            ClaimedRole::Worker(Task::Write { claim, owner }) => {
+                ("writer", format!("{claim} {}", owner.unwrap_or_default()))
+            }
+            ClaimedRole::Worker(Task::Send { source, into: (namespace, name), uid }) => {
                 ("sender", format!("{source} {namespace}/{name} {uid}"))
             }
-            Guise::Worker(Task::Measure { source, data_volume: (namespace, name), uid }) => {
+            ClaimedRole::Worker(Task::Measure { source, data_volume: (namespace, name), uid }) => {
                 ("measurer", format!("{source} {namespace}/{name} {uid}"))
             }
-            Guise::Worker(Task::Recover { state }) => ("recovery", state.to_string()),
+            ClaimedRole::Worker(Task::Recover { state }) => ("recovery", state.to_string()),
         };
         let meta = &self.metadata;
         let overhead = meta.annotation(kubevirt::OVERHEAD_ANNOTATION).unwrap_or_default();
@@ -228,12 +252,12 @@ impl PodView {
             fields.push(&container.name);
             fields.extend(container.command.iter().chain(&container.args).map(Name::as_str));
         }
-        with(&Subject { fields, size: &self.resources(&Status::default()).price() })
+        with(&Signed { fields, size: &self.resources(&Status::default()).price() })
     }
 
     /// The proof for a pod that a trusted identity is creating. The pod must have its name.
-    pub fn prove(&self, guise: &Guise, keys: &Keyring, now: Time) -> String {
-        self.with_subject(guise, |subject| keys.prove(subject, now))
+    pub fn prove(&self, claimed_role: &ClaimedRole, keys: &Keyring, now: Time) -> String {
+        self.with_subject(claimed_role, |signed| keys.prove(signed, now))
     }
 
     fn container(container: &Container, statuses: &[ContainerStatus]) -> plain::Container {
@@ -263,13 +287,13 @@ impl PodView {
         }
     }
 
-    fn traits(&self) -> Traits {
+    fn scopes(&self) -> Scopes {
         let asks = |requirements: &Requirements| {
             let mut entries = requirements.requests.iter().chain(&requirements.limits);
             entries.any(|(name, number)| (name == "cpu" || name == "memory") && number.0 > Amount::ZERO)
         };
         let spec = &self.spec;
-        Traits {
+        Scopes {
             claim: false,
             other_classes: Box::default(),
             terminating: spec.active_deadline_seconds.is_some_and(|seconds| seconds >= 0),
@@ -297,28 +321,31 @@ impl PodView {
 
     fn role(&self, keys: &Keyring) -> Option<Role> {
         let meta = &self.metadata;
-        let (guise, mark) = (self.guise(), meta.annotation(annotation::PROOF));
-        // The stamp is written as the gate is lifted, so one on a gated pod is not ours.
+        let (claimed_role, mark) = (self.claimed_role(), meta.annotation(annotation::PROOF));
+        // The stamp is written as the gate is removed, so one on a gated pod is not ours.
         let stamp = meta.annotation(annotation::GUEST).filter(|_| self.gate() == Gate::Open);
         let (stamp, is_sealed) = stamp.and_then(|stamp| keys.open_stamp(stamp, meta.uid)).unzip();
-        let check = |guise, proof| self.with_subject(guise, |subject| keys.check(proof, subject, meta.created()));
+        let check =
+            |claimed_role, proof| self.with_subject(claimed_role, |signed| keys.check(proof, signed, meta.created()));
         // `Some` if Tollgate saw it created. A VM's template can hold the mark `none` too, and KubeVirt copies it.
         let creator = meta.annotation(annotation::CREATOR).filter(|_| mark == Some(proof::NONE));
         let creator: Option<Option<Name>> = creator.and_then(|text| keys.open(annotation::CREATOR, &self.path(), text));
-        let standing = match (&guise, mark) {
-            (Some(guise @ Guise::Worker(task)), _) if stamp.is_none() => {
+        let standing = match (&claimed_role, mark) {
+            (Some(claimed_role @ ClaimedRole::Worker(task)), _) if stamp.is_none() => {
                 // A worker's size is bounded on its own account.
-                let proven = mark.is_some_and(|proof| check(guise, proof) >= Standing::Resized);
+                let proven = mark.is_some_and(|proof| check(claimed_role, proof) >= Standing::Resized);
                 let waived = meta.annotations.contains_key(annotation::WAIVED);
                 return Some(Role::Worker(Worker { task: task.clone(), proven, waived }));
             }
-            (Some(guise @ Guise::Attachment { launcher }), _) if mark != Some(proof::NONE) => {
-                let proven = mark.is_some_and(|proof| check(guise, proof) == Standing::Proven);
+            (Some(claimed_role @ ClaimedRole::Attachment { launcher }), _) if mark != Some(proof::NONE) => {
+                let proven = mark.is_some_and(|proof| check(claimed_role, proof) == Standing::Proven);
                 return Some(Role::Attachment { launcher: *launcher, proven });
             }
-            (Some(guise @ Guise::Launcher { .. }), Some(proof)) if proof != proof::NONE => check(guise, proof),
-            (Some(Guise::Launcher { .. }), None) if stamp.is_none_or(|stamp| !stamp.proven) => Standing::Unproven,
-            (Some(Guise::Launcher { .. }), Some(_)) if creator != Some(None) => Standing::Lost,
+            (Some(claimed_role @ ClaimedRole::Launcher { .. }), Some(proof)) if proof != proof::NONE => {
+                check(claimed_role, proof)
+            }
+            (Some(ClaimedRole::Launcher { .. }), None) if stamp.is_none_or(|stamp| !stamp.proven) => Standing::Unproven,
+            (Some(ClaimedRole::Launcher { .. }), Some(_)) if creator != Some(None) => Standing::Lost,
             _ if stamp.is_some() => Standing::Lost,
             _ => return None,
         };
@@ -347,11 +374,11 @@ impl PodView {
         }))
     }
 
-    fn volumes(&self) -> Option<Volumes> {
+    fn volumes(&self) -> Option<PodVolumes> {
         let (meta, spec) = (&self.metadata, &self.spec);
         let claims: Vec<_> = spec.volumes.iter().filter_map(Volume::claim).collect();
         let ephemeral: Vec<_> = spec.volumes.iter().filter_map(Volume::ephemeral).collect();
-        (!claims.is_empty() || !ephemeral.is_empty()).then(|| Volumes {
+        (!claims.is_empty() || !ephemeral.is_empty()).then(|| PodVolumes {
             claims,
             ephemeral,
             scheduled: !spec.node_name.is_empty(),
@@ -368,21 +395,21 @@ impl PodView {
             created: meta.created(),
             arrival: meta.annotation(annotation::QUEUED_AT).and_then(|at| at.parse().ok()).unwrap_or(i64::MAX),
             priority: self.spec.priority,
-            traits: inherited.map_or_else(|| self.traits(), |inherited| inherited.traits.clone()),
+            scopes: inherited.map_or_else(|| self.scopes(), |inherited| inherited.scopes.clone()),
             plain: self.resources(&self.status).price(),
             unstated: Unstated::of(|resource| self.omitting(resource).next().is_some()),
             gate: self.gate(),
             life: self.life(),
             role: role.map(Box::new),
             volumes: self.volumes().map(Box::new),
-            appraisal: None,
+            calculation: None,
         }
     }
 }
 
 /// A stored pod's facts. One that cannot be read whole is still counted, and held if it is at the gate.
 /// Fails only if not even its metadata can be read.
-pub fn read(json: &str, keys: &Keyring) -> Result<Pod, String> {
+pub fn read(json: &str, keys: &Keyring) -> Result<Pod, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Outline {
@@ -406,7 +433,7 @@ pub fn read(json: &str, keys: &Keyring) -> Result<Pod, String> {
         let spec = Spec { scheduling_gates: spec.scheduling_gates, ..Spec::default() };
         let view = PodView { metadata, spec, status: Status { phase: status.phase, ..Status::default() } };
         let plain = Usage::from([(Resource::PODS, Amount::ONE)]);
-        Ok(Pod { plain, role: Some(Box::new(Role::Malformed(why))), ..view.facts(keys) })
+        Ok(Pod { plain, role: Some(Box::new(Role::Malformed(why.to_string()))), ..view.facts(keys) })
     })
 }
 

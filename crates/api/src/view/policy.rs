@@ -1,12 +1,12 @@
 //! What `TollgateConfig` says about workers and claims, checked and with defaults filled in.
 
-use super::storage::{access_mode, volume_mode};
-use crate::crd::QuantityText;
-use crate::crd::config::{self, ProfileOverride, PropertySet, Rendering, TollgateConfigSpec, WorkerResources};
-use tollgate_core::disks::{HostPath, Policy, Protection};
-use tollgate_core::quota::validate::FieldError;
-use tollgate_core::storage::Modes;
-use tollgate_core::storage::catalog::{Overhead, Override, Profile};
+use super::modes::{access_mode, volume_mode};
+use crate::crd::config::{ProfileOverride, PropertySet, Rendering, TollgateConfigSpec, WorkerResources};
+use crate::crd::{QuantityText, config};
+use tollgate_core::error::FieldError;
+use tollgate_core::object::storage::Modes;
+use tollgate_core::volumes::settings::{HostPath, Policy, Protection};
+use tollgate_core::volumes::storage::catalog::{Overhead, Override, Profile};
 use tollgate_core::{Amount, Quantity, Resource, Usage};
 
 pub fn read(spec: &TollgateConfigSpec) -> Result<Policy, FieldError> {

@@ -2,14 +2,20 @@
 
 use super::meta::{Head, Meta};
 use super::{WithSpec, decode, selector};
+use crate::crd::ResourceList;
 use crate::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, NamespaceSelector, QuotaSpec, QuotaStatus};
+use crate::kind::Kind;
 use crate::names::{LAST_APPLIED, annotation};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tollgate_core::quota::advice::distance;
-use tollgate_core::quota::require::Require;
-use tollgate_core::quota::validate::{self, Expression, FieldError};
-use tollgate_core::quota::{Order, Quota, QuotaKey};
+use tollgate_core::Amount;
+use tollgate_core::error::FieldError;
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::limits::native::NativeQuota;
+use tollgate_core::limits::quota::{Order, Quota, QuotaKey, QuotaKind, Require};
+use tollgate_core::policy::advice::distance;
+use tollgate_core::policy::validate;
+use tollgate_core::policy::validate::Expression;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct QuotaView {
@@ -26,12 +32,12 @@ pub struct QuotaView {
 }
 
 impl QuotaView {
-    /// An object with no namespace is read as a cluster quota. Fails only if its metadata cannot be read.
-    pub fn read(json: &str) -> Result<Self, String> {
+    /// Fails only if its metadata cannot be read.
+    pub fn read(kind: QuotaKind, json: &str) -> Result<Self, FieldError> {
         let mut meta = decode::<Head>(json)?.metadata;
         let warnings = unknown_keys(&meta, &annotation::OF_QUOTAS);
         meta.annotations.retain(|key, _| key.starts_with("tollgate.dev/"));
-        let (written, path) = if meta.namespace.is_empty() {
+        let (written, path) = if !kind.is_namespaced() {
             let whole = decode::<WithSpec<ClusterQuotaSpec>>(json);
             (whole.map(|whole| (whole.spec.quota, Some(whole.spec.selector))), "spec.quota")
         } else {
@@ -39,8 +45,7 @@ impl QuotaView {
         };
         let mut errors = Vec::new();
         let (spec, selector) = written.unwrap_or_else(|why| {
-            let (field, problem) = why.split_once(": ").unwrap_or((path, &why));
-            errors.push(FieldError::new(field, problem));
+            errors.push(why);
             Default::default()
         });
 
@@ -59,9 +64,9 @@ impl QuotaView {
             ("Nothing", Require::Nothing),
         ];
         let require = choose(&meta, annotation::REQUIRE, &rules, &mut errors);
-        let namespace = Some(meta.namespace.clone()).filter(|name| !name.is_empty());
+
         let quota = Quota {
-            key: QuotaKey { namespace, name: meta.name.clone() },
+            key: QuotaKey::new(kind, &meta.namespace, &meta.name),
             uid: meta.uid,
             selector: selector
                 .as_ref()
@@ -76,7 +81,7 @@ impl QuotaView {
     }
 
     /// The status in the same JSON. A namespace quota's is a total with no parts, and one that cannot be read is empty.
-    pub fn status(&self, json: &str) -> ClusterQuotaStatus {
+    fn status(&self, json: &str) -> ClusterQuotaStatus {
         fn read<S: DeserializeOwned + Default>(json: &str) -> S {
             #[derive(Deserialize)]
             struct WithStatus<S> {
@@ -91,6 +96,76 @@ impl QuotaView {
         let QuotaStatus { amounts, report } = read(json);
         ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() }
     }
+}
+
+/// A quota of any kind, with its status.
+#[derive(Clone, Debug)]
+pub struct StoredQuota {
+    pub view: QuotaView,
+    pub status: ClusterQuotaStatus,
+}
+
+impl StoredQuota {
+    pub fn read(kind: QuotaKind, json: &str) -> Result<Self, FieldError> {
+        let view = QuotaView::read(kind, json)?;
+        Ok(Self { status: view.status(json), view })
+    }
+
+    pub fn key(&self) -> &QuotaKey {
+        &self.view.quota.key
+    }
+
+    /// What its status says is used under the limit of this name.
+    pub fn used(&self, name: &str) -> Option<Amount> {
+        self.status.total.used_of(name)
+    }
+
+    /// For a native quota, the quota of ours that it was made for.
+    pub fn manager(&self) -> Option<QuotaKey> {
+        let kind = self.key().kind.manager()?;
+        let owner = self.view.meta.owner(Kind::from(kind).group, Kind::from(kind).kind)?;
+        Some(QuotaKey::new(kind, &self.view.meta.namespace, &owner.name))
+    }
+
+    /// What the engine is told of it.
+    pub fn change(&self) -> LimitsChange {
+        let quota = self.view.quota.clone();
+        if quota.key.kind.manager().is_none() {
+            return LimitsChange::Quota(quota);
+        }
+        let amounts = |list: &Option<ResourceList>| {
+            let entries = list.iter().flatten();
+            entries.filter_map(|(name, amount)| Some((name.into(), amount.text().parse().ok()?))).collect()
+        };
+        let (in_force, used) = (amounts(&self.status.total.hard), amounts(&self.status.total.used));
+        LimitsChange::Native(NativeQuota {
+            quota,
+            manager: self.manager().map(|key| key.name),
+            in_force,
+            used,
+            is_changing: false,
+        })
+    }
+}
+
+/// The key of a quota's managed quota, and of the one that stands in while that is replaced. The names are AAQ's.
+pub fn managed_keys(key: &QuotaKey) -> [QuotaKey; 2] {
+    const MAX_NAME: usize = 253;
+    let short = if key.kind.is_namespaced() { "rq" } else { "crq" };
+    ["x", "next"].map(|end| {
+        let suffix = format!("-non-schedulable-resources-managed-{short}-{end}");
+        let name = if key.name.len() + suffix.len() <= MAX_NAME {
+            format!("{}{suffix}", key.name)
+        } else {
+            let start = &key.name[..key.name.floor_char_boundary(MAX_NAME - suffix.len() - 17)];
+            format!(
+                "{}-{:016x}{suffix}",
+                start.trim_end_matches('.'),
+                crate::proof::fingerprint([key.name.as_str()])[0]
+            )
+        };
+        QuotaKey { kind: key.kind.native().unwrap_or(key.kind), namespace: key.namespace.clone(), name: name.into() }
+    })
 }
 
 /// The setting that an annotation names. With none, or a wrong one, the default holds.

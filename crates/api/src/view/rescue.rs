@@ -6,7 +6,7 @@ use crate::names::annotation;
 use crate::proof::Keyring;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde::{Deserialize, Serialize};
-use tollgate_core::claim::Claim;
+use tollgate_core::object::claim::Claim;
 
 /// A stored format: only add to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use std::collections::BTreeMap;
-use tollgate_core::quota::validate::FieldError;
+use tollgate_core::error::FieldError;
 use tollgate_core::selector::{Selector, Test, is_label_value, is_qualified_name};
 
 /// Selects by equality with every entry.

@@ -7,28 +7,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
 use tollgate_core::Name;
+use tollgate_core::error::FieldError;
+use tollgate_core::object::storage::{AccessMode, Modes, VolumeMode};
 use tollgate_core::selector::Labels;
-use tollgate_core::storage::catalog::{Class, Profile, Volume};
-use tollgate_core::storage::{AccessMode, Modes, VolumeMode};
-
-pub fn access_mode(text: &str) -> Option<AccessMode> {
-    use AccessMode::{ReadOnlyMany, ReadWriteMany, ReadWriteOnce, ReadWriteOncePod};
-    match text {
-        "ReadWriteOnce" => Some(ReadWriteOnce),
-        "ReadOnlyMany" => Some(ReadOnlyMany),
-        "ReadWriteMany" => Some(ReadWriteMany),
-        "ReadWriteOncePod" => Some(ReadWriteOncePod),
-        _ => None,
-    }
-}
-
-pub fn volume_mode(text: &str) -> Option<VolumeMode> {
-    match text {
-        "Block" => Some(VolumeMode::Block),
-        "Filesystem" => Some(VolumeMode::Filesystem),
-        _ => None,
-    }
-}
+use tollgate_core::volumes::storage::catalog::{Class, Profile, Volume};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -44,7 +26,7 @@ impl From<WrittenModes> for Modes {
     }
 }
 
-pub fn class(meta: &Meta, json: &str) -> Result<Class, String> {
+pub fn class(meta: &Meta, json: &str) -> Result<Class, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct View {
@@ -62,7 +44,7 @@ pub fn class(meta: &Meta, json: &str) -> Result<Class, String> {
     })
 }
 
-pub fn volume(meta: &Meta, json: &str) -> Result<Volume, String> {
+pub fn volume(meta: &Meta, json: &str) -> Result<Volume, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct View {
@@ -105,7 +87,7 @@ pub fn volume(meta: &Meta, json: &str) -> Result<Volume, String> {
 }
 
 /// Only its status counts, which CDI derives from the spec.
-pub fn profile(meta: &Meta, json: &str) -> Result<Profile, String> {
+pub fn profile(meta: &Meta, json: &str) -> Result<Profile, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct View {
@@ -122,7 +104,7 @@ pub fn profile(meta: &Meta, json: &str) -> Result<Profile, String> {
 }
 
 /// The drivers of a CSINode that state how many volumes they can attach.
-pub fn node_limits(_: &Meta, json: &str) -> Result<BTreeMap<Name, usize>, String> {
+pub fn node_limits(_: &Meta, json: &str) -> Result<BTreeMap<Name, usize>, FieldError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Spec {

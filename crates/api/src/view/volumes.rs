@@ -4,7 +4,7 @@ use super::claim::{ClaimView, key};
 use super::meta::Meta;
 use crate::names::{cdi, kubevirt};
 use serde::Deserialize;
-use tollgate_core::claim::{Ephemeral, Task};
+use tollgate_core::object::claim::{Ephemeral, Task};
 use tollgate_core::selector::{Labels, Selector, Test};
 use tollgate_core::{Name, Uid};
 
@@ -64,7 +64,7 @@ impl Volume {
         Some(Ephemeral {
             name: self.name.clone(),
             template: template.draft(),
-            traits: template.traits(),
+            scopes: template.scopes(),
             volume: Some(template.spec.volume_name.clone()).filter(|name| !name.is_empty()),
             rendered: template.wants_rendering(),
         })

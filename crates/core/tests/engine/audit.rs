@@ -1,16 +1,19 @@
 //! An audit names exactly what enforcing would have held.
 
-use crate::support::{GATED, actions, at, id, leader, lifts, namespace, quota, seeds, usage};
+use crate::support::setup;
+use crate::support::{GATED, actions, at, id, leader, namespace, quota, seeds, ungatings, usage};
 use std::collections::BTreeSet;
-use tollgate_core::engine::{Action, Engine, Kind, WOULD_EXCEED};
-use tollgate_core::pod::{Gate, Pod};
-use tollgate_core::quota::{Order, Quota};
+use tollgate_core::action::Action;
+use tollgate_core::engine::Engine;
+use tollgate_core::limits::quota::{Order, Quota};
+use tollgate_core::object::pod::{Gate, Pod};
+use tollgate_core::policy::audit::WOULD_EXCEED;
 use tollgate_core::{Time, Uid};
 
 fn under(quota: Quota) -> Engine {
     let mut engine = leader();
-    engine.apply_namespace(namespace("team", &[GATED]));
-    engine.apply_quota(quota);
+    engine.apply(namespace("team", &[GATED]));
+    engine.apply(quota);
     engine
 }
 
@@ -34,29 +37,30 @@ fn it_reports_what_an_enforced_twin_holds_and_holds_nothing() {
             };
             let [enforced, audited] = [&mut enforcing, &mut auditing].map(|engine| {
                 engine.set_time(at(serial as i64 * 300));
-                engine.apply_pod(pod.clone());
+                engine.apply(pod.clone());
                 actions(engine)
             });
-            if lifts(&enforced).is_empty() {
+            if ungatings(&enforced).is_empty() {
                 held.insert(pod.id.uid);
             }
-            assert_eq!(lifts(&audited).len(), 1, "seed {seed}");
+            assert_eq!(ungatings(&audited).len(), 1, "seed {seed}");
             told.extend(audited.into_iter().filter_map(|action| match action {
                 Action::Notice(notice) => Some((notice.object.uid, notice.code)),
                 _ => None,
             }));
         }
-        let found: BTreeSet<Uid> = auditing.would_hold(&limits.key).iter().map(|excess| excess.object.uid).collect();
+        let (named, suspension, audit) =
+            (Default::default(), Default::default(), Quota { audit: true, ..limits.clone() });
+        let audited = |engine: &Engine| engine.view().inspect(&audit, setup(&named, &suspension)).audit().unwrap().pods;
+        let found: BTreeSet<Uid> =
+            auditing.view().would_hold(&limits.key).iter().map(|excess| excess.object.uid).collect();
         assert_eq!(found, held, "seed {seed}");
         assert_eq!(told, held.iter().map(|uid| (*uid, WOULD_EXCEED)).collect::<Vec<_>>(), "seed {seed}");
-        assert_eq!(auditing.audited(&limits.key, Kind::Pod, false), held.len(), "seed {seed}");
+        assert_eq!(audited(&auditing), held.len(), "seed {seed}");
         held_in_all += held.len();
 
-        auditing.apply_quota(limits.clone());
-        assert_eq!(
-            (auditing.would_hold(&limits.key), auditing.audited(&limits.key, Kind::Pod, false)),
-            (Vec::new(), 0)
-        );
+        auditing.apply(limits.clone());
+        assert_eq!((auditing.view().would_hold(&limits.key), audited(&auditing)), (Vec::new(), 0));
     }
     assert!(held_in_all > 100, "the seeds hardly overdraw a quota");
 }

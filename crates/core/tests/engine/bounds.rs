@@ -1,21 +1,24 @@
 //! What a pod must state, what no quota bounds, and how pods are counted.
 
 use crate::support::{CREATE, GATED, ask, committed, id, leader, namespace, quota, uid, usage};
-use tollgate_core::engine::{Answer, Engine, Object};
-use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
-use tollgate_core::price::Mode;
-use tollgate_core::price::guest::Vmi;
-use tollgate_core::quota::overlap::{Situation, advice};
-use tollgate_core::quota::require::{Require, Unstated};
-use tollgate_core::quota::{Quota, bounds};
+use tollgate_core::admission::request::{Answer, Object};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
+use tollgate_core::limits::quota::{Quota, Require};
+use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing, Unstated};
+use tollgate_core::object::vm::Vmi;
+use tollgate_core::policy::bounds;
+use tollgate_core::policy::overlap::{Situation, advice};
+use tollgate_core::price::vm::index::VmsChange;
+use tollgate_core::settings::Mode;
 use tollgate_core::{Amount, Resource};
 
 fn under(quota: &Quota) -> Engine {
     let mut engine = leader();
-    engine.apply_namespace(namespace("a", &[GATED]));
-    engine.apply_quota(quota.clone());
+    engine.apply(namespace("a", &[GATED]));
+    engine.apply(quota.clone());
     let vmi = Vmi { topology: Some(Amount::units(200)), guest_memory: Some(Amount::mebibytes(1024)), ..Vmi::default() };
-    engine.apply_vmi(id("a", "vm", 100), Ok(vmi));
+    engine.apply(VmsChange::Vmi(id("a", "vm", 100), Ok(vmi)));
     engine
 }
 
@@ -35,7 +38,8 @@ fn attachment(serial: u64, proven: bool) -> Pod {
 #[test]
 fn a_pod_must_state_what_its_quota_names_and_requires() {
     let named = quota("a", "quota", &[("limits.cpu", 2), ("requests.memory", 2), ("pods", 2)]);
-    let refusal = |quota: Quota, pod: Pod| under(&quota).omission(&pod).map(|omission| omission.to_string());
+    let refusal =
+        |quota: Quota, pod: Pod| under(&quota).view().limits.omission(&pod).map(|omission| omission.to_string());
     let requiring = |require| refusal(Quota { require, ..named.clone() }, pod(1, None));
     assert_eq!(requiring(Require::Limits).unwrap(), "failed quota: quota: must specify limits.cpu");
     assert_eq!(
@@ -55,14 +59,15 @@ fn a_pod_must_state_what_its_quota_names_and_requires() {
 fn work_that_no_limit_applies_to_is_named_with_the_lines_to_add() {
     let copied = quota("a", "quota", &[("cpu", 8), ("memory", 8)]);
     let mut engine = under(&copied);
-    [launcher(1), pod(2, None), attachment(3, true)].into_iter().for_each(|pod| engine.apply_pod(pod));
-    let said =
-        |engine: &Engine, quota| bounds::describe(&engine.unbounded(&"a".into(), quota, &[])).unwrap_or_default();
+    [launcher(1), pod(2, None), attachment(3, true)].into_iter().for_each(|pod| engine.apply(pod));
+    let said = |engine: &Engine, quota| {
+        bounds::describe(&engine.view().unbounded(&"a".into(), quota, &[])).unwrap_or_default()
+    };
     let message = said(&engine, &copied);
     for part in ["the VM a/vm;", "`requests.cpu/vmi: \"200\"`", "without requests a/pod-2;", "`pods: \"1\"`"] {
         assert!(message.contains(part), "{part}: {message}");
     }
-    engine.apply_quota(quota("a", "another", &[("cpu/vmi", 200), ("pods", 5)]));
+    engine.apply(quota("a", "another", &[("cpu/vmi", 200), ("pods", 5)]));
     assert_eq!(said(&engine, &copied), "");
 }
 
@@ -93,16 +98,16 @@ fn a_native_limit_on_storage_is_in_the_way_only_where_helper_claims_are_free() {
 #[test]
 fn a_vm_is_one_pod_object_and_what_serves_it_is_none() {
     let mut engine = under(&quota("a", "quota", &[("count/pods", 2)]));
-    engine.apply_pod(Pod { life: Life::Finished, ..launcher(1) });
-    engine.apply_pod(launcher(2));
-    engine.apply_pod(Pod { gate: Gate::Ours, ..pod(3, None) });
+    engine.apply(Pod { life: Life::Finished, ..launcher(1) });
+    engine.apply(launcher(2));
+    engine.apply(Pod { gate: Gate::Ours, ..pod(3, None) });
     assert_eq!(ask(&mut engine, Object::Waiting(launcher(4)), CREATE), Answer::Admit);
     assert_eq!(ask(&mut engine, Object::Pod(attachment(5, true)), CREATE), Answer::Admit);
     assert_eq!(committed(&engine, "a"), usage(&[("count/pods", 2)]));
     for another in [Object::Waiting(pod(6, None)), Object::Pod(attachment(7, false))] {
         assert!(matches!(ask(&mut engine, another, CREATE), Answer::Exceeded(why) if why.contains("count/pods=2")));
     }
-    engine.remove_pod(uid(3));
+    engine.apply(Event::PodDeleted(uid(3)));
     assert_eq!(ask(&mut engine, Object::Waiting(pod(6, None)), CREATE), Answer::Admit);
 }
 
@@ -115,8 +120,8 @@ fn a_launcher_that_a_deployment_tool_applied_for_a_tenant_is_spared_nothing() {
         pod
     };
     let mut engine = under(&quota("a", "quota", &[("count/pods", 9), ("limits.cpu", 9)]));
-    assert!(engine.omission(&by(1, "argocd:controller")).is_some());
-    assert!(engine.omission(&by(1, "harvester-system:kubevirt-controller")).is_none());
-    (1..=3).for_each(|serial| engine.apply_pod(by(serial, "argocd:controller")));
+    assert!(engine.view().limits.omission(&by(1, "argocd:controller")).is_some());
+    assert!(engine.view().limits.omission(&by(1, "harvester-system:kubevirt-controller")).is_none());
+    (1..=3).for_each(|serial| engine.apply(by(serial, "argocd:controller")));
     assert_eq!(committed(&engine, "a"), usage(&[("count/pods", 3)]));
 }

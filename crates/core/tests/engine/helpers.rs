@@ -1,18 +1,25 @@
 //! Helper claims are free for their whole life, and a disk or a VM's state is paid for once.
 
-use crate::support::{CREATE, GATED, actions, ask, at, committed, id, leader, lifts, namespace, quota, uid, usage};
-use tollgate_core::claim::{Claim, Controller, DataVolume, Helper, Machine, Phase, Serves, Task, Volumes, Worker};
-use tollgate_core::disks::Policy;
-use tollgate_core::engine::{Answer, Engine, Migration, Object};
-use tollgate_core::pod::{Gate, Pod, Role};
-use tollgate_core::quota::scope::Traits;
+use crate::support::{CREATE, GATED, actions, ask, at, committed, id, leader, namespace, quota, uid, ungatings, usage};
+use tollgate_core::admission::request::{Answer, Object};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
+use tollgate_core::object::claim::{
+    Claim, Controller, DataVolume, Helper, Machine, Phase, PodVolumes, Serves, Task, Worker,
+};
+use tollgate_core::object::pod::{Gate, Pod, Role};
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::object::vm::Migration;
+use tollgate_core::price::vm::index::VmsChange;
+use tollgate_core::volumes::index::VolumesChange;
+use tollgate_core::volumes::settings::Policy;
 use tollgate_core::{Amount, Time, Usage, Version};
 
 const GI: i64 = 1 << 30;
 
 fn claim(name: &str, serial: u64, size: i64) -> Claim {
-    let (size, traits) = (Amount::units(size), Traits { claim: true, ..Traits::default() });
-    Claim { id: id("a", name, serial), created: Time(serial as i64), size, traits, ..Claim::default() }
+    let (size, scopes) = (Amount::units(size), Scopes { claim: true, ..Scopes::default() });
+    Claim { id: id("a", name, serial), created: Time(serial as i64), size, scopes, ..Claim::default() }
 }
 
 fn helper(claim: Claim, serves: Serves) -> Claim {
@@ -30,9 +37,9 @@ fn worker(serial: u64, task: Task, claims: &[&str]) -> Pod {
         plain: usage(&[("pods", 1)]),
         gate: Gate::Ours,
         role: Some(Box::new(Role::Worker(Worker { task, proven: true, waived: false }))),
-        volumes: Some(Box::new(Volumes {
+        volumes: Some(Box::new(PodVolumes {
             claims: claims.iter().map(|name| (*name).into()).collect(),
-            ..Volumes::default()
+            ..PodVolumes::default()
         })),
         ..Pod::default()
     }
@@ -45,10 +52,13 @@ fn writing(claim: &str) -> Task {
 /// No room for a pod, and room for this many claims, beside a VM on the disks `disk` and `other`.
 fn with_room_for(claims: i64) -> Engine {
     let mut engine = leader();
-    engine.apply_namespace(namespace("a", &[GATED]));
-    engine.apply_quota(quota("a", "quota", &[("pods", 0), ("persistentvolumeclaims", claims)]));
+    engine.apply(namespace("a", &[GATED]));
+    engine.apply(quota("a", "quota", &[("pods", 0), ("persistentvolumeclaims", claims)]));
     let claims = ["disk".into(), "other".into()].into();
-    engine.set_machine(uid(99), Some(Machine { key: ("a".into(), "vm".into()), claims, ..Machine::default() }));
+    engine.apply(VolumesChange::Machine(
+        uid(99),
+        Some(Machine { key: ("a".into(), "vm".into()), claims, ..Machine::default() }),
+    ));
     engine
 }
 
@@ -61,26 +71,26 @@ fn create(engine: &mut Engine, mut claim: Claim) -> bool {
     let is_let_in = ask(engine, Object::Claim(Box::new(claim.clone())), CREATE) == Answer::Admit;
     if is_let_in {
         claim.id.version = Version(1);
-        engine.apply_claim(claim);
+        engine.apply(claim);
     }
     is_let_in
 }
 
 fn starts(engine: &mut Engine, pod: Pod) -> bool {
     let uid = pod.id.uid;
-    engine.apply_pod(pod);
-    lifts(&actions(engine)).iter().any(|lift| lift.pod.uid == uid)
+    engine.apply(pod);
+    ungatings(&actions(engine)).iter().any(|ungate| ungate.pod.uid == uid)
 }
 
 #[test]
 fn a_prime_claim_stays_free_once_its_disk_is_bound_and_keeps_the_disks_room_once_that_has_gone() {
     let mut engine = with_room_for(1);
     assert!(create(&mut engine, claim("disk", 1, GI)) && create(&mut engine, prime(GI)));
-    engine.apply_claim(Claim { phase: Phase::Bound, filled: true, ..claim("disk", 1, GI) });
+    engine.apply(Claim { phase: Phase::Bound, filled: true, ..claim("disk", 1, GI) });
     assert_eq!(committed(&engine, "a"), claims(1));
-    engine.remove_claim(uid(1));
+    engine.apply(Event::ClaimDeleted(uid(1)));
     assert_eq!(committed(&engine, "a"), claims(1));
-    engine.remove_claim(uid(2));
+    engine.apply(Event::ClaimDeleted(uid(2)));
     assert_eq!(committed(&engine, "a"), claims(0));
 }
 
@@ -89,7 +99,7 @@ fn a_scratch_claim_is_free_before_during_and_after_its_worker() {
     let mut engine = with_room_for(1);
     assert!(create(&mut engine, claim("disk", 1, GI)));
     assert!(starts(&mut engine, worker(10, writing("disk"), &["disk", "disk-scratch"])));
-    engine.remove_pod(uid(10));
+    engine.apply(Event::PodDeleted(uid(10)));
     assert!(create(&mut engine, helper(claim("disk-scratch", 3, GI), Serves::Scratch(uid(10)))));
     assert!(!create(&mut engine, helper(claim("nothing-scratch", 4, GI), Serves::Scratch(uid(10)))));
     assert_eq!(committed(&engine, "a"), claims(1));
@@ -113,10 +123,10 @@ fn a_temporary_clone_may_be_as_large_as_its_sources_volume() {
 fn a_restored_snapshot_that_comes_before_its_disk_pays_for_that_disk() {
     for room in [0, 1] {
         let mut engine = with_room_for(room);
-        engine.set_data_volume(
+        engine.apply(VolumesChange::DataVolume(
             uid(7),
             Some(DataVolume { key: ("a".into(), "disk".into()), uid: uid(7), ..DataVolume::default() }),
-        );
+        ));
         assert_eq!(create(&mut engine, helper(claim("restored", 2, GI), Serves::SnapshotSource(uid(7)))), room == 1);
         assert_eq!(committed(&engine, "a"), claims(room));
         assert_eq!(create(&mut engine, claim("disk", 1, GI)), room == 1);
@@ -127,10 +137,10 @@ fn a_restored_snapshot_that_comes_before_its_disk_pays_for_that_disk() {
 #[test]
 fn the_cap_counts_disks_so_a_clones_sender_follows_its_receiver() {
     let mut engine = with_room_for(3);
-    engine.set_policy(Policy { max_workers: 1, ..Policy::default() });
+    engine.apply(Policy { max_workers: 1, ..Policy::default() });
     [("disk", 1), ("other", 2), ("golden", 3)]
         .into_iter()
-        .for_each(|(name, serial)| engine.apply_claim(claim(name, serial, GI)));
+        .for_each(|(name, serial)| engine.apply(claim(name, serial, GI)));
     assert!(starts(&mut engine, worker(10, writing("disk"), &["disk"])));
     assert!(!starts(&mut engine, worker(11, writing("other"), &["other"])));
     let sending = Task::Send { source: "golden".into(), into: ("a".into(), "disk".into()), uid: uid(1) };
@@ -140,12 +150,12 @@ fn the_cap_counts_disks_so_a_clones_sender_follows_its_receiver() {
 #[test]
 fn a_worker_that_has_lost_its_disk_shares_no_place_with_a_later_disk_of_that_name() {
     let mut engine = with_room_for(9);
-    engine.set_policy(Policy { max_workers: 2, ..Policy::default() });
+    engine.apply(Policy { max_workers: 2, ..Policy::default() });
     for (serial, is_free) in [(1, true), (2, true), (3, false)] {
-        engine.apply_claim(claim("disk", serial, GI));
+        engine.apply(claim("disk", serial, GI));
         let task = Task::Write { claim: "disk".into(), owner: Some(uid(serial)) };
         assert_eq!(starts(&mut engine, worker(10 + serial, task, &["disk"])), is_free, "{serial}");
-        engine.remove_claim(uid(serial));
+        engine.apply(Event::ClaimDeleted(uid(serial)));
     }
 }
 
@@ -153,15 +163,15 @@ fn a_worker_that_has_lost_its_disk_shares_no_place_with_a_later_disk_of_that_nam
 fn a_measurer_takes_no_place_of_a_stranger_whose_data_source_could_lead_anywhere() {
     let mut engine = with_room_for(9);
     let (key, source) = (("b".into(), "disk".into()), Some(("b".into(), None)));
-    engine.set_data_volume(
+    engine.apply(VolumesChange::DataVolume(
         uid(7),
         Some(DataVolume { key, uid: uid(7), source, indirect: true, ..DataVolume::default() }),
-    );
-    engine.set_machine(
+    ));
+    engine.apply(VolumesChange::Machine(
         uid(98),
         Some(Machine { key: ("b".into(), "vm".into()), claims: ["disk".into()].into(), ..Machine::default() }),
-    );
-    engine.apply_claim(claim("golden", 5, GI));
+    ));
+    engine.apply(claim("golden", 5, GI));
     let task = Task::Measure { source: "golden".into(), data_volume: ("a".into(), "gone".into()), uid: uid(8) };
     assert!(!starts(&mut engine, worker(10, task, &["golden"])));
 }
@@ -169,9 +179,9 @@ fn a_measurer_takes_no_place_of_a_stranger_whose_data_source_could_lead_anywhere
 #[test]
 fn a_worker_that_was_let_in_free_never_takes_the_quota_past_its_limit() {
     let mut engine = with_room_for(1);
-    engine.apply_claim(claim("disk", 1, GI));
+    engine.apply(claim("disk", 1, GI));
     assert!(starts(&mut engine, worker(10, writing("disk"), &["disk"])));
-    engine.set_machine(uid(99), None);
+    engine.apply(VolumesChange::Machine(uid(99), None));
     actions(&mut engine);
     assert_eq!(committed(&engine, "a"), claims(1));
 }
@@ -182,7 +192,10 @@ fn state(serial: u64, is_handed_over: bool) -> Claim {
 }
 
 fn set_migration(engine: &mut Engine, serial: u64, ended: bool) {
-    engine.apply_migration(uid(100 + serial), Migration { namespace: "a".into(), vmi_name: "vm".into(), ended });
+    engine.apply(VmsChange::Migration(
+        uid(100 + serial),
+        Migration { namespace: "a".into(), vmi_name: "vm".into(), ended },
+    ));
 }
 
 #[test]
@@ -192,8 +205,8 @@ fn a_vms_state_is_paid_for_once_however_many_old_claims_linger() {
     for serial in 2..5 {
         set_migration(&mut engine, serial, false);
         assert!(create(&mut engine, state(serial, false)) && !create(&mut engine, state(50, false)), "{serial}");
-        engine.apply_claim(state(serial, true));
-        engine.apply_claim(Claim { deleting: Some(Time(100)), ..state(serial - 1, true) });
+        engine.apply(state(serial, true));
+        engine.apply(Claim { deleting: Some(Time(100)), ..state(serial - 1, true) });
         set_migration(&mut engine, serial, true);
         engine.set_time(at(serial as i64 * 3_600_000));
         actions(&mut engine);
@@ -205,10 +218,10 @@ fn a_vms_state_is_paid_for_once_however_many_old_claims_linger() {
 fn a_recovery_pod_is_free_during_a_migration_and_only_one() {
     let mut engine = with_room_for(1);
     let recovery = |serial| worker(serial, Task::Recover { state: "state-2".into() }, &["state-2"]);
-    engine.apply_claim(Claim { deleting: Some(Time(100)), ..state(1, true) });
-    engine.apply_claim(state(2, true));
+    engine.apply(Claim { deleting: Some(Time(100)), ..state(1, true) });
+    engine.apply(state(2, true));
     assert!(!starts(&mut engine, recovery(10)));
-    engine.remove_pod(uid(10));
+    engine.apply(Event::PodDeleted(uid(10)));
     set_migration(&mut engine, 3, false);
     assert!(starts(&mut engine, recovery(11)) && !starts(&mut engine, recovery(12)));
 }

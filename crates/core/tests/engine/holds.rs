@@ -1,9 +1,11 @@
 //! Requests that look alike share tickets, so one may be given the room that was held for another.
 
 use crate::support::{GATED, at, id, leader, namespace, quota, store_journal, usage};
-use tollgate_core::engine::{Action, Answer, Call, Decision, Engine, Object, Request};
-use tollgate_core::pod::Pod;
-use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::action::Action;
+use tollgate_core::admission::request::{Answer, Call, Decision, Object, Request};
+use tollgate_core::engine::Engine;
+use tollgate_core::ids::TicketKey;
+use tollgate_core::object::pod::Pod;
 
 const SCREEN: Call = Call::Screen { content: 0, unique: false };
 const CREATE: Call = Call::Create { can_wait: true, generated_name: true };
@@ -18,8 +20,8 @@ fn ask(engine: &mut Engine, call: Call, name: &str) -> Decision {
 /// A leader that began to hold room at time zero, and has not written that down.
 fn holding() -> Engine {
     let mut engine = leader();
-    engine.apply_namespace(namespace("a", &[GATED]));
-    engine.apply_quota(quota("a", "quota", &[("cpu", 1)]));
+    engine.apply(namespace("a", &[GATED]));
+    engine.apply(quota("a", "quota", &[("cpu", 1)]));
     ask(&mut engine, SCREEN, "");
     engine
 }
@@ -31,7 +33,7 @@ fn a_create_does_not_inherit_the_deadline_of_an_old_hold() {
     store_journal(&mut engine);
     assert_eq!(ask(&mut engine, CREATE, "twin").after, None);
     engine.set_time(at(64_000));
-    assert_eq!(engine.step(), []);
+    assert!(engine.step().iter().all(|action| matches!(action, Action::UpdateStatus(_))));
     engine.set_time(at(65_000));
     assert!(matches!(engine.step()[..], [Action::CatchUp(_)]));
 }
@@ -46,9 +48,9 @@ fn a_create_waits_for_a_closing_journal_to_be_lengthened() {
     let mut engine = holding();
     engine.set_time(at(30_000));
     engine.close();
-    assert_eq!(store_journal(&mut engine).unwrap().covers[0].lasts_ms, 5000);
+    assert_eq!(store_journal(&mut engine).unwrap().allowances[0].lasts_ms, 5000);
     assert!(ask(&mut engine, CREATE, "twin").after.is_some());
-    assert_eq!(store_journal(&mut engine).unwrap().covers[0].lasts_ms, 35_000);
+    assert_eq!(store_journal(&mut engine).unwrap().allowances[0].lasts_ms, 35_000);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The engine, driven as the service drives it, with no cluster.
+//! The engine, driven as the controller drives it, with no cluster.
 
 mod audit;
 mod bounds;
@@ -7,9 +7,11 @@ mod helpers;
 mod holders;
 mod holds;
 mod journal;
-mod lifts;
+mod policy;
 mod properties;
 mod simulation;
 mod support;
+mod ungatings;
 mod vms;
 mod waivers;
+mod what_if;

@@ -1,15 +1,16 @@
 //! Facts to feed the engine.
 
-use tollgate_core::engine::{Action, Answer, Call, Engine, Lift, Object, Request, Settings};
-use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Inherited, Launcher, Pod, Role};
-use tollgate_core::price::Mode;
-use tollgate_core::price::guest::Guest;
-use tollgate_core::promise::journal::Journal;
-use tollgate_core::promise::ticket::TicketKey;
-use tollgate_core::quota::require::Require;
-use tollgate_core::quota::{Limit, Order, Quota, QuotaKey};
+use tollgate_core::action::{Action, Outcome, Ungating};
+use tollgate_core::admission::request::{Answer, Call, Object, Request};
+use tollgate_core::engine::Engine;
+use tollgate_core::ids::{ObjectRef, TicketKey};
+use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey, QuotaKind, Require};
+use tollgate_core::object::pod::{Gate, Inherited, Launcher, Pod, Role};
+use tollgate_core::object::vm::Guest;
+use tollgate_core::policy::counting::{Named, Served, Setup};
+use tollgate_core::schedule::journal::Journal;
 use tollgate_core::selector::{Namespace, NamespaceSelector, Selector, Test};
+use tollgate_core::settings::{Mode, Settings, Suspension};
 use tollgate_core::{Amount, Now, Resource, Time, Uid, Usage, Version};
 
 pub const GATED: &str = "gated";
@@ -53,7 +54,7 @@ pub fn namespace(name: &str, labels: &[&str]) -> Namespace {
 
 pub fn quota(namespace: &str, name: &str, hard: &[(&str, i64)]) -> Quota {
     Quota {
-        key: QuotaKey { namespace: Some(namespace.into()), name: name.into() },
+        key: QuotaKey { kind: QuotaKind::Namespace, namespace: Some(namespace.into()), name: name.into() },
         uid: Uid::default(),
         selector: None,
         limits: hard.iter().map(|(name, units)| Limit::new(name, Amount::units(*units))).collect(),
@@ -67,7 +68,7 @@ pub fn quota(namespace: &str, name: &str, hard: &[(&str, i64)]) -> Quota {
 /// A cluster quota over the namespaces that have `label`.
 pub fn cluster_quota(name: &str, label: &str, hard: &[(&str, i64)]) -> Quota {
     Quota {
-        key: QuotaKey { namespace: None, name: name.into() },
+        key: QuotaKey { kind: QuotaKind::Cluster, namespace: None, name: name.into() },
         selector: Some(NamespaceSelector { labels: having(label), ..NamespaceSelector::default() }),
         ..quota("", name, hard)
     }
@@ -76,7 +77,7 @@ pub fn cluster_quota(name: &str, label: &str, hard: &[(&str, i64)]) -> Quota {
 /// A leader that has caught up with an empty cluster.
 pub fn leader() -> Engine {
     let mut engine = Engine::default();
-    engine.configure(settings());
+    engine.apply(settings());
     engine.lead(Some(Journal::default()), Time(0));
     engine.open();
     store_journal(&mut engine);
@@ -85,7 +86,7 @@ pub fn leader() -> Engine {
 
 pub fn store_journal(engine: &mut Engine) -> Option<Journal> {
     let (revision, journal) = engine.draft_journal();
-    engine.journal_stored(revision);
+    engine.report(Outcome::JournalStored(revision));
     journal
 }
 
@@ -108,16 +109,19 @@ pub fn ask(engine: &mut Engine, object: Object, second: Call) -> Answer {
 
 pub const CREATE: Call = Call::Create { can_wait: false, generated_name: false };
 
-/// What a namespace's quota named `quota` counts, with what it has promised.
+/// What a namespace's quota named `quota` counts, with what it has reserved.
 pub fn committed(engine: &Engine, namespace: &str) -> Usage {
-    let tally = engine.tally(&QuotaKey { namespace: Some(namespace.into()), name: "quota".into() }).unwrap();
-    tally.quota.limits.iter().zip(&tally.total).map(|(limit, sum)| (limit.resource.clone(), sum.committed)).collect()
+    let usage = engine
+        .view()
+        .usage(&QuotaKey { kind: QuotaKind::Namespace, namespace: Some(namespace.into()), name: "quota".into() })
+        .unwrap();
+    usage.quota.limits.iter().zip(&usage.total).map(|(limit, sum)| (limit.resource.clone(), sum.committed)).collect()
 }
 
-pub fn lifts(actions: &[Action]) -> Vec<Lift> {
+pub fn ungatings(actions: &[Action]) -> Vec<Ungating> {
     actions
         .iter()
-        .filter_map(|action| if let Action::Lift(lift) = action { Some(lift.clone()) } else { None })
+        .filter_map(|action| if let Action::Ungate(ungate) = action { Some(ungate.clone()) } else { None })
         .collect()
 }
 
@@ -134,11 +138,21 @@ pub fn release(pod: &mut Pod, guest: Option<Guest>, inherited: Option<Inherited>
     }
 }
 
-pub fn land(pod: &mut Pod, lift: &Lift) {
-    release(pod, lift.stamp.map(|stamp| stamp.guest), lift.inherited.as_deref().cloned());
+pub fn land(pod: &mut Pod, ungate: &Ungating) {
+    release(pod, ungate.stamp.map(|stamp| stamp.guest), ungate.inherited.as_deref().cloned());
 }
 
 /// The seeds from zero up to `usual`, or to `TOLLGATE_SEEDS` for a longer search.
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("TOLLGATE_SEEDS").map_or(usual, |count| count.parse().expect("TOLLGATE_SEEDS is a number"))
+}
+
+/// A stand-alone installation beside KubeVirt and CDI, off OpenShift.
+pub fn setup<'a>(named: &'a Named, suspension: &'a Suspension) -> Setup<'a> {
+    let managed_keys = |key: &QuotaKey| {
+        let kind = key.kind.native().unwrap();
+        ["managed", "next"].map(|name| QuotaKey { kind, name: name.into(), ..key.clone() })
+    };
+    let served = Served { data_volumes: true, vmis: true, openshift_quotas: false };
+    Setup { served, named, has_room: true, stands_alone: true, suspension, managed_keys }
 }

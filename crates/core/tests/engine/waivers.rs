@@ -1,27 +1,31 @@
 //! Workers and helper claims, in orders of events that a cluster seldom gives.
 
-use crate::support::{GATED, actions, id, leader, lifts, namespace, quota, store_journal, uid, usage};
-use tollgate_core::claim::{Claim, Controller, Helper, Machine, Serves, Task, Volumes, Worker};
-use tollgate_core::disks::Policy;
-use tollgate_core::disks::checks::Fault;
-use tollgate_core::engine::{Answer, Calculators, Call, Engine, Object, Request, RetryCause};
-use tollgate_core::pod::{Gate, Pod, Role};
-use tollgate_core::price::calculated::Appraisal;
-use tollgate_core::promise::ticket::TicketKey;
-use tollgate_core::quota::scope::Traits;
+use crate::support::{GATED, actions, id, leader, namespace, quota, store_journal, uid, ungatings, usage};
+use tollgate_core::action::Outcome;
+use tollgate_core::admission::request::{Answer, Call, Object, Request, RetryCause};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
+use tollgate_core::ids::TicketKey;
+use tollgate_core::object::claim::{Claim, Controller, Helper, Machine, PodVolumes, Serves, Task, Worker};
+use tollgate_core::object::pod::{Calculation, Gate, Pod, Role};
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::price::calculators::Calculators;
+use tollgate_core::volumes::checks::Fault;
+use tollgate_core::volumes::index::VolumesChange;
+use tollgate_core::volumes::settings::Policy;
 use tollgate_core::{Amount, Time, Version};
 
 fn claim(name: &str, serial: u64) -> Claim {
     Claim {
         id: id("a", name, serial),
         size: Amount::units(10),
-        traits: Traits { claim: true, ..Traits::default() },
+        scopes: Scopes { claim: true, ..Scopes::default() },
         ..Claim::default()
     }
 }
 
 fn mounting(claim: &str, serial: u64) -> Pod {
-    let volumes = Volumes { claims: vec![claim.into()], ..Volumes::default() };
+    let volumes = PodVolumes { claims: vec![claim.into()], ..PodVolumes::default() };
     Pod {
         id: id("a", &format!("pod-{serial}"), serial),
         plain: usage(&[("pods", 1)]),
@@ -37,17 +41,20 @@ fn worker(claim: &str, serial: u64) -> Pod {
 
 /// A full quota, and a VM with the disks `one` and `two`.
 fn with_disks(mut engine: Engine) -> Engine {
-    engine.apply_namespace(namespace("a", &[GATED]));
-    engine.apply_quota(quota("a", "quota", &[("pods", 0)]));
-    engine.apply_claim(claim("one", 1));
-    engine.apply_claim(claim("two", 2));
+    engine.apply(namespace("a", &[GATED]));
+    engine.apply(quota("a", "quota", &[("pods", 0)]));
+    engine.apply(claim("one", 1));
+    engine.apply(claim("two", 2));
     set_vm(&mut engine, &["one", "two"]);
     engine
 }
 
 fn set_vm(engine: &mut Engine, disks: &[&str]) {
     let claims = disks.iter().map(|disk| (*disk).into()).collect();
-    engine.set_machine(uid(9), Some(Machine { key: ("a".into(), "vm".into()), claims, ..Machine::default() }));
+    engine.apply(VolumesChange::Machine(
+        uid(9),
+        Some(Machine { key: ("a".into(), "vm".into()), claims, ..Machine::default() }),
+    ));
 }
 
 fn ask(engine: &mut Engine, call: Call, pod: &Pod) -> Answer {
@@ -59,14 +66,14 @@ fn create(engine: &mut Engine, pod: &Pod) -> Answer {
 }
 
 #[test]
-fn a_promised_worker_keeps_its_slot_from_a_rival() {
+fn a_reserved_worker_keeps_its_slot_from_a_rival() {
     let mut engine = with_disks(leader());
     assert_eq!(create(&mut engine, &worker("one", 10)), Answer::Admit);
     assert!(matches!(create(&mut engine, &worker("one", 11)), Answer::Exceeded(_)));
 }
 
 #[test]
-fn a_successor_waives_nothing_while_a_promised_worker_may_still_arrive() {
+fn a_successor_waives_nothing_while_a_reserved_worker_may_still_arrive() {
     let mut first = with_disks(leader());
     assert_eq!(create(&mut first, &worker("one", 10)), Answer::Admit);
     let mut second = with_disks(leader());
@@ -79,12 +86,12 @@ fn a_successor_waives_nothing_while_a_promised_worker_may_still_arrive() {
 #[test]
 fn a_worker_whose_vm_goes_before_it_arrives_still_counts_against_the_cap() {
     let mut engine = with_disks(leader());
-    engine.set_policy(Policy { max_workers: 1, ..Policy::default() });
+    engine.apply(Policy { max_workers: 1, ..Policy::default() });
     let mut first = worker("one", 10);
     assert_eq!(create(&mut engine, &first), Answer::Admit);
     set_vm(&mut engine, &["two"]);
     first.id.version = Version(1);
-    engine.apply_pod(first);
+    engine.apply(first);
     actions(&mut engine);
     assert!(matches!(create(&mut engine, &worker("two", 11)), Answer::Exceeded(_)));
 }
@@ -93,15 +100,15 @@ fn a_worker_whose_vm_goes_before_it_arrives_still_counts_against_the_cap() {
 fn a_helper_claim_stays_closed_to_tenants_once_it_is_charged() {
     let mut engine = with_disks(leader());
     let helper = Some(Helper { serves: Serves::Prime(uid(1)), proven: true });
-    engine.apply_claim(Claim { helper, controller: Some(Controller::Claim(uid(1))), ..claim("prime", 3) });
-    engine.remove_claim(uid(1));
-    assert_eq!(engine.volume_faults(&mounting("prime", 10)), [Fault::FreeHelper("prime".into())]);
+    engine.apply(Claim { helper, controller: Some(Controller::Claim(uid(1))), ..claim("prime", 3) });
+    engine.apply(Event::ClaimDeleted(uid(1)));
+    assert_eq!(engine.view().volume_faults(&mounting("prime", 10)), [Fault::FreeHelper("prime".into())]);
 }
 
 #[test]
 fn a_taken_name_renews_a_ticket_only_once() {
     let (mut engine, taken) = (with_disks(leader()), Pod { plain: usage(&[]), ..mounting("one", 10) });
-    engine.apply_pod(taken.clone());
+    engine.apply(taken.clone());
     assert_eq!(ask(&mut engine, Call::Announce, &taken), Answer::Admit);
     let answers = [(); 3].map(|()| ask(&mut engine, Call::Create { can_wait: false, generated_name: true }, &taken));
     assert_eq!(answers, [Answer::Admit, Answer::Admit, Answer::Retry(RetryCause::NoTicket)]);
@@ -110,18 +117,18 @@ fn a_taken_name_renews_a_ticket_only_once() {
 #[test]
 fn a_free_worker_waits_for_the_price_of_a_running_pod() {
     let mut engine = with_disks(leader());
-    engine.set_calculators(Calculators::Ready);
+    engine.apply(Calculators::Ready);
     let waiting = Pod { gate: Gate::Ours, ..worker("one", 10) };
-    engine.apply_pod(waiting.clone());
-    let asked = engine.next_to_appraise().unwrap();
-    engine.appraised(&asked, Appraisal::Unmatched);
-    engine.apply_pod(mounting("two", 11));
-    assert_eq!(lifts(&actions(&mut engine)), []);
+    engine.apply(waiting.clone());
+    let asked = engine.next_to_calculate().unwrap();
+    engine.report(Outcome::Calculated(asked.clone(), Calculation::Unmatched));
+    engine.apply(mounting("two", 11));
+    assert_eq!(ungatings(&actions(&mut engine)), []);
 
     let mut released = Vec::new();
-    while let Some(asked) = engine.next_to_appraise() {
-        engine.appraised(&asked, Appraisal::Unmatched);
-        released.extend(lifts(&actions(&mut engine)).into_iter().map(|lift| lift.pod));
+    while let Some(asked) = engine.next_to_calculate() {
+        engine.report(Outcome::Calculated(asked.clone(), Calculation::Unmatched));
+        released.extend(ungatings(&actions(&mut engine)).into_iter().map(|ungate| ungate.pod));
     }
     assert_eq!(released, [waiting.id]);
 }

@@ -1,10 +1,10 @@
 //! The choice of a class, and claims whose class does not exist.
 
-use tollgate_core::Time;
-use tollgate_core::storage::catalog::{Catalog, Class, Volume};
-use tollgate_core::storage::render::{Draft, Refusal};
-
 use crate::support::{catalog, class, draft, make_default, modes_of, pair, volume};
+use tollgate_core::Time;
+use tollgate_core::object::storage::Draft;
+use tollgate_core::volumes::storage::catalog::{Catalog, Class, Volume};
+use tollgate_core::volumes::storage::render::Refusal;
 
 #[test]
 fn the_default_is_that_for_vms_then_the_newest_then_the_first_by_name() {

@@ -1,9 +1,9 @@
 //! The size of a clone that states none.
 
-use tollgate_core::Amount;
-use tollgate_core::storage::render::{CloneSource, Draft, Refusal};
-
 use crate::support::{amount, catalog, draft, make_default, overheads};
+use tollgate_core::Amount;
+use tollgate_core::object::storage::Draft;
+use tollgate_core::volumes::storage::render::{CloneSource, Refusal};
 
 const REQUEST: &str = "1Gi";
 const CAPACITY: &str = "2Gi";

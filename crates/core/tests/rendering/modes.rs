@@ -1,8 +1,8 @@
 //! Access modes and the volume mode, from the class's profile.
 
-use tollgate_core::storage::render::{Draft, Refusal};
-
 use crate::support::{catalog, draft, modes_of, pair};
+use tollgate_core::object::storage::Draft;
+use tollgate_core::volumes::storage::render::Refusal;
 
 const USUAL: &str = "RWX/B RWO/B RWO/F";
 

@@ -1,8 +1,7 @@
 //! Where a class's profile comes from.
 
-use tollgate_core::storage::catalog::{Catalog, Origin, Overhead, Override, Volume};
-
 use crate::support::{class, draft, overheads, profile, size_of, volume};
+use tollgate_core::volumes::storage::catalog::{Catalog, Origin, Overhead, Override, Volume};
 
 const HITACHI: &str = "hspc.csi.hitachi.com";
 const ITS_SETS: &str = "RWX/B RWO/B RWO/F";

@@ -1,9 +1,9 @@
 //! Alignment, overhead and the minimum size.
 
-use tollgate_core::storage::catalog::{CdiConfig, Overhead};
-use tollgate_core::storage::render::{Draft, Refusal};
-
 use crate::support::{catalog, draft, make_default, overheads, profile, size_of};
+use tollgate_core::object::storage::Draft;
+use tollgate_core::volumes::storage::catalog::{CdiConfig, Overhead};
+use tollgate_core::volumes::storage::render::Refusal;
 
 #[test]
 fn sizes_are_those_of_cdi() {

@@ -1,8 +1,8 @@
 //! Catalogs and claims in a short notation: `RWO+ROX/F` is two access modes on a file system.
 
-use tollgate_core::storage::catalog::{Catalog, CdiConfig, Class, Overhead, Profile, Volume};
-use tollgate_core::storage::render::{Draft, Refusal};
-use tollgate_core::storage::{AccessMode, Modes, VolumeMode};
+use tollgate_core::object::storage::{AccessMode, Draft, Modes, VolumeMode};
+use tollgate_core::volumes::storage::catalog::{Catalog, CdiConfig, Class, Overhead, Profile, Volume};
+use tollgate_core::volumes::storage::render::Refusal;
 use tollgate_core::{Amount, Quantity};
 
 pub fn amount(text: &str) -> Amount {

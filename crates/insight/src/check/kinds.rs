@@ -1,8 +1,8 @@
 //! The kinds that a check knows, and what it takes each for.
 
 use super::input::Identity;
-use tollgate_core::quota::counts::{Discovery, ServedKind};
-use tollgate_service::cluster::Kind;
+use tollgate_api::kind::Kind;
+use tollgate_core::policy::counts::{Discovery, ServedKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

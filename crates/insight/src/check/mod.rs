@@ -20,15 +20,17 @@ pub use plan::{InstanceType, Tuning};
 pub(crate) use plan::{LimitRange, job_has_ended};
 pub use present::Present;
 pub use report::{
-    BadInput, Outcome, Part, Place, QuotaUse, Report, Share, Stopped, Subject, Unpriced, Warning, Workload,
+    BadInput, InputObject, Outcome, Part, Place, QuotaUse, Report, Share, Stopped, Unpriced, Warning, Workload,
 };
 
-use crate::world::{DEFAULT_NAMESPACE, Proofs, World};
+use crate::world::World;
 use input::Document;
 use plan::{Defaults, Plan, Planner};
 use present::Existing;
 use std::collections::{HashMap, HashSet};
-use tollgate_core::price::Mode;
+use tollgate_api::names::DEFAULT_NAMESPACE;
+use tollgate_api::view::proofs::Proofs;
+use tollgate_core::settings::Mode;
 
 /// Objects that are ready to be tried against their quotas.
 pub struct Check {
@@ -90,7 +92,7 @@ impl Check {
             defaults.add(document, &mut Vec::new())?;
         }
         self.documents.iter().try_for_each(|document| defaults.add(document, warnings))?;
-        let disks = world.engine().disks();
+        let disks = world.engine().volumes;
         let claims = world.objects().filter_map(|(_, uid)| disks.claim(uid));
         let mut planner = Planner {
             defaults: &defaults,

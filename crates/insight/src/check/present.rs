@@ -1,25 +1,27 @@
 //! What a cluster holds now, for a check to start from.
 
-use super::Check;
 use super::input::{Document, Identity};
-use super::kinds::{self, KNOWN, Role};
+use super::kinds::{KNOWN, Role};
 use super::objects::{Maker, makers};
 use super::plan::{PodSpec, counts_of, job_has_ended, plural};
 use super::report::{Place, Warning};
-use crate::live::{Cause, Scope, Sight};
+use super::{Check, kinds};
+use crate::live::{Cause, Scope, Snapshot};
 use crate::world::World;
 use anyhow::{Context, Result, bail};
-use futures::stream::{self, StreamExt};
+use futures::stream;
+use futures::stream::StreamExt;
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use tollgate_api::kind::{Kind, escape};
 use tollgate_api::view::meta::Meta;
-use tollgate_core::quota::QuotaKey;
-use tollgate_core::quota::counts::Discovery;
-use tollgate_core::resource::Meter;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::policy::counts::Discovery;
 use tollgate_core::{Amount, Name, Resource, Uid, Usage};
-use tollgate_service::cluster::{Cluster, Kind, escape};
+use tollgate_kube::Cluster;
 
 const READS_AT_ONCE: usize = 16;
 
@@ -60,7 +62,7 @@ impl Check {
         if namespaces.is_empty() {
             namespaces.extend(ids.map(|id| &id.namespace).filter(|name| !name.is_empty()));
         }
-        let Sight { world, unseen } = look(cluster, &namespaces, &self.options.own_namespace).await?;
+        let Snapshot { world, unseen } = look(cluster, &namespaces, &self.options.own_namespace).await?;
 
         let mut existing = Existing { complete: true, served: cluster.discover().await.ok(), ..Existing::default() };
         for gap in unseen.iter().filter(|gap| ![Kind::SECRET, Kind::EVENT, Kind::LEASE].contains(&gap.kind)) {
@@ -75,21 +77,21 @@ impl Check {
 }
 
 /// The whole cluster or, for a tenant, the input's one namespace.
-async fn look(cluster: &Cluster, namespaces: &BTreeSet<&Name>, own_namespace: &str) -> Result<Sight> {
+async fn look(cluster: &Cluster, namespaces: &BTreeSet<&Name>, own_namespace: &str) -> Result<Snapshot> {
     let load = async |namespace: Option<String>| {
         let scope = Scope { namespace, own_namespace: own_namespace.into() };
-        let sight = Sight::load(cluster, &scope).await?;
+        let snapshot = Snapshot::load(cluster, &scope).await?;
         for kind in [Kind::POD, Kind::CLAIM, Kind::QUOTA, Kind::NATIVE_QUOTA] {
-            match sight.lacks(kind) {
+            match snapshot.lacks(kind) {
                 Some(Cause::Forbidden) => bail!("you may not list {}", kind.plural),
                 Some(Cause::Failed(why)) => bail!("cannot list {}: {why}", kind.plural),
                 Some(Cause::Absent) | None => {}
             }
         }
-        Ok(sight)
+        Ok(snapshot)
     };
     match (load(None).await, namespaces.first()) {
-        (Ok(sight), _) => Ok(sight),
+        (Ok(snapshot), _) => Ok(snapshot),
         (Err(_), Some(only)) if namespaces.len() == 1 => load(Some(only.to_string())).await,
         (Err(error), _) => Err(error.context("--live reads all namespaces unless the input has just one")),
     }

@@ -33,7 +33,7 @@ pub struct Warning {
 
 /// An object of the input.
 #[derive(Clone, Debug, Serialize)]
-pub struct Subject {
+pub struct InputObject {
     pub namespace: Name,
     pub kind: Name,
     pub name: Name,
@@ -56,7 +56,7 @@ pub struct QuotaUse {
 #[derive(Clone, Debug, Serialize)]
 pub struct Workload {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: InputObject,
     pub pods: Share,
     pub claims: Share,
 }
@@ -85,7 +85,7 @@ pub enum Part {
 #[derive(Clone, Debug, Serialize)]
 pub struct Stopped {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: InputObject,
     pub part: Part,
     pub count: u64,
     pub outcome: Outcome,
@@ -97,7 +97,7 @@ pub struct Stopped {
 #[derive(Clone, Debug, Serialize)]
 pub struct Unpriced {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: InputObject,
     pub reason: String,
     /// An enforced quota covers it, so the check cannot say that all fits.
     pub limited: bool,

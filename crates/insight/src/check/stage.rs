@@ -1,26 +1,24 @@
 //! Puts the input's settings, namespaces and quotas into a world, before any workload.
 
 use super::input::Document;
-use super::kinds::{self, Role};
+use super::kinds::Role;
 use super::present::Existing;
 use super::report::{BadInput, Warning};
-use super::tidy::{self, at};
+use super::tidy::at;
+use super::{kinds, tidy};
 use crate::world::World;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-use tollgate_api::names::GATING_LABEL;
+use tollgate_api::kind::Kind;
+use tollgate_api::names::{GATING_LABEL, NAME_LABEL};
 use tollgate_api::view::meta::Meta;
-use tollgate_core::engine::Settings;
-use tollgate_core::price::Mode;
-use tollgate_core::quota::QuotaKey;
-use tollgate_core::quota::advice::unchargeable;
+use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::policy::advice::unchargeable;
 use tollgate_core::selector::{Namespace, Selector, Test};
+use tollgate_core::settings::{Mode, Settings};
+use tollgate_core::text::list;
 use tollgate_core::{Name, Uid};
-use tollgate_service::cluster::Kind;
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-/// Tells the engine which namespaces count as gated. No real label can have this key.
-const GATED: &str = "(gated)";
 
 pub fn set(
     world: &mut World,
@@ -44,23 +42,14 @@ pub fn set(
     for (document, known) in known().filter(|(_, known)| known.role == Role::Quota) {
         quota(world, document, known.kind, existing, warnings)?;
     }
-    if world.engine().ledger().cluster_quotas().next().is_some() {
-        warnings.extend(list(&undefined).map(|names| {
+    if world.engine().ledger.cluster_quotas().next().is_some() {
+        warnings.extend(list(&undefined, ", ").map(|names| {
             Warning::general(format!(
                 "with no Namespace in the input, a cluster quota cannot select these by label: {names}"
             ))
         }));
     }
     Ok(())
-}
-
-pub fn list(names: &BTreeSet<Name>) -> Option<String> {
-    const MAX_NAMED: usize = 10;
-    let named = names.iter().take(MAX_NAMED).map(Name::as_str).collect::<Vec<_>>().join(", ");
-    match names.len().checked_sub(1)?.saturating_sub(MAX_NAMED - 1) {
-        0 => Some(named),
-        more => Some(format!("{named} and {more} more")),
-    }
 }
 
 /// The object as it would be stored, once the controller that owns its status has been at it.
@@ -77,7 +66,7 @@ fn read(document: &Document, kind: Kind, warnings: &mut Vec<Warning>) -> Result<
         tidy::set(&mut object, &["status", field], written);
     }
     if kind == Kind::CDI_CONFIG && at(&object, "status.filesystemOverhead.global").is_null() {
-        let usual = tollgate_core::storage::catalog::Overhead::CDI_DEFAULT.as_f64();
+        let usual = tollgate_core::volumes::storage::catalog::Overhead::CDI_DEFAULT.as_f64();
         tidy::set(&mut object, &["status", "filesystemOverhead", "global"], usual.to_string());
     }
     Ok(object)
@@ -86,10 +75,10 @@ fn read(document: &Document, kind: Kind, warnings: &mut Vec<Warning>) -> Result<
 /// Like `kubectl apply`, it leaves the labels and annotations that others have set.
 fn define_namespace(world: &mut World, meta: Meta) {
     let written = meta.into_namespace();
-    let mut namespace = world.engine().namespace(&written.name).cloned().unwrap_or_else(|| blank(&written.name));
+    let mut namespace = world.engine().limits.namespace(&written.name).cloned().unwrap_or_else(|| blank(&written.name));
     namespace.labels.extend(written.labels);
     namespace.annotations.extend(written.annotations);
-    world.engine_mut().apply_namespace(namespace);
+    world.engine_mut().apply(namespace);
 }
 
 fn blank(name: &Name) -> Namespace {
@@ -99,20 +88,15 @@ fn blank(name: &Name) -> Namespace {
 
 /// Gates the namespaces that the `AAQ` selects, and those that nothing defines. Returns the latter.
 fn gate(world: &mut World, mut named: BTreeSet<Name>, live: bool) -> BTreeSet<Name> {
-    let mut settings = world.engine().settings().clone();
+    let mut settings = world.engine().limits.settings().clone();
     // A tenant may not read the `AAQ`, and then cannot tell that a namespace is not gated.
     if world.installation().is_none() && !live {
         settings.gating = Some(Selector(vec![(GATING_LABEL.into(), Test::Exists)]));
     }
     let engine = world.engine_mut();
-    named.retain(|name| engine.namespace(name).is_none());
-    let selected = engine.namespaces().filter(|namespace| settings.gates(namespace)).cloned();
-    for mut namespace in selected.chain(named.iter().map(blank)).collect::<Vec<_>>() {
-        namespace.labels.insert(GATED.into(), Name::default());
-        engine.apply_namespace(namespace);
-    }
-    let gating = settings.gating.as_ref().map(|_| Selector(vec![(GATED.into(), Test::Exists)]));
-    engine.configure(Settings { gating, ..settings });
+    named.retain(|name| engine.view().limits.namespace(name).is_none());
+    named.iter().for_each(|name| engine.apply(blank(name)));
+    engine.apply(Settings { assumed_gated: named.clone(), ..settings });
     named
 }
 
@@ -124,15 +108,17 @@ fn quota(
     warnings: &mut Vec<Warning>,
 ) -> Result<(), BadInput> {
     let object = read(document, kind, warnings)?;
-    let namespace = Some(document.id.namespace.clone()).filter(|name| !name.is_empty());
-    let spec = if namespace.is_some() { "spec" } else { "spec.quota" };
+    let Some(key) = kind.as_quota().map(|kind| QuotaKey::new(kind, &document.id.namespace, &document.id.name)) else {
+        return Ok(());
+    };
+    let spec = if key.kind.is_namespaced() { "spec" } else { "spec.quota" };
     let mut fields = at(&object, spec).as_object().into_iter().flat_map(|spec| spec.keys());
     if let Some(stray) = fields.find(|field| !["hard", "scopes", "scopeSelector"].contains(&field.as_str())) {
         return Err(document.bad(&format!("{spec}.{stray}"), "unknown field; limits go under hard"));
     }
     world.apply(kind, &object.to_string()).map_err(|why| document.bad_field("", &why))?;
 
-    let (key, engine) = (QuotaKey { namespace, name: document.id.name.clone() }, world.engine());
+    let engine = world.engine();
     let is_ours = kind.group == Kind::QUOTA.group;
     let all = if is_ours { &world.published().quotas } else { &world.published().natives };
     let Some(view) = all.get(&key).map(|stored| &stored.view) else { return Ok(()) };
@@ -148,15 +134,15 @@ fn quota(
     warnings.extend(view.warnings.iter().map(|warning| document.warn("metadata", warning)));
     for limit in &view.quota.limits {
         let uncounted = || kinds::uncounted(&limit.name, existing.and_then(|existing| existing.served.as_ref()));
-        let advice = unchargeable(limit, &view.quota.scopes, engine.settings().mode).or_else(uncounted);
+        let advice = unchargeable(limit, &view.quota.scopes, engine.limits.settings().mode).or_else(uncounted);
         warnings.extend(advice.map(|advice| document.warn(&format!("{spec}.hard[{}]", limit.name), &advice)));
     }
-    if key.namespace.is_none() && !engine.settings().cluster_quotas {
+    if key.kind == QuotaKind::Cluster && !engine.limits.settings().cluster_quotas {
         let switch = "spec.configuration.allowApplicationAwareClusterResourceQuota";
         warnings.push(document.warn("", &format!("not enforced until the AAQ sets {switch}")));
     }
-    let covered = engine.tally(&key).into_iter().flat_map(|tally| tally.namespaces.keys());
-    let ungated = list(&covered.filter(|name| !engine.is_gated(name)).cloned().collect());
+    let members = engine.usage(&key).into_iter().flat_map(|usage| usage.namespaces.keys());
+    let ungated = list(members.filter(|name| !engine.limits.is_gated(name)), ", ");
     let not_gated = |names| format!("namespace not gated, so its pods are counted but never held: {names}");
     warnings.extend(ungated.map(|names| document.warn("", &not_gated(names))));
     Ok(())

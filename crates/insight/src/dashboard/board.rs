@@ -66,7 +66,7 @@ impl Board {
     }
 
     pub fn breakdown(&self, quota: &Reference) -> Arc<[Consumer]> {
-        let find = || self.live.read(|sight| report::breakdown(&sight.world, &quota.quota_key()?));
+        let find = || self.live.read(|snapshot| report::breakdown(&snapshot.world, &quota.quota_key()?));
         let sample = self.latest();
         let mut known = sample.breakdowns.lock();
         known.entry(quota.clone()).or_insert_with(|| find().unwrap_or_default().into()).clone()

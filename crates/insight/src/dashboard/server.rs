@@ -3,26 +3,22 @@
 use super::board::Board;
 use super::guard::{self, Key, Refusal};
 use super::{api, assets};
-use bytes::Bytes;
 use http::header::{self, HeaderName};
 use http::{HeaderValue, Request, StatusCode};
-use http_body_util::Full;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use std::convert::Infallible;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tollgate_kube::server::{HttpServer, Response, respond, text};
 
-const MAX_CONNECTIONS: usize = 128;
-/// Of a request's line and headers. Browsers add the cookies of every other server on localhost. No body is read.
-const MAX_HEAD: usize = 32 << 10;
-const HEAD_TIMEOUT: Duration = Duration::from_secs(5);
-/// A connection carries one request, so this bounds a slow reader too.
-const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
+const LIMITS: HttpServer = HttpServer {
+    max_connections: 128,
+    // Browsers add the cookies of every other server on localhost.
+    max_head: 32 << 10,
+    head_within: Duration::from_secs(5),
+    single_use: Some(Duration::from_secs(30)),
+};
 
 /// Only our own files run, nothing is fetched from elsewhere, and no string can be made into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -37,8 +33,6 @@ const ALWAYS: [(&str, &str); 7] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-type Response = http::Response<Full<Bytes>>;
-
 pub struct Server {
     pub key: Key,
     pub board: Board,
@@ -46,27 +40,11 @@ pub struct Server {
 
 impl Server {
     pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Infallible {
-        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        let mut protocol = http1::Builder::new();
-        protocol.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD).keep_alive(false);
-        loop {
-            let place = places.clone().acquire_owned().await;
-            let Ok((stream, _)) = listener.accept().await else {
-                // Out of descriptors, most likely.
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                continue;
-            };
+        let answer = move |request| {
             let server = self.clone();
-            let service = service_fn(move |request| {
-                let server = server.clone();
-                async move { Ok::<_, Infallible>(server.answer(&request.map(drop)).await) }
-            });
-            let connection = protocol.serve_connection(TokioIo::new(stream), service);
-            tokio::spawn(async move {
-                let _ = tokio::time::timeout(CONNECTION_TIMEOUT, connection).await;
-                drop(place);
-            });
-        }
+            async move { server.answer(&request).await }
+        };
+        LIMITS.serve(listener, answer).await
     }
 
     async fn answer(&self, request: &Request<()>) -> Response {
@@ -105,15 +83,4 @@ fn unless_known(request: &Request<()>, json: Vec<u8>) -> Response {
     };
     response.headers_mut().extend(tag.map(|tag| (header::ETAG, tag)));
     response
-}
-
-fn respond(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Full::new(body.into()));
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
-    response
-}
-
-fn text(status: StatusCode, line: impl std::fmt::Display) -> Response {
-    respond(status, "text/plain; charset=utf-8", format!("{line}\n"))
 }

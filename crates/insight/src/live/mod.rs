@@ -6,19 +6,21 @@ mod sources;
 pub use follow::Live;
 pub use sources::{Cause, Gap};
 
-use crate::world::{DEFAULT_NAMESPACE, Proofs, World};
+use crate::world::World;
 use anyhow::{Result, bail};
 use futures::future::{join, join_all};
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use std::time::Duration;
-use tollgate_api::names::{KEYS_SECRET, LEASE};
+use tollgate_api::kind::Kind;
+use tollgate_api::kinds::row::Row;
+use tollgate_api::names::{DEFAULT_NAMESPACE, KEYS_SECRET, LEASE};
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Head;
-use tollgate_service::cluster::watch::Source;
-use tollgate_service::cluster::{ApiError, Cluster, Kind};
+use tollgate_api::view::proofs::Proofs;
+use tollgate_kube::{ApiError, Cluster, Source};
 
 const FIND_WITHIN: Duration = Duration::from_secs(5);
 
@@ -32,7 +34,7 @@ pub struct Scope {
 }
 
 /// A world as the caller can see it.
-pub struct Sight {
+pub struct Snapshot {
     pub world: World,
     /// What the caller could not read. A kind that the cluster does not serve is listed only if it is one of ours.
     pub unseen: Vec<Gap>,
@@ -59,6 +61,10 @@ impl Scope {
         Self { namespace: Some(name.into()), ..Self::all() }
     }
 
+    fn sources(&self) -> Vec<(Row, Source)> {
+        sources::of(self.namespace.as_deref(), &self.own_namespace)
+    }
+
     fn world(&self) -> World {
         let mut world = World::new(Proofs::Believed, &self.own_namespace, jiff::Timestamp::now());
         self.namespace.iter().for_each(|namespace| world.confine_to(namespace));
@@ -69,7 +75,7 @@ impl Scope {
     async fn read_keys(&self, cluster: &Cluster, world: &Mutex<World>) -> Result<(), ApiError> {
         let secret: Secret = cluster.get(&Kind::SECRET.path(&self.own_namespace, KEYS_SECRET)).await?;
         let keys = secret.data.unwrap_or_default();
-        world.lock().set_proofs(Proofs::Checked(Keyring::new(keys.values().map(|key| &key.0[..]))));
+        world.lock().set_proofs(Proofs::Checked(Keyring::new(keys.values().map(|key| &key.0[..])).into()));
         Ok(())
     }
 
@@ -77,7 +83,7 @@ impl Scope {
     async fn read_namespace(&self, cluster: &Cluster, world: &Mutex<World>) -> Result<(), ApiError> {
         let Some(name) = &self.namespace else { return Ok(()) };
         let json: Box<RawValue> = cluster.get(&Kind::NAMESPACE.path("", name)).await?;
-        world.lock().apply(Kind::NAMESPACE, json.get()).map(drop).map_err(ApiError::Garbled)
+        world.lock().apply(Kind::NAMESPACE, json.get()).map(drop).map_err(|why| ApiError::Garbled(why.to_string()))
     }
 
     /// Sorts failed reads into gaps, and those that leave nothing to show.
@@ -104,7 +110,7 @@ impl Scope {
     }
 }
 
-impl Sight {
+impl Snapshot {
     /// Lists every kind once, all at the same time. The number of requests grows only with the pages of each list.
     pub async fn load(cluster: &Cluster, scope: &Scope) -> Result<Self> {
         let world = Mutex::new(scope.world());
@@ -113,8 +119,11 @@ impl Sight {
             let take = |json: &str| drop(world.lock().apply(source.kind, json));
             (source.kind, cluster.for_each_of(source, take).await)
         };
-        let (proven, others): (Vec<_>, Vec<_>) =
-            sources::of(scope).into_iter().partition(|source| [Kind::POD, Kind::CLAIM].contains(&source.kind));
+        let (proven, others): (Vec<_>, Vec<_>) = scope
+            .sources()
+            .into_iter()
+            .map(|(_, source)| source)
+            .partition(|source| [Kind::POD, Kind::CLAIM, Kind::VMI].contains(&source.kind));
         let after_keys = async {
             let (keys, namespace) = join(scope.read_keys(cluster, &world), scope.read_namespace(cluster, &world)).await;
             let mut results = join_all(proven.iter().map(&list)).await;

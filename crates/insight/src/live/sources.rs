@@ -1,13 +1,12 @@
 //! The kinds that a view reads, and what it means to be without one.
 
-use super::Scope;
 use http::StatusCode;
 use serde::Serialize;
-use tollgate_api::names;
-use tollgate_service::cluster::watch::Source;
-use tollgate_service::cluster::{ApiError, Kind};
-
-const OUR_EVENTS: &str = "source=tollgate";
+use tollgate_api::kind::Kind;
+use tollgate_api::kinds::row::{Row, Views};
+use tollgate_api::kinds::{self, KINDS};
+use tollgate_kube::ApiError;
+use tollgate_kube::Source;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -24,38 +23,11 @@ pub struct Gap {
     pub cause: Cause,
 }
 
-pub(super) fn of(scope: &Scope) -> Vec<Source> {
-    let of = |kind| Source::of(kind).optional();
-    let namespaced = [
-        of(Kind::QUOTA),
-        of(Kind::POD),
-        of(Kind::CLAIM),
-        of(Kind::VMI),
-        of(Kind::VM),
-        of(Kind::MIGRATION),
-        of(Kind::DATA_VOLUME),
-        of(Kind::NATIVE_QUOTA),
-        of(Kind::EVENT).matching(OUR_EVENTS),
-    ];
-    let global = [
-        of(Kind::AAQ),
-        of(Kind::CONFIG).named(names::CONFIG),
-        of(Kind::CLUSTER_QUOTA),
-        of(Kind::KUBEVIRT),
-        of(Kind::CDI_CONFIG).named(names::cdi::CONFIG),
-        of(Kind::CLASS),
-        of(Kind::PROFILE),
-        of(Kind::VOLUME),
-        of(Kind::NODE).metadata(),
-        of(Kind::CSI_NODE),
-        of(Kind::LEASE).within(&scope.own_namespace).named(names::LEASE),
-    ];
-    let by_scope = match &scope.namespace {
-        Some(namespace) => vec![of(Kind::QUOTA_COPY).within(namespace)],
-        None => vec![of(Kind::NAMESPACE).metadata(), of(Kind::OPENSHIFT_QUOTA)],
-    };
-    let within = |source: Source| source.within(scope.namespace.as_deref().unwrap_or_default());
-    namespaced.into_iter().map(within).chain(global).chain(by_scope).collect()
+/// The rows of the kinds that a view of one namespace, or of all, reads. Any kind may be absent.
+pub(super) fn of(namespace: Option<&str>, own_namespace: &str) -> Vec<(Row, Source)> {
+    let own = if namespace.is_some() { Views::OfOneNamespace } else { Views::OfTheCluster };
+    let rows = KINDS.iter().filter(|row| row.views == Views::All || row.views == own);
+    rows.map(|row| (*row, Source::of_row(row, namespace.unwrap_or_default(), own_namespace).optional())).collect()
 }
 
 impl Gap {
@@ -74,25 +46,14 @@ impl Gap {
 
     /// What a view does without it.
     pub fn effect(&self) -> &'static str {
-        match self.kind {
-            Kind::QUOTA => "no namespace quota is shown",
-            Kind::CLUSTER_QUOTA => "cluster quotas are shown as their applied copies have them",
-            Kind::QUOTA_COPY => "a cluster quota may be missing",
-            Kind::POD => "what waits, and which pods use a quota, is not shown",
-            Kind::CLAIM => "claims are not shown, and a pod's claims look missing",
-            Kind::VMI | Kind::VM | Kind::MIGRATION | Kind::KUBEVIRT => "a VM's recomputed price may be off",
-            Kind::DATA_VOLUME | Kind::CDI_CONFIG => "a worker may look charged though it is free",
-            Kind::EVENT => "reasons are recomputed, and not the leader's own",
-            Kind::AAQ => "the VM mode is inferred from the published figures, and calculators are unknown",
-            Kind::CONFIG => "the default settings for claims and workers are assumed",
-            Kind::SECRET => "proofs that KubeVirt or CDI made an object are believed unchecked",
-            Kind::NAMESPACE => "which namespaces are gated or selected is not recomputed",
-            Kind::LEASE => "whether Tollgate is running is unknown",
-            _ if self.kind.plural == "limitranges" => "a pod that would get a default limit may be listed as refused",
-            _ if matches!(self.kind.group, "apps" | "batch") || self.kind.plural == "replicationcontrollers" => {
-                "templates of this kind are not looked at"
+        match kinds::row(self.kind) {
+            _ if self.kind == Kind::SECRET => "proofs that KubeVirt or CDI made an object are believed unchecked",
+            Some(row) => row.without_it,
+            // Only `preflight` reads other kinds.
+            None if self.kind.plural == "limitranges" => {
+                "a pod that would get a default limit may be listed as refused"
             }
-            _ => "checks on volumes are not recomputed in full",
+            None => "templates of this kind are not looked at",
         }
     }
 }

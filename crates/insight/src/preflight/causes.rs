@@ -5,14 +5,15 @@ use anyhow::{Context, Result};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
+use tollgate_api::kind::{Kind, escape};
 use tollgate_api::names::cdi;
 use tollgate_api::view::meta::Meta;
-use tollgate_core::engine::Engine;
-use tollgate_core::engine::inspect::{PodBill, Position};
-use tollgate_core::ledger::Charge;
-use tollgate_core::pod::{Pod, Role, Standing};
+use tollgate_core::limits::ledger::Charge;
+use tollgate_core::object::pod::{Pod, Role, Standing};
+use tollgate_core::view::View;
+use tollgate_core::view::{PodBill, Position};
 use tollgate_core::{Resource, Uid, Usage};
-use tollgate_service::cluster::{Cluster, Kind, escape};
+use tollgate_kube::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Cause {
@@ -92,12 +93,12 @@ fn surcharge(pod: &Pod, cause: Cause, usage: Usage) -> Surcharge {
     Surcharge {
         pod: Reference::of(ObjectKind::Pod, &pod.id),
         cause,
-        charge: Charge { traits: pod.traits.clone(), usage },
+        charge: Charge { scopes: pod.scopes.clone(), usage },
     }
 }
 
-pub(super) fn surcharges(engine: &Engine, marked: &Marked) -> Vec<Surcharge> {
-    let mode = engine.settings().mode;
+pub(super) fn surcharges(engine: View<'_>, marked: &Marked) -> Vec<Surcharge> {
+    let mode = engine.limits.settings().mode;
     let bills = engine.all_pods().filter_map(|pod| engine.pod_bill(pod.id.uid));
     let (mut all, mut vms) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for bill in bills.filter(|bill| bill.position == Position::Charged) {
@@ -119,7 +120,7 @@ pub(super) fn surcharges(engine: &Engine, marked: &Marked) -> Vec<Surcharge> {
 }
 
 /// AAQ believes every launcher, so it is compared with what the VM would pay if each had a proof.
-fn of_vm(engine: &Engine, mut launchers: Vec<PodBill<'_>>) -> Option<[Surcharge; 3]> {
+fn of_vm(engine: View<'_>, mut launchers: Vec<PodBill<'_>>) -> Option<[Surcharge; 3]> {
     launchers.sort_by_key(|bill| (bill.pod.created, bill.pod.id.version));
     let believed = |mut pod: Pod| {
         if let Some(Role::Launcher(launcher)) = pod.role.as_deref_mut() {
@@ -131,12 +132,12 @@ fn of_vm(engine: &Engine, mut launchers: Vec<PodBill<'_>>) -> Option<[Surcharge;
     let largest = prices.iter().fold(Usage::default(), |largest, price| largest.larger(price));
     let paid = launchers.iter().fold(Usage::default(), |sum, bill| sum.plus(&bill.charge.usage));
     let (first, last) = (launchers.first()?.pod, launchers.last()?.pod);
-    let by_mode = if engine.settings().mode.waives() {
+    let by_mode = if engine.limits.settings().mode.waives() {
         surcharge(first, Cause::VmDevices, largest.only(Resource::is_device))
     } else {
         surcharge(last, Cause::LargerTarget, largest.excess_over(prices.first()?))
     };
-    let beyond = if engine.settings().mode.waives() {
+    let beyond = if engine.limits.settings().mode.waives() {
         // A launcher that asks for nothing costs its guest.
         largest.excess_over(&believed(Pod { plain: first.plain.only(Resource::is_device), ..first.clone() })?)
     } else {

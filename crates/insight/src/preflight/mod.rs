@@ -12,10 +12,11 @@ pub use queue::{Held, Queue};
 pub use refused::Refused;
 pub use usage::{Difference, LimitComparison, QuotaComparison};
 
-use crate::live::{Gap, Scope, Sight};
+use crate::live::{Gap, Scope, Snapshot};
 use anyhow::Result;
 use serde::Serialize;
-use tollgate_service::cluster::{Cluster, Kind};
+use tollgate_api::kind::Kind;
+use tollgate_kube::Cluster;
 
 /// AAQ has no keys, and its events and its Lease bear on nothing here.
 const NEEDLESS: [Kind; 3] = [Kind::SECRET, Kind::EVENT, Kind::LEASE];
@@ -34,7 +35,7 @@ pub struct Preflight {
 /// `own_namespace` is the one that Tollgate would be installed in.
 pub async fn rehearse(cluster: &Cluster, own_namespace: &str) -> Result<Preflight> {
     let scope = Scope { own_namespace: own_namespace.into(), ..Scope::all() };
-    let Sight { mut world, mut unseen, .. } = Sight::load(cluster, &scope).await?;
+    let Snapshot { mut world, mut unseen, .. } = Snapshot::load(cluster, &scope).await?;
     unseen.retain(|gap| !NEEDLESS.contains(&gap.kind));
     let surcharges = causes::surcharges(world.engine(), &causes::Marked::read(cluster).await?);
     // In this order, since releasing pods adds to the usage.

@@ -4,8 +4,9 @@ use crate::world::{ObjectKind, Reference, World};
 use serde::Serialize;
 use std::collections::HashSet;
 use tollgate_core::Uid;
-use tollgate_core::engine::inspect::Position;
-use tollgate_core::reason::{Reason, Shortfall};
+use tollgate_core::limits::fit::Shortfall;
+use tollgate_core::reason::Reason;
+use tollgate_core::view::Position;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,7 +36,7 @@ fn fits_only_under_aaq(world: &World, pod: Uid) -> bool {
         let used = |name| world.published().quota(&short.quota)?.used(name);
         short.lacks.iter().all(|lack| used(&lack.name).is_some_and(|used| used + lack.requested <= lack.hard))
     };
-    let shortfalls = world.engine().shortfalls(&bill.pod.id.namespace, &bill.charge);
+    let shortfalls = world.engine().ledger.shortfalls(&bill.pod.id.namespace, &bill.charge);
     !shortfalls.is_empty() && shortfalls.iter().all(fits)
 }
 

@@ -7,15 +7,15 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
+use tollgate_api::kind::Kind;
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::meta::Meta;
 use tollgate_api::view::pod::PodView;
 use tollgate_api::view::{Requirements, WithSpec, decode};
-use tollgate_core::engine::Engine;
-use tollgate_core::pod::{Life, Pod};
-use tollgate_core::quota::require::Unstated;
+use tollgate_core::object::pod::{Life, Pod, Unstated};
+use tollgate_core::view::View;
 use tollgate_core::{Name, Resource};
-use tollgate_service::cluster::{Cluster, Kind};
+use tollgate_kube::Cluster;
 
 const fn v1(group: &'static str, kind: &'static str, plural: &'static str) -> Kind {
     Kind { group, version: "v1", kind, plural }
@@ -52,7 +52,7 @@ fn as_created(view: &PodView, defaults: &Requirements) -> Pod {
     Pod { unstated: Unstated::of(is_unstated), ..view.facts(&Keyring::default()) }
 }
 
-pub(super) async fn find(cluster: &Cluster, engine: &Engine, unseen: &mut Vec<Gap>) -> Result<Vec<Refused>> {
+pub(super) async fn find(cluster: &Cluster, engine: View<'_>, unseen: &mut Vec<Gap>) -> Result<Vec<Refused>> {
     let mut read = async |kind: Kind, take: &mut dyn FnMut(&str)| match cluster.for_each(kind, take).await {
         Err(error) if error.is(StatusCode::FORBIDDEN) => {
             unseen.extend(unseen.iter().all(|gap| gap.kind != kind).then_some(Gap { kind, cause: Cause::Forbidden }));
@@ -80,7 +80,7 @@ pub(super) async fn find(cluster: &Cluster, engine: &Engine, unseen: &mut Vec<Ga
             let pod = as_created(&view, &defaults.get(&meta.namespace).cloned().unwrap_or_default());
             let is_listed = MAKERS.iter().any(|(maker, _)| meta.owner(maker.group, maker.kind).is_some());
             let has_ended = pod.life == Life::Finished || (kind == Kind::JOB && crate::check::job_has_ended(&object));
-            let omission = engine.omission(&pod).filter(|_| !is_listed && !has_ended && pod.role.is_none())?;
+            let omission = engine.limits.omission(&pod).filter(|_| !is_listed && !has_ended && pod.role.is_none())?;
             Some(Refused { namespace: meta.namespace, kind: kind.kind, name: meta.name, message: omission.to_string() })
         };
         read(kind, &mut |json| refused.extend(judge(json))).await?;

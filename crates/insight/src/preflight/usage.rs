@@ -4,8 +4,8 @@ use super::causes::{Cause, Surcharge};
 use crate::world::{Reference, World};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use tollgate_core::quota::{Limit, QuotaKey};
-use tollgate_core::resource::Meter;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::quota::{Limit, QuotaKey};
 use tollgate_core::{Amount, Name};
 
 #[derive(Debug, Serialize)]
@@ -40,16 +40,16 @@ pub struct Difference {
 pub(super) fn compare(world: &World, surcharges: &[Surcharge]) -> Vec<QuotaComparison> {
     let mut by_quota = BTreeMap::<&QuotaKey, Vec<&Surcharge>>::new();
     for surcharge in surcharges {
-        for (_, tally) in world.engine().ledger().quotas_for(&surcharge.pod.namespace, &surcharge.charge) {
-            by_quota.entry(&tally.quota.key).or_default().push(surcharge);
+        for (_, usage) in world.engine().ledger.quotas_for(&surcharge.pod.namespace, &surcharge.charge) {
+            by_quota.entry(&usage.quota.key).or_default().push(surcharge);
         }
     }
     let rest = if world.calculators().is_empty() { Cause::Unexplained } else { Cause::Sidecars };
-    let enforced = |key: &QuotaKey| key.namespace.is_some() || world.engine().settings().cluster_quotas;
+    let enforced = |key: &QuotaKey| key.namespace.is_some() || world.engine().limits.settings().cluster_quotas;
     let quotas = world.published().quotas.iter().filter(|(key, _)| enforced(key)).filter_map(|(key, stored)| {
-        let tally = world.engine().tally(key)?;
+        let usage = world.engine().usage(key)?;
         let surcharges = by_quota.get(key).map_or(&[][..], Vec::as_slice);
-        let limits = tally.quota.limits.iter().zip(&tally.total).map(|(limit, sum)| {
+        let limits = usage.quota.limits.iter().zip(&usage.total).map(|(limit, sum)| {
             let aaq = stored.used(&limit.name);
             // Both leave object counts to the same managed quota, and `count/pods` can only fall.
             let ours = if limit.resource.meter() == Meter::Object { aaq.unwrap_or_default() } else { sum.used };
@@ -114,7 +114,7 @@ mod tests {
     use super::*;
     use crate::world::ObjectKind;
     use tollgate_core::Usage;
-    use tollgate_core::ledger::Charge;
+    use tollgate_core::limits::ledger::Charge;
 
     fn split(name: &str, aaq: Option<&str>, ours: &str) -> Vec<(Cause, String)> {
         let amount = |text: &str| text.parse::<Amount>().unwrap();

@@ -3,13 +3,13 @@
 use super::quota::audit_findings;
 use super::wait::Waits;
 use super::{AuditFinding, ObjectKind, QuotaReport, Source, Wait, Waiver, waiver};
-use crate::live::{Cause, Gap, Sight};
+use crate::live::{Cause, Gap, Snapshot};
 use crate::world::World;
 use serde::Serialize;
 use std::time::Duration;
-use tollgate_api::view::suspension::Suspension;
+use tollgate_api::kind::Kind;
+use tollgate_core::settings::Suspension;
 use tollgate_core::{Name, Time};
-use tollgate_service::cluster::Kind;
 
 /// Far more than a takeover needs, and than two clocks should differ by.
 const LEASE_OVERDUE: Duration = Duration::from_secs(60);
@@ -48,7 +48,7 @@ pub struct Note {
 impl Pricing {
     pub(super) fn of(world: &World) -> Self {
         let source = if world.installation().is_some() { Source::Published } else { Source::Recomputed };
-        Self { mode: format!("{:?}", world.engine().settings().mode), source }
+        Self { mode: format!("{:?}", world.engine().limits.settings().mode), source }
     }
 }
 
@@ -66,18 +66,18 @@ fn suspension(world: &World) -> Option<String> {
     Some(format!("enforcement is suspended {place}; `tollgate resume` ends that"))
 }
 
-pub(super) fn notes(sight: &Sight, quotas: &[QuotaReport]) -> Vec<Note> {
-    let (world, engine) = (&sight.world, sight.world.engine());
-    let absent = if sight.lacks(Kind::QUOTA) == Some(&Cause::Absent) {
+pub(super) fn notes(snapshot: &Snapshot, quotas: &[QuotaReport]) -> Vec<Note> {
+    let (world, engine) = (&snapshot.world, snapshot.world.engine());
+    let absent = if snapshot.lacks(Kind::QUOTA) == Some(&Cause::Absent) {
         Some("this cluster does not serve Tollgate's quotas, so nothing is enforced")
     } else {
-        let missing = sight.lacks(Kind::AAQ).is_none() && world.installation().is_none();
+        let missing = snapshot.lacks(Kind::AAQ).is_none() && world.installation().is_none();
         missing.then_some("this cluster has no valid AAQ resource, so nothing may be enforced")
     };
     let renewed = world.published().renewed;
-    let overdue = renewed.filter(|at| engine.now().wall.since(Time(at.as_millisecond())) > LEASE_OVERDUE);
+    let overdue = renewed.filter(|at| engine.now.wall.since(Time(at.as_millisecond())) > LEASE_OVERDUE);
     let suspended = suspension(world);
-    let ungated = world.part().filter(|own| suspended.is_none() && !engine.is_gated(own) && quotas.is_empty());
+    let ungated = world.part().filter(|own| suspended.is_none() && !engine.limits.is_gated(own) && quotas.is_empty());
     let calculators = Some(world.calculators()).filter(|names| !names.is_empty());
     let differ = quotas.iter().flat_map(|quota| &quota.limits).any(|limit| limit.recomputed.is_some());
     let notes = [
@@ -109,11 +109,11 @@ pub(super) fn notes(sight: &Sight, quotas: &[QuotaReport]) -> Vec<Note> {
 }
 
 /// Costs one pass over the quotas, pods and claims. It leaves out who uses each quota: see [`super::breakdown`].
-pub fn overview(sight: &Sight) -> Overview {
-    let (world, engine) = (&sight.world, sight.world.engine());
-    let keys = || engine.ledger().keys();
-    let quotas: Vec<_> = keys().filter_map(|key| Some(QuotaReport::of(sight, engine.tally(key)?))).collect();
-    let counted = |namespace: &Name| engine.ledger().quotas_in(namespace).next().is_some();
+pub fn overview(snapshot: &Snapshot) -> Overview {
+    let (world, engine) = (&snapshot.world, snapshot.world.engine());
+    let keys = || engine.ledger.keys();
+    let quotas: Vec<_> = keys().filter_map(|key| Some(QuotaReport::of(snapshot, engine.usage(key)?))).collect();
+    let counted = |namespace: &Name| engine.ledger.quotas_in(namespace).next().is_some();
     let claims = world.objects().filter(|(found, _)| found.kind == ObjectKind::Claim && counted(&found.namespace));
     let pods = engine.all_pods().filter(|pod| pod.role.is_some() && counted(&pod.id.namespace));
     Overview {
@@ -122,8 +122,8 @@ pub fn overview(sight: &Sight) -> Overview {
         waiting: Waits::new(world).among(engine.all_pods()),
         waived: waiver::among(world, pods, claims.map(|(_, uid)| uid)),
         audit: keys().flat_map(|key| audit_findings(world, key)).collect(),
-        notes: notes(sight, &quotas),
-        unseen: sight.unseen.clone(),
+        notes: notes(snapshot, &quotas),
+        unseen: snapshot.unseen.clone(),
         quotas,
     }
 }

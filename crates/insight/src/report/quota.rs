@@ -1,15 +1,16 @@
 //! One quota: its limits, and what defeats it.
 
 use super::{Figure, Reference, Source};
-use crate::live::Sight;
+use crate::live::Snapshot;
 use crate::world::{ObjectKind, World};
 use serde::Serialize;
-use tollgate_core::engine;
-use tollgate_core::ledger::{Sum, Tally};
-use tollgate_core::quota::{Limit, Order, QuotaKey};
-use tollgate_core::resource::Meter;
+use tollgate_api::kind::Kind;
+use tollgate_core::action::ActionKind;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::ledger::{QuotaUsage, Sum};
+use tollgate_core::limits::quota::{Limit, Order, QuotaKey};
+use tollgate_core::policy::audit::Excess;
 use tollgate_core::{Amount, Name};
-use tollgate_service::cluster::Kind;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,13 +80,13 @@ impl LimitReport {
 }
 
 impl QuotaReport {
-    pub(super) fn of(sight: &Sight, tally: &Tally) -> Self {
-        let (world, quota) = (&sight.world, &tally.quota);
+    pub(super) fn of(snapshot: &Snapshot, usage: &QuotaUsage) -> Self {
+        let (world, quota) = (&snapshot.world, &usage.quota);
         let stored = world.published().quota(&quota.key);
         let limit = |(limit, sum): (&Limit, &Sum)| {
             let (figure, meter) = (|amount| Figure::of(&limit.resource, amount), limit.resource.meter());
             let published = stored.and_then(|stored| stored.used(&limit.name));
-            let comparable = meter == Meter::Pod && sight.lacks(Kind::POD).is_none();
+            let comparable = meter == Meter::Pod && snapshot.lacks(Kind::POD).is_none();
             let waived = stored.and_then(|stored| {
                 stored.status.report.waived.as_ref()?.get(limit.name.as_str())?.text().parse::<Amount>().ok()
             });
@@ -117,8 +118,8 @@ impl QuotaReport {
             audit: quota.audit,
             enforced: enforced.map(|condition| condition.status == "True"),
             scopes: spec.and_then(|spec| spec.scopes.clone()).into_iter().flatten().chain(selected).collect(),
-            namespaces: tally.namespaces.keys().filter(|name| !world.is_stand_in(name)).cloned().collect(),
-            limits: quota.limits.iter().zip(&tally.total).map(limit).collect(),
+            namespaces: usage.namespaces.keys().filter(|name| !world.is_stand_in(name)).cloned().collect(),
+            limits: quota.limits.iter().zip(&usage.total).map(limit).collect(),
             problems: problems.collect(),
             queue_length: world.engine().line_length(&quota.key),
         }
@@ -127,9 +128,9 @@ impl QuotaReport {
 
 pub(super) fn audit_findings(world: &World, key: &QuotaKey) -> Vec<AuditFinding> {
     let excesses = world.engine().would_hold(key).into_iter();
-    let finding = |excess: engine::Excess| {
+    let finding = |excess: Excess| {
         let refused = excess.is_refused();
-        let kind = if excess.kind == engine::Kind::Claim { ObjectKind::Claim } else { ObjectKind::Pod };
+        let kind = if excess.kind == ActionKind::Claim { ObjectKind::Claim } else { ObjectKind::Pod };
         AuditFinding {
             quota: key.into(),
             object: Reference::of(kind, &excess.object),

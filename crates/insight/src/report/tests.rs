@@ -1,15 +1,16 @@
 //! Cases that a cluster shows only for a moment, or only with a calculator.
 
 use super::*;
-use crate::live::Sight;
-use crate::world::{Proofs, World};
+use crate::live::Snapshot;
+use crate::world::World;
 use serde_json::{Value, json};
+use tollgate_api::kind::Kind;
 use tollgate_api::names::GATE;
-use tollgate_service::cluster::Kind;
+use tollgate_api::view::proofs::Proofs;
 
 const NOW: &str = "2030-01-01T00:10:00Z";
 
-fn sight(objects: &[(Kind, Value)]) -> Sight {
+fn snapshot(objects: &[(Kind, Value)]) -> Snapshot {
     let mut world = World::new(Proofs::Believed, "aaq", NOW.parse().unwrap());
     world.confine_to("shop");
     let aaq = json!({"metadata": {"name": "aaq"}, "spec": {"namespaceSelector": {}}});
@@ -17,7 +18,7 @@ fn sight(objects: &[(Kind, Value)]) -> Sight {
         world.apply(*kind, &object.to_string()).unwrap();
     }
     world.refresh(NOW.parse().unwrap());
-    Sight { world, unseen: Vec::new() }
+    Snapshot { world, unseen: Vec::new() }
 }
 
 fn meta(name: &str) -> Value {
@@ -44,16 +45,16 @@ fn event(namespace: &str, message: &str) -> (Kind, Value) {
     )
 }
 
-fn explained(sight: &Sight, kind: ObjectKind, object: Value, related: Value) -> Explanation {
+fn explained(snapshot: &Snapshot, kind: ObjectKind, object: Value, related: Value) -> Explanation {
     let reference = Reference::new(kind, "shop", object["metadata"]["name"].as_str().unwrap());
-    explain(sight, &reference, &Fetched { object, related }).unwrap()
+    explain(snapshot, &reference, &Fetched { object, related }).unwrap()
 }
 
 #[test]
 fn a_price_that_only_the_leader_knows_decides_the_advice() {
     let told = "exceeded quota: quota, requested: cpu=3, used: cpu=1, limited: cpu=4; short by cpu=1";
-    let sight = sight(&[quota(json!({"cpu": "4"}), json!({"cpu": "2"})), gated_pod(), event("shop", told)]);
-    let found = explained(&sight, ObjectKind::Pod, gated_pod().1, Value::Null);
+    let snapshot = snapshot(&[quota(json!({"cpu": "4"}), json!({"cpu": "2"})), gated_pod(), event("shop", told)]);
+    let found = explained(&snapshot, ObjectKind::Pod, gated_pod().1, Value::Null);
 
     let cpu = found.price.iter().find(|cost| cost.resource == "requests.cpu").unwrap();
     assert_eq!((cpu.amount.exact.as_str(), cpu.source), ("3", Source::Published));
@@ -65,7 +66,7 @@ fn a_price_that_only_the_leader_knows_decides_the_advice() {
 
 #[test]
 fn an_event_cannot_speak_of_another_namespace() {
-    let waiting = overview(&sight(&[gated_pod(), event("other", "made up")])).waiting;
+    let waiting = overview(&snapshot(&[gated_pod(), event("other", "made up")])).waiting;
     assert_eq!((waiting[0].reason.code.as_str(), waiting[0].reason.source), ("Fits", Source::Recomputed));
 }
 
@@ -73,7 +74,7 @@ fn an_event_cannot_speak_of_another_namespace() {
 fn a_lease_that_is_not_renewed_is_noted() {
     let notes = |at: &str| {
         let lease = json!({"metadata": {"name": "aaq-controller"}, "spec": {"renewTime": at}});
-        Vec::from_iter(overview(&sight(&[(Kind::LEASE, lease)])).notes.iter().map(|note| note.code))
+        Vec::from_iter(overview(&snapshot(&[(Kind::LEASE, lease)])).notes.iter().map(|note| note.code))
     };
     assert_eq!(notes("2030-01-01T00:09:58.000000Z"), [""; 0]);
     assert_eq!(notes("2030-01-01T00:05:00.000000Z"), ["NoLeader"]);
@@ -81,26 +82,26 @@ fn a_lease_that_is_not_renewed_is_noted() {
 
 #[test]
 fn a_stopped_vm_is_priced_by_its_instance_type_or_not_at_all() {
-    let sight = sight(&[quota(json!({"memory/vmi": "4Gi"}), json!({"memory/vmi": "0"}))]);
+    let snapshot = snapshot(&[quota(json!({"memory/vmi": "4Gi"}), json!({"memory/vmi": "0"}))]);
     let spec = json!({"instancetype": {"name": "large"}, "template": {"spec": {"domain": {"devices": {}}}}});
     let vm = json!({"metadata": meta("vm"), "spec": spec});
     let large = json!({"spec": {"cpu": {"guest": 2}, "memory": {"guest": "6Gi"}}});
 
-    let priced = explained(&sight, ObjectKind::Vm, vm.clone(), large);
+    let priced = explained(&snapshot, ObjectKind::Vm, vm.clone(), large);
     assert_eq!((priced.state, priced.shortfall[0].short_by.exact.as_str()), (State::Idle, "2Gi"));
-    let unpriced = explained(&sight, ObjectKind::Vm, vm, Value::Null);
+    let unpriced = explained(&snapshot, ObjectKind::Vm, vm, Value::Null);
     assert_eq!(unpriced.summary, "It has no pod.");
     assert_eq!(unpriced.pricing, ["It cannot be priced yet: its instance type cannot be read."]);
 }
 
 #[test]
 fn an_object_of_any_shape_is_explained_without_a_panic() {
-    let sight = sight(&[]);
+    let snapshot = snapshot(&[]);
     for spec in
         [json!(null), json!(7), json!({"template": []}), json!({"template": {"spec": {"domain": "x"}}, "storage": {}})]
     {
         for kind in [ObjectKind::Vm, ObjectKind::Vmi, ObjectKind::DataVolume, ObjectKind::Job] {
-            let found = explained(&sight, kind, json!({"metadata": meta("odd"), "spec": spec}), json!(3));
+            let found = explained(&snapshot, kind, json!({"metadata": meta("odd"), "spec": spec}), json!(3));
             assert_eq!(found.state, State::Idle, "{kind:?} {spec}");
         }
     }
@@ -109,7 +110,7 @@ fn an_object_of_any_shape_is_explained_without_a_panic() {
 fn workload(kind: ObjectKind, mut spec: Value, objects: &[(Kind, Value)]) -> Explanation {
     spec["template"]["spec"]["containers"] = json!([{"resources": {"limits": {"cpu": "1"}}}]);
     spec["template"]["spec"]["domain"] = json!({"memory": {"guest": "1Gi"}});
-    explained(&sight(objects), kind, json!({"metadata": meta("app"), "spec": spec}), Value::Null)
+    explained(&snapshot(objects), kind, json!({"metadata": meta("app"), "spec": spec}), Value::Null)
 }
 
 fn replica(name: &str) -> (Kind, Value) {

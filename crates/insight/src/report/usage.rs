@@ -4,8 +4,8 @@ use super::{Cost, Figure, ObjectKind, Reference, Source};
 use crate::world::World;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use tollgate_core::engine::inspect::Position;
-use tollgate_core::quota::{Limit, Quota, QuotaKey};
+use tollgate_core::limits::quota::{Limit, Quota, QuotaKey};
+use tollgate_core::view::Position;
 use tollgate_core::{Name, Resource, Usage};
 
 /// A VM with all of its pods, another pod, or a claim. Always recomputed.
@@ -27,7 +27,7 @@ pub struct Consumer {
 const KUBEVIRT_DEVICES: &str = "requests.devices.kubevirt.io/";
 
 pub(super) fn is_limited(world: &World, namespace: &str, resource: &Resource) -> bool {
-    let mut limits = world.engine().ledger().quotas_in(namespace).flat_map(|(_, tally)| &tally.quota.limits);
+    let mut limits = world.engine().ledger.quotas_in(namespace).flat_map(|(_, usage)| &usage.quota.limits);
     limits.any(|limit| limit.resource == *resource)
 }
 
@@ -50,7 +50,7 @@ pub(super) fn under(quota: &Quota, usage: &Usage) -> Vec<Cost> {
 fn bills(world: &World, quota: &Quota, namespace: &Name) -> Vec<(Reference, Option<Reference>, Usage, Usage)> {
     let engine = world.engine();
     let pods = world.objects_in(namespace, ObjectKind::Pod).filter_map(|(pod, uid)| {
-        let bill = engine.pod_bill(uid).filter(|bill| quota.applies_to(&bill.charge.traits))?;
+        let bill = engine.pod_bill(uid).filter(|bill| quota.applies_to(&bill.charge.scopes))?;
         let waived = if matches!(bill.waiver, Some(Ok(_))) { bill.pod.plain.clone() } else { Usage::default() };
         let (object, workload) = match world.workload(uid) {
             Some(vm) if bill.vmi.is_some() => (vm, None),
@@ -59,7 +59,7 @@ fn bills(world: &World, quota: &Quota, namespace: &Name) -> Vec<(Reference, Opti
         (bill.position == Position::Charged).then_some((object, workload, bill.charge.usage, waived))
     });
     let claims = world.objects_in(namespace, ObjectKind::Claim).filter_map(|(claim, uid)| {
-        let bill = engine.claim_bill(uid).filter(|bill| quota.applies_to(&bill.charge.traits))?;
+        let bill = engine.claim_bill(uid).filter(|bill| quota.applies_to(&bill.charge.scopes))?;
         let waived = bill.claim.price().excess_over(&bill.charge.usage);
         Some((claim.clone(), world.workload(uid), bill.charge.usage, waived))
     });
@@ -68,10 +68,10 @@ fn bills(world: &World, quota: &Quota, namespace: &Name) -> Vec<(Reference, Opti
 
 /// All that the caller can see of what a quota counts, largest first. `None` if there is no such quota.
 pub fn breakdown(world: &World, key: &QuotaKey) -> Option<Vec<Consumer>> {
-    let tally = world.engine().tally(key)?;
-    let quota = &tally.quota;
+    let usage = world.engine().usage(key)?;
+    let quota = &usage.quota;
     let mut sums: BTreeMap<Reference, (Option<Reference>, Usage, Usage)> = BTreeMap::new();
-    for (object, workload, uses, waived) in tally.namespaces.keys().flat_map(|name| bills(world, quota, name)) {
+    for (object, workload, uses, waived) in usage.namespaces.keys().flat_map(|name| bills(world, quota, name)) {
         let sum = sums.entry(object).or_default();
         *sum = (workload, sum.1.plus(&uses), sum.2.plus(&waived));
     }

@@ -3,14 +3,15 @@
 use super::{Cost, Figure, ObjectKind, Reference, Source};
 use crate::world::World;
 use serde::Serialize;
-use std::collections::HashMap;
-use tollgate_core::disks::checks::Fault;
-use tollgate_core::engine::inspect::{PodBill, Position};
-use tollgate_core::ledger::Tally;
-use tollgate_core::pod::{Gate, Pod};
-use tollgate_core::queue::Rank;
-use tollgate_core::quota::QuotaKey;
-use tollgate_core::reason::{self, Reason, Shortfall};
+use std::collections::{BTreeMap, HashMap};
+use tollgate_core::limits::fit::{self, Shortfall};
+use tollgate_core::limits::ledger::QuotaUsage;
+use tollgate_core::limits::quota::{Quota, QuotaKey};
+use tollgate_core::object::pod::{Gate, Pod};
+use tollgate_core::reason::Reason;
+use tollgate_core::schedule::demand::Rank;
+use tollgate_core::view::{PodBill, Position};
+use tollgate_core::volumes::checks::Fault;
 use tollgate_core::{Name, Resource, Uid};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -65,8 +66,8 @@ pub struct Place {
     pub partial: bool,
 }
 
-impl From<&reason::Lack> for Lack {
-    fn from(lack: &reason::Lack) -> Self {
+impl From<&fit::Lack> for Lack {
+    fn from(lack: &fit::Lack) -> Self {
         let figure = |amount| Figure::of(&lack.resource, amount);
         Self {
             resource: lack.name.clone(),
@@ -92,13 +93,15 @@ pub(super) fn told_shortfall(world: &World, pod: &Pod) -> Option<Shortfall> {
         return None;
     }
     let name = told.exceeded_quota()?;
-    let mut named = engine.ledger().quotas_in(&pod.id.namespace).filter(|(_, tally)| tally.quota.key.name == name);
-    named.find_map(|(_, Tally { quota, .. })| {
+    let mut named = engine.ledger.quotas_in(&pod.id.namespace).filter(|(_, usage)| usage.quota.key.name == name);
+    named.find_map(|(_, QuotaUsage { quota, .. })| {
         let stored = world.published().quota(&quota.key)?;
-        let lacks = told.requested().filter_map(|(name, amount)| {
-            reason::Lack::of(quota.limits.iter().find(|limit| limit.name == name)?, amount, stored.used(name)?)
+        let known = told.requested().filter_map(|(name, amount)| {
+            let limit = quota.limits.iter().find(|limit| limit.name == name)?;
+            Some((limit.clone(), (limit.resource.clone(), amount), stored.used(name)?))
         });
-        Shortfall::of(&quota.key, lacks.collect())
+        let (limits, requested, used): (Vec<_>, BTreeMap<_, _>, Vec<_>) = known.collect();
+        Quota { limits, ..quota.clone() }.shortfall(&requested.into(), used)
     })
 }
 
@@ -116,7 +119,7 @@ impl<'a> Waits<'a> {
     /// Those of `pods` that are at the gate, in the order of the queue.
     pub fn among(&mut self, pods: impl Iterator<Item = &'a Pod>) -> Vec<Wait> {
         let mut gated: Vec<_> = pods.filter(|pod| pod.gate != Gate::Open).collect();
-        gated.sort_by_key(|pod| Rank::of(pod));
+        gated.sort_by_key(|pod| Rank::new(pod.priority, pod.created, pod.arrival, pod.id.uid));
         let engine = self.world.engine();
         gated.into_iter().filter_map(|pod| self.describe(&engine.pod_bill(pod.id.uid)?)).collect()
     }
@@ -166,7 +169,7 @@ impl<'a> Waits<'a> {
             Some(Reason::Exceeded(short)) => (Some(&short.quota), &short.lacks[..]),
             // That may be a native quota.
             Some(Reason::Volume(Fault::OverQuota(short))) => {
-                (engine.tally(&short.quota).map(|_| &short.quota), &short.lacks[..])
+                (engine.usage(&short.quota).map(|_| &short.quota), &short.lacks[..])
             }
             Some(Reason::Behind(quota)) => (Some(quota), &[][..]),
             _ => (None, &[][..]),

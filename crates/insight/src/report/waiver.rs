@@ -5,9 +5,9 @@ use super::{Cost, ObjectKind, Reference};
 use crate::world::World;
 use serde::Serialize;
 use std::collections::HashMap;
-use tollgate_core::claim::Serves;
-use tollgate_core::engine::inspect::{ClaimBill, PodBill, Position};
-use tollgate_core::pod::Pod;
+use tollgate_core::object::claim::Serves;
+use tollgate_core::object::pod::Pod;
+use tollgate_core::view::{ClaimBill, PodBill, Position};
 use tollgate_core::{Name, Uid, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

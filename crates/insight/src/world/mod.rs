@@ -3,26 +3,24 @@
 //! [`World::apply`] takes an object as a cluster has stored it, and [`World::release`] lets in what a leader would.
 
 mod feed;
-mod proofs;
 mod published;
 mod reference;
 mod rehearsal;
 mod tenant;
 
-pub use proofs::Proofs;
-pub use published::{Event, Published, StoredQuota};
+pub use published::{Notice, Published};
 pub use reference::{ObjectKind, Reference};
 
 use std::collections::{BTreeMap, HashMap};
+use tollgate_api::kind::Kind;
+use tollgate_api::kinds::decoder::KindReader;
+use tollgate_api::view::proofs::Proofs;
 use tollgate_api::view::settings::{Config, Installation};
-use tollgate_core::engine::{Engine, Settings};
-use tollgate_core::price::Mode;
+use tollgate_core::engine::Engine;
 use tollgate_core::selector::Selector;
+use tollgate_core::settings::{Mode, Settings};
+use tollgate_core::view::View;
 use tollgate_core::{Name, Now, Time, Uid};
-use tollgate_service::cluster::Kind;
-
-/// Tollgate's namespace, unless it was installed in another.
-pub const DEFAULT_NAMESPACE: &str = "aaq";
 
 pub struct World {
     engine: Engine,
@@ -32,14 +30,11 @@ pub struct World {
     part: Option<Name>,
     installation: Option<Installation>,
     config: Config,
-    calculators: Vec<Name>,
     published: Published,
     objects: BTreeMap<Reference, Uid>,
     /// The workload that each pod or claim says it belongs to.
     owners: HashMap<Uid, Reference>,
-    singletons: HashMap<Kind, BTreeMap<Uid, feed::Candidate>>,
-    /// For the kinds that the engine knows by name alone.
-    named: HashMap<(Kind, Name), Uid>,
+    readers: HashMap<Kind, KindReader>,
     stand_ins: tenant::StandIns,
 }
 
@@ -53,16 +48,14 @@ impl World {
             part: None,
             installation: None,
             config: Config::default_for(own_namespace),
-            calculators: Vec::new(),
             published: Published::default(),
             objects: BTreeMap::new(),
             owners: HashMap::new(),
-            singletons: HashMap::new(),
-            named: HashMap::new(),
+            readers: HashMap::new(),
             stand_ins: tenant::StandIns::default(),
         };
         world.set_time(now);
-        world.engine.configure(Settings {
+        world.engine.apply(Settings {
             gating: Some(Selector::default()),
             exempt: vec![Name::new_static("kube-system"), own_namespace.into()],
             cluster_quotas: true,
@@ -71,8 +64,8 @@ impl World {
         world
     }
 
-    pub fn engine(&self) -> &Engine {
-        &self.engine
+    pub fn engine(&self) -> View<'_> {
+        self.engine.view()
     }
 
     /// For facts that have no object, or settings other than the `AAQ`'s.
@@ -82,11 +75,11 @@ impl World {
 
     pub fn set_time(&mut self, now: jiff::Timestamp) {
         let wall = Time(now.as_millisecond());
-        self.engine.set_time(Now { steady: wall.max(self.engine.now().steady), wall });
+        self.engine.set_time(Now { steady: wall.max(self.engine.view().now.steady), wall });
     }
 
     pub fn set_mode(&mut self, mode: Mode) {
-        self.engine.configure(Settings { mode, ..self.engine.settings().clone() });
+        self.engine.apply(Settings { mode, ..self.engine.view().limits.settings().clone() });
     }
 
     pub fn proofs(&self) -> &Proofs {
@@ -114,7 +107,7 @@ impl World {
 
     /// The sidecar calculators that the `AAQ` names. Their prices cannot be worked out here.
     pub fn calculators(&self) -> &[Name] {
-        &self.calculators
+        self.installation.as_ref().map_or(&[], |installation| &installation.sidecars)
     }
 
     pub fn published(&self) -> &Published {

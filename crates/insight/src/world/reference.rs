@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
+use tollgate_api::kind::Kind;
 use tollgate_core::Name;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::quota::QuotaKey;
-use tollgate_service::cluster::Kind;
+use tollgate_core::limits::quota::QuotaKey;
 
 /// In JSON, the Kubernetes kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -81,11 +81,15 @@ impl ObjectKind {
     }
 }
 
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is no kind that can be explained; use one of {known}", known = ObjectKind::ALL.map(ObjectKind::short).join(", "))]
+pub struct UnknownKind(String);
+
 /// As kubectl reads a kind: in any case, singular, plural or short, and perhaps with its version and group.
 impl FromStr for ObjectKind {
-    type Err = String;
+    type Err = UnknownKind;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, UnknownKind> {
         let (name, suffix) = text.split_once('.').unwrap_or((text, ""));
         let is_meant = |candidate: &Self| {
             let (kind, short) = candidate.entry();
@@ -93,9 +97,7 @@ impl FromStr for ObjectKind {
             (suffix.is_empty() || group == kind.group)
                 && short.iter().chain(&[kind.kind, kind.plural]).any(|known| known.eq_ignore_ascii_case(name))
         };
-        Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
-            format!("{text:?} is no kind that can be explained; use one of {}", Self::ALL.map(Self::short).join(", "))
-        })
+        Self::ALL.into_iter().find(is_meant).ok_or_else(|| UnknownKind(text.into()))
     }
 }
 
@@ -121,18 +123,13 @@ impl Reference {
 
     /// `None` unless it names a quota.
     pub fn quota_key(&self) -> Option<QuotaKey> {
-        let namespace = match self.kind {
-            ObjectKind::Quota => Some(self.namespace.clone()),
-            ObjectKind::ClusterQuota => None,
-            _ => return None,
-        };
-        Some(QuotaKey { namespace, name: self.name.clone() })
+        Some(QuotaKey::new(self.kind.api().as_quota()?, &self.namespace, &self.name))
     }
 }
 
 impl From<&QuotaKey> for Reference {
     fn from(key: &QuotaKey) -> Self {
-        let kind = if key.namespace.is_some() { ObjectKind::Quota } else { ObjectKind::ClusterQuota };
+        let kind = if key.kind.is_namespaced() { ObjectKind::Quota } else { ObjectKind::ClusterQuota };
         Self { kind, namespace: key.namespace.clone().unwrap_or_default(), name: key.name.clone() }
     }
 }

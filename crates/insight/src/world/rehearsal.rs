@@ -2,10 +2,11 @@
 
 use super::World;
 use tollgate_core::Version;
-use tollgate_core::engine::Action;
+use tollgate_core::action::Action;
+use tollgate_core::action::Outcome;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::Gate;
-use tollgate_core::promise::journal::Journal;
+use tollgate_core::object::pod::Gate;
+use tollgate_core::schedule::journal::Journal;
 
 impl World {
     /// Releases each waiting pod that a leader would release, and returns them in order.
@@ -14,24 +15,24 @@ impl World {
         let mut released = Vec::new();
         loop {
             let actions = self.engine.step();
-            if self.engine.journal_wanted() {
+            if self.engine.view().scheduler.journal_wanted() {
                 self.store_journal();
             } else if actions.is_empty() {
                 return released;
             }
             for action in actions {
                 match action {
-                    Action::Lift(lift) => {
-                        let Some(mut pod) = self.engine.pod(lift.pod.uid).cloned() else { continue };
+                    Action::Ungate(ungate) => {
+                        let Some(mut pod) = self.engine.view().pod(ungate.pod.uid).cloned() else { continue };
                         (pod.gate, pod.id.version) = (Gate::Open, Version(pod.id.version.0.saturating_add(1)));
-                        self.engine.apply_pod(pod);
-                        released.push(lift.pod);
+                        self.engine.apply(pod);
+                        released.push(ungate.pod);
                     }
                     Action::ReadNamespace(name) => {
-                        let namespace = self.engine.namespace(&name).cloned();
-                        self.engine.namespace_read(&name, namespace.as_ref());
+                        let namespace = self.engine.view().limits.namespace(&name).cloned();
+                        self.engine.report(Outcome::NamespaceRead(name.clone(), namespace));
                     }
-                    Action::CatchUp(catch_up) => self.engine.caught_up(catch_up.id),
+                    Action::CatchUp(catch_up) => self.engine.report(Outcome::CaughtUp(catch_up)),
                     _ => {}
                 }
             }
@@ -40,17 +41,17 @@ impl World {
 
     /// Takes the Lease, as far as the engine can tell, and stores its journal.
     pub fn lead(&mut self) {
-        if !self.engine.is_open() {
-            self.engine.lead(Some(Journal::default()), self.engine.now().steady);
+        if !self.engine.view().scheduler.is_open() {
+            self.engine.lead(Some(Journal::default()), self.engine.view().now.steady);
             self.engine.open();
         }
-        if !self.engine.is_leading() {
+        if !self.engine.view().scheduler.is_leading(self.engine.view().now) {
             self.store_journal();
         }
     }
 
     fn store_journal(&mut self) {
         let (revision, _) = self.engine.draft_journal();
-        self.engine.journal_stored(revision);
+        self.engine.report(Outcome::JournalStored(revision));
     }
 }

@@ -1,20 +1,21 @@
 //! Makes up, from what the leader has published, for what a view of one namespace cannot read.
 
 use super::World;
-use super::published::{StoredQuota, used};
 use std::collections::BTreeMap;
+use tollgate_api::kind::Kind;
+use tollgate_api::names::NAME_LABEL;
+use tollgate_api::view::quota::StoredQuota;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::event::Event;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::Pod;
-use tollgate_core::price::Mode;
-use tollgate_core::quota::scope::{Scope, Traits};
-use tollgate_core::quota::{Quota, QuotaKey};
-use tollgate_core::resource::Meter;
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::limits::quota::{Quota, QuotaKey, QuotaKind};
+use tollgate_core::limits::scope::Scope;
+use tollgate_core::object::pod::Pod;
+use tollgate_core::object::scopes::Scopes;
 use tollgate_core::selector::{Namespace, NamespaceSelector, Selector, Test};
+use tollgate_core::settings::Mode;
 use tollgate_core::{Amount, Name, Uid, Usage};
-use tollgate_service::cluster::Kind;
-
-/// Every namespace has it.
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 const MODES: [Mode; 5] = [
     Mode::DedicatedVirtualResources,
@@ -27,42 +28,42 @@ const MODES: [Mode; 5] = [
 /// For each cluster quota, its uid and the pod that stands for what all other namespaces use of it.
 pub(super) type StandIns = BTreeMap<QuotaKey, (Uid, Uid)>;
 
-/// Traits that all of a quota's scopes match.
-fn traits_within(quota: &Quota) -> Traits {
-    let mut traits = Traits::default();
+/// Scopes that all of a quota's scopes match.
+fn scopes_within(quota: &Quota) -> Scopes {
+    let mut scopes = Scopes::default();
     let mut classes = vec![None, Some(Name::new_static("any"))];
     for scope in &quota.scopes {
-        traits.terminating |= *scope == Scope::Terminating;
-        traits.best_effort |= *scope == Scope::BestEffort;
-        traits.cross_namespace_affinity |= *scope == Scope::CrossNamespacePodAffinity;
-        traits.claim |= matches!(scope, Scope::VolumeAttributesClass(_));
+        scopes.terminating |= *scope == Scope::Terminating;
+        scopes.best_effort |= *scope == Scope::BestEffort;
+        scopes.cross_namespace_affinity |= *scope == Scope::CrossNamespacePodAffinity;
+        scopes.claim |= matches!(scope, Scope::VolumeAttributesClass(_));
         if let Scope::PriorityClass(Test::In(values)) | Scope::VolumeAttributesClass(Test::In(values)) = scope {
             classes.extend(values.iter().cloned().map(Some));
         }
     }
-    let mut candidates = classes.into_iter().map(|class| Traits { class, ..traits.clone() });
-    candidates.find(|traits| quota.applies_to(traits)).unwrap_or_default()
+    let mut candidates = classes.into_iter().map(|class| Scopes { class, ..scopes.clone() });
+    candidates.find(|scopes| quota.applies_to(scopes)).unwrap_or_default()
 }
 
 /// What namespaces other than `own` use, by a status that was written at one moment.
 fn elsewhere(stored: &StoredQuota, own: &str) -> Usage {
     let part = stored.status.namespaces.iter().flatten().find(|part| part.namespace == own);
     let rest = stored.view.quota.limits.iter().map(|limit| {
-        let own = part.and_then(|part| used(&part.status, &limit.name)).unwrap_or_default();
+        let own = part.and_then(|part| part.status.used_of(&limit.name)).unwrap_or_default();
         (limit.resource.clone(), stored.used(&limit.name).unwrap_or_default().excess_over(own))
     });
     rest.collect::<BTreeMap<_, _>>().into()
 }
 
 fn labelled(name: &Name) -> Namespace {
-    let uid = World::uid_for(Kind::NAMESPACE, "", name);
+    let uid = Kind::NAMESPACE.uid_for("", name);
     Namespace { name: name.clone(), uid, labels: [(NAME_LABEL.into(), name.clone())].into(), ..Namespace::default() }
 }
 
 impl World {
     /// Says that it will be given the objects of this namespace only. Call it first.
     pub fn confine_to(&mut self, namespace: &str) {
-        self.engine.apply_namespace(labelled(&namespace.into()));
+        self.engine.apply(labelled(&namespace.into()));
         self.part = Some(namespace.into());
     }
 
@@ -78,15 +79,20 @@ impl World {
     }
 
     fn enter_cluster_quotas(&mut self) {
-        let Some(own) = self.part.as_ref().and_then(|part| self.engine.namespace(part)).cloned() else { return };
-        let selects = |stored: &StoredQuota| stored.view.quota.selector.as_ref().is_some_and(|it| it.matches(&own));
-        let shared = self.published.quotas.iter().filter(|(key, stored)| key.namespace.is_none() && selects(stored));
+        let Some(own) = self.part.as_ref().and_then(|part| self.engine.view().limits.namespace(part)).cloned() else {
+            return;
+        };
+        let shared = self
+            .published
+            .quotas
+            .iter()
+            .filter(|(key, stored)| key.kind == QuotaKind::Cluster && stored.view.quota.selects(&own));
         let keys = shared.chain(&self.published.copies).map(|(key, _)| key);
         let wanted: BTreeMap<_, _> = keys.filter_map(|key| Some((key, self.published.quota(key)?))).collect();
 
         for (key, (quota, pod)) in self.stand_ins.extract_if(.., |key, _| !wanted.contains_key(key)) {
-            self.engine.remove_quota(&key, quota);
-            self.engine.remove_pod(pod);
+            self.engine.apply(LimitsChange::QuotaDeleted(key.clone(), quota));
+            self.engine.apply(Event::PodDeleted(pod));
         }
         for (key, stored) in wanted {
             // No real namespace can have this name.
@@ -94,18 +100,18 @@ impl World {
             let labels = Selector(vec![(NAME_LABEL.into(), Test::In([own.name.clone(), rest.clone()].into()))]);
             let selector = Some(NamespaceSelector { labels, ..NamespaceSelector::default() });
             let quota = Quota { selector, ..stored.view.quota.clone() };
-            let id = ObjectRef { uid: Self::uid_for(Kind::POD, &rest, ""), namespace: rest, ..ObjectRef::default() };
+            let id = ObjectRef { uid: Kind::POD.uid_for(&rest, ""), namespace: rest, ..ObjectRef::default() };
             self.stand_ins.insert(key.clone(), (quota.uid, id.uid));
-            self.engine.apply_namespace(labelled(&id.namespace));
-            let (traits, plain) = (traits_within(&quota), elsewhere(stored, &own.name));
-            self.engine.apply_pod(Pod { id, traits, plain, ..Pod::default() });
-            self.engine.apply_quota(quota);
+            self.engine.apply(labelled(&id.namespace));
+            let (scopes, plain) = (scopes_within(&quota), elsewhere(stored, &own.name));
+            self.engine.apply(Pod { id, scopes, plain, ..Pod::default() });
+            self.engine.apply(quota);
         }
     }
 
     /// What the namespaces that this world does not hold use of a cluster quota.
     pub fn used_elsewhere(&self, quota: &QuotaKey) -> Option<&Usage> {
-        self.engine.pod(self.stand_ins.get(quota)?.1).map(|pod| &pod.plain)
+        self.engine.view().pod(self.stand_ins.get(quota)?.1).map(|pod| &pod.plain)
     }
 
     /// Whether this is a namespace that stands for those that the world does not hold.
@@ -115,10 +121,10 @@ impl World {
 
     /// A tenant may not read the `AAQ`. Takes the mode that agrees best with what the leader has published.
     fn infer_mode(&mut self) {
-        if !self.engine.all_pods().any(|pod| pod.launcher().is_some()) || self.disagreements() == 0 {
+        if !self.engine.view().all_pods().any(|pod| pod.launcher().is_some()) || self.disagreements() == 0 {
             return;
         }
-        let current = self.engine.settings().mode;
+        let current = self.engine.view().limits.settings().mode;
         let best = [current].into_iter().chain(MODES).min_by_key(|mode| {
             self.set_mode(*mode);
             self.disagreements()
@@ -128,8 +134,8 @@ impl World {
 
     fn disagreements(&self) -> usize {
         let differing = |key: &QuotaKey| {
-            let (stored, tally) = self.published.quota(key).zip(self.engine.tally(key))?;
-            let limits = tally.quota.limits.iter().zip(&tally.total);
+            let (stored, usage) = self.published.quota(key).zip(self.engine.view().usage(key))?;
+            let limits = usage.quota.limits.iter().zip(&usage.total);
             let differs = |name: &str, own: Amount| stored.used(name).is_some_and(|used| used != own);
             Some(
                 limits
@@ -138,10 +144,10 @@ impl World {
             )
         };
         let misjudged = |pod: &&Pod| {
-            let told = self.published.why_waiting(&pod.id).filter(|_| self.engine.is_waiting(pod.id.uid));
-            told.is_some_and(|told| !self.engine.reason(pod.id.uid).is_some_and(|own| told.agrees_with(&own)))
+            let told = self.published.why_waiting(&pod.id).filter(|_| self.engine.view().is_waiting(pod.id.uid));
+            told.is_some_and(|told| !self.engine.view().reason(pod.id.uid).is_some_and(|own| told.agrees_with(&own)))
         };
-        self.engine.ledger().keys().filter_map(differing).sum::<usize>()
-            + self.engine.all_pods().filter(misjudged).count()
+        self.engine.view().ledger.keys().filter_map(differing).sum::<usize>()
+            + self.engine.view().all_pods().filter(misjudged).count()
     }
 }

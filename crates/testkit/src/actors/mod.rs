@@ -1,6 +1,5 @@
 //! Actors that make the API calls of components that the sandbox does not run, each under its identity.
 
-pub(crate) mod aaq;
 pub(crate) mod cdi;
 mod crd;
 pub(crate) mod kubevirt;

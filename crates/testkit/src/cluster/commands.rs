@@ -8,7 +8,9 @@ use serde_json::json;
 
 use super::Identity;
 use crate::Binaries;
-use crate::kubelet::EGRESS_SOCKET;
+
+/// In the sandbox's folder.
+pub(crate) const EGRESS_SOCKET: &str = "egress.sock";
 
 /// No node lifecycle controller: fake nodes send no heartbeats, and it would evict their pods.
 const CONTROLLERS: [&str; 15] = [
@@ -120,7 +122,10 @@ impl Commands<'_> {
         let mut command = Command::new(program);
         // The user's ETCD_* and proxy variables must not reach the control plane.
         command.current_dir(self.folder).env_clear().env("TMPDIR", self.folder);
-        command.envs(self.thrifty.then_some(("GOGC", "400")));
+        if self.thrifty {
+            // Several control planes share the cores, so a second thread of Go's would mostly look for work.
+            command.envs([("GOMAXPROCS", "1"), ("GOGC", "800"), ("GOMEMLIMIT", "2GiB")]);
+        }
         command
     }
 }

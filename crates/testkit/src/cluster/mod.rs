@@ -29,6 +29,7 @@ use self::pki::Pki;
 pub use self::port::Port;
 use self::process::Process;
 use crate::{Binaries, Kind, Metrics, Objects};
+pub(crate) use commands::EGRESS_SOCKET;
 
 pub(crate) type Clients = Arc<HashMap<Identity, Client>>;
 
@@ -38,7 +39,7 @@ pub struct SandboxOptions {
     /// Leaves the scheduler out, so that pods stay as they were admitted.
     pub no_scheduler: bool,
     pub api_server_args: Vec<String>,
-    /// For benchmarks: leaves Go's garbage collector as it comes, which costs more CPU.
+    /// For benchmarks: leaves Go's runtime as it comes, which costs more CPU.
     pub as_in_production: bool,
 }
 

@@ -49,7 +49,6 @@ use parking_lot::Mutex;
 use rustix::process::Signal;
 
 use self::pod::LocalPod;
-pub(crate) use self::services::EGRESS_SOCKET;
 use crate::cluster::guardian::Guardian;
 use crate::{Background, Nodes, PATIENCE, Sandbox, wait_for};
 

@@ -2,6 +2,7 @@
 //!
 //! EndpointSlices refuse loopback addresses, so the pods are selected here.
 
+use crate::cluster::EGRESS_SOCKET;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -14,9 +15,6 @@ use super::Host;
 use super::pod::{LocalPod, port_number};
 use crate::vocabulary::{items, text};
 use crate::{Background, Kind, Objects};
-
-/// In the sandbox's folder.
-pub(crate) const EGRESS_SOCKET: &str = "egress.sock";
 
 pub(super) fn serve(host: Arc<Host>) -> Result<Background> {
     let listener =

@@ -63,7 +63,7 @@ impl Seen {
     }
 
     pub fn is_write(&self) -> bool {
-        !self.method.is_safe()
+        !self.method.is_safe() && !self.query.contains("dryRun=")
     }
 
     pub fn is_watch(&self) -> bool {
@@ -122,12 +122,12 @@ pub struct Rule {
     requests: Requests,
     limit: usize,
     hits: Arc<AtomicUsize>,
-    lifted: watch::Sender<bool>,
+    ungated: watch::Sender<bool>,
 }
 
 impl Rule {
     pub(super) fn new(requests: Requests, fault: Fault, limit: usize) -> Self {
-        Self { fault, requests, limit, hits: Arc::default(), lifted: watch::Sender::new(false) }
+        Self { fault, requests, limit, hits: Arc::default(), ungated: watch::Sender::new(false) }
     }
 
     /// How many requests, or stalled watches, it has affected.
@@ -144,22 +144,22 @@ impl Rule {
     }
 
     /// Ends the fault, and lets through what it held.
-    pub fn lift(&self) {
-        self.lifted.send_replace(true);
+    pub fn ungate(&self) {
+        self.ungated.send_replace(true);
     }
 
-    pub(super) fn is_lifted(&self) -> bool {
-        *self.lifted.borrow()
+    pub(super) fn is_ungated(&self) -> bool {
+        *self.ungated.borrow()
     }
 
-    pub(super) async fn wait_lifted(&self) {
-        let _ = self.lifted.subscribe().wait_for(|lifted| *lifted).await;
+    pub(super) async fn wait_ungated(&self) {
+        let _ = self.ungated.subscribe().wait_for(|ungated| *ungated).await;
     }
 
     /// Whether the rule applies to this request, counting a hit if so.
     pub(super) fn strike(&self, seen: &Seen) -> bool {
         let count = |hits| (hits < self.limit).then_some(hits + 1);
-        !self.is_lifted()
+        !self.is_ungated()
             && (seen.is_watch() || !matches!(self.fault, Fault::Expire | Fault::Stall))
             && self.requests.contains(seen)
             && self.hits.fetch_update(Ordering::SeqCst, Ordering::SeqCst, count).is_ok()

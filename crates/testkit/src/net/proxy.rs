@@ -78,14 +78,14 @@ impl FaultProxy {
     pub fn inject_times(&self, requests: Requests, fault: Fault, times: usize) -> Rule {
         let rule = Rule::new(requests, fault, times);
         let mut rules = self.state.rules.lock();
-        rules.retain(|rule| !rule.is_lifted());
+        rules.retain(|rule| !rule.is_ungated());
         rules.push(rule.clone());
         rule
     }
 
     /// Lifts every rule.
     pub fn heal(&self) {
-        self.state.rules.lock().drain(..).for_each(|rule| rule.lift());
+        self.state.rules.lock().drain(..).for_each(|rule| rule.ungate());
     }
 
     /// Breaks the connections of these open watches, and returns how many there were.
@@ -134,7 +134,7 @@ impl State {
             (Some(Fault::Throttle), _) => return throttled(),
             (Some(Fault::Expire), _) => return json_response(StatusCode::OK, &expired()),
             (Some(Fault::DelayRequest(delay)), _) => sleep(delay).await,
-            (Some(Fault::Hold), Some(rule)) => rule.wait_lifted().await,
+            (Some(Fault::Hold), Some(rule)) => rule.wait_ungated().await,
             _ => {}
         }
 
@@ -196,7 +196,7 @@ impl Watch {
     async fn next(&mut self) -> Result<Option<Bytes>> {
         let events = self.read_lines().await;
         while let Some(rule) = self.state.strike(&self.seen, |fault| fault == Fault::Stall) {
-            rule.wait_lifted().await;
+            rule.wait_ungated().await;
         }
         events
     }

@@ -1,12 +1,9 @@
 //! The words that cluster tests are written in.
 
 pub(crate) mod metrics;
-pub(crate) mod namespace;
 pub(crate) mod objects;
 pub(crate) mod pod;
 pub(crate) mod quantity;
-pub(crate) mod quota;
-pub(crate) mod team;
 pub(crate) mod wait;
 
 use serde_json::Value;

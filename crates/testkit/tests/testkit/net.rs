@@ -47,7 +47,7 @@ pub async fn the_proxy_faults_requests_and_watches(sandbox: &Sandbox) -> Result<
     drop(caller);
     proxy.drop_connections();
     assert!(direct.get_opt("late").await?.is_none());
-    hold.lift();
+    hold.ungate();
     eventually("the held write", || async {
         let statuses: Vec<_> = proxy.seen(writes()).iter().map(|seen| seen.status).collect();
         ensure!(statuses == [None, Some(201), Some(201)], "{statuses:?}");
@@ -73,7 +73,7 @@ pub async fn the_proxy_faults_requests_and_watches(sandbox: &Sandbox) -> Result<
     direct.apply("stalled", json!({})).await?;
     stall.wait_hit().await?;
     assert!(tokio::time::timeout(MOMENT, next(&mut watch)).await.is_err());
-    stall.lift();
+    stall.ungate();
     assert_eq!(next(&mut watch).await, "stalled");
 
     assert_eq!(proxy.expire_watches(Requests::all().of("pods")), 0);

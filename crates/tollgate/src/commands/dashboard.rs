@@ -6,10 +6,11 @@ use anyhow::Result;
 use http::StatusCode;
 use std::net::SocketAddr;
 use std::process::ExitCode;
+use tollgate_api::kind::Kind;
 use tollgate_insight::dashboard::Dashboard;
 use tollgate_insight::live::Live;
-use tollgate_service::cluster::watch::Source;
-use tollgate_service::cluster::{Cluster, Kind};
+use tollgate_kube::Cluster;
+use tollgate_kube::Source;
 
 const NAMESPACE_HELP: &str = "The namespace [default: all if you may list their pods, or else the context's]";
 

@@ -7,8 +7,10 @@ use serde_json::Value;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use tollgate_operator::hyperconverged::{self, MAX_FILE_BYTES};
-use tollgate_operator::manifests::{self, DEFAULT_NAMESPACE, Options};
+use tollgate_api::names::DEFAULT_NAMESPACE;
+use tollgate_install::hyperconverged::MAX_FILE_BYTES;
+use tollgate_install::manifests::Options;
+use tollgate_install::{hyperconverged, manifests};
 
 /// A release is built knowing where its image is published.
 const PUBLISHED_IMAGE: Option<&str> = option_env!("TOLLGATE_IMAGE");

@@ -6,7 +6,7 @@ use anyhow::Result;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use tollgate_api::names::HTTP_PORT;
-use tollgate_operator::operate::{Options, Origin};
+use tollgate_install::operate::{Options, Origin};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub struct Args {
     /// Where Prometheus runs, and the ServiceMonitor goes [default: --namespace]
     #[arg(long, value_name = "NAMESPACE", env = "MONITORING_NAMESPACE", value_parser = namespace_or_none)]
     monitoring_namespace: Option<String>,
-    /// Create an AAQ named aaq, once, unless the cluster has an AAQ or a HyperConverged object
+    /// Create an AAQ named aaq, once, unless the cluster has an AAQ or serves the HyperConverged API
     #[arg(long, conflicts_with = "hyperconverged")]
     create_aaq: bool,
     /// Derive the AAQ from the HyperConverged object. Not for a cluster in which HCO does that
@@ -64,5 +64,5 @@ pub fn main(args: Args) -> Result<ExitCode> {
             _ => Origin::Others,
         },
     };
-    block_on(tollgate_operator::operate::run(options)).map(|()| ExitCode::SUCCESS)
+    block_on(tollgate_install::operate::run(options)).map(|()| ExitCode::SUCCESS)
 }

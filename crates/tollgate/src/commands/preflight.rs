@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use tollgate_api::names::DEFAULT_NAMESPACE;
 use tollgate_insight::preflight::{LimitComparison, Preflight, Queue, QuotaComparison, Refused, rehearse};
-use tollgate_insight::world::{DEFAULT_NAMESPACE, Reference};
-use tollgate_operator::takeover::survey::{Installation, survey};
-use tollgate_service::cluster::Cluster;
+use tollgate_insight::world::Reference;
+use tollgate_install::takeover::survey::{Installation, survey};
+use tollgate_kube::Cluster;
 
 /// How many pods a list for people names. JSON and YAML have them all.
 const SHOWN: usize = 10;

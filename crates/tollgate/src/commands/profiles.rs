@@ -4,7 +4,7 @@ use crate::connection::{Connection, block_on};
 use crate::terminal::{Output, table};
 use anyhow::Result;
 use std::process::ExitCode;
-use tollgate_service::ClassProfile;
+use tollgate_insight::profiles::ClassProfile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ fn row(profile: &ClassProfile) -> [String; 7] {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let found = block_on(tollgate_service::profiles(&args.connection.into()))?;
+    let found = block_on(tollgate_insight::profiles::profiles(&args.connection.into()))?;
     for kind in &found.unreadable {
         eprintln!("warning: you may not list {kind}, so what claims get may differ from this");
     }

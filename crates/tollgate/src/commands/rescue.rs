@@ -4,8 +4,8 @@ use crate::connection::{Connection, block_on};
 use crate::terminal::{clean, print};
 use anyhow::{Context, Result};
 use std::process::ExitCode;
-use tollgate_operator::rescue::Rescue;
-use tollgate_service::cluster::Cluster;
+use tollgate_install::rescue::Rescue;
+use tollgate_kube::Cluster;
 
 #[derive(clap::Args)]
 pub struct Args {

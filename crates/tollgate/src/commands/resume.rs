@@ -7,9 +7,9 @@ use crate::connection::block_on;
 use crate::terminal::{print, table};
 use anyhow::Result;
 use std::process::ExitCode;
-use tollgate_api::view::suspension::Suspension;
-use tollgate_operator::suspend::{Overdraft, Resumed, resume};
-use tollgate_service::cluster::Cluster;
+use tollgate_core::settings::Suspension;
+use tollgate_install::suspend::{Overdraft, Resumed, resume};
+use tollgate_kube::Cluster;
 
 fn row(Overdraft { namespace, quota, resource, used, hard }: Overdraft) -> [String; 5] {
     [if namespace.is_empty() { "-".into() } else { namespace.into() }, quota.into(), resource, used, hard]

@@ -9,8 +9,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 use tollgate_api::names::{HTTP_PORT, WEBHOOK_PORT};
-use tollgate_core::timing::Timing;
-use tollgate_service::Options;
+use tollgate_controller::Options;
+use tollgate_core::election::timing::Timing;
+use tollgate_install::standalone::Standalone;
+use tollgate_kube::installer::Installer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,11 +71,11 @@ pub fn main(args: Args) -> Result<ExitCode> {
         namespace: args.namespace,
         listen: args.listen.unwrap_or(default(WEBHOOK_PORT)),
         http_listen: args.http_listen.unwrap_or(default(HTTP_PORT)),
-        webhook_url: args.webhook_url,
         advertise: args.advertise,
         sidecar_dir: args.sidecar_dir,
         drain: Duration::from_secs(args.drain),
         timing: args.unsafe_timing.unwrap_or_default(),
     };
-    block_on(tollgate_service::run(options)).map(|()| ExitCode::SUCCESS)
+    let installer = args.webhook_url.map(|url| Box::new(Standalone::at(url)) as Box<dyn Installer>);
+    block_on(tollgate_controller::run(options, installer)).map(|()| ExitCode::SUCCESS)
 }

@@ -4,9 +4,9 @@ use crate::connection::{Connection, block_on};
 use crate::terminal::print;
 use anyhow::Result;
 use std::process::ExitCode;
-use tollgate_api::view::suspension::Suspension;
-use tollgate_operator::suspend::{Suspended, suspend};
-use tollgate_service::cluster::Cluster;
+use tollgate_core::settings::Suspension;
+use tollgate_install::suspend::{Suspended, suspend};
+use tollgate_kube::Cluster;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +40,7 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn main(args: Args) -> Result<ExitCode> {
     let scope = args.scope();
-    let Suspended { recorded, gates_lifted, claims_freed, quotas } =
+    let Suspended { recorded, pods_ungated, claims_freed, quotas } =
         block_on(async { suspend(&Cluster::connect(&args.connection.into()).await?, &scope).await })?;
     if recorded.is_none() {
         eprintln!("warning: there is no AAQ resource to record this on, so a Tollgate that starts will enforce again");
@@ -49,7 +49,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         "Suspended {}: the webhooks are open, and no pod waits at Tollgate's gate.\n\
          Lifted {} and marked {} as not enforced. To enforce again, run `tollgate resume`.",
         place(recorded.as_ref().unwrap_or(&scope)),
-        count(gates_lifted, "gate"),
+        count(pods_ungated, "gate"),
         count(quotas, "quota"),
     ))?;
     if claims_freed > 0 {

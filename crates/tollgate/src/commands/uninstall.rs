@@ -6,8 +6,8 @@ use crate::terminal::{clean, print};
 use anyhow::{Result, ensure};
 use std::io::IsTerminal;
 use std::process::ExitCode;
-use tollgate_operator::exit::{Fate, Plan, Retained};
-use tollgate_service::cluster::Cluster;
+use tollgate_install::exit::{Fate, Plan, Retained};
+use tollgate_kube::Cluster;
 
 /// The most claims that are named.
 const MAX_NAMED: usize = 20;

@@ -1,11 +1,11 @@
 //! The parts that `status` and `explain` share.
 
 use super::{Cell, Page, Tone};
+use tollgate_api::kind::Kind;
 use tollgate_insight::live::{Cause, Gap};
 use tollgate_insight::report::{
     AuditFinding, Cost, Lack, LimitReport, Note, Pricing, QuotaReport, Reference, Source, Wait, Waiver,
 };
-use tollgate_service::cluster::Kind;
 
 const BAR: usize = 20;
 const NEARLY_FULL: f64 = 0.8;

@@ -59,6 +59,13 @@ async fn claims_and_counts_are_reported_and_never_refused(Plain { sandbox, tollg
     let (_, warnings) = team.objects(Identity::Admin, Kind::ARQ).apply_with_warnings("quota", object.clone()).await?;
     assert!(warnings.iter().any(|warning| warning.contains("holds and refuses nothing")), "{warnings:?}");
 
+    // Native quota misses a pod that is created just as it first counts.
+    eventually("the managed quota to have counted", || async {
+        let natives = team.objects(Identity::Admin, Kind::RESOURCE_QUOTA).list().await?;
+        ensure!(natives.iter().any(|native| native["status"]["used"]["count/pods"] == "0"), "{natives:?}");
+        Ok(())
+    })
+    .await?;
     team.create(PodBuilder::generated("pod-")).await?;
     // From here on the managed quota is counting, and would refuse if it had the limit.
     quota.wait_used(&[("count/pods", "1")]).await?;

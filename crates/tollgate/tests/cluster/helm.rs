@@ -4,7 +4,6 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_operator::manifests;
 use tollgate_testkit::{Identity, Kind, PATIENCE, PodBuilder, Program, Sandbox, tool, wait_for};
 
 use crate::common::hyperconverged::NAME;
@@ -54,7 +53,12 @@ pub async fn a_release_installs_upgrades_and_leaves_nothing_stuck() -> Result<()
     ensure!(!team.is_gated(&big).await?, "a pod still waits");
     assert_eq!(quota.get().await?["spec"]["hard"]["requests.cpu"], "1");
     assert_eq!(sandbox.objects(Kind::AAQ).list().await?.len(), 0);
-    let parts = [manifests::applied(), manifests::operated(), manifests::webhook_configurations().into()].concat();
+    let parts = [
+        tollgate_install::inventory::applied(),
+        tollgate_install::inventory::operated(),
+        tollgate_install::inventory::webhook_configurations().into(),
+    ]
+    .concat();
     let hook = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/tollgate-uninstall".to_owned();
     for path in parts.iter().map(|part| part.path(NAMESPACE)).chain([hook]) {
         let answer = sandbox.admin().request_text(http::Request::get(&path).body(Vec::new())?).await;

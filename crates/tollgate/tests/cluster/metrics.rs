@@ -1,5 +1,6 @@
 //! Metrics, alerts and the Grafana dashboard.
 
+use crate::common::program::VERSION;
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use tollgate_testkit::{Metrics, PodBuilder, eventually};
@@ -44,7 +45,7 @@ pub async fn every_figure_is_served(Plain { sandbox, tollgate, .. }: &Plain) -> 
         ("tollgate_quota_queue_length", &[here], 1.0),
         ("tollgate_quota_defeated", &[("resourcequota", "loose"), ("reason", "NamespaceNotGated")], 1.0),
         ("tollgate_leader", &[], 1.0),
-        ("tollgate_build_info", &[("version", tollgate_service::VERSION)], 1.0),
+        ("tollgate_build_info", &[("version", VERSION)], 1.0),
     ];
     let metrics: Metrics = eventually("the figures", || async {
         let metrics = tollgate.metrics().await?;

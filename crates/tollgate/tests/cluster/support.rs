@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_service::install::rbac;
+use tollgate_api::rbac;
+use tollgate_install::standalone::Standalone;
+use tollgate_kube::installer::Installer;
 use tollgate_testkit::{Identity, Kind, Namespace, Objects, Quota, Sandbox, SandboxOptions, Tollgate, TollgateOptions};
 
 pub use crate::common::program::BINARY;
@@ -14,14 +16,15 @@ pub async fn sandbox() -> Result<Sandbox> {
 
 pub async fn sandbox_with(options: SandboxOptions) -> Result<Sandbox> {
     const RBAC: &str = "rbac.authorization.k8s.io/v1";
-    let (sandbox, rules) = (Sandbox::start_with(options).await?, rbac::needed(true));
+    let rules = rbac::controller().and(Standalone::at(Default::default()).rights());
+    let sandbox = Sandbox::start_with(options).await?;
     let local = |kind, plural| Objects::namespaced(&sandbox.admin(), Kind::new(RBAC, kind, plural), "aaq");
     let subject = json!({"kind": "User", "name": Identity::Tollgate.user()});
     let binding = json!({"roleRef": {"kind": "Role", "name": "tollgate"}, "subjects": [subject]});
     sandbox.objects(Kind::NAMESPACE).apply("aaq", json!({})).await?;
     local("Role", "roles").apply("tollgate", json!({"rules": rules.local})).await?;
     local("RoleBinding", "rolebindings").apply("tollgate", binding).await?;
-    sandbox.set_rules(Identity::Tollgate, rules.cluster.into()).await?;
+    sandbox.set_rules(Identity::Tollgate, json!(rules.cluster)).await?;
     Ok(sandbox)
 }
 

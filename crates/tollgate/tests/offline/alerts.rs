@@ -20,7 +20,7 @@ fn alerts_fire_when_they_should_and_every_query_parses() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     promtool(&["test", "rules"], &root.join("tests/offline/alerts-test.yaml"))?;
 
-    let mut rules = tollgate_operator::monitoring::prometheus_rule("monitoring")["spec"].take();
+    let mut rules = tollgate_install::monitoring::prometheus_rule("monitoring").data["spec"].take();
     let dashboard: Value = serde_json::from_str(GRAFANA)?;
     let panels = dashboard["panels"].as_array().context("no panels")?;
     let queries = panels.iter().flat_map(|panel| panel["targets"].as_array()).flatten();

@@ -1,5 +1,7 @@
 //! What the last release stored is read whole, and written the same.
 
+use crate::common::golden::{KEY, check_kept, check_lines, read, read_json, schema_facts};
+use crate::common::program::manifests;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tollgate_api::format::{journal, peer};
@@ -8,16 +10,16 @@ use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::pod::PodView;
 use tollgate_core::Time;
-use tollgate_core::pod::Standing;
-
-use crate::common::golden::{KEY, check_kept, check_lines, read, read_json, schema_facts};
-use crate::common::program::manifests;
+use tollgate_core::object::pod::Standing;
 
 #[test]
 fn the_journal_keeps_its_bytes() -> Result<()> {
     let stored = read("journal.json")?;
     let read = journal::decode(&stored)?;
-    assert!(!read.lifts.is_empty() && read.covers.iter().any(|cover| cover.traits.class.is_some()), "{read:?}");
+    assert!(
+        !read.ungatings.is_empty() && read.allowances.iter().any(|allowance| allowance.scopes.class.is_some()),
+        "{read:?}"
+    );
     assert_eq!(journal::encode(read), stored);
     Ok(())
 }
@@ -47,7 +49,7 @@ fn signatures_are_believed_and_made_the_same() -> Result<()> {
         let facts = pod.facts(&keys);
         let is_proven = facts.launcher().is_some_and(|launcher| launcher.standing == Standing::Proven);
         assert!(is_proven || facts.is_attachment() || facts.worker().is_some_and(|worker| worker.proven), "{name}");
-        assert_eq!(pod.prove(&pod.guise().context(name)?, &keys, made), proof, "{name}");
+        assert_eq!(pod.prove(&pod.claimed_role().context(name)?, &keys, made), proof, "{name}");
     }
     for name in ["prime", "scratch"] {
         let claim: ClaimView = serde_json::from_value(signed[name].clone())?;

@@ -23,14 +23,14 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
     for _ in 0..options.rounds {
         let (full, leader) = (full(rig).await?, leader(rig).await?);
         // A pod that takes no gate leaves spare room on the Lease, which the next one needs.
-        let (promised, _) = rig.namespace(&[], &[("requests.cpu", "10")]).await?;
-        create(&promised, "running", "1", false).await?;
+        let (reserved, _) = rig.namespace(&[], &[("requests.cpu", "10")]).await?;
+        create(&reserved, "running", "1", false).await?;
         let start = Instant::now();
         leader.kill()?;
         full.delete_pod("running").await?;
-        create(&promised, "waiting", "9", true).await?;
+        create(&reserved, "waiting", "9", true).await?;
         figures.record(Figure::AfterKill, rig.setup, seconds_until_released(&full, start).await?);
-        figures.record(Figure::ForPromisedRoom, rig.setup, seconds_until_released(&promised, start).await?);
+        figures.record(Figure::ForReservedRoom, rig.setup, seconds_until_released(&reserved, start).await?);
         leader.restart().await?;
     }
     Ok(())

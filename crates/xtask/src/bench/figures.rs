@@ -20,7 +20,7 @@ pub enum Figure {
     Status,
     AfterStop,
     AfterKill,
-    ForPromisedRoom,
+    ForReservedRoom,
 }
 
 impl Figure {
@@ -41,7 +41,7 @@ impl Figure {
             Self::Status => format!("`status -A` at {} quotas and {pods} pods, ms", pods.div_ceil(2)),
             Self::AfterStop => "Releases resume after SIGTERM, s".into(),
             Self::AfterKill => "Releases resume after a kill, s".into(),
-            Self::ForPromisedRoom => "The same, for promised room, s".into(),
+            Self::ForReservedRoom => "The same, for reserved room, s".into(),
         }
     }
 

@@ -32,7 +32,7 @@ const TARGETS: [(Figure, Option<Baseline>, Bound); 15] = {
         (Status, None, AtMost(1000.0)),
         (AfterStop, None, AtMost(2.0)),
         (AfterKill, None, AtMost(20.0)),
-        (ForPromisedRoom, None, AtMost(45.0)),
+        (ForReservedRoom, None, AtMost(45.0)),
     ]
 };
 

@@ -64,7 +64,7 @@ pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
         Kind::Proxy(harm, traffic) => {
             let rule = proxy.inject(requests(traffic), harm);
             sleep(fault.lasts).await;
-            rule.lift();
+            rule.ungate();
             if let Fault::DelayRequest(delay) | Fault::DelayReply(delay) = harm {
                 sleep(delay).await;
             }

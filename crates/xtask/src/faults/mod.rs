@@ -117,13 +117,13 @@ async fn settle(history: &History) -> Result<()> {
     .await
 }
 
-/// Lifts, as Tollgate, the gate of a pod that does not fit. Returns the revision of that write.
+/// Removes, as Tollgate, the gate of a pod that does not fit. Returns the revision of that write.
 async fn plant_overshoot(stage: &Stage) -> Result<u64> {
     let namespace = stage.tenants.steady();
     let pod = eventually("a pod to wait", || namespace.create(PodBuilder::generated("planted-").cpu("1"))).await?;
     namespace.wait_held(&pod).await?;
-    let lift = json!({"spec": {"schedulingGates": null}});
+    let ungate = json!({"spec": {"schedulingGates": null}});
     let name = pod.metadata.name.context("the pod has no name")?;
-    let lifted = namespace.objects(Identity::Tollgate, Kind::POD).patch(&name, lift).await?;
-    Ok(lifted["metadata"]["resourceVersion"].as_str().context("the pod has no version")?.parse()?)
+    let ungated = namespace.objects(Identity::Tollgate, Kind::POD).patch(&name, ungate).await?;
+    Ok(ungated["metadata"]["resourceVersion"].as_str().context("the pod has no version")?.parse()?)
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use tollgate_api::proof::Keyring;
-use tollgate_core::price::Mode;
+use tollgate_core::settings::Mode;
 use tollgate_core::{Amount, Name, Resource, Usage};
 
 /// A namespace, and a name in it.

@@ -14,8 +14,9 @@ use recording::{Author, Recording, Shape, Verb, Write, text};
 use stage::{LIMITED, Stage};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use tollgate_core::engine::inspect::{Position, Waiver};
-use tollgate_core::price::{Mode, Verdict};
+use tollgate_core::reason::Verdict;
+use tollgate_core::settings::Mode;
+use tollgate_core::view::{Position, Waiver};
 use tollgate_core::{Name, Uid, Usage};
 
 const MODES: [Mode; 2] = [Mode::DedicatedVirtualResources, Mode::VirtualResources];

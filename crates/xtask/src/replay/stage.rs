@@ -5,22 +5,28 @@ use anyhow::{Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use tollgate_api::names::{GATE, annotation};
+use tollgate_api::kind::Kind;
+use tollgate_api::names::{DEFAULT_NAMESPACE, GATE, annotation};
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::decode;
 use tollgate_api::view::kubevirt::VmiView;
 use tollgate_api::view::meta::Head;
-use tollgate_api::view::pod::{Guise, PodView};
-use tollgate_core::claim::Serves;
-use tollgate_core::engine::{Action, Answer, Call, Engine, Growth, Lift, Notice, Object, Request, RetryCause};
-use tollgate_core::pod::Pod;
-use tollgate_core::price::Mode;
-use tollgate_core::promise::ticket::TicketKey;
-use tollgate_core::quota::{Limit, Order, Quota, QuotaKey};
+use tollgate_api::view::pod::{ClaimedRole, PodView};
+use tollgate_api::view::proofs::Proofs;
+use tollgate_core::action::Outcome;
+use tollgate_core::action::{Action, Notice, Ungating};
+use tollgate_core::admission::request::{Answer, Call, Object, Request, RetryCause};
+use tollgate_core::ids::TicketKey;
+use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey};
+use tollgate_core::object::claim::Serves;
+use tollgate_core::object::pod::Pod;
+use tollgate_core::object::vm::Growth;
+use tollgate_core::settings::Mode;
+use tollgate_core::view::View;
 use tollgate_core::{Name, Resource, Uid, Usage};
-use tollgate_insight::world::{DEFAULT_NAMESPACE, Proofs, World};
-use tollgate_service::cluster::Kind;
+use tollgate_insight::world::World;
 
 const KINDS: [Kind; 11] = [
     Kind::POD,
@@ -66,7 +72,7 @@ pub struct Stage {
 }
 
 fn quota_key(namespace: &Name) -> QuotaKey {
-    QuotaKey { namespace: Some(namespace.clone()), name: "exact".into() }
+    QuotaKey { kind: QuotaKind::Namespace, namespace: Some(namespace.clone()), name: "exact".into() }
 }
 
 impl Stored {
@@ -83,20 +89,20 @@ impl Stored {
 impl Stage {
     pub fn new(mode: Mode) -> Self {
         let (keys, now) = (Keyring::new([&b"replay"[..]]), Timestamp::UNIX_EPOCH);
-        let mut world = World::new(Proofs::Checked(keys.clone()), DEFAULT_NAMESPACE, now);
+        let mut world = World::new(Proofs::Checked(keys.clone().into()), DEFAULT_NAMESPACE, now);
         world.set_mode(mode);
         world.lead();
         Self { world, keys, stored: BTreeMap::new(), began: None, now, serial: 0, notices: Vec::new() }
     }
 
-    pub fn engine(&self) -> &Engine {
+    pub fn engine(&self) -> View<'_> {
         self.world.engine()
     }
 
     /// Gates a namespace, and gives it a quota of exactly these amounts.
     pub fn limit(&mut self, namespace: &Name, hard: &Usage) -> Result<()> {
         self.world.apply(Kind::NAMESPACE, &json!({"metadata": {"name": namespace}}).to_string()).map_err(Error::msg)?;
-        self.world.engine_mut().apply_quota(Quota {
+        self.world.engine_mut().apply(Quota {
             key: quota_key(namespace),
             uid: Uid::default(),
             selector: None,
@@ -109,9 +115,9 @@ impl Stage {
         Ok(())
     }
 
-    /// With the room that is promised.
+    /// With the room that is reserved.
     pub fn used(&self, namespace: &Name) -> Usage {
-        let sums = self.engine().tally(&quota_key(namespace)).into_iter().flat_map(|tally| &tally.total);
+        let sums = self.engine().usage(&quota_key(namespace)).into_iter().flat_map(|usage| &usage.total);
         LIMITED.into_iter().zip(sums.map(|sum| sum.committed)).collect()
     }
 
@@ -173,21 +179,23 @@ impl Stage {
 
     fn prove_pod(&self, by: Author, stored: &mut Stored) -> Result<Pod> {
         let view: PodView = decode(&stored.json()).map_err(Error::msg)?;
-        let is_trusted = |guise: &Guise| match guise {
+        let is_trusted = |claimed_role: &ClaimedRole| match claimed_role {
             // Its Job, which would carry KubeVirt's proof, is not among the recorded kinds.
-            guise if guise.is_recovery() => true,
-            Guise::Worker(_) => by == Author::CdiController,
+            claimed_role if claimed_role.is_recovery() => true,
+            ClaimedRole::Worker(_) => by == Author::CdiController,
             _ => by == Author::VirtController,
         };
-        let proof =
-            view.guise().filter(is_trusted).map(|guise| view.prove(&guise, &self.keys, view.metadata.created()));
+        let proof = view
+            .claimed_role()
+            .filter(is_trusted)
+            .map(|claimed_role| view.prove(&claimed_role, &self.keys, view.metadata.created()));
         stored.marks.extend(proof.map(|proof| (annotation::PROOF, proof)));
         tollgate_api::view::pod::read(&stored.json(), &self.keys).map_err(Error::msg)
     }
 
     fn create_pod(&mut self, by: Author, stored: &mut Stored) -> Result<Answer> {
         let pod = self.prove_pod(by, stored)?;
-        if let Some(omission) = self.engine().omission(&pod) {
+        if let Some(omission) = self.engine().limits.omission(&pod) {
             return Ok(Answer::Forbidden(omission.to_string()));
         }
         stored.gated = stored.object["spec"]["nodeName"].is_null() && !pod.is_attachment();
@@ -205,7 +213,7 @@ impl Stage {
             if matches!(serves, Serves::State(_)) { Author::VirtController } else { Author::CdiController }
         };
         let proof = view
-            .guise()
+            .claimed_role()
             .filter(|serves| maker(serves) == by)
             .map(|serves| view.prove(&serves, &self.keys, view.metadata.created()));
         stored.marks.extend(proof.map(|proof| (annotation::PROOF, proof)));
@@ -215,7 +223,7 @@ impl Stage {
 
     fn update_claim(&mut self, before: &Stored, after: &Stored) -> Result<Answer> {
         let (old, new) = (self.claim(before)?.facts(&self.keys), self.claim(after)?.facts(&self.keys));
-        let costs_more = new.traits != old.traits || !new.price().within(&old.price());
+        let costs_more = new.scopes != old.scopes || !new.price().within(&old.price());
         Ok(if costs_more { self.ask(Object::Claim(Box::new(new)), Call::Update) } else { Answer::Admit })
     }
 
@@ -251,7 +259,7 @@ impl Stage {
 
     fn store_journal(&mut self) {
         let (revision, _) = self.world.engine_mut().draft_journal();
-        self.world.engine_mut().journal_stored(revision);
+        self.world.engine_mut().report(Outcome::JournalStored(revision));
     }
 
     fn settle(&mut self) -> Result<()> {
@@ -264,19 +272,24 @@ impl Stage {
             }
             for action in actions {
                 match action {
-                    Action::Lift(lift) => self.lift(&lift)?,
+                    Action::Ungate(ungate) => self.ungate(&ungate)?,
                     Action::MarkWaived(pod) => {
                         self.store(pod.uid, |it| drop(it.marks.insert(annotation::WAIVED, "true".into())))?
                     }
-                    Action::CatchUp(wish) => self.world.engine_mut().caught_up(wish.id),
+                    Action::CatchUp(wish) => self.world.engine_mut().report(Outcome::CaughtUp(wish)),
                     Action::Notice(notice) => self.notices.push(notice),
-                    Action::Fence(_) | Action::ReadNamespace(_) | Action::DeferGrowth(..) => {}
+                    Action::Fence(_)
+                    | Action::ReadNamespace(_)
+                    | Action::DeferGrowth(..)
+                    | Action::UpdateStatus(_)
+                    | Action::ReviewClaim(_)
+                    | Action::StepAgain => {}
                 }
             }
         }
     }
 
-    fn lift(&mut self, Lift { pod, stamp, inherited }: &Lift) -> Result<()> {
+    fn ungate(&mut self, Ungating { pod, stamp, inherited }: &Ungating) -> Result<()> {
         let stamp = stamp.map(|stamp| (annotation::GUEST, self.keys.seal_stamp(stamp, pod.uid)));
         let inherited = inherited
             .as_deref()

@@ -7,17 +7,16 @@ mod trusted;
 pub use tls::Tls;
 pub use trusted::{Trusted, bound_users};
 
-use super::selector;
-use super::suspension::{Suspension, UNINSTALLING};
-use crate::crd::aaq::{AaqSpec, CertLife, ConfigName};
+use super::meta::{Head, Meta};
+use super::{WithSpec, selector};
+use crate::crd::aaq::{AaqSpec, AaqStatus, CertLife, ConfigName, TrustedUsers};
 use crate::crd::config::TollgateConfigSpec;
 use crate::names::{GATING_LABEL, annotation, cdi, kubevirt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use std::time::Duration;
-use tollgate_core::disks::Policy;
-use tollgate_core::engine::Settings;
-use tollgate_core::price::Mode;
-use tollgate_core::quota::validate::FieldError;
+use tollgate_core::error::FieldError;
+use tollgate_core::settings::{Mode, Settings, Suspension};
+use tollgate_core::volumes::settings::Policy;
 use tollgate_core::{Amount, Name};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -80,6 +79,7 @@ impl Installation {
         };
         let engine = Settings {
             mode,
+            assumed_gated: Default::default(),
             gating: Some(selector::read(&selector, "spec.namespaceSelector")?),
             exempt: vec![Name::new_static("kube-system"), own_namespace.into()],
             cluster_quotas: configuration.allow_application_aware_cluster_resource_quota == Some(true),
@@ -103,18 +103,39 @@ impl Installation {
         })
     }
 
-    /// From a whole `AAQ`. A namespace in which enforcement is suspended counts as not gated.
-    pub fn of_object(json: &str, own_namespace: &str) -> Result<Self, String> {
-        let spec = super::decode::<super::WithSpec<_>>(json)?.spec;
-        let mut installation = Self::read(&spec, own_namespace).map_err(|error| error.to_string())?;
-        let annotations = super::decode::<super::meta::Head>(json)?.metadata.annotations;
-        installation.suspension = Suspension::read(annotations.get(annotation::SUSPENDED).map(|value| value.as_str()));
-        installation.uninstalling = annotations.contains_key(UNINSTALLING);
-        match &installation.suspension {
-            Suspension::Everywhere => installation.engine.gating = None,
-            Suspension::In(namespaces) => installation.engine.exempt.extend(namespaces.iter().cloned()),
+    /// With what the `AAQ`'s annotations say. A namespace in which enforcement is suspended counts as not gated.
+    pub fn annotated(mut self, aaq: &Meta) -> Self {
+        self.suspension = Suspension::read(aaq.annotation(annotation::SUSPENDED));
+        self.uninstalling = aaq.annotation(annotation::UNINSTALLING).is_some();
+        match &self.suspension {
+            Suspension::Everywhere => self.engine.gating = None,
+            Suspension::In(namespaces) => self.engine.exempt.extend(namespaces.iter().cloned()),
         }
-        Ok(installation)
+        self
+    }
+}
+
+/// A stored `AAQ`. Its annotations hold even if its spec is invalid.
+#[derive(Clone, Debug)]
+pub struct AaqView {
+    pub meta: Meta,
+    /// What the spec alone says.
+    pub spec: Result<Installation, FieldError>,
+    /// Who its status says is trusted.
+    pub trusted: Option<TrustedUsers>,
+}
+
+impl AaqView {
+    pub fn read(json: &str, own_namespace: &str) -> Result<Self, FieldError> {
+        #[derive(serde::Deserialize)]
+        struct WithStatus {
+            status: Option<AaqStatus>,
+        }
+        Ok(Self {
+            meta: super::decode::<Head>(json)?.metadata,
+            spec: super::decode::<WithSpec<_>>(json).and_then(|aaq| Installation::read(&aaq.spec, own_namespace)),
+            trusted: super::decode::<WithStatus>(json).ok().and_then(|aaq| aaq.status?.trusted),
+        })
     }
 }
 

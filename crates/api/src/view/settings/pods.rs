@@ -3,14 +3,13 @@
 use crate::crd::aaq::{AaqSpec, Placement};
 use crate::names;
 use crate::view::selector;
-use crate::view::suspension::is_namespace as is_dns_label;
 use k8s_openapi::api::core::v1::{
     Affinity, Container, NodeSelectorTerm, PodAffinityTerm, Toleration, WeightedPodAffinityTerm,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use tollgate_core::Name;
-use tollgate_core::quota::validate::FieldError;
-use tollgate_core::selector::{is_label_value, is_qualified_name};
+use tollgate_core::error::FieldError;
+use tollgate_core::selector::{is_label_value, is_namespace as is_dns_label, is_qualified_name};
 
 const MAX_SIDECARS: usize = 16;
 

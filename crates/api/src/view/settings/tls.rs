@@ -1,7 +1,7 @@
 //! What a TLS profile allows, of what Tollgate can offer.
 
 use crate::crd::aaq::{TlsProfile, TlsProfileType, TlsVersion};
-use tollgate_core::quota::validate::FieldError;
+use tollgate_core::error::FieldError;
 
 const PATH: &str = "spec.tlsSecurityProfile";
 
@@ -65,8 +65,8 @@ mod tests {
     use super::*;
     use serde_json::{Value, json};
 
-    fn read(profile: Value) -> Result<Vec<u16>, String> {
-        Tls::read(&serde_json::from_value(profile).unwrap()).map(|tls| tls.0).map_err(|error| error.to_string())
+    fn read(profile: Value) -> Result<Vec<u16>, FieldError> {
+        Tls::read(&serde_json::from_value(profile).unwrap()).map(|tls| tls.0)
     }
 
     #[test]
@@ -78,7 +78,7 @@ mod tests {
         assert_eq!(read(custom(&mixed, "VersionTLS10")).unwrap(), [0x1301, 0x1302, 0x1303, 0xc02c]);
         assert_eq!(read(custom(&mixed, "VersionTLS13")).unwrap(), [0x1301, 0x1302, 0x1303]);
         assert_eq!(read(custom(&["TLS_AES_256_GCM_SHA384"], "VersionTLS12")).unwrap(), [0x1302]);
-        assert!(read(custom(&["DES-CBC3-SHA"], "VersionTLS12")).unwrap_err().contains("custom.ciphers"));
-        assert!(read(json!({"type": "Custom"})).unwrap_err().contains("tlsSecurityProfile.custom"));
+        assert!(read(custom(&["DES-CBC3-SHA"], "VersionTLS12")).unwrap_err().field.contains("custom.ciphers"));
+        assert!(read(json!({"type": "Custom"})).unwrap_err().field.contains("tlsSecurityProfile.custom"));
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::view::{decode, nullable};
 use serde::Deserialize;
-use tollgate_core::quota::validate::FieldError;
+use tollgate_core::error::FieldError;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trusted {
@@ -51,7 +51,7 @@ fn service_account(namespace: &str, name: &str) -> String {
 }
 
 /// The users and service accounts of a ClusterRoleBinding. A group names nobody in particular, and is left out.
-pub fn bound_users(json: &str) -> Result<Vec<String>, String> {
+pub fn bound_users(json: &str) -> Result<Vec<String>, FieldError> {
     #[derive(Deserialize)]
     struct Binding {
         #[serde(default, deserialize_with = "nullable")]

@@ -4,15 +4,21 @@ use super::model::{Machine, Model};
 use crate::support::*;
 use std::collections::BTreeSet;
 use std::time::Duration;
-use tollgate_core::engine::{Action, Calculators, Engine, Migration, Settings};
+use tollgate_core::action::{Action, Outcome};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
-use tollgate_core::price::calculated::Appraisal;
-use tollgate_core::price::guest::{Reported, Vmi};
-use tollgate_core::price::vm::Presence;
-use tollgate_core::quota::scope::{Scope, Traits};
-use tollgate_core::quota::{Order, Quota};
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::limits::quota::{Order, Quota};
+use tollgate_core::limits::scope::Scope;
+use tollgate_core::object::pod::{Calculation, Gate, Launcher, Life, Pod, Role, Standing};
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::object::vm::{Migration, Reported, Vmi};
+use tollgate_core::price::calculators::Calculators;
+use tollgate_core::price::vm::index::VmsChange;
+use tollgate_core::price::vm::launchers::Presence;
 use tollgate_core::selector::{Namespace, Test};
+use tollgate_core::settings::Settings;
 use tollgate_core::{Amount, Name, Time, Uid, Usage};
 
 const NAMESPACES: [&str; 3] = ["a", "b", "c"];
@@ -49,15 +55,16 @@ impl Run {
     pub fn change_calculators(&mut self) {
         self.model.calculators = (!self.one_in(5)).then(|| self.rng.u64(..));
         if self.rng.bool() {
-            self.engine.set_calculators(Calculators::Missing("restarting".into()));
+            self.engine.apply(Calculators::Missing("restarting".into()));
         }
-        self.engine.set_calculators(self.model.calculators.map_or(Calculators::None, |_| Calculators::Ready));
+        self.engine.apply(self.model.calculators.map_or(Calculators::None, |_| Calculators::Ready));
     }
 
     pub fn answer_questions(&mut self) {
-        while let Some(asked) = self.engine.next_to_appraise() {
+        while let Some(asked) = self.engine.next_to_calculate() {
             let fee = self.model.fee(&self.model.pods[&asked.uid]);
-            self.engine.appraised(&asked, fee.map_or(Appraisal::Unmatched, Appraisal::Matched));
+            self.engine
+                .report(Outcome::Calculated(asked.clone(), fee.map_or(Calculation::Unmatched, Calculation::Matched)));
         }
     }
 
@@ -67,9 +74,9 @@ impl Run {
             return Vec::new();
         }
         self.answer_questions();
-        self.engine.set_sighted(false);
+        self.engine.apply(Event::WatchesCurrent(false));
         let mut actions = self.engine.step();
-        self.engine.set_sighted(true);
+        self.engine.apply(Event::WatchesCurrent(true));
         actions.extend(self.engine.step());
         self.answer_questions();
         actions
@@ -86,8 +93,8 @@ impl Run {
     pub fn show_pod(&mut self, uid: Uid) {
         match self.model.pods.get(&uid) {
             _ if self.is_deaf => {}
-            Some(pod) => self.engine.apply_pod(pod.clone()),
-            None => self.engine.remove_pod(uid),
+            Some(pod) => self.engine.apply(pod.clone()),
+            None => self.engine.apply(Event::PodDeleted(uid)),
         }
     }
 
@@ -95,9 +102,9 @@ impl Run {
     fn pass_time(&mut self, span: Duration) {
         self.model.now = self.model.now + span;
         self.engine.set_time(at(self.model.now.0));
-        self.engine.set_sighted(false);
+        self.engine.apply(Event::WatchesCurrent(false));
         self.engine.step();
-        self.engine.set_sighted(true);
+        self.engine.apply(Event::WatchesCurrent(true));
     }
 
     /// Misses some changes, then shows the survivors in any order and removes the vanished.
@@ -122,7 +129,7 @@ impl Run {
         };
         match self.rng.u8(..9) {
             0 if pod.role.is_none() => pod.plain = self.size(),
-            1 => pod.traits.terminating = true,
+            1 => pod.scopes.terminating = true,
             2 if pod.gate == Gate::OursAndOthers => pod.gate = Gate::Ours,
             2 => pod.gate = Gate::Open,
             3 => pod.life = Life::Finished,
@@ -158,7 +165,7 @@ impl Run {
             created: Time(self.rng.i64(0..4)),
             arrival: self.rng.i64(0..3),
             priority: self.pick(&[0, 0, 0, 5, -5]),
-            traits: Traits { class: self.one_in(4).then(|| "high".into()), ..Traits::default() },
+            scopes: Scopes { class: self.one_in(4).then(|| "high".into()), ..Scopes::default() },
             plain: self.size(),
             gate: self.pick(&[Gate::Ours, Gate::Ours, Gate::Ours, Gate::Ours, Gate::OursAndOthers, Gate::Open]),
             ..Pod::default()
@@ -216,28 +223,30 @@ impl Run {
             0 if machine.presence == Presence::Unseen => {}
             0 => {
                 machine.presence = Presence::Malformed("unreadable".into());
-                self.engine.apply_vmi(id, Err("unreadable".into()));
+                self.engine.apply(VmsChange::Vmi(id, Err(tollgate_core::error::FieldError::new("spec", "unreadable"))));
             }
             1 if machine.vmi.is_some() && !machine.migrating => {
                 machine.presence = Presence::Gone;
-                self.engine.remove_vmi(&id.namespace, uid);
+                self.engine.apply(VmsChange::VmiDeleted(id.namespace.clone(), uid));
             }
             2 | 3 if machine.migrating => {
                 machine.migrating = false;
-                self.engine.remove_migration(uid);
+                self.engine.apply(VmsChange::MigrationDeleted(uid));
                 self.pass_time(Duration::from_secs(60));
             }
             2 | 3 if machine.vmi.is_some() => {
                 machine.migrating = true;
-                self.engine
-                    .apply_migration(uid, Migration { namespace: id.namespace, vmi_name: id.name, ended: false });
+                self.engine.apply(VmsChange::Migration(
+                    uid,
+                    Migration { namespace: id.namespace, vmi_name: id.name, ended: false },
+                ));
             }
             _ => {
                 let [topology, guest_memory, cpu, memory] = [(); 4].map(|()| Some(Amount::units(self.rng.i64(1..5))));
                 let (status, node) = (Reported { cpu, memory, overhead: None }, Some(self.node()));
                 let vmi = Vmi { topology, guest_memory, status, node, ..Vmi::default() };
                 (machine.presence, machine.vmi) = (Presence::Live, Some(vmi.clone()));
-                self.engine.apply_vmi(id, Ok(vmi));
+                self.engine.apply(VmsChange::Vmi(id, Ok(vmi)));
             }
         }
         self.model.machines.insert(uid, machine);
@@ -247,7 +256,7 @@ impl Run {
         let name = self.pick(&NAMESPACES);
         if self.one_in(10) {
             self.model.namespaces.remove(name);
-            return self.engine.remove_namespace(&name.into(), Uid::default());
+            return self.engine.apply(LimitsChange::NamespaceDeleted(name.into(), Uid::default()));
         }
         let labels: Vec<&str> = [(GATED, 8), (TEAMS[0], 4), (TEAMS[1], 2)]
             .into_iter()
@@ -256,7 +265,7 @@ impl Run {
             .collect();
         let namespace = Namespace { terminating: self.one_in(12), ..namespace(name, &labels) };
         self.model.namespaces.insert(name.into(), namespace.clone());
-        self.engine.apply_namespace(namespace);
+        self.engine.apply(namespace);
     }
 
     fn change_quota(&mut self) {
@@ -266,23 +275,24 @@ impl Run {
         let quota = if self.one_in(3) { cluster_quota(name, team, &hard) } else { quota(namespace, name, &hard) };
         if self.one_in(5) {
             self.model.quotas.remove(&quota.key);
-            return self.engine.remove_quota(&quota.key, quota.uid);
+            return self.engine.apply(LimitsChange::QuotaDeleted(quota.key.clone(), quota.uid));
         }
         let scopes = [Scope::Terminating, Scope::NotTerminating, Scope::PriorityClass(Test::Exists)];
         let scopes = scopes.into_iter().filter(|_| self.one_in(6)).collect();
         let quota = Quota { scopes, order: self.pick(self.orders), ..quota };
         self.model.quotas.insert(quota.key.clone(), quota.clone());
-        self.engine.apply_quota(quota);
+        self.engine.apply(quota);
     }
 
     fn change_settings(&mut self) {
         let gating = self.pick(&[GATED, GATED, TEAMS[0]]);
         self.model.settings = Settings {
+            assumed_gated: Default::default(),
             mode: self.pick(&MODES),
             gating: (!self.one_in(8)).then(|| having(gating)),
             exempt: self.one_in(6).then(|| NAMESPACES[0].into()).into_iter().collect(),
             cluster_quotas: !self.one_in(4),
         };
-        self.engine.configure(self.model.settings.clone());
+        self.engine.apply(self.model.settings.clone());
     }
 }

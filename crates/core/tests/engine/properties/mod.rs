@@ -3,23 +3,23 @@
 mod events;
 mod model;
 
-use crate::support::{actions, leader, lifts, seeds};
+use crate::support::{actions, leader, seeds, ungatings};
 use events::Run;
 use model::Model;
 use std::collections::BTreeSet;
-use tollgate_core::engine::{Action, LiftOutcome};
-use tollgate_core::quota::Order;
+use tollgate_core::action::{Action, Outcome, UngateOutcome};
+use tollgate_core::limits::quota::Order;
 
 const EVENTS: usize = 150;
 
 impl Run {
     fn check_ledger(&self, when: &str) {
         let prices = self.model.prices();
-        assert!(self.engine.ledger().keys().eq(self.model.quotas.keys()), "{when}");
+        assert!(self.engine.view().ledger.keys().eq(self.model.quotas.keys()), "{when}");
         for (key, quota) in &self.model.quotas {
-            let tally = self.engine.tally(key).unwrap();
-            assert_eq!(tally.namespaces, self.model.recount(quota, &prices), "{when}: {key}");
-            assert_eq!(tally.total, self.model.total(quota, &prices), "{when}: {key}");
+            let usage = self.engine.view().usage(key).unwrap();
+            assert_eq!(usage.namespaces, self.model.recount(quota, &prices), "{when}: {key}");
+            assert_eq!(usage.total, self.model.total(quota, &prices), "{when}: {key}");
         }
     }
 
@@ -32,9 +32,9 @@ impl Run {
             let actions = [self.confirm_prices(), actions(&mut self.engine)].concat();
             // A pod of an ungated namespace takes no place in line, and goes after a live read.
             let (queued, ungated): (Vec<_>, Vec<_>) =
-                lifts(&actions).into_iter().partition(|lift| self.model.is_gated(&lift.pod.namespace));
+                ungatings(&actions).into_iter().partition(|ungate| self.model.is_gated(&ungate.pod.namespace));
             if ungated.is_empty() {
-                let mut sent: Vec<_> = queued.iter().map(|lift| lift.pod.uid).collect();
+                let mut sent: Vec<_> = queued.iter().map(|ungate| ungate.pod.uid).collect();
                 // A pod under no quota does not wait for its price, so only who goes is fixed, and not when.
                 if self.model.calculators.is_some() {
                     sent.sort_unstable();
@@ -42,18 +42,18 @@ impl Run {
                 }
                 assert_eq!(sent, order, "{when}");
             }
-            for lift in queued.iter().chain(&ungated) {
-                self.engine.lifted(&lift.pod, LiftOutcome::Settled);
-                self.model.land(lift);
+            for ungate in queued.iter().chain(&ungated) {
+                self.engine.report(Outcome::Ungated(ungate.pod.clone(), UngateOutcome::Settled));
+                self.model.land(ungate);
             }
             self.check_ledger(when);
-            queued.iter().chain(&ungated).for_each(|lift| self.show_pod(lift.pod.uid));
+            queued.iter().chain(&ungated).for_each(|ungate| self.show_pod(ungate.pod.uid));
             released += queued.len();
 
             let mut is_done = queued.is_empty() && ungated.is_empty();
             for action in actions {
                 if let Action::ReadNamespace(name) = action {
-                    self.engine.namespace_read(&name, self.model.namespaces.get(&name));
+                    self.engine.report(Outcome::NamespaceRead(name.clone(), self.model.namespaces.get(&name).cloned()));
                     is_done = false;
                 }
             }
@@ -80,7 +80,7 @@ fn check(orders: &'static [Order], with_calculators: bool) {
             // Otherwise several changes pile up before the engine acts.
             if run.rng.bool() {
                 released += run.check_releases(&when);
-                reasons.extend(run.model.pods.keys().filter_map(|uid| Some(run.engine.reason(*uid)?.code())));
+                reasons.extend(run.model.pods.keys().filter_map(|uid| Some(run.engine.view().reason(*uid)?.code())));
             }
         }
     }

@@ -6,14 +6,15 @@ use crate::support::{land, release, settings, usage};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use tollgate_core::engine::{Lift, Settings};
-use tollgate_core::ledger::Sum;
-use tollgate_core::pod::{Gate, Inherited, Life, Pod};
-use tollgate_core::price::guest::{Guest, Reported, Vmi};
-use tollgate_core::price::vm::{Member, Presence, Quote, Vm};
-use tollgate_core::price::{Mode, Verdict};
-use tollgate_core::quota::{Order, Quota, QuotaKey};
+use tollgate_core::action::Ungating;
+use tollgate_core::limits::ledger::Sum;
+use tollgate_core::limits::quota::{Order, Quota, QuotaKey};
+use tollgate_core::object::pod::{Gate, Inherited, Life, Pod};
+use tollgate_core::object::vm::{Guest, Reported, Vmi};
+use tollgate_core::price::vm::launchers::{Member, Presence, Quote, Vm};
+use tollgate_core::reason::Verdict;
 use tollgate_core::selector::Namespace;
+use tollgate_core::settings::{Mode, Settings};
 use tollgate_core::{Amount, Name, Time, Uid, Usage};
 
 #[derive(Clone, Default)]
@@ -109,14 +110,14 @@ impl Model {
     /// What the calculators charge a pod, if they match it. Any edit changes that.
     pub fn fee(&self, pod: &Pod) -> Option<Usage> {
         let size = pod.plain.iter().map(|(_, amount)| amount).sum::<Amount>();
-        let inputs = (self.calculators?, pod.id.uid, size, pod.traits.terminating && pod.launcher().is_none());
+        let inputs = (self.calculators?, pod.id.uid, size, pod.scopes.terminating && pod.launcher().is_none());
         let digest = (BuildHasherDefault::<DefaultHasher>::default().hash_one(inputs) >> 1) as i64;
         (digest % 3 > 0).then(|| usage(&[("cpu", digest / 3 % 5), ("cpu/vmi", digest / 15 % 3)]))
     }
 
     fn sums(&self, quota: &Quota, prices: &Prices, namespaces: &[Name]) -> Vec<Sum> {
         let counts = |pod: &&Pod| {
-            pod.gate == Gate::Open && namespaces.contains(&pod.id.namespace) && quota.applies_to(&pod.traits)
+            pod.gate == Gate::Open && namespaces.contains(&pod.id.namespace) && quota.applies_to(&pod.scopes)
         };
         let paid = || self.pods.values().filter(counts).filter_map(|pod| prices.get(&pod.id.uid));
         let used = quota.limits.iter().map(|limit| paid().map(|price| price.usage.get(&limit.resource)).sum());
@@ -151,10 +152,10 @@ impl Model {
         let mut blocked = BTreeSet::new();
         let uid = line.into_iter().find_map(|pod| {
             let Price { usage: price, inherited, .. } = prices.get(&pod.id.uid)?;
-            let traits = inherited.as_ref().map_or(&pod.traits, |inherited| &inherited.traits);
+            let scopes = inherited.as_ref().map_or(&pod.scopes, |inherited| &inherited.scopes);
             let needs = |quota: &Quota| quota.limits.iter().map(|limit| price.get(&limit.resource)).collect::<Vec<_>>();
             let quotas: Vec<&Quota> = (self.quotas.values())
-                .filter(|quota| self.members(quota).contains(&pod.id.namespace) && quota.applies_to(traits))
+                .filter(|quota| self.members(quota).contains(&pod.id.namespace) && quota.applies_to(scopes))
                 .filter(|quota| needs(quota).iter().any(|need| !need.is_zero()))
                 .collect();
             let fits = |quota: &Quota, used: fn(Sum) -> Amount| {
@@ -173,10 +174,10 @@ impl Model {
         Some(uid)
     }
 
-    pub fn land(&mut self, lift: &Lift) {
-        let pod = self.pods.get_mut(&lift.pod.uid).unwrap();
-        assert_eq!(pod.id, lift.pod);
-        land(pod, lift);
+    pub fn land(&mut self, ungate: &Ungating) {
+        let pod = self.pods.get_mut(&ungate.pod.uid).unwrap();
+        assert_eq!(pod.id, ungate.pod);
+        land(pod, ungate);
         pod.id.version.0 += 1;
     }
 }

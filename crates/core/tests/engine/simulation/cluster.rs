@@ -3,12 +3,15 @@
 use super::vms::Vm;
 use crate::support::{GATED, cluster_quota, quota};
 use std::collections::{BTreeMap, BTreeSet};
-use tollgate_core::claim::Claim;
-use tollgate_core::engine::{Engine, Migration};
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Life, Pod};
-use tollgate_core::promise::journal::Journal;
-use tollgate_core::quota::Quota;
+use tollgate_core::limits::quota::Quota;
+use tollgate_core::object::claim::Claim;
+use tollgate_core::object::pod::{Gate, Life, Pod};
+use tollgate_core::object::vm::Migration;
+use tollgate_core::price::vm::index::VmsChange;
+use tollgate_core::schedule::journal::Journal;
 use tollgate_core::{Amount, Name, Resource, Uid, Version};
 
 pub const NAMESPACES: [&str; 2] = ["a", "b"];
@@ -34,11 +37,11 @@ pub enum Change {
 impl Change {
     pub fn show_to(&self, engine: &mut Engine) {
         match self {
-            Self::Applied(pod) => engine.apply_pod(pod.clone()),
-            Self::Removed(uid) => engine.remove_pod(*uid),
-            Self::Vm(vm) => engine.apply_vmi(vm.id.clone(), Ok(vm.vmi.clone())),
-            Self::Claim(claim) => engine.apply_claim(claim.clone()),
-            Self::Migration(uid, migration) => engine.apply_migration(*uid, migration.clone()),
+            Self::Applied(pod) => engine.apply(pod.clone()),
+            Self::Removed(uid) => engine.apply(Event::PodDeleted(*uid)),
+            Self::Vm(vm) => engine.apply(VmsChange::Vmi(vm.id.clone(), Ok(vm.vmi.clone()))),
+            Self::Claim(claim) => engine.apply(claim.clone()),
+            Self::Migration(uid, migration) => engine.apply(VmsChange::Migration(*uid, migration.clone())),
         }
     }
 }

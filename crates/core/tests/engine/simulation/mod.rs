@@ -5,6 +5,7 @@
 
 mod cluster;
 mod faults;
+mod lease;
 mod replica;
 mod requests;
 mod vms;
@@ -17,8 +18,8 @@ use world::{Failure, World};
 /// A part of the protocol that a successor leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flaw {
-    IgnoresLifts,
-    IgnoresCovers,
+    IgnoresUngatings,
+    IgnoresAllowances,
     SkipsCatchingUp,
 }
 
@@ -27,12 +28,12 @@ const INTERLEAVINGS: [&str; 23] = [
     "a takeover after a clean stop",
     "a takeover after a lapse",
     "a takeover within 10 s of the last",
-    "a takeover with lifts in the journal",
-    "a takeover with covers in the journal",
+    "a takeover with ungatings in the journal",
+    "a takeover with allowances in the journal",
     "a takeover with a stale view",
     "a call answered by a deposed leader",
-    "a deposed leader's lift lands",
-    "a deposed leader's lift is too late",
+    "a deposed leader's ungating lands",
+    "a deposed leader's ungating is too late",
     "a deposed leader's create lands",
     "a deposed leader's resize lands",
     "a write lands after 30 s",
@@ -52,9 +53,12 @@ const INTERLEAVINGS: [&str; 23] = [
 #[test]
 fn no_fault_overshoots_a_quota_or_strands_a_pod() {
     let mut runs_reaching: BTreeMap<&str, u64> = INTERLEAVINGS.map(|name| (name, 0)).into();
-    for seed in seeds(2000) {
-        let reached = World::new(seed, None).run().unwrap_or_else(|failure| panic!("seed {seed}: {failure:?}"));
-        reached.iter().for_each(|name| *runs_reaching.get_mut(name).expect(name) += 1);
+    let run = |seed| World::new(seed, None).run().unwrap_or_else(|failure| panic!("seed {seed}: {failure:?}"));
+    let half = |first| seeds(2000).skip(first).step_by(2).flat_map(run).collect::<Vec<_>>();
+    let halves =
+        std::thread::scope(|scope| [0, 1].map(|first| scope.spawn(move || half(first))).map(|half| half.join()));
+    for name in halves.into_iter().flat_map(|half| half.expect("a seed has failed")) {
+        *runs_reaching.get_mut(name).expect(name) += 1;
     }
     println!("{runs_reaching:#?}");
     assert!(runs_reaching.values().all(|runs| *runs >= 20), "some interleavings are too rare");
@@ -68,13 +72,13 @@ fn assert_overshoots(flaw: Flaw) {
 }
 
 #[test]
-fn a_successor_that_ignores_lifts_overshoots() {
-    assert_overshoots(Flaw::IgnoresLifts);
+fn a_successor_that_ignores_ungatings_overshoots() {
+    assert_overshoots(Flaw::IgnoresUngatings);
 }
 
 #[test]
-fn a_successor_that_ignores_covers_overshoots() {
-    assert_overshoots(Flaw::IgnoresCovers);
+fn a_successor_that_ignores_allowances_overshoots() {
+    assert_overshoots(Flaw::IgnoresAllowances);
 }
 
 #[test]

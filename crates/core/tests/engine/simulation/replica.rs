@@ -1,34 +1,32 @@
-//! Drives an engine as the service must: watches, the Lease, and the engine's actions.
+//! Drives an engine as the controller must: watches, the Lease, and the engine's actions.
 
-use super::Flaw;
 use super::cluster::{Change, Identity, Lease, NAMESPACES};
 use super::world::World;
 use crate::support::{GATED, at, land, namespace, settings};
 use std::collections::BTreeSet;
 use std::ops::Range;
-use tollgate_core::engine::{Action, Answer, Engine, Lift, LiftOutcome, Request, RetryCause, Settings};
-use tollgate_core::ids::ObjectRef;
-use tollgate_core::lease::Observer;
-use tollgate_core::ledger::PromiseId;
-use tollgate_core::price::Mode;
-use tollgate_core::promise::journal::Revision;
-use tollgate_core::timing::{RENEW_EVERY, Timing};
-use tollgate_core::{Time, Uid, Version};
+use tollgate_core::Uid;
+use tollgate_core::action::{Action, CatchUp, Outcome, Pending, UngateOutcome, Ungating};
+use tollgate_core::admission::request::{Answer, Request, RetryCause};
+use tollgate_core::election::Election;
+use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
+use tollgate_core::ids::{ObjectRef, Revision};
+use tollgate_core::settings::{Mode, Settings};
 
 const TICK: i64 = 1000;
-const BLIND_AFTER: i64 = 20_000;
-const WRITE_TIMEOUT: i64 = 4000;
+const STALE_AFTER: i64 = 20_000;
+pub const WRITE_TIMEOUT: i64 = 4000;
 
 /// Something for the replica in that slot to do.
-type Work = Box<dyn FnOnce(&mut World, usize)>;
+pub type Work = Box<dyn FnOnce(&mut World, usize)>;
 
 /// Takes a webhook's answer, and who gave it.
 pub type Reply = Box<dyn FnOnce(&mut World, Answer, Identity)>;
 
 /// An answer that waits for a journal.
 struct Withheld {
-    revision: Revision,
-    promise: PromiseId,
+    pending: Pending,
     fallback: Answer,
     reply: Reply,
 }
@@ -41,28 +39,29 @@ pub struct Replica {
     pub frozen_until: i64,
     /// When its watch delivers nothing.
     pub stalled: Range<i64>,
-    /// The version of the Lease, while it thinks that it holds it.
-    pub held: Option<Version>,
+    pub election: Election,
+    /// As it last read or wrote it.
+    pub lease: Lease,
     /// Its own clocks run this far ahead of the world's.
     skew: i64,
-    observer: Observer,
+
     /// How much of the cluster's log it has seen.
-    cursor: usize,
+    pub cursor: usize,
     known: BTreeSet<Uid>,
-    /// Lengths of the log to reach: for a `CatchUp`, or with no id for the takeover.
-    awaited: Vec<(usize, Option<u64>)>,
-    writing: bool,
-    renew_at: i64,
-    stop_by: Option<i64>,
+    /// Lengths of the log to reach: for a `CatchUp`, or with none for the takeover.
+    pub awaited: Vec<(usize, Option<CatchUp>)>,
+    pub writing: bool,
+
+    pub stop_by: Option<i64>,
     withheld: Vec<Withheld>,
 }
 
 impl World {
     pub fn start(&mut self, slot: usize) {
         let mut replica = Replica { identity: self.serial(), skew: self.rng.i64(0..1_000_000), ..Replica::default() };
-        replica.engine.configure(Settings { mode: Mode::VirtualResources, ..settings() });
-        NAMESPACES.iter().for_each(|name| replica.engine.apply_namespace(namespace(name, &[GATED])));
-        self.cluster.quotas.iter().for_each(|quota| replica.engine.apply_quota(quota.clone()));
+        replica.engine.apply(Settings { mode: Mode::VirtualResources, ..settings() });
+        NAMESPACES.iter().for_each(|name| replica.engine.apply(namespace(name, &[GATED])));
+        self.cluster.quotas.iter().for_each(|quota| replica.engine.apply(quota.clone()));
         self.replicas[slot] = replica;
         self.relist(slot);
         let delay = self.rng.i64(0..TICK);
@@ -88,7 +87,7 @@ impl World {
         self.tell_only(self.replicas[slot].identity, delay, Box::new(work));
     }
 
-    fn tell_only(&mut self, identity: Identity, delay: i64, work: Work) {
+    pub fn tell_only(&mut self, identity: Identity, delay: i64, work: Work) {
         self.after(delay, move |world| {
             let is_it = |replica: &Replica| replica.identity == identity && identity != 0;
             let Some(slot) = world.replicas.iter().position(is_it) else { return };
@@ -99,9 +98,9 @@ impl World {
                 return world.tell_only(identity, delay, work);
             }
             replica.engine.set_time(at(world.now + replica.skew));
-            replica
-                .engine
-                .set_sighted(!(replica.stalled.start + BLIND_AFTER..replica.stalled.end).contains(&world.now));
+            replica.engine.apply(Event::WatchesCurrent(
+                !(replica.stalled.start + STALE_AFTER..replica.stalled.end).contains(&world.now),
+            ));
             work(world, slot);
             world.act(slot);
         });
@@ -116,9 +115,6 @@ impl World {
                 self.relist(slot);
             }
             self.watch(slot, self.cluster.log.len());
-        }
-        if !self.replicas[slot].writing {
-            self.read_lease(slot);
         }
     }
 
@@ -148,7 +144,7 @@ impl World {
         let (replica, pods) = (&mut self.replicas[slot], self.cluster.pods.values());
         let before = std::mem::replace(&mut replica.known, pods.map(|pod| pod.id.uid).collect());
         self.cluster.listed().for_each(|object| object.show_to(&mut replica.engine));
-        before.difference(&replica.known).for_each(|uid| replica.engine.remove_pod(*uid));
+        before.difference(&replica.known).for_each(|uid| replica.engine.apply(Event::PodDeleted(*uid)));
         replica.cursor = self.cluster.log.len();
     }
 
@@ -157,24 +153,25 @@ impl World {
         let Replica { engine, awaited, cursor, .. } = &mut self.replicas[slot];
         for (_, id) in awaited.extract_if(.., |(length, _)| length <= cursor) {
             match id {
-                Some(id) => engine.caught_up(id),
+                Some(id) => engine.report(Outcome::CaughtUp(id)),
                 None => engine.open(),
             }
         }
         for action in engine.step() {
             match action {
-                Action::Lift(lift) => self.lift(slot, lift),
+                Action::Ungate(ungate) => self.ungate(slot, ungate),
                 Action::Fence(pod) => self.fence(pod),
-                Action::CatchUp(wish) => self.replicas[slot].awaited.push((self.cluster.log.len(), Some(wish.id))),
+                Action::CatchUp(wish) => self.replicas[slot].awaited.push((self.cluster.log.len(), Some(wish))),
                 Action::Notice(_) | Action::MarkWaived(_) | Action::DeferGrowth(..) => {}
+                Action::UpdateStatus(_) | Action::ReviewClaim(_) | Action::StepAgain => {}
                 Action::ReadNamespace(name) => panic!("{name} is gated"),
             }
         }
-        self.write_journal(slot);
+        self.elect(slot);
     }
 
-    fn lift(&mut self, slot: usize, lift: Lift) {
-        let pod = lift.pod.clone();
+    fn ungate(&mut self, slot: usize, ungate: Ungating) {
+        let pod = ungate.pod.clone();
         self.tempt_fate(8);
         let in_hand = self.rng.i64(0..200);
         self.tell(slot, in_hand, move |world, slot| {
@@ -183,25 +180,25 @@ impl World {
                 world.tell_only(
                     identity,
                     delay,
-                    Box::new(move |w, slot| w.replicas[slot].engine.lifted(&pod, outcome)),
+                    Box::new(move |w, slot| w.replicas[slot].engine.report(Outcome::Ungated(pod.clone(), outcome))),
                 );
             };
             if world.mishap() {
-                let refusal = LiftOutcome::Refused("too many requests".into());
-                let outcome = if world.rng.bool() { refusal } else { LiftOutcome::Unknown };
+                let refusal = UngateOutcome::Refused("too many requests".into());
+                let outcome = if world.rng.bool() { refusal } else { UngateOutcome::Unknown };
                 return answer(world, identity, flight.min(WRITE_TIMEOUT), pod, outcome);
             }
             let unanswered = flight > WRITE_TIMEOUT || world.mishap();
             if unanswered {
-                answer(world, identity, WRITE_TIMEOUT, pod.clone(), LiftOutcome::Unknown);
+                answer(world, identity, WRITE_TIMEOUT, pod.clone(), UngateOutcome::Unknown);
             }
             world.after(flight, move |world| {
-                let landed = world.cluster.update(&pod, |pod| land(pod, &lift));
+                let landed = world.cluster.update(&pod, |pod| land(pod, &ungate));
                 let deposed = world.is_deposed(identity);
-                world.note("a deposed leader's lift lands", deposed && landed);
-                world.note("a deposed leader's lift is too late", deposed && !landed);
+                world.note("a deposed leader's ungating lands", deposed && landed);
+                world.note("a deposed leader's ungating is too late", deposed && !landed);
                 if !unanswered {
-                    answer(world, identity, 5, pod, LiftOutcome::Settled);
+                    answer(world, identity, 5, pod, UngateOutcome::Settled);
                 }
             });
         });
@@ -224,13 +221,13 @@ impl World {
 
     pub fn answer(&mut self, slot: usize, request: &Request, reply: Reply) {
         let replica = &mut self.replicas[slot];
-        let (identity, thinks_it_leads) = (replica.identity, replica.engine.is_open());
+        let (identity, thinks_it_leads) = (replica.identity, replica.engine.view().scheduler.is_open());
         let decision = replica.engine.admit(request);
         match decision.after {
-            Some((revision, promise)) => {
+            Some(pending) => {
                 assert_eq!(decision.answer, Answer::Admit);
                 let fallback = request.call.fallback(RetryCause::NoLeader);
-                replica.withheld.push(Withheld { revision, promise, fallback, reply });
+                replica.withheld.push(Withheld { pending, fallback, reply });
             }
             None => reply(self, decision.answer, identity),
         }
@@ -238,121 +235,16 @@ impl World {
     }
 
     /// Gives the answers that waited for journals up to `revision`.
-    fn conclude(&mut self, slot: usize, revision: Revision, stored: bool) {
+    pub fn conclude(&mut self, slot: usize, revision: Revision, stored: bool) {
         let replica = &mut self.replicas[slot];
         let identity = replica.identity;
-        for withheld in replica.withheld.extract_if(.., |withheld| withheld.revision <= revision).collect::<Vec<_>>() {
+        for withheld in
+            replica.withheld.extract_if(.., |withheld| withheld.pending.revision <= revision).collect::<Vec<_>>()
+        {
             if !stored {
-                self.replicas[slot].engine.withdraw(withheld.promise);
+                self.replicas[slot].engine.report(Outcome::Unanswered(withheld.pending));
             }
             (withheld.reply)(self, if stored { Answer::Admit } else { withheld.fallback }, identity);
         }
-    }
-
-    fn read_lease(&mut self, slot: usize) {
-        let (replica, lease) = (&mut self.replicas[slot], &self.cluster.lease);
-        let now = replica.engine.now().steady;
-        let since = replica.observer.see(Some(lease.version), now);
-        let is_ours = lease.holder == Some(replica.identity);
-        if replica.held.is_some() {
-            replica.held = is_ours.then_some(lease.version);
-            if !is_ours {
-                replica.engine.follow();
-                replica.awaited.clear();
-                self.conclude(slot, Revision(u64::MAX), false);
-            }
-        } else if replica.stop_by.is_some() {
-            self.exit(slot);
-        } else if is_ours || lease.holder.is_none() || replica.observer.has_lapsed(Timing::default().lease(), now) {
-            self.take_over(slot, since);
-        }
-    }
-
-    fn take_over(&mut self, slot: usize, first_seen: Time) {
-        let before = self.cluster.lease.clone();
-        let lease = Lease { holder: Some(self.replicas[slot].identity), ..before.clone() };
-        self.write_lease(slot, lease, move |world, slot, version| {
-            if version.is_none() {
-                return;
-            }
-            let (mut journal, length) = (before.journal, world.cluster.log.len());
-            if let Some(last) = world.last_takeover.replace(world.now) {
-                world.note("a takeover after a clean stop", before.holder.is_none());
-                world.note("a takeover after a lapse", world.now - last > 15_000 && before.holder.is_some());
-                world.note("a takeover within 10 s of the last", world.now - last < 10_000);
-                world.note("a takeover with lifts in the journal", !journal.lifts.is_empty());
-                world.note("a takeover with covers in the journal", !journal.covers.is_empty());
-                world.note("a takeover with a stale view", world.replicas[slot].cursor < length);
-                world.tempt_fate(3);
-            }
-            match world.flaw {
-                Some(Flaw::IgnoresLifts) => journal.lifts.clear(),
-                Some(Flaw::IgnoresCovers) => journal.covers.clear(),
-                _ => {}
-            }
-            let replica = &mut world.replicas[slot];
-            (replica.held, replica.renew_at) = (version, 0);
-            replica.engine.lead(Some(journal), first_seen);
-            replica.awaited.push((if world.flaw == Some(Flaw::SkipsCatchingUp) { 0 } else { length }, None));
-        });
-    }
-
-    fn write_journal(&mut self, slot: usize) {
-        let replica = &mut self.replicas[slot];
-        let Some(version) = replica.held.filter(|_| !replica.writing) else { return };
-        let last = replica.stop_by.is_some_and(|deadline| replica.engine.is_drained() || deadline <= self.now);
-        if !(last || replica.engine.journal_wanted() || replica.renew_at <= self.now) {
-            return;
-        }
-        if last {
-            // It may have opened since it was told to stop.
-            replica.engine.close();
-        }
-        replica.renew_at = self.now + RENEW_EVERY.as_millis() as i64;
-        let (revision, journal) = replica.engine.draft_journal();
-        let lease = Lease { version, holder: (!last).then_some(replica.identity), journal: journal.unwrap() };
-        self.write_lease(slot, lease, move |world, slot, version| {
-            if last {
-                return world.exit(slot);
-            }
-            world.conclude(slot, revision, version.is_some());
-            if version.is_some() {
-                world.replicas[slot].held = version;
-                world.replicas[slot].engine.journal_stored(revision);
-            } else {
-                world.read_lease(slot);
-            }
-        });
-    }
-
-    /// `then` gets the new version, if the write is known to have landed. One that timed out may land later.
-    fn write_lease(
-        &mut self,
-        slot: usize,
-        lease: Lease,
-        then: impl FnOnce(&mut World, usize, Option<Version>) + 'static,
-    ) {
-        self.replicas[slot].writing = true;
-        let identity = self.replicas[slot].identity;
-        let finish = move |world: &mut World, delay, version| {
-            let work = move |world: &mut World, slot: usize| {
-                world.replicas[slot].writing = false;
-                then(world, slot, version);
-            };
-            world.tell_only(identity, delay, Box::new(work));
-        };
-        if self.mishap() && self.one_in(4) {
-            finish(self, WRITE_TIMEOUT, None);
-            let flight = self.latency(34_000);
-            return self.after(flight, |world| {
-                let landed = world.cluster.swap_lease(lease).is_some();
-                world.note("a journal lands and its reply is lost", landed);
-            });
-        }
-        let (there, back) = (self.latency(500), self.latency(500));
-        self.after(there, move |world| {
-            let version = world.cluster.swap_lease(lease);
-            finish(world, back, version);
-        });
     }
 }

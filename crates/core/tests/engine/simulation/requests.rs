@@ -4,9 +4,9 @@ use super::cluster::{Identity, NAMESPACES};
 use super::replica::Reply;
 use super::world::World;
 use crate::support::{id, usage};
-use tollgate_core::engine::{Answer, Call, Object, Request, RetryCause};
-use tollgate_core::pod::{Gate, Pod};
-use tollgate_core::promise::ticket::TicketKey;
+use tollgate_core::admission::request::{Answer, Call, Object, Request, RetryCause};
+use tollgate_core::ids::TicketKey;
+use tollgate_core::object::pod::{Gate, Pod};
 use tollgate_core::{Resource, Time};
 
 /// How long the API server gives a write.
@@ -122,7 +122,8 @@ impl World {
     fn call(&mut self, delay: i64, request: Request, reply: Reply) {
         self.after(delay, move |world| {
             let slots = 0..world.replicas.len();
-            let leaders: Vec<usize> = slots.clone().filter(|slot| world.replicas[*slot].held.is_some()).collect();
+            let leaders: Vec<usize> =
+                slots.clone().filter(|slot| world.replicas[*slot].election.is_leading()).collect();
             let slot = world.rng.choice(leaders).unwrap_or_else(|| world.rng.usize(slots));
             world.tell(slot, 1, move |world, slot| world.answer(slot, &request, reply));
         });

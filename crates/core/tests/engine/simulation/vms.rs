@@ -3,12 +3,12 @@
 use super::cluster::{Change, NAMESPACES};
 use super::world::World;
 use crate::support::{id, uid, usage};
-use tollgate_core::claim::{Claim, Helper, Serves};
-use tollgate_core::engine::{Call, Growth, Migration, Object};
+use tollgate_core::admission::request::{Call, Object};
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
-use tollgate_core::price::guest::{Reported, Vmi};
-use tollgate_core::quota::scope::Traits;
+use tollgate_core::object::claim::{Claim, Helper, Serves};
+use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing};
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::object::vm::{Growth, Migration, Reported, Vmi};
 use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
 
 /// Longer than any write can take.
@@ -83,7 +83,7 @@ impl World {
         let claim = Claim {
             id: id(&vm.id.namespace, &format!("state-{serial}"), serial),
             created: Time(self.now),
-            traits: Traits { claim: true, ..Traits::default() },
+            scopes: Scopes { claim: true, ..Scopes::default() },
             size: Amount::ONE,
             helper: Some(Helper { serves: Serves::State(name.clone()), proven: true }),
             state_for: is_first.then(|| name.clone()),

@@ -8,7 +8,7 @@ use tollgate_core::Amount;
 
 /// Requests and faults end here. All times are in milliseconds.
 const STORM: i64 = 100_000;
-/// Time for the last fault to end, the Lease to change hands, and every promise to run out.
+/// Time for the last fault to end, the Lease to change hands, and every reservation to run out.
 const CALM: i64 = 150_000;
 
 type Event = Box<dyn FnOnce(&mut World)>;
@@ -94,12 +94,13 @@ impl World {
     }
 
     fn check_nothing_is_held(&self) -> Result<(), String> {
-        let leader = self.replicas.iter().find(|replica| replica.engine.is_open()).ok_or("nobody leads")?;
+        let leader =
+            self.replicas.iter().find(|replica| replica.engine.view().scheduler.is_open()).ok_or("nobody leads")?;
         if let Some(pod) = self.cluster.stranded() {
             return Err(format!("{pod:?} fits"));
         }
         for quota in &self.cluster.quotas {
-            let (used, counted) = (self.cluster.used(quota), &leader.engine.tally(&quota.key).unwrap().total);
+            let (used, counted) = (self.cluster.used(quota), &leader.engine.view().usage(&quota.key).unwrap().total);
             if counted.iter().zip(used).any(|(sum, used)| (sum.used, sum.committed) != (used, used)) {
                 return Err(format!("{} uses {used:?}, but the leader counts {counted:?}", quota.key));
             }

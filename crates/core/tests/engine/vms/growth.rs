@@ -5,14 +5,16 @@ use super::story::{Story, amounts, heavier, launcher, vmi};
 use super::{nothing, prices, running, vm_modes};
 use crate::support::{actions, at, committed};
 use tollgate_core::Usage;
-use tollgate_core::engine::{Action, Answer};
-use tollgate_core::price::overhead::Features;
-use tollgate_core::price::{Mode, guest};
+use tollgate_core::action::Action;
+use tollgate_core::admission::request::Answer;
+use tollgate_core::object::vm;
+use tollgate_core::object::vm::Features;
+use tollgate_core::settings::Mode;
 
 /// The VMI as it is stored once its growth to four cores has been accepted.
-fn grown(running: i64, launcher: u64) -> guest::Vmi {
+fn grown(running: i64, launcher: u64) -> vm::Vmi {
     let vmi = vmi(4, running, launcher);
-    guest::Vmi { accepted: Some(vmi.wanted(&nothing())), ..vmi }
+    vm::Vmi { accepted: Some(vmi.wanted(&nothing())), ..vmi }
 }
 
 fn notes(actions: Vec<Action>) -> Vec<Option<Usage>> {
@@ -51,7 +53,7 @@ fn a_refused_growth_is_noted_until_there_is_room_for_it() {
     story.then(Limits(small.clone()), &small).ask_to_grow(grown(2, 1));
     let lacking = amounts("cpu/vmi=2 memory/vmi=4Gi");
     assert_eq!(notes(actions(&mut story.engine)), [Some(lacking.clone())]);
-    story.then(Vmi(guest::Vmi { deferred: Some(lacking), ..vmi(2, 2, 1) }), &small).engine.set_time(at(5000));
+    story.then(Vmi(vm::Vmi { deferred: Some(lacking), ..vmi(2, 2, 1) }), &small).engine.set_time(at(5000));
     assert_eq!(notes(actions(&mut story.engine)), []);
     story.then(Limits(large), &small).engine.set_time(at(10_000));
     assert_eq!(notes(actions(&mut story.engine)), [None]);
@@ -60,13 +62,13 @@ fn a_refused_growth_is_noted_until_there_is_room_for_it() {
 #[test]
 fn dedicated_cpus_grow_by_their_number_and_the_emulators_stays_free() {
     let features = Features { dedicated_cpus: true, emulator_thread: true, ..Features::default() };
-    let (mode, dedicated) = (Mode::DedicatedVirtualResources, |vmi| guest::Vmi { features: features.clone(), ..vmi });
+    let (mode, dedicated) = (Mode::DedicatedVirtualResources, |vmi| vm::Vmi { features: features.clone(), ..vmi });
     let (mut story, [small, large]) = (Story::new(mode), prices(mode));
     story
         .then(Vmi(dedicated(vmi(2, 2, 1))), &nothing())
         .then(Create(heavier(launcher(1, 2), "cpu=2800m", true)), &small);
     let (eight, large) = (
-        guest::Vmi { topology: Some(tollgate_core::Amount::units(8)), ..dedicated(vmi(4, 2, 1)) },
+        vm::Vmi { topology: Some(tollgate_core::Amount::units(8)), ..dedicated(vmi(4, 2, 1)) },
         large.plus(&amounts("cpu/vmi=4")),
     );
     story.then(Limits(large.clone()), &small);
@@ -88,7 +90,7 @@ fn a_growth_while_the_first_launcher_waits_is_paid_for_by_its_target() {
 #[test]
 fn a_rise_in_the_request_alone_is_a_growth_too() {
     let (mut story, small, _) = running(Mode::DedicatedVirtualResources);
-    let asking = guest::Vmi { resources: amounts("memory=64Gi"), ..vmi(2, 2, 1) };
+    let asking = vm::Vmi { resources: amounts("memory=64Gi"), ..vmi(2, 2, 1) };
     assert!(asking.has_grown(&vmi(2, 2, 1)));
     assert!(matches!(story.then(Limits(small.clone()), &small).ask_to_grow(asking), Answer::Exceeded(_)));
 }

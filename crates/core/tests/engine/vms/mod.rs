@@ -9,10 +9,10 @@ use crate::support::{MODES, actions, at, committed, uid};
 use story::Event::*;
 use story::{Story, amounts, attachment, heavier, launcher, unproven, vmi};
 use tollgate_core::Usage;
-use tollgate_core::engine::Action;
-use tollgate_core::pod::Pod;
-use tollgate_core::price::Mode;
-use tollgate_core::quota::scope::Traits;
+use tollgate_core::action::{Action, Outcome};
+use tollgate_core::object::pod::Pod;
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::settings::Mode;
 
 /// The prices of a guest of 2 cores and 4 GiB, and of one of twice that.
 fn prices(mode: Mode) -> [Usage; 2] {
@@ -82,7 +82,7 @@ fn a_launcher_whose_vmi_never_comes_is_priced_by_its_own_size() {
     let mut story = Story::new(Mode::DedicatedVirtualResources);
     story.then(Create(launcher(1, 2)), &nothing()).engine.set_time(at(5000));
     let [Action::CatchUp(wish)] = &actions(&mut story.engine)[..] else { panic!("it did not look for the VMI") };
-    story.engine.caught_up(wish.id);
+    story.engine.report(Outcome::CaughtUp(wish.clone()));
     let total = launcher(1, 2).plain.plus(&amounts("cpu/vmi=1 memory/vmi=4436Mi instances/vmi=1"));
     story.then(Limits(total.clone()), &total).runs(1);
 }
@@ -170,12 +170,12 @@ fn an_attachment_pod_without_a_proof_pays() {
 fn a_target_in_other_scopes_keeps_those_of_its_vm() {
     for (mut story, small, _) in vm_modes().map(running) {
         let elsewhere =
-            |serial| Pod { traits: Traits { class: Some("new".into()), ..Traits::default() }, ..launcher(serial, 2) };
+            |serial| Pod { scopes: Scopes { class: Some("new".into()), ..Scopes::default() }, ..launcher(serial, 2) };
         story.then(Limits(nothing()), &small);
         for target in [2, 3] {
             story.then(MigrationBegins, &small).then(Create(elsewhere(target)), &small).runs(target);
             story.then(Vmi(vmi(2, 2, target)), &small).then(MigrationEnds, &small).then(Delete(target - 1), &small);
-            assert_eq!(story.engine.pod(uid(target)).unwrap().traits, Traits::default());
+            assert_eq!(story.engine.view().pod(uid(target)).unwrap().scopes, Scopes::default());
         }
     }
 }
@@ -235,7 +235,7 @@ fn a_second_unproven_launcher_is_free_only_in_a_migration_and_a_third_never() {
 fn an_unproven_launcher_too_large_for_its_vmi_pays_the_larger_price() {
     for mode in vm_modes() {
         let (mut story, impostor) = (Story::new(mode), unproven(1, 4));
-        story.then(Vmi(vmi(2, 2, 1)), &nothing()).engine.apply_pod(impostor.clone());
+        story.then(Vmi(vmi(2, 2, 1)), &nothing()).engine.apply(impostor.clone());
         assert!(prices(mode)[0].larger(&impostor.plain).within(&committed(&story.engine, "a")), "{mode:?}");
     }
 }

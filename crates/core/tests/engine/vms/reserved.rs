@@ -5,11 +5,12 @@ use super::story::{Story, amounts, heavier, launcher, vmi};
 use super::{nothing, prices, vm_modes};
 use crate::support::launcher_of;
 use tollgate_core::Amount;
-use tollgate_core::price::{Mode, guest};
+use tollgate_core::object::vm;
+use tollgate_core::settings::Mode;
 
 /// What a guest of 2 cores and 4 GiB costs in the default mode, with this much more in its launcher.
 #[track_caller]
-fn assert_costs(more: &str, in_compute: bool, vmi: guest::Vmi, price: &str) {
+fn assert_costs(more: &str, in_compute: bool, vmi: vm::Vmi, price: &str) {
     let price = amounts(price).plus(&amounts("instances/vmi=1 requests.example.com/gpu=1"));
     let mut story = Story::new(Mode::DedicatedVirtualResources);
     story.then(Vmi(vmi), &nothing()).then(Create(heavier(launcher(1, 2), more, in_compute)), &price).runs(1);

@@ -2,13 +2,15 @@
 
 use crate::support::*;
 use std::collections::BTreeMap;
-use tollgate_core::engine::{Answer, Call, Engine, Growth, Migration, Object, Settings};
+use tollgate_core::admission::request::{Answer, Call, Object};
+use tollgate_core::engine::Engine;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::pod::{Gate, Launcher, Life, Pod, Role, Standing};
-use tollgate_core::price::Mode;
-use tollgate_core::price::guest::{Reported, Vmi};
-use tollgate_core::quota::{Limit, Quota};
+use tollgate_core::limits::quota::{Limit, Quota};
+use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing};
+use tollgate_core::object::vm::{Growth, Migration, Reported, Vmi};
+use tollgate_core::price::vm::index::VmsChange;
 use tollgate_core::reason::Reason;
+use tollgate_core::settings::{Mode, Settings};
 use tollgate_core::{Amount, Resource, Time, Usage, Version};
 
 const VMI: u64 = 1000;
@@ -123,12 +125,14 @@ impl Story {
 
     /// Shows an engine the present state, in an order unlike that of the story.
     fn shown_to(&self, mut engine: Engine) -> Engine {
-        self.pods.values().rev().for_each(|pod| engine.apply_pod(pod.clone()));
-        self.migration.iter().for_each(|migration| engine.apply_migration(uid(MIGRATION), migration.clone()));
-        self.vmi.iter().for_each(|vmi| engine.apply_vmi(id("a", "vm", VMI), Ok(vmi.clone())));
-        engine.apply_quota(self.quota.clone());
-        engine.apply_namespace(namespace("a", &[GATED]));
-        engine.configure(Settings { mode: self.mode, ..settings() });
+        self.pods.values().rev().for_each(|pod| engine.apply(pod.clone()));
+        self.migration
+            .iter()
+            .for_each(|migration| engine.apply(VmsChange::Migration(uid(MIGRATION), migration.clone())));
+        self.vmi.iter().for_each(|vmi| engine.apply(VmsChange::Vmi(id("a", "vm", VMI), Ok(vmi.clone()))));
+        engine.apply(self.quota.clone());
+        engine.apply(namespace("a", &[GATED]));
+        engine.apply(Settings { mode: self.mode, ..settings() });
         engine
     }
 
@@ -136,11 +140,11 @@ impl Story {
     #[track_caller]
     pub fn then(&mut self, event: Event, total: &Usage) -> &mut Self {
         self.apply(event);
-        let lifts = lifts(&actions(&mut self.engine));
+        let ungatings = ungatings(&actions(&mut self.engine));
         assert_eq!(&self.total(&self.engine), total, "{:?}", self.mode);
-        for lift in lifts {
-            let serial = *self.pods.iter().find(|(_, pod)| pod.id == lift.pod).unwrap().0;
-            self.edit(serial, |pod| land(pod, &lift));
+        for ungate in ungatings {
+            let serial = *self.pods.iter().find(|(_, pod)| pod.id == ungate.pod).unwrap().0;
+            self.edit(serial, |pod| land(pod, &ungate));
             assert_eq!(&self.total(&self.engine), total, "{:?}, once the lift has landed", self.mode);
         }
         assert_eq!(&self.total(&self.shown_to(Engine::default())), total, "{:?}, after a restart", self.mode);
@@ -150,34 +154,39 @@ impl Story {
     fn apply(&mut self, event: Event) {
         match event {
             Event::Vmi(vmi) => {
-                // A growth that was let in is promised until a later version is seen.
+                // A growth that was let in is reserved until a later version is seen.
                 let version = Version(vmi.accepted.is_some().into());
-                self.engine.apply_vmi(ObjectRef { version, ..id("a", "vm", VMI) }, Ok(self.vmi.insert(vmi).clone()));
+                self.engine.apply(VmsChange::Vmi(
+                    ObjectRef { version, ..id("a", "vm", VMI) },
+                    Ok(self.vmi.insert(vmi).clone()),
+                ));
             }
             Event::VmiDeleted => {
                 self.vmi = None;
-                self.engine.remove_vmi(&"a".into(), uid(VMI));
+                self.engine.apply(VmsChange::VmiDeleted("a".into(), uid(VMI)));
             }
             Event::MigrationBegins | Event::MigrationEnds => {
                 let ended = matches!(event, Event::MigrationEnds);
                 let migration =
                     self.migration.insert(Migration { namespace: "a".into(), vmi_name: "vm".into(), ended });
-                self.engine.apply_migration(uid(MIGRATION), migration.clone());
+                self.engine.apply(VmsChange::Migration(uid(MIGRATION), migration.clone()));
             }
             Event::Create(pod) => {
                 self.pods.insert(pod.created.0 as u64, pod.clone());
-                self.engine.apply_pod(pod);
+                self.engine.apply(pod);
             }
             Event::Finish(serial) => self.edit(serial, |pod| pod.life = Life::Finished),
-            Event::Delete(serial) => self.engine.remove_pod(self.pods.remove(&serial).unwrap().id.uid),
+            Event::Delete(serial) => {
+                self.engine.apply(tollgate_core::event::Event::PodDeleted(self.pods.remove(&serial).unwrap().id.uid))
+            }
             Event::LoseProof(serial) => self.edit(serial, |pod| launcher_of(pod).unwrap().standing = Standing::Lost),
             Event::Limits(hard) => {
                 self.quota.limits = LIMITED.map(|name| Limit::new(name, hard.get(&Resource::named(name)))).into();
-                self.engine.apply_quota(self.quota.clone());
+                self.engine.apply(self.quota.clone());
             }
             Event::Switch(mode) => {
                 self.mode = mode;
-                self.engine.configure(Settings { mode, ..settings() });
+                self.engine.apply(Settings { mode, ..settings() });
             }
         }
     }
@@ -191,23 +200,29 @@ impl Story {
         let pod = self.pods.get_mut(&serial).unwrap();
         change(pod);
         pod.id.version.0 += 1;
-        self.engine.apply_pod(pod.clone());
+        self.engine.apply(pod.clone());
     }
 
     fn total(&self, engine: &Engine) -> Usage {
-        let sums = &engine.tally(&self.quota.key).unwrap().total;
+        let sums = &engine.view().usage(&self.quota.key).unwrap().total;
         self.quota.limits.iter().zip(sums).map(|(limit, sum)| (limit.resource.clone(), sum.used)).collect()
     }
 
     #[track_caller]
     pub fn runs(&mut self, serial: u64) -> &mut Self {
-        assert_eq!(self.pods[&serial].gate, Gate::Open, "{:?}: {:?}", self.mode, self.engine.reason(uid(serial)));
+        assert_eq!(
+            self.pods[&serial].gate,
+            Gate::Open,
+            "{:?}: {:?}",
+            self.mode,
+            self.engine.view().reason(uid(serial))
+        );
         self
     }
 
     #[track_caller]
     pub fn waits(&mut self, serial: u64, code: &str) -> &mut Self {
-        assert_eq!(self.engine.reason(uid(serial)).as_ref().map(Reason::code), Some(code), "{:?}", self.mode);
+        assert_eq!(self.engine.view().reason(uid(serial)).as_ref().map(Reason::code), Some(code), "{:?}", self.mode);
         self
     }
 }

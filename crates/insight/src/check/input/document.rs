@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use tollgate_api::view::decode;
 use tollgate_core::Name;
+use tollgate_core::error::FieldError;
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -144,9 +145,8 @@ impl Document {
         self.locate(path).bad(self.say(path, cause))
     }
 
-    /// For a `why` of the form `field: cause`, about the part of this object at `within`.
-    pub fn bad_field(&self, within: &str, why: &str) -> BadInput {
-        let (field, cause) = why.split_once(": ").unwrap_or(("", why));
+    /// For what is wrong within the part of this object at `within`.
+    pub fn bad_field(&self, within: &str, FieldError { field, problem: cause }: &FieldError) -> BadInput {
         let path = format!("{within}.{field}");
         let unquoted = cause.ends_with("expected a string") && cause.contains('`');
         let cause = cause.replace("expected u32", "expected a whole number with no quotes or sign");

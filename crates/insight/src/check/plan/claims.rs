@@ -10,10 +10,9 @@ use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::{Number, Requirements};
 use tollgate_core::Name;
-use tollgate_core::claim::Claim;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::storage::VolumeMode;
-use tollgate_core::storage::render::Draft;
+use tollgate_core::object::claim::Claim;
+use tollgate_core::object::storage::{Draft, VolumeMode};
 
 impl Planner<'_> {
     pub(super) fn claim(&mut self, plan: &mut Plan<'_>, object: Value) -> Result<(), BadInput> {
@@ -98,7 +97,7 @@ impl Planner<'_> {
         let rendered = render.then(|| self.catalog.render(&draft)).map(|first| match first {
             // The class or its profile may only be missing from the input. Then assume the mode that costs more.
             Err(why) if why.is_for_absence() && !self.complete => self.catalog.render(&Draft {
-                access: vec![tollgate_core::storage::AccessMode::ReadWriteOnce],
+                access: vec![tollgate_core::object::storage::AccessMode::ReadWriteOnce],
                 volume: draft.volume.or(Some(VolumeMode::Filesystem)),
                 ..draft.clone()
             }),
@@ -121,10 +120,10 @@ impl Planner<'_> {
         let breach = self.defaults.limit_ranges(&plan.id().namespace).find_map(|range| range.breach(CLAIM, &asked));
         let (namespace, name) = plan.key(name);
         self.sizes.insert((namespace.clone(), name.clone()), size);
-        let Claim { traits, volume, state_for, .. } = view.facts(&Keyring::default());
+        let Claim { scopes, volume, state_for, .. } = view.facts(&Keyring::default());
         let id = ObjectRef { namespace, name, ..ObjectRef::default() };
         Some(NewClaim {
-            facts: Claim { id, traits, volume, state_for, class, size, ..Claim::default() },
+            facts: Claim { id, scopes, volume, state_for, class, size, ..Claim::default() },
             refusal: refusal.or(breach.map(|why| Refusal::new("LimitRange", why))),
         })
     }

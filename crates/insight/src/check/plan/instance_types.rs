@@ -40,7 +40,7 @@ struct Memory {
 pub struct Preference {
     devices: Devices,
     firmware: Firmware,
-    volumes: Volumes,
+    volumes: PodVolumes,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -60,7 +60,7 @@ struct Firmware {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Volumes {
+struct PodVolumes {
     preferred_storage_class_name: Option<Name>,
 }
 

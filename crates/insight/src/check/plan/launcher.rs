@@ -4,8 +4,7 @@ use crate::check::tidy::{amount, at, items, set, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use tollgate_core::price::guest::Vmi;
-use tollgate_core::price::overhead::KubeVirt;
+use tollgate_core::object::vm::{KubeVirt, Vmi};
 use tollgate_core::{Amount, Name, Resource, Usage};
 
 const EPHEMERAL: Amount = Amount::units(50_000_000);

@@ -21,14 +21,14 @@ pub use pods::Spec as PodSpec;
 pub use workloads::{Rollout, job_has_ended};
 
 use super::input::{Document, Identity};
-use super::report::{BadInput, Subject, Warning};
+use super::report::{BadInput, InputObject, Warning};
 use super::tidy;
 use serde_json::Value;
 use std::collections::HashMap;
-use tollgate_core::claim::{Claim, Key};
-use tollgate_core::pod::Pod;
-use tollgate_core::price::guest::Vmi;
-use tollgate_core::storage::catalog::Catalog;
+use tollgate_core::object::claim::{Claim, Key};
+use tollgate_core::object::pod::Pod;
+use tollgate_core::object::vm::Vmi;
+use tollgate_core::volumes::storage::catalog::Catalog;
 use tollgate_core::{Amount, Name, Resource, Usage};
 
 /// All that comes of one object.
@@ -124,9 +124,9 @@ impl Plan<'_> {
         &self.document.id
     }
 
-    pub fn subject(&self) -> Subject {
+    pub fn subject(&self) -> InputObject {
         let Identity { namespace, kind, name, .. } = self.id().clone();
-        Subject { namespace, kind, name, place: self.document.place.clone() }
+        InputObject { namespace, kind, name, place: self.document.place.clone() }
     }
 
     fn also_makes(&mut self, group: &str, kind: &str) {

@@ -1,7 +1,7 @@
 //! Makes a pod of a template, with the defaults and the refusals of the API server's admission.
 
-use super::limit_ranges::{self, CONTAINER, POD, fill};
-use super::{Plan, Planner, Refusal, Replicas};
+use super::limit_ranges::{CONTAINER, POD, fill};
+use super::{Plan, Planner, Refusal, Replicas, limit_ranges};
 use crate::check::report::BadInput;
 use crate::check::tidy::{items, part, set, text};
 use serde::Deserialize;
@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::pod::PodView;
 use tollgate_api::view::{Number, Numbers, Requirements};
-use tollgate_core::pod::Pod;
-use tollgate_core::resource::is_extended;
+use tollgate_core::amount::resource::is_extended;
+use tollgate_core::object::pod::Pod;
 use tollgate_core::{Name, Resource, Usage};
 
 #[derive(Default, Deserialize)]
@@ -168,10 +168,10 @@ impl Planner<'_> {
         let mut view = PodView::default();
         view.spec = part(document, path, &json)?;
         let mut facts = Pod { role: None, ..view.facts(&Keyring::default()) };
-        match self.defaults.priority(facts.traits.class.as_ref()) {
-            Some(found) => (facts.traits.class, facts.priority) = found,
+        match self.defaults.priority(facts.scopes.class.as_ref()) {
+            Some(found) => (facts.scopes.class, facts.priority) = found,
             None if self.complete => {
-                let class = facts.traits.class.clone().unwrap_or_default();
+                let class = facts.scopes.class.clone().unwrap_or_default();
                 refusal = Some(Refusal::new("Invalid", format!("PriorityClass {class:?} does not exist")));
             }
             None => {}

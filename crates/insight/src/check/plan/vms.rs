@@ -9,10 +9,9 @@ use std::collections::HashMap;
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::kubevirt::VmiView;
-use tollgate_core::pod::{Launcher, Role, Standing};
-use tollgate_core::price::guest::Vmi;
-use tollgate_core::storage::render::Draft;
-use tollgate_core::storage::{AccessMode, VolumeMode};
+use tollgate_core::object::pod::{Launcher, Role, Standing};
+use tollgate_core::object::storage::{AccessMode, Draft, VolumeMode};
+use tollgate_core::object::vm::Vmi;
 use tollgate_core::{Amount, Name, Resource, Uid, Usage};
 
 #[derive(Default, Deserialize)]
@@ -127,7 +126,7 @@ impl Planner<'_> {
         let path = path.trim_start_matches('.');
         tuning.complete(&mut spec);
         let vmi = self.vmi(plan, holder, &spec)?;
-        if vmi.resources.get(&Resource::MEMORY).is_zero() {
+        if vmi.wanted(&Usage::default()).memory.is_zero() {
             plan.unpriced.push("it states no memory, and has no instance type".into());
             return Ok(());
         }

@@ -4,11 +4,11 @@ use crate::check::present::Existing;
 use crate::check::report::Warning;
 use crate::world::{ObjectKind, World};
 use std::collections::HashMap;
-use tollgate_core::pod::Pod;
-use tollgate_core::quota::scope::Traits;
-use tollgate_core::quota::{Limit, Quota};
-use tollgate_core::reason::{Lack, Shortfall};
-use tollgate_core::resource::Meter;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::fit::Shortfall;
+use tollgate_core::limits::quota::{Limit, Quota};
+use tollgate_core::object::pod::Pod;
+use tollgate_core::object::scopes::Scopes;
 use tollgate_core::{Amount, Name, Resource, Usage};
 
 pub struct Counter {
@@ -18,11 +18,11 @@ pub struct Counter {
     pub used: Vec<Amount>,
 }
 
-/// Something to be counted. Only pods and claims have traits, and can be in a scope.
+/// Something to be counted. Only pods and claims have scopes, and can be in a scope.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
     pub namespace: &'a Name,
-    pub traits: Option<&'a Traits>,
+    pub scopes: Option<&'a Scopes>,
     pub usage: &'a Usage,
 }
 
@@ -42,14 +42,12 @@ pub fn native_price(pod: &Pod) -> Usage {
 }
 
 impl Counter {
-    fn covers(&self, item: Item<'_>) -> bool {
-        item.traits.map_or(self.quota.scopes.is_empty(), |traits| self.quota.applies_to(traits))
+    fn counts(&self, item: Item<'_>) -> bool {
+        item.scopes.map_or(self.quota.scopes.is_empty(), |scopes| self.quota.applies_to(scopes))
     }
 
     fn shortfall(&self, item: Item<'_>) -> Option<Shortfall> {
-        let limits = self.quota.limits.iter().zip(&self.used);
-        let lacks = limits.filter_map(|(limit, used)| Lack::of(limit, item.usage.get(&limit.resource), *used));
-        Shortfall::of(&self.quota.key, lacks.collect())
+        self.quota.shortfall(item.usage, self.used.iter().copied())
     }
 }
 
@@ -57,17 +55,21 @@ impl Counters {
     /// Starts from the pods and claims that the world holds, and from what a cluster has published of other kinds.
     pub fn new(world: &World, existing: Option<&Existing>, warnings: &mut Vec<Warning>) -> Self {
         let (engine, mut counters) = (world.engine(), Self::default());
-        for tally in engine.ledger().keys().filter_map(|key| engine.tally(key)) {
-            let counts = tally.quota.limits.iter().filter(|limit| limit.resource.meter() == Meter::Object);
+        for usage in engine.ledger.keys().filter_map(|key| engine.usage(key)) {
+            let counts = usage.quota.limits.iter().filter(|limit| limit.resource.meter() == Meter::Object);
             let limits: Vec<Limit> = counts.cloned().collect();
             if !limits.is_empty() {
-                counters.add(Quota { limits, ..tally.quota.clone() }, false, tally.namespaces.keys());
+                counters.add(Quota { limits, ..usage.quota.clone() }, false, usage.namespaces.keys());
             }
         }
-        for stored in world.published().natives.values().filter(|stored| !stored.is_managed()) {
+        for stored in world.published().natives.values().filter(|stored| stored.manager().is_none()) {
             let quota = Quota { audit: false, ..stored.view.quota.clone() };
             let selected = stored.view.quota.selector.iter().flat_map(|selector| {
-                engine.namespaces().filter(|namespace| selector.matches(namespace)).map(|namespace| &namespace.name)
+                engine
+                    .limits
+                    .namespaces()
+                    .filter(|namespace| selector.matches(namespace))
+                    .map(|namespace| &namespace.name)
             });
             counters.add(quota, true, stored.view.quota.key.namespace.iter().chain(selected));
         }
@@ -86,12 +88,12 @@ impl Counters {
         let engine = world.engine();
         for pod in engine.all_pods().filter(|pod| !world.is_stand_in(&pod.id.namespace)) {
             let usage =
-                if pod.is_over(engine.now().wall) { [(all_pods(), Amount::ONE)].into() } else { native_price(pod) };
-            self.charge(Item { namespace: &pod.id.namespace, traits: Some(&pod.traits), usage: &usage });
+                if pod.is_over(engine.now.wall) { [(all_pods(), Amount::ONE)].into() } else { native_price(pod) };
+            self.charge(Item { namespace: &pod.id.namespace, scopes: Some(&pod.scopes), usage: &usage });
         }
         let claims = world.objects().filter(|(found, _)| found.kind == ObjectKind::Claim);
-        for claim in claims.filter_map(|(_, uid)| engine.disks().claim(uid)) {
-            self.charge(Item { namespace: &claim.id.namespace, traits: Some(&claim.traits), usage: &claim.price() });
+        for claim in claims.filter_map(|(_, uid)| engine.volumes.claim(uid)) {
+            self.charge(Item { namespace: &claim.id.namespace, scopes: Some(&claim.scopes), usage: &claim.price() });
         }
         for Counter { quota, used, .. } in &mut self.all {
             for (Limit { name, resource, .. }, used) in quota.limits.iter().zip(used) {
@@ -113,19 +115,19 @@ impl Counters {
 
     /// Whether any counter would be charged for it.
     pub fn count(&self, item: Item<'_>) -> bool {
-        let mut limits = self.over(item.namespace).filter(|it| it.covers(item)).flat_map(|it| &it.quota.limits);
+        let mut limits = self.over(item.namespace).filter(|it| it.counts(item)).flat_map(|it| &it.quota.limits);
         limits.any(|limit| !item.usage.get(&limit.resource).is_zero())
     }
 
     /// The first that it does not fit, of the quotas that are enforced or of those that audit.
     pub fn shortfall(&self, item: Item<'_>, audit: bool) -> Option<Shortfall> {
-        let mut counters = self.over(item.namespace).filter(|it| it.quota.audit == audit && it.covers(item));
+        let mut counters = self.over(item.namespace).filter(|it| it.quota.audit == audit && it.counts(item));
         counters.find_map(|counter| counter.shortfall(item))
     }
 
     /// Native quota refuses a pod that leaves out a figure that it limits.
     pub fn omission(&self, item: Item<'_>, unstated: &[Resource]) -> Option<String> {
-        self.over(item.namespace).filter(|it| it.native && it.covers(item)).find_map(|Counter { quota, .. }| {
+        self.over(item.namespace).filter(|it| it.native && it.counts(item)).find_map(|Counter { quota, .. }| {
             let limits = quota.limits.iter().filter(|limit| unstated.contains(&limit.resource));
             let names: Vec<&str> = limits.map(|limit| limit.name.as_str()).collect();
             (!names.is_empty()).then(|| format!("failed quota: {}: must specify {}", quota.key.name, names.join(",")))
@@ -142,7 +144,7 @@ impl Counters {
 
     fn book(&mut self, item: Item<'_>, change: fn(Amount, Amount) -> Amount) {
         for index in self.by_namespace.get(item.namespace).into_iter().flatten() {
-            if let Some(counter) = self.all.get_mut(*index).filter(|counter| counter.covers(item)) {
+            if let Some(counter) = self.all.get_mut(*index).filter(|counter| counter.counts(item)) {
                 let limits = counter.quota.limits.iter().zip(&mut counter.used);
                 limits.for_each(|(limit, used)| *used = change(*used, item.usage.get(&limit.resource)));
             }

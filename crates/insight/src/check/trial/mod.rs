@@ -14,10 +14,10 @@ use super::report::{BadInput, Outcome, Part, Report, Share, Warning};
 use crate::world::World;
 use counters::{Counters, Item};
 use std::collections::{HashMap, HashSet};
-use tollgate_core::claim::{Claim, Key};
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::ledger::{Account, Charge};
-use tollgate_core::reason::Shortfall;
+use tollgate_core::limits::fit::Shortfall;
+use tollgate_core::limits::ledger::{Account, Charge};
+use tollgate_core::object::claim::{Claim, Key};
 use tollgate_core::{Name, Uid, Usage, Version};
 
 /// Later than any version that a cluster has.
@@ -91,7 +91,7 @@ pub(super) fn run(
     let running: Vec<_> = plans.iter().map(adopt).collect();
     // What waits already is ahead in line.
     world.release();
-    let claims = world.objects().filter_map(|(_, uid)| world.engine().disks().claim(uid));
+    let claims = world.objects().filter_map(|(_, uid)| world.engine().volumes.claim(uid));
     let mut trial = Trial {
         counters: Counters::new(world, existing, warnings),
         stateful: claims.filter_map(|claim| Some((claim.id.namespace.clone(), claim.state_for.clone()?))).collect(),
@@ -142,7 +142,7 @@ impl Trial<'_> {
 
     /// The object itself, and the claims that it makes at once.
     fn create(&mut self, index: usize, plan: &Plan<'_>, counts: &Usage) {
-        let item = Item { namespace: &plan.id().namespace, traits: None, usage: counts };
+        let item = Item { namespace: &plan.id().namespace, scopes: None, usage: counts };
         let outcome = self.count(index, Part::Object, item);
         self.scores[index].claims.wanted = plan.claims.len() as u64;
         if let Err(refusal) = outcome {
@@ -166,23 +166,22 @@ impl Trial<'_> {
     fn claim(&mut self, plan: usize, new: &NewClaim, mut claim: Claim, may_grow: bool) -> Result<(), Refusal> {
         let (key, engine) = (claim.key(), self.world.engine());
         let state = claim.state_for.clone().map(|vm| (key.0.clone(), vm));
-        let before = engine.disks().claim_named(&key).cloned();
+        let before = engine.volumes.claim_named(&key).cloned();
         match &before {
             Some(before) if may_grow && claim.size > before.size => {
                 claim = Claim { size: claim.size, ..before.clone() }
             }
             Some(_) => return Ok(()),
             None if state.as_ref().is_some_and(|vm| self.stateful.contains(vm)) => return Ok(()),
-            None => claim.created = engine.now().wall,
+            None => claim.created = engine.now.wall,
         }
-        let charge = Charge { traits: claim.traits.clone(), usage: claim.price() };
-        let short =
-            engine.ledger().shortfall(&key.0, Some(&Account::Claim(key.1.clone())), &charge, |sum| sum.committed);
+        let charge = Charge { scopes: claim.scopes.clone(), usage: claim.price() };
+        let short = engine.ledger.shortfall(&key.0, Some(&Account::Claim(key.1.clone())), &charge);
         let added = charge.usage.excess_over(&before.as_ref().map(Claim::price).unwrap_or_default());
         let outcome = match new.refusal.clone().or(short.as_ref().map(exceeded)) {
             Some(refusal) => Err(refusal),
             None => {
-                self.count(plan, Part::Claim, Item { namespace: &key.0, traits: Some(&charge.traits), usage: &added })
+                self.count(plan, Part::Claim, Item { namespace: &key.0, scopes: Some(&charge.scopes), usage: &added })
             }
         };
         if let Err(Refusal { code, reason }) = outcome {
@@ -195,7 +194,7 @@ impl Trial<'_> {
         let id = self.new_id(plan, &key.0, key.1.clone());
         claim.id = ObjectRef { uid: before.map_or(id.uid, |before| before.id.uid), ..id };
         self.stateful.extend(state);
-        self.world.engine_mut().apply_claim(claim);
+        self.world.engine_mut().apply(claim);
         Ok(())
     }
 }

@@ -1,15 +1,16 @@
 //! Creates a workload's pods one by one, each with its own claims.
 
 use super::counters::{Item, native_price};
-use super::running::{self, Running};
-use super::{EXCEEDED, Stop, Trial, exceeded};
+use super::running::Running;
+use super::{EXCEEDED, Stop, Trial, exceeded, running};
 use crate::check::plan::{Naming, Plan, Refusal, Replicas};
 use crate::check::report::{BadInput, Outcome, Part};
 use std::collections::HashSet;
-use tollgate_core::claim::{Claim, Controller};
-use tollgate_core::ledger::{Charge, Tally};
-use tollgate_core::pod::{Gate, Pod, Role};
-use tollgate_core::price::Verdict;
+use tollgate_core::limits::ledger::{Charge, QuotaUsage};
+use tollgate_core::object::claim::{Claim, Controller};
+use tollgate_core::object::pod::{Gate, Pod, Role};
+use tollgate_core::price::vm::index::VmsChange;
+use tollgate_core::reason::Verdict;
 use tollgate_core::{Name, Usage};
 
 /// As many pods as a Kubernetes cluster is made for.
@@ -49,7 +50,7 @@ impl Trial<'_> {
         template.plain = running.price.take().unwrap_or(template.plain);
         let kept: HashSet<Name> = running.kept.iter().map(|(name, _)| name.clone()).collect();
         let native = native_price(&template);
-        let item = Item { namespace: &id.namespace, traits: Some(&template.traits), usage: &native };
+        let item = Item { namespace: &id.namespace, scopes: Some(&template.scopes), usage: &native };
         let has_claims = !replicas.templates.is_empty() || !replicas.ephemeral.is_empty();
         // Then a pod that waits takes nothing from the next, which so fares the same.
         let waits_for_free = !has_claims && !self.counters.count(item);
@@ -97,9 +98,9 @@ impl Trial<'_> {
     fn end(&mut self, pod: &Pod) {
         let namespace = &pod.id.namespace;
         for claim in running::end(self.world.engine_mut(), pod) {
-            self.counters.refund(Item { namespace, traits: Some(&claim.traits), usage: &claim.price() });
+            self.counters.refund(Item { namespace, scopes: Some(&claim.scopes), usage: &claim.price() });
         }
-        self.counters.refund(Item { namespace, traits: Some(&pod.traits), usage: &native_price(pod) });
+        self.counters.refund(Item { namespace, scopes: Some(&pod.scopes), usage: &native_price(pod) });
         self.world.release();
     }
 
@@ -108,7 +109,7 @@ impl Trial<'_> {
         let (Naming::Ordinal(first), Some(template)) = (replicas.naming, replicas.templates.first()) else {
             return false;
         };
-        let (claim, disks) = (&template.facts.id, self.world.engine().disks());
+        let (claim, disks) = (&template.facts.id, self.world.engine().volumes);
         let key = |ahead| {
             (claim.namespace.clone(), format!("{}-{}-{}", claim.name, plan.id().name, first + serial + ahead).into())
         };
@@ -117,22 +118,22 @@ impl Trial<'_> {
 
     fn has_room_for_the_most(&self, pod: Item<'_>) -> bool {
         let usage = pod.usage.map(|_, amount| amount.times(MAX_TRIED_OF_ONE as i64));
-        let charge = Charge { traits: pod.traits.cloned().unwrap_or_default(), usage };
+        let charge = Charge { scopes: pod.scopes.cloned().unwrap_or_default(), usage };
         self.counters.shortfall(Item { usage: &charge.usage, ..pod }, false).is_none()
-            && self.world.engine().ledger().shortfall(pod.namespace, None, &charge, |sum| sum.committed).is_none()
+            && self.world.engine().ledger.shortfall(pod.namespace, None, &charge).is_none()
     }
 
     fn is_limited(&self, namespace: &str, pod: &Pod) -> bool {
-        let limits = |Tally { quota, .. }: &Tally| {
+        let limits = |QuotaUsage { quota, .. }: &QuotaUsage| {
             let charges = quota.limits.iter().any(|limit| !pod.plain.get(&limit.resource).is_zero());
-            (quota.applies_to(&pod.traits) && charges) || quota.omission(pod).is_some()
+            (quota.applies_to(&pod.scopes) && charges) || quota.omission(pod).is_some()
         };
-        self.world.engine().ledger().quotas_in(namespace).any(|(_, tally)| limits(tally))
+        self.world.engine().ledger.quotas_in(namespace).any(|(_, usage)| limits(usage))
     }
 
     /// With no cluster to ask, a claim that the input does not make is taken to exist.
     fn with_known_claims(&mut self, plan: &Plan<'_>, template: &Pod) -> Pod {
-        let (mut pod, disks) = (template.clone(), self.world.engine().disks());
+        let (mut pod, disks) = (template.clone(), self.world.engine().volumes);
         let Some(volumes) = pod.volumes.as_mut() else { return pod };
         volumes.claims.retain(|name| {
             let key = (plan.id().namespace.clone(), name.clone());
@@ -156,15 +157,15 @@ impl Trial<'_> {
             self.claim(plan, template, claim, false).map_err(refused)?;
             self.scores[plan].claims.admitted += 1;
         }
-        let item = Item { namespace: &id.namespace, traits: Some(&pod.traits), usage: native };
+        let item = Item { namespace: &id.namespace, scopes: Some(&pod.scopes), usage: native };
         let omission = || {
-            let ours = || Some(self.world.engine().omission(&pod)?.to_string());
+            let ours = || Some(self.world.engine().limits.omission(&pod)?.to_string());
             Some(Refusal {
                 code: "Invalid",
                 reason: ours().or_else(|| self.counters.omission(item, &replicas.unstated))?,
             })
         };
-        let gated = self.world.engine().is_gated(&id.namespace);
+        let gated = self.world.engine().limits.is_gated(&id.namespace);
         let at_once = || if gated && replicas.bound { self.refusal_at_once(&pod) } else { None };
         if let Some(refusal) = replicas.refusal.clone().or_else(omission).or_else(at_once) {
             return Err(refused(refusal));
@@ -194,11 +195,11 @@ impl Trial<'_> {
         if let (Some(vmi), Some(Role::Launcher(launcher))) = (&replicas.vmi, pod.role.as_deref_mut()) {
             let vmi_id = self.new_id(plan, &id.namespace, id.name.clone());
             launcher.vmi = vmi_id.uid;
-            self.world.engine_mut().apply_vmi(vmi_id, Ok((**vmi).clone()));
+            self.world.engine_mut().apply(VmsChange::Vmi(vmi_id, Ok((**vmi).clone())));
         }
-        (pod.created, pod.arrival) = (self.world.engine().now().wall, self.serial as i64);
+        (pod.created, pod.arrival) = (self.world.engine().now.wall, self.serial as i64);
         pod.gate = if can_wait { Gate::Ours } else { Gate::Open };
-        self.world.engine_mut().apply_pod(pod);
+        self.world.engine_mut().apply(pod);
         self.world.release();
         let engine = self.world.engine();
         match engine.reason(id.uid) {
@@ -212,9 +213,9 @@ impl Trial<'_> {
     fn refusal_at_once(&self, pod: &Pod) -> Option<Refusal> {
         let engine = self.world.engine();
         let usage = if let Verdict::Priced(usage) = engine.quote(pod) { usage } else { pod.plain.clone() };
-        let charge = Charge { traits: pod.traits.clone(), usage };
-        let fault = engine.volume_faults(pod).into_iter().find(|fault| fault.refuses(engine.disks().policy.host_path));
-        let short = || engine.ledger().shortfall(&pod.id.namespace, None, &charge, |sum| sum.committed);
+        let charge = Charge { scopes: pod.scopes.clone(), usage };
+        let fault = engine.volume_faults(pod).into_iter().find(|fault| fault.refuses(engine.volumes.policy.host_path));
+        let short = || engine.ledger.shortfall(&pod.id.namespace, None, &charge);
         fault
             .map(|fault| Refusal { code: fault.code(), reason: fault.to_string() })
             .or_else(|| short().as_ref().map(exceeded))

@@ -4,10 +4,12 @@ use crate::check::objects::maker;
 use crate::check::plan::{Naming, Plan, Replicas};
 use crate::check::present::Existing;
 use crate::world::World;
-use tollgate_core::claim::Claim;
 use tollgate_core::engine::Engine;
-use tollgate_core::pod::{Life, Pod};
-use tollgate_core::quota::scope::Traits;
+use tollgate_core::event::Event;
+use tollgate_core::object::claim::Claim;
+use tollgate_core::object::pod::{Life, Pod};
+use tollgate_core::object::scopes::Scopes;
+use tollgate_core::view::View;
 use tollgate_core::{Name, Uid, Usage};
 
 /// What is left to do for a workload.
@@ -23,7 +25,7 @@ pub struct Running {
     pub price: Option<Usage>,
 }
 
-fn is_as_wanted(engine: &Engine, pod: &Pod, wanted: &Replicas, existing: &Existing) -> bool {
+fn is_as_wanted(engine: View<'_>, pod: &Pod, wanted: &Replicas, existing: &Existing) -> bool {
     let same_size = match &wanted.vmi {
         // A forecast of a launcher is never exact, so go by the guest.
         Some(vmi) => {
@@ -38,8 +40,8 @@ fn is_as_wanted(engine: &Engine, pod: &Pod, wanted: &Replicas, existing: &Existi
             wanted.containers.iter().all(has) && wanted.facts.plain.within(&pod.plain)
         }
     };
-    let traits = Traits { best_effort: pod.traits.best_effort, ..wanted.facts.traits.clone() };
-    same_size && pod.traits == traits && !engine.is_waiting(pod.id.uid)
+    let scopes = Scopes { best_effort: pod.scopes.best_effort, ..wanted.facts.scopes.clone() };
+    same_size && pod.scopes == scopes && !engine.is_waiting(pod.id.uid)
 }
 
 fn is_passed_through(resource: &tollgate_core::Resource) -> bool {
@@ -56,7 +58,7 @@ fn is_in_range(pod: &Pod, wanted: &Replicas, count: u64) -> bool {
 pub fn adopt(world: &mut World, plan: &Plan<'_>, existing: &Existing) -> Running {
     let (engine, mut running) = (world.engine_mut(), Running::default());
     let uids = existing.pods.get(&maker(plan.id())).filter(|_| !plan.document.generated && !plan.undecided);
-    let pods = uids.into_iter().flatten().filter_map(|uid| engine.pod(*uid));
+    let pods = uids.into_iter().flatten().filter_map(|uid| engine.view().pod(*uid));
     let (mut pods, over): (Vec<Pod>, Vec<Pod>) = pods.cloned().partition(|pod| pod.life == Life::Active);
     let has_run = plan.id().kind == "Pod" && over.iter().any(|pod| pod.life == Life::Finished);
     if has_run || existing.ended.contains(plan.id()) {
@@ -65,12 +67,13 @@ pub fn adopt(world: &mut World, plan: &Plan<'_>, existing: &Existing) -> Running
     if let Some(wanted) = plan.pods.first() {
         running.replicas = (wanted.count_unstated && !pods.is_empty()).then_some(pods.len() as u64);
         let count = running.replicas.unwrap_or(wanted.count);
-        let fits = |pod: &mut Pod| is_as_wanted(engine, pod, wanted, existing) && is_in_range(pod, wanted, count);
+        let fits =
+            |pod: &mut Pod| is_as_wanted(engine.view(), pod, wanted, existing) && is_in_range(pod, wanted, count);
         let kept: Vec<Pod> = pods.extract_if(.., fits).take(usize::try_from(count).unwrap_or(usize::MAX)).collect();
         running.price = kept.first().filter(|_| wanted.vmi.is_none()).map(|pod| pod.plain.clone());
         let least = wanted.rollout.as_ref().map_or(0, |rollout| rollout.least_running(count));
         let needed = usize::try_from(least).unwrap_or(usize::MAX).saturating_sub(kept.len());
-        running.lingering = pods.extract_if(.., |pod| !engine.is_waiting(pod.id.uid)).take(needed).collect();
+        running.lingering = pods.extract_if(.., |pod| !engine.view().is_waiting(pod.id.uid)).take(needed).collect();
         running.kept = kept.into_iter().map(|pod| (pod.id.name, pod.id.uid)).collect();
     }
     pods.iter().for_each(|pod| drop(end(engine, pod)));
@@ -79,11 +82,11 @@ pub fn adopt(world: &mut World, plan: &Plan<'_>, existing: &Existing) -> Running
 
 /// Removes a pod, and returns the ephemeral claims that go with it.
 pub fn end(engine: &mut Engine, pod: &Pod) -> Vec<Claim> {
-    engine.remove_pod(pod.id.uid);
+    engine.apply(Event::PodDeleted(pod.id.uid));
     let volumes = pod.volumes.iter().flat_map(|volumes| volumes.names(&pod.id.name));
     let ephemeral =
         volumes.filter(|(_, template)| template.is_some()).map(|(name, _)| (pod.id.namespace.clone(), name));
-    let claims: Vec<Claim> = ephemeral.filter_map(|key| engine.disks().claim_named(&key).cloned()).collect();
-    claims.iter().for_each(|claim| engine.remove_claim(claim.id.uid));
+    let claims: Vec<Claim> = ephemeral.filter_map(|key| engine.view().volumes.claim_named(&key).cloned()).collect();
+    claims.iter().for_each(|claim| engine.apply(Event::ClaimDeleted(claim.id.uid)));
     claims
 }

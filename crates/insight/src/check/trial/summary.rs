@@ -2,18 +2,20 @@
 
 use super::counters::Counter;
 use super::{Stop, Trial};
-use crate::check::kinds::{self, Role};
+use crate::check::kinds;
+use crate::check::kinds::Role;
 use crate::check::plan::Plan;
 use crate::check::report::{Outcome, Part, QuotaUse, Report, Stopped, Unpriced, Warning, Workload};
-use crate::check::stage::list;
 use std::collections::{BTreeMap, BTreeSet};
-use tollgate_core::engine::Kind as Charged;
-use tollgate_core::price::Mode;
-use tollgate_core::quota::bounds::{self, Unbounded};
-use tollgate_core::quota::{Limit, Quota, QuotaKey};
-use tollgate_core::resource::Meter;
+use tollgate_api::kind::Kind;
+use tollgate_core::action::ActionKind;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::quota::{Limit, Quota, QuotaKey, QuotaKind};
+use tollgate_core::policy::bounds;
+use tollgate_core::policy::bounds::Unbounded;
+use tollgate_core::settings::Mode;
+use tollgate_core::text::list;
 use tollgate_core::{Amount, Name, Resource};
-use tollgate_service::cluster::Kind;
 
 fn quota_use(quota: &Quota, native: bool) -> QuotaUse {
     let kind = match (native, &quota.key.namespace) {
@@ -42,7 +44,7 @@ impl Trial<'_> {
         self.audit(quotas.keys().filter(|(_, native)| !native).map(|(key, _)| key));
         self.caution(plans);
         let engine = self.world.engine();
-        let mode = format!("{:?}", engine.settings().mode);
+        let mode = format!("{:?}", engine.limits.settings().mode);
         let mut report = Report { mode, quotas: quotas.into_values().collect(), ..Report::default() };
         for (plan, score) in plans.iter().zip(&self.scores) {
             let stopped = |stop: &Stop| {
@@ -76,7 +78,7 @@ impl Trial<'_> {
     }
 
     fn limits_by_class(&self, namespace: &str) -> bool {
-        let ours = self.world.engine().ledger().quotas_in(namespace).map(|(_, tally)| &tally.quota);
+        let ours = self.world.engine().ledger.quotas_in(namespace).map(|(_, usage)| &usage.quota);
         let quotas = ours.chain(self.counters.over(namespace).map(|counter| &counter.quota));
         let mut limits = quotas.filter(|quota| !quota.audit).flat_map(|quota| &quota.limits);
         limits.any(|limit| {
@@ -86,8 +88,8 @@ impl Trial<'_> {
 
     fn is_under_quota(&self, namespace: &str) -> bool {
         let engine = self.world.engine();
-        let mut ours = engine.ledger().quotas_in(namespace).map(|(_, tally)| tally);
-        ours.any(|tally| tally.limits_claims() || (!tally.quota.audit && engine.is_gated(namespace)))
+        let mut ours = engine.ledger.quotas_in(namespace).map(|(_, usage)| usage);
+        ours.any(|usage| usage.limits_claims() || (!usage.quota.audit && engine.limits.is_gated(namespace)))
             || self.counters.over(namespace).any(|counter| !counter.quota.audit)
     }
 
@@ -96,13 +98,14 @@ impl Trial<'_> {
         let (engine, mut quotas) = (self.world.engine(), BTreeMap::new());
         let namespaces: BTreeSet<&Name> = plans.iter().map(|plan| &plan.id().namespace).collect();
         let written = plans.iter().filter(|plan| plan.id().kind == Kind::CLUSTER_QUOTA.kind);
-        let written =
-            written.filter_map(|plan| engine.tally(&QuotaKey { namespace: None, name: plan.id().name.clone() }));
-        let covering = namespaces.iter().flat_map(|name| engine.ledger().quotas_in(name)).map(|(_, tally)| tally);
-        for tally in written.chain(covering) {
-            quotas.entry((tally.quota.key.clone(), false)).or_insert_with(|| QuotaUse {
-                used: shown(&tally.quota.limits, tally.total.iter().map(|sum| sum.used)).collect(),
-                ..quota_use(&tally.quota, false)
+        let written = written.filter_map(|plan| {
+            engine.usage(&QuotaKey { kind: QuotaKind::Cluster, namespace: None, name: plan.id().name.clone() })
+        });
+        let over = namespaces.iter().flat_map(|name| engine.ledger.quotas_in(name)).map(|(_, usage)| usage);
+        for usage in written.chain(over) {
+            quotas.entry((usage.quota.key.clone(), false)).or_insert_with(|| QuotaUse {
+                used: shown(&usage.quota.limits, usage.total.iter().map(|sum| sum.used)).collect(),
+                ..quota_use(&usage.quota, false)
             });
         }
         for Counter { quota, native, used } in namespaces.iter().flat_map(|name| self.counters.over(name)) {
@@ -119,7 +122,7 @@ impl Trial<'_> {
                 continue;
             };
             let (part, outcome) = match excess.kind {
-                Charged::Claim => (Part::Claim, Outcome::Refused),
+                ActionKind::Claim => (Part::Claim, Outcome::Refused),
                 _ => (Part::Pod, if excess.is_refused() { Outcome::Refused } else { Outcome::Waits }),
             };
             let (code, reason) = (excess.reason.code(), excess.reason.to_string());
@@ -130,13 +133,14 @@ impl Trial<'_> {
     /// Says where "it fits" means less than it seems to.
     fn caution(&mut self, plans: &[Plan<'_>]) {
         let (engine, mut said) = (self.world.engine(), Vec::new());
-        let mode = engine.settings().mode;
+        let mode = engine.limits.settings().mode;
         let has_quota =
-            |name: &Name| engine.ledger().quotas_in(name).next().is_some() || self.counters.over(name).next().is_some();
+            |name: &Name| engine.ledger.quotas_in(name).next().is_some() || self.counters.over(name).next().is_some();
         let workloads = || plans.iter().filter(|plan| kinds::role(plan.id()) == Some(Role::Workload));
         let unlimited = workloads().map(|plan| &plan.id().namespace).filter(|name| !has_quota(name));
         said.extend(
-            list(&unlimited.cloned().collect()).map(|names| format!("no quota covers these namespaces: {names}")),
+            list(unlimited.collect::<BTreeSet<_>>(), ", ")
+                .map(|names| format!("no quota covers these namespaces: {names}")),
         );
 
         let by_guest = matches!(mode, Mode::DedicatedVirtualResources | Mode::VirtualResources);
@@ -156,7 +160,7 @@ impl Trial<'_> {
         let namespaces: BTreeSet<&Name> = workloads().map(|plan| &plan.id().namespace).collect();
         let unbounded = namespaces.into_iter().flat_map(|name| {
             let natives: Vec<_> = self.counters.over(name).filter(|it| it.native).map(|it| &it.quota).collect();
-            let mut quotas = engine.ledger().quotas_in(name).map(|(_, tally)| &tally.quota);
+            let mut quotas = engine.ledger.quotas_in(name).map(|(_, usage)| &usage.quota);
             quotas
                 .find(|quota| quota.limits_compute())
                 .map(|quota| engine.unbounded(name, quota, &natives))
@@ -166,7 +170,7 @@ impl Trial<'_> {
         let named =
             |work: Unbounded| Unbounded { name: work.name.split('~').next().unwrap_or_default().into(), ..work };
         said.extend(bounds::describe(&unbounded.map(named).collect::<Vec<_>>()));
-        if let Some(names) = list(&self.world.calculators().iter().cloned().collect()) {
+        if let Some(names) = list(self.world.calculators().iter().collect::<BTreeSet<_>>(), ", ") {
             said.push(format!("sidecar calculators cannot be asked, so pods have their usual prices: {names}"));
         }
         self.warnings.extend(said.into_iter().map(Warning::general));

@@ -38,7 +38,7 @@ pub struct View<'a> {
 /// The object that a query names.
 pub fn subject(query: &Query) -> Result<Reference, Failure> {
     let part = |name| query.get(name).ok_or_else(|| Failure::NoObject(format!("the link has no {name}")));
-    let kind = part("kind")?.parse().map_err(Failure::NoObject)?;
+    let kind = part("kind")?.parse::<ObjectKind>().map_err(|why| Failure::NoObject(why.to_string()))?;
     let namespace = if kind == ObjectKind::ClusterQuota { "" } else { part("namespace")? };
     Ok(Reference::new(kind, namespace, part("name")?))
 }

@@ -103,7 +103,7 @@ impl<'a> View<'a> {
             queue: query.page("queue", rows, queue)?.map(timeless),
             waived: query.page("waived", rows, spared)?.map(|waiver| Spared::of(board, waiver)),
             audit: query.page("audit", rows, findings)?,
-            objects: query.is_search().then(|| board.live.read(|sight| find(&sight.world, query))).transpose()?,
+            objects: query.is_search().then(|| board.live.read(|snapshot| find(&snapshot.world, query))).transpose()?,
         })
     }
 }

@@ -19,10 +19,10 @@ pub struct Spared {
 
 impl Spared {
     pub fn of(board: &Board, waiver: &Waiver) -> Self {
-        board.live.read(|sight| {
-            let (world, mut waiver) = (&sight.world, waiver.clone());
-            let quotas = world.engine().ledger().quotas_in(&waiver.object.namespace);
-            let limits: Vec<_> = quotas.flat_map(|(_, tally)| &tally.quota.limits).collect();
+        board.live.read(|snapshot| {
+            let (world, mut waiver) = (&snapshot.world, waiver.clone());
+            let quotas = world.engine().ledger.quotas_in(&waiver.object.namespace);
+            let limits: Vec<_> = quotas.flat_map(|(_, usage)| &usage.quota.limits).collect();
             waiver.amounts.retain(|cost| limits.iter().any(|limit| limit.resource.as_str() == cost.resource.as_str()));
             Self { workload: world.uid(&waiver.object).and_then(|uid| world.workload(uid)), waiver }
         })

@@ -1,16 +1,16 @@
 //! How a claim was rendered, and who holds it.
 
-use super::subject::Subject;
+use super::explained::Explained;
 use crate::report::{Figure, ObjectKind};
 use crate::world::World;
 use serde::Serialize;
 use tollgate_api::names::annotation;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::decode;
-use tollgate_core::claim::Claim;
-use tollgate_core::storage::catalog::Origin;
+use tollgate_core::object::claim::Claim;
+use tollgate_core::volumes::protection::ways_out;
+use tollgate_core::volumes::storage::catalog::Origin;
 use tollgate_core::{Amount, Name, Resource};
-use tollgate_service::claims::ways_out;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,7 +47,7 @@ fn storage(amount: Amount) -> Figure {
 /// Only the size that was asked for is on record. The rest is told by the rules as they are now.
 fn rendering(world: &World, claim: &Claim, view: &ClaimView) -> Option<Rendering> {
     let asked = view.metadata.annotation(annotation::RENDERED)?.parse::<Amount>().ok().filter(|asked| !asked.is_zero());
-    let catalog = &world.engine().disks().catalog;
+    let catalog = &world.engine().volumes.catalog;
     let (profile, origin) = claim.class.as_ref().and_then(|class| catalog.profile(class)).unzip();
     let from = match origin {
         Some(Origin::Cdi) => "CDI's StorageProfile for its class",
@@ -76,7 +76,7 @@ fn rendering(world: &World, claim: &Claim, view: &ClaimView) -> Option<Rendering
     })
 }
 
-pub(super) fn details(world: &World, subject: &Subject<'_>) -> Option<ClaimDetails> {
+pub(super) fn details(world: &World, subject: &Explained<'_>) -> Option<ClaimDetails> {
     let json = match subject.object.kind {
         ObjectKind::Claim => subject.json,
         ObjectKind::DataVolume => subject.related,
@@ -91,7 +91,7 @@ pub(super) fn details(world: &World, subject: &Subject<'_>) -> Option<ClaimDetai
         rendering: rendering(world, claim, &view),
         access_modes: view.spec.access_modes,
         volume_mode: view.spec.volume_mode,
-        holders: world.engine().holders(claim).iter().map(ToString::to_string).collect(),
+        holders: world.engine().claims().holders(claim).iter().map(ToString::to_string).collect(),
         protected: claim.protected,
         way_back: (claim.protected && claim.deleting.is_some())
             .then(|| format!("its delete is postponed; {}", ways_out(&claim.id.namespace, &claim.id.name))),

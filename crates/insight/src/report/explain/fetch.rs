@@ -4,7 +4,8 @@ use super::ExplainError;
 use crate::report::{ObjectKind, Reference};
 use http::StatusCode;
 use serde_json::Value;
-use tollgate_service::cluster::{Cluster, Kind};
+use tollgate_api::kind::Kind;
+use tollgate_kube::Cluster;
 
 const INSTANCE_TYPE: Kind = Kind {
     group: "instancetype.kubevirt.io",

@@ -1,12 +1,13 @@
 //! One object: what it costs, why it waits, and what would let it start.
 
 mod claim;
+mod explained;
 mod fetch;
+mod forecast;
 mod outlook;
 mod pricing;
 mod prospect;
 mod remedies;
-mod subject;
 
 pub use claim::{ClaimDetails, Rendering};
 pub use fetch::{Fetched, fetch};
@@ -14,16 +15,18 @@ pub use fetch::{Fetched, fetch};
 use super::overview::notes;
 use super::quota::audit_findings;
 use super::wait::{Waits, told_shortfall};
-use super::{AuditFinding, Consumer, Cost, Lack, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver};
-use super::{breakdown, waiver};
-use crate::live::{Gap, Live, Sight};
+use super::{
+    AuditFinding, Consumer, Cost, Lack, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver, breakdown,
+    waiver,
+};
+use crate::live::{Gap, Live, Snapshot};
+use explained::Explained;
 use outlook::Obstacle;
 use serde::Serialize;
 use std::collections::HashSet;
-use subject::Subject;
 use tollgate_core::Name;
-use tollgate_core::engine::inspect::Position;
-use tollgate_core::quota::QuotaKey;
+use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::view::Position;
 
 /// How many of a quota's consumers the explanation of another object names.
 const LARGEST: usize = 5;
@@ -127,33 +130,37 @@ impl From<Position> for State {
 impl Live {
     pub async fn explain(&self, object: &Reference) -> Result<Explanation, ExplainError> {
         let fetched = fetch(&self.cluster, object).await?;
-        self.read(|sight| explain(sight, object, &fetched))
+        self.read(|snapshot| explain(snapshot, object, &fetched))
     }
 }
 
-pub fn explain(sight: &Sight, object: &Reference, fetched: &Fetched) -> Result<Explanation, ExplainError> {
+pub fn explain(snapshot: &Snapshot, object: &Reference, fetched: &Fetched) -> Result<Explanation, ExplainError> {
     let mut explanation = match object.quota_key() {
-        _ if object.kind != ObjectKind::ClusterQuota && sight.world.is_stand_in(&object.namespace) => None,
-        Some(key) => of_quota(sight, &key),
-        None => Some(of_subject(sight, &Subject::read(sight, object, fetched)?)),
+        _ if object.kind != ObjectKind::ClusterQuota && snapshot.world.is_stand_in(&object.namespace) => None,
+        Some(key) => of_quota(snapshot, &key),
+        None => {
+            let mut subject = Explained::read(snapshot, object, fetched)?;
+            subject.prospect = prospect::Prospect::of(&snapshot.world, &subject);
+            Some(of_subject(snapshot, &subject))
+        }
     }
-    .ok_or_else(|| match sight.lacks(object.kind.api()) {
+    .ok_or_else(|| match snapshot.lacks(object.kind.api()) {
         Some(_) if object.kind == ObjectKind::Quota => {
             ExplainError::Unreadable(object.clone(), format!("{} cannot be listed", object.kind.api().plural))
         }
         _ => ExplainError::NotFound(object.clone()),
     })?;
-    explanation.notes = notes(sight, &explanation.quotas);
+    explanation.notes = notes(snapshot, &explanation.quotas);
     Ok(explanation)
 }
 
 impl Explanation {
-    fn blank(sight: &Sight, object: Reference, state: State, summary: String) -> Self {
+    fn blank(snapshot: &Snapshot, object: Reference, state: State, summary: String) -> Self {
         Self {
             object,
             state,
             summary,
-            vm_pricing: Pricing::of(&sight.world),
+            vm_pricing: Pricing::of(&snapshot.world),
             price: Vec::new(),
             pricing: Vec::new(),
             members: Vec::new(),
@@ -169,21 +176,21 @@ impl Explanation {
             audit: Vec::new(),
             remarks: Vec::new(),
             notes: Vec::new(),
-            unseen: sight.unseen.clone(),
+            unseen: snapshot.unseen.clone(),
         }
     }
 }
 
-fn used_elsewhere(sight: &Sight, key: &QuotaKey) -> Vec<Cost> {
-    let found = sight.world.engine().tally(key).zip(sight.world.used_elsewhere(key));
-    found.map(|(tally, rest)| super::usage::under(&tally.quota, rest)).unwrap_or_default()
+fn used_elsewhere(snapshot: &Snapshot, key: &QuotaKey) -> Vec<Cost> {
+    let found = snapshot.world.engine().usage(key).zip(snapshot.world.used_elsewhere(key));
+    found.map(|(usage, rest)| super::usage::under(&usage.quota, rest)).unwrap_or_default()
 }
 
-fn of_quota(sight: &Sight, key: &QuotaKey) -> Option<Explanation> {
-    let (world, engine) = (&sight.world, sight.world.engine());
-    let tally = engine.tally(key)?;
-    let report = QuotaReport::of(sight, tally);
-    let within = |kind| tally.namespaces.keys().flat_map(move |name| world.objects_in(name, kind)).map(|(_, uid)| uid);
+fn of_quota(snapshot: &Snapshot, key: &QuotaKey) -> Option<Explanation> {
+    let (world, engine) = (&snapshot.world, snapshot.world.engine());
+    let usage = engine.usage(key)?;
+    let report = QuotaReport::of(snapshot, usage);
+    let within = |kind| usage.namespaces.keys().flat_map(move |name| world.objects_in(name, kind)).map(|(_, uid)| uid);
     let pods = || within(ObjectKind::Pod).filter_map(|uid| engine.pod(uid));
     let line: HashSet<_> = engine.line(key).collect();
     let mut waiting = Waits::new(world).among(pods());
@@ -199,22 +206,24 @@ fn of_quota(sight: &Sight, key: &QuotaKey) -> Option<Explanation> {
     Some(Explanation {
         waiting,
         consumers: breakdown(world, key)?,
-        used_elsewhere: used_elsewhere(sight, key),
+        used_elsewhere: used_elsewhere(snapshot, key),
         waived: waiver::among(world, pods(), within(ObjectKind::Claim)),
         audit: audit_findings(world, key),
         quotas: vec![report],
-        ..Explanation::blank(sight, key.into(), state, verdict.into())
+        ..Explanation::blank(snapshot, key.into(), state, verdict.into())
     })
 }
 
-fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
-    let (world, engine, namespace) = (&sight.world, sight.world.engine(), &subject.object.namespace);
+fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
+    let (world, engine, namespace) = (&snapshot.world, snapshot.world.engine(), &subject.object.namespace);
     let pods = || subject.pods.iter().map(|bill| bill.pod);
     let waiting = Waits::new(world).among(pods());
     let first = waiting.first().and_then(|wait| subject.pods.iter().find(|bill| bill.pod.id.name == wait.pod.name));
     let obstacles: Vec<_> = match first.map(|bill| (bill, told_shortfall(world, bill.pod))) {
         Some((_, Some(told))) => vec![Obstacle::at_gate(told)],
-        Some((bill, None)) => engine.shortfalls(namespace, &bill.charge).into_iter().map(Obstacle::at_gate).collect(),
+        Some((bill, None)) => {
+            engine.ledger.shortfalls(namespace, &bill.charge).into_iter().map(Obstacle::at_gate).collect()
+        }
         None => outlook::obstacles(world, namespace, &subject.prospect),
     };
     let (binding, shortfall) = match (waiting.first(), obstacles.first()) {
@@ -223,11 +232,11 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
         (None, None) => (None, Vec::new()),
     };
 
-    let mut tallies: Vec<_> = engine.ledger().quotas_in(namespace).map(|(_, tally)| tally).collect();
-    tallies.retain(|tally| Some(&tally.quota.key) == binding.as_ref() || subject.is_counted_by(&tally.quota));
-    tallies.sort_by_key(|tally| (Some(&tally.quota.key) != binding.as_ref(), &tally.quota.key));
+    let mut usages: Vec<_> = engine.ledger.quotas_in(namespace).map(|(_, usage)| usage).collect();
+    usages.retain(|usage| Some(&usage.quota.key) == binding.as_ref() || subject.is_counted_by(&usage.quota));
+    usages.sort_by_key(|usage| (Some(&usage.quota.key) != binding.as_ref(), &usage.quota.key));
     let members = subject.members(world);
-    let mut audit: Vec<_> = tallies.iter().flat_map(|tally| audit_findings(world, &tally.quota.key)).collect();
+    let mut audit: Vec<_> = usages.iter().flat_map(|usage| audit_findings(world, &usage.quota.key)).collect();
     audit.retain(|finding| members.iter().any(|member| member.object == finding.object));
     let consumers = binding.as_ref().map(|key| remedies::largest(world, key, &shortfall)).unwrap_or_default();
 
@@ -245,14 +254,14 @@ fn of_subject(sight: &Sight, subject: &Subject<'_>) -> Explanation {
         claim: claim::details(world, subject),
         waived: waiver::among(world, pods(), subject.claims.iter().map(|bill| bill.claim.id.uid)),
         remarks: subject.remarks(world),
-        quotas: tallies.into_iter().map(|tally| QuotaReport::of(sight, tally)).collect(),
+        quotas: usages.into_iter().map(|usage| QuotaReport::of(snapshot, usage)).collect(),
         consumers: consumers.into_iter().take(LARGEST).collect(),
-        used_elsewhere: binding.as_ref().map(|key| used_elsewhere(sight, key)).unwrap_or_default(),
+        used_elsewhere: binding.as_ref().map(|key| used_elsewhere(snapshot, key)).unwrap_or_default(),
         binding_quota: binding.as_ref().map(Reference::from),
         shortfall,
         members,
         waiting,
         audit,
-        ..Explanation::blank(sight, subject.object.clone(), state, summary)
+        ..Explanation::blank(snapshot, subject.object.clone(), state, summary)
     }
 }

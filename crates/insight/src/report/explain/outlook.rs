@@ -2,12 +2,13 @@
 
 use super::prospect::{Fresh, Prospect};
 use crate::report::Reference;
-use crate::world::{StoredQuota, World};
-use tollgate_api::view::suspension;
-use tollgate_core::ledger::Charge;
-use tollgate_core::quota::{Limit, Order, QuotaKey};
-use tollgate_core::reason::{Lack, Shortfall};
-use tollgate_core::resource::Meter;
+use crate::world::World;
+use tollgate_api::view::quota::StoredQuota;
+use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::fit::Shortfall;
+use tollgate_core::limits::ledger::Charge;
+use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey};
+use tollgate_core::policy::conditions::reason::SUSPENDED;
 use tollgate_core::{Name, Usage};
 
 const NOT_GATED: &str = "NamespaceNotGated";
@@ -63,43 +64,44 @@ impl Obstacle {
 
 /// A tenant cannot read the `AAQ`, but a namespace quota's condition tells the same.
 fn is_told(world: &World, namespace: &Name, reason: &str) -> bool {
-    let own = world.engine().ledger().quotas_in(namespace).filter(|(_, tally)| tally.quota.key.namespace.is_some());
-    let stored = own.filter_map(|(_, tally)| world.published().quota(&tally.quota.key));
+    let own = world.engine().ledger.quotas_in(namespace).filter(|(_, usage)| usage.quota.key.namespace.is_some());
+    let stored = own.filter_map(|(_, usage)| world.published().quota(&usage.quota.key));
     let mut conditions = stored.flat_map(|stored| stored.status.report.conditions.iter().flatten());
     world.installation().is_none() && conditions.any(|condition| condition.reason.as_deref() == Some(reason))
 }
 
 fn is_suspended(world: &World, namespace: &Name) -> bool {
-    world.installation().is_some_and(|installation| installation.suspension.covers(namespace))
-        || is_told(world, namespace, suspension::REASON)
+    world.installation().is_some_and(|installation| installation.suspension.includes(namespace))
+        || is_told(world, namespace, SUSPENDED)
 }
 
 pub(super) fn holds_pods(world: &World, namespace: &Name) -> bool {
-    world.engine().is_gated(namespace) && !is_suspended(world, namespace) && !is_told(world, namespace, NOT_GATED)
+    world.engine().limits.is_gated(namespace)
+        && !is_suspended(world, namespace)
+        && !is_told(world, namespace, NOT_GATED)
 }
 
 /// By the usage in a quota's status, for the limits that Kubernetes counts.
 fn by_status(stored: &StoredQuota, charge: &Charge, counts: impl Fn(&Limit) -> bool) -> Option<Shortfall> {
-    let quota = Some(&stored.view.quota).filter(|quota| !quota.audit && quota.applies_to(&charge.traits))?;
-    let lacks = quota.limits.iter().filter(|limit| counts(limit)).filter_map(|limit| {
-        Lack::of(limit, charge.usage.get(&limit.resource), stored.used(&limit.name).unwrap_or_default())
-    });
-    Shortfall::of(&quota.key, lacks.collect())
+    let quota = Some(&stored.view.quota).filter(|quota| !quota.audit && quota.applies_to(&charge.scopes))?;
+    let counted =
+        Quota { limits: quota.limits.iter().filter(|limit| counts(limit)).cloned().collect(), ..quota.clone() };
+    counted.shortfall(&charge.usage, counted.limits.iter().map(|limit| stored.used(&limit.name).unwrap_or_default()))
 }
 
 fn refusals(world: &World, namespace: &Name, fresh: &Fresh, fate: Fate) -> Vec<Obstacle> {
     let (engine, published, suspended) = (world.engine(), world.published(), is_suspended(world, namespace));
-    let as_native = Charge { traits: fresh.charge.traits.clone(), usage: fresh.native.clone() };
+    let as_native = Charge { scopes: fresh.charge.scopes.clone(), usage: fresh.native.clone() };
     let by_ledger = fate == Fate::ClaimRefused && !suspended;
-    let mut ours = if by_ledger { engine.shortfalls(namespace, &fresh.charge) } else { Vec::new() };
-    let stored = engine.ledger().quotas_in(namespace).filter_map(|(_, tally)| published.quota(&tally.quota.key));
+    let mut ours = if by_ledger { engine.ledger.shortfalls(namespace, &fresh.charge) } else { Vec::new() };
+    let stored = engine.ledger.quotas_in(namespace).filter_map(|(_, usage)| published.quota(&usage.quota.key));
     let is_count = |limit: &Limit| limit.resource.meter() == Meter::Object;
     ours.extend(stored.filter_map(|stored| by_status(stored, &as_native, is_count)));
 
     // A managed quota only repeats ours, but its storage limits outlast a suspension.
     let natives = published.natives.iter().filter(|(key, _)| key.namespace.as_ref() == Some(namespace));
     let natives = natives.filter_map(|(_, stored)| {
-        by_status(stored, &as_native, |limit| !stored.is_managed() || (suspended && !is_count(limit)))
+        by_status(stored, &as_native, |limit| stored.manager().is_none() || (suspended && !is_count(limit)))
     });
     let obstacle = |native| move |short| Obstacle { short, native, fate };
     ours.into_iter().map(obstacle(false)).chain(natives.map(obstacle(true))).collect()
@@ -109,7 +111,7 @@ fn refusals(world: &World, namespace: &Name, fresh: &Fresh, fate: Fate) -> Vec<O
 fn together(claims: &[Fresh]) -> Vec<Fresh> {
     let mut sums: Vec<Fresh> = Vec::new();
     for claim in claims {
-        match sums.iter_mut().find(|sum| sum.charge.traits == claim.charge.traits) {
+        match sums.iter_mut().find(|sum| sum.charge.scopes == claim.charge.scopes) {
             Some(sum) => {
                 let add = |to: &mut Usage, more: &Usage| *to = to.plus(more);
                 add(&mut sum.charge.usage, &claim.charge.usage);
@@ -129,9 +131,9 @@ pub(super) fn obstacles(world: &World, namespace: &Name, prospect: &Prospect) ->
     all.extend(refusals(world, namespace, pod, Fate::PodRefused));
     if holds_pods(world, namespace) {
         let engine = world.engine();
-        let mut waits = engine.shortfalls(namespace, &pod.charge);
+        let mut waits = engine.ledger.shortfalls(namespace, &pod.charge);
         if waits.is_empty() {
-            let quotas = engine.ledger().quotas_for(namespace, &pod.charge).map(|(_, tally)| &tally.quota);
+            let quotas = engine.ledger.quotas_for(namespace, &pod.charge).map(|(_, usage)| &usage.quota);
             let blocked = quotas.filter(|quota| quota.order == Order::Strict && engine.line_length(&quota.key) > 0);
             waits.extend(blocked.map(|quota| Shortfall { quota: quota.key.clone(), lacks: Vec::new() }));
         }

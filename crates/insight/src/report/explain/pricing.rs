@@ -1,21 +1,21 @@
 //! Tells how a price came about. The amounts are the engine's; only the words are made here.
 
-use super::subject::Subject;
+use super::explained::Explained;
 use crate::report::usage::notable;
 use crate::report::{Cost, Figure, ObjectKind, waiver};
 use crate::world::World;
 use serde_json::Value;
 use tollgate_api::view::{Requirements, decode};
-use tollgate_core::engine::inspect::{ClaimBill, PodBill, Position};
-use tollgate_core::pod::{Launcher, Role, Standing};
-use tollgate_core::price::Mode;
+use tollgate_core::object::pod::{Launcher, Role, Standing};
+use tollgate_core::settings::Mode;
+use tollgate_core::view::{ClaimBill, PodBill, Position};
 use tollgate_core::{Resource, Usage};
 
 fn line(usage: &Usage) -> String {
     Cost::line(&Cost::list(usage))
 }
 
-pub(super) fn of(world: &World, subject: &Subject<'_>) -> Vec<String> {
+pub(super) fn of(world: &World, subject: &Explained<'_>) -> Vec<String> {
     let mut sentences = subject.prospect.caveats.clone();
     let alone = subject.pods.len() + subject.claims.len() == 1;
     let is_plain = |bill: &&PodBill<'_>| bill.pod.role.is_none() && bill.position != Position::Over;
@@ -102,7 +102,7 @@ pub(super) fn rule(mode: Mode) -> &'static str {
 }
 
 fn of_launcher(world: &World, bill: &PodBill<'_>, launcher: &Launcher, name: &str) -> Vec<String> {
-    let (engine, mode) = (world.engine(), world.engine().settings().mode);
+    let (engine, mode) = (world.engine(), world.engine().limits.settings().mode);
     let spared = engine.price_unshared(bill.pod).map(|alone| alone.excess_over(&bill.charge.usage)).unwrap_or_default();
     if !spared.is_empty() {
         return vec![format!(

@@ -1,14 +1,14 @@
 //! What would let an object start.
 
+use super::explained::Explained;
 use super::outlook::Obstacle;
-use super::subject::Subject;
 use crate::report::{Consumer, Lack, Reference, Wait, breakdown};
 use crate::world::World;
 use tollgate_api::names::annotation;
-use tollgate_core::disks::checks::Fault;
-use tollgate_core::engine::inspect::{PodBill, Position};
-use tollgate_core::quota::QuotaKey;
+use tollgate_core::limits::quota::QuotaKey;
 use tollgate_core::reason::Reason;
+use tollgate_core::view::{PodBill, Position};
+use tollgate_core::volumes::checks::Fault;
 use tollgate_core::{Amount, Resource};
 
 /// The most objects that one remedy suggests stopping.
@@ -57,7 +57,7 @@ fn for_strict_line(world: &World, key: &QuotaKey) -> Vec<String> {
     head.into_iter().chain([order]).collect()
 }
 
-fn for_obstacle(world: &World, subject: &Subject<'_>, obstacle: &Obstacle) -> Vec<String> {
+fn for_obstacle(world: &World, subject: &Explained<'_>, obstacle: &Obstacle) -> Vec<String> {
     let (quota, short) = (obstacle.quota_name(), &obstacle.short);
     if short.lacks.is_empty() {
         return for_strict_line(world, &short.quota);
@@ -120,7 +120,7 @@ fn for_fault(fault: &Fault) -> String {
 
 pub(super) fn of(
     world: &World,
-    subject: &Subject<'_>,
+    subject: &Explained<'_>,
     first: Option<(&PodBill<'_>, &Wait)>,
     obstacles: &[Obstacle],
 ) -> Vec<String> {

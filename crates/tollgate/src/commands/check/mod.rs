@@ -10,10 +10,10 @@ use clap::ValueEnum;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tollgate_core::price::Mode;
+use tollgate_api::names::DEFAULT_NAMESPACE;
+use tollgate_core::settings::Mode;
 use tollgate_insight::check::{Check, Input, Options, Report, Warning};
-use tollgate_insight::world::DEFAULT_NAMESPACE;
-use tollgate_service::cluster::Cluster;
+use tollgate_kube::Cluster;
 
 const DOES_NOT_FIT: u8 = 1;
 const CANNOT_CHECK: u8 = 2;

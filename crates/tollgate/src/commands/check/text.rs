@@ -2,7 +2,7 @@
 
 use crate::terminal::{clean, table};
 use tollgate_core::Resource;
-use tollgate_insight::check::{Outcome, Part, QuotaUse, Report, Share, Stopped, Subject, Workload};
+use tollgate_insight::check::{InputObject, Outcome, Part, QuotaUse, Report, Share, Stopped, Workload};
 use tollgate_insight::report::Figure;
 
 fn count(number: u64, noun: &str) -> String {
@@ -14,11 +14,11 @@ fn readable(resource: &str, exact: &str) -> String {
     exact.parse().map_or_else(|_| exact.into(), |amount| Figure::of(&Resource::named(resource), amount).text)
 }
 
-fn object(subject: &Subject) -> String {
+fn object(subject: &InputObject) -> String {
     format!("{}/{}", subject.kind, subject.name)
 }
 
-fn heading(subject: &Subject) -> String {
+fn heading(subject: &InputObject) -> String {
     clean(&format!("  {} in {} ({})", object(subject), subject.namespace, subject.place))
 }
 

@@ -4,12 +4,13 @@ mod text;
 
 use crate::connection::{Selection, block_on};
 use crate::terminal::Output;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use std::process::ExitCode;
-use tollgate_insight::live::{Scope, Sight};
+use tollgate_api::kind::Kind;
+use tollgate_insight::live::{Scope, Snapshot};
 use tollgate_insight::report::{Explanation, ObjectKind, Reference, explain, fetch};
-use tollgate_service::cluster::{Cluster, Kind};
+use tollgate_kube::Cluster;
 
 #[derive(clap::Args)]
 #[command(
@@ -56,7 +57,7 @@ impl Args {
             (None, Some(name)) if !name.is_empty() && !name.contains('/') => (self.object.as_str(), name.as_str()),
             _ => bail!("name one object as KIND/NAME or KIND NAME, such as vm/web"),
         };
-        let kind = kind.parse().map_err(|why: String| anyhow!(why))?;
+        let kind = kind.parse()?;
         if self.selection.all_namespaces && kind != ObjectKind::ClusterQuota {
             bail!("an object cannot be found by name across all namespaces; name its namespace with -n");
         }
@@ -65,10 +66,10 @@ impl Args {
 }
 
 /// `None` if the caller may not see enough of the other namespaces.
-async fn across_namespaces(cluster: &Cluster, scope: &Scope) -> Option<Sight> {
-    let sight = Sight::load(cluster, &Scope { namespace: None, ..scope.clone() }).await.ok()?;
+async fn across_namespaces(cluster: &Cluster, scope: &Scope) -> Option<Snapshot> {
+    let snapshot = Snapshot::load(cluster, &Scope { namespace: None, ..scope.clone() }).await.ok()?;
     let needed = [Kind::NAMESPACE, Kind::POD, Kind::CLAIM, Kind::QUOTA, Kind::CLUSTER_QUOTA];
-    needed.iter().all(|kind| sight.lacks(*kind).is_none()).then_some(sight)
+    needed.iter().all(|kind| snapshot.lacks(*kind).is_none()).then_some(snapshot)
 }
 
 async fn find(selection: Selection, kind: ObjectKind, name: &str) -> Result<Explanation> {
@@ -83,7 +84,7 @@ async fn find(selection: Selection, kind: ObjectKind, name: &str) -> Result<Expl
     {
         return Ok(explain(&all, &object, &fetched)?);
     }
-    let found = explain(&Sight::load(&cluster, &scope).await?, &object, &fetched)?;
+    let found = explain(&Snapshot::load(&cluster, &scope).await?, &object, &fetched)?;
     // A cluster quota's line and its consumers reach into other namespaces.
     if found.binding_quota.as_ref().is_some_and(|quota| quota.kind == ObjectKind::ClusterQuota)
         && let Some(all) = across_namespaces(&cluster, &scope).await

@@ -7,9 +7,9 @@ use crate::terminal::Output;
 use crate::terminal::sections::Sheet;
 use anyhow::{Result, ensure};
 use std::process::ExitCode;
-use tollgate_insight::live::{Cause, Live, Sight};
+use tollgate_api::kind::Kind;
+use tollgate_insight::live::{Cause, Live, Snapshot};
 use tollgate_insight::report::{Overview, overview};
-use tollgate_service::cluster::Kind;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,8 +44,8 @@ fn text(overview: &Overview) -> String {
     sheet.finish(&overview.vm_pricing, &overview.unseen)
 }
 
-fn check_installed(sight: &Sight) -> Result<()> {
-    let served = sight.lacks(Kind::QUOTA) != Some(&Cause::Absent);
+fn check_installed(snapshot: &Snapshot) -> Result<()> {
+    let served = snapshot.lacks(Kind::QUOTA) != Some(&Cause::Absent);
     ensure!(served, "Tollgate is not installed in this cluster: it does not serve {}", Kind::QUOTA.plural);
     Ok(())
 }
@@ -58,9 +58,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
             live.read(check_installed)?;
             return watch::run(&live, args.output).await;
         }
-        let sight = Sight::load(&cluster, &scope).await?;
-        check_installed(&sight)?;
-        let overview = overview(&sight);
+        let snapshot = Snapshot::load(&cluster, &scope).await?;
+        check_installed(&snapshot)?;
+        let overview = overview(&snapshot);
         args.output.print(&overview, || text(&overview))
     })?;
     Ok(ExitCode::SUCCESS)

@@ -13,7 +13,7 @@ pub async fn room_is_reserved_until_the_watch_confirms_it(Plain { sandbox, proxy
     exceeded(team.create(placed("impatient", "1")).await)?;
     let rival = team.create(pod("rival", "1")).await?;
     stall.wait_hit().await?;
-    stall.lift();
+    stall.ungate();
     team.wait_held(&rival).await?;
     team.quota.wait_used(&[(CPU, "2")]).await
 }
@@ -41,7 +41,7 @@ pub async fn a_namespace_not_yet_seen_as_gated_takes_the_gate(Plain { sandbox, p
         Ok(())
     })
     .await?;
-    stall.lift();
+    stall.ungate();
     namespace.wait_released(&small).await?;
     namespace.wait_held(&large).await.map(drop)
 }
@@ -54,6 +54,6 @@ pub async fn ungating_waits_for_a_live_read(Plain { sandbox, proxy, .. }: &Plain
     read.wait_hit().await?;
     team.quota.wait_condition("Enforced", "False").await?;
     ensure!(team.is_gated(&waiting).await?, "the gate was lifted on the watch's word");
-    read.lift();
+    read.ungate();
     team.wait_released(&waiting).await.map(drop)
 }

@@ -78,7 +78,8 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
             objects_like(&namespace, quota).get(quota["metadata"]["name"].as_str().unwrap_or_default()).await?;
         amounts(&stored["status"]["used"])
     };
-    for rule in rules.iter().rev() {
+    let (ranges, others): (Vec<_>, Vec<_>) = rules.iter().rev().partition(|rule| rule["kind"] == "LimitRange");
+    for rule in others {
         objects_like(&namespace, rule).create(rule.clone()).await?;
     }
     for quota in quotas() {
@@ -89,6 +90,10 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
         .await?;
     }
     wait_for_storage_limit(&namespace).await?;
+    // Only now, since one may refuse that probe for its size.
+    for range in ranges {
+        objects_like(&namespace, range).create(range.clone()).await?;
+    }
 
     let mut reasons = Vec::new();
     for mut workload in workloads {

@@ -91,7 +91,7 @@ pub async fn a_lost_cluster_is_reported(stage: &Stage) -> Result<()> {
     browser.open(site.link()).await?;
     browser.wait_text("#notices", &["The cluster does not answer"]).await?;
     browser.wait_text(BUDGET, &["30Gi / 40Gi"]).await?;
-    cut.lift();
+    cut.ungate();
     browser.wait_text("#state", &["Live"]).await
 }
 

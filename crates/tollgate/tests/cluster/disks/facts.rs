@@ -68,7 +68,7 @@ pub async fn a_worker_seen_early_is_free_once_the_rest_is_seen(cluster: &Cluster
         let stall = cluster.proxy.inject(Requests::watches().of(late), Fault::Stall);
         let worker = team.listed_disk(cluster, late).await?.create_worker().await?;
         team.wait_judged(&worker).await.with_context(|| format!("while {late} are late"))?;
-        stall.lift();
+        stall.ungate();
         team.wait_released(&worker).await.with_context(|| format!("once {late} are seen"))?;
     }
     team.wait_waived(&[("pods", "2"), (CPU, "200m")]).await

@@ -127,7 +127,12 @@ async fn compare_answers(sandbox: &Sandbox, seed: u64) -> Result<()> {
             };
             if outcome.is_ok() { Ok(true) } else { exceeded(outcome).map(|_| false) }
         };
-        let (accepted, expected) = tokio::try_join!(ask(&ours), ask(&theirs))?;
+        let (accepted, mut expected) = tokio::try_join!(ask(&ours), ask(&theirs))?;
+        if accepted && !expected {
+            // Native quota charges a write twice if that meets a conflict, until its controller has counted again.
+            let relents = async || ask(&theirs).await?.then_some(()).context("it refuses");
+            expected = eventually("native quota to accept it too", relents).await.is_ok();
+        }
         ensure!(
             accepted == expected,
             "step {step}, {name} from {from}Gi to {size}Gi: ours {accepted}, native {expected}"

@@ -34,9 +34,9 @@ pub async fn a_frozen_leader_wakes(fleet: &Fleet) -> Result<()> {
     }
 
     let sent = old.proxy.seen(pod_writes()).len();
-    held.lift();
+    held.ungate();
     let status = eventually("the late lift to be answered", || async {
-        old.proxy.seen(pod_writes()).last().and_then(|lift| lift.status).context("it is on its way")
+        old.proxy.seen(pod_writes()).last().and_then(|ungate| ungate.status).context("it is on its way")
     })
     .await?;
     ensure!(status >= 400, "the late lift was answered with {status}");
@@ -47,8 +47,8 @@ pub async fn a_frozen_leader_wakes(fleet: &Fleet) -> Result<()> {
     fleet.route_to(old).await?;
     ensure!(is_gated(&roomy.namespace().create(PodBuilder::named("extra")).await?), "it let a pod in");
 
-    unaware.lift();
-    stall.lift();
+    unaware.ungate();
+    stall.ungate();
     old.wait_following().await?;
     for line in [&in_hand, &unseen, &roomy] {
         line.team.expect_released(&["urgent"]).await?;
@@ -81,13 +81,13 @@ pub async fn a_leader_is_cut_off_from_its_lease(fleet: &Fleet) -> Result<()> {
     new.wait_leading().await?;
     fences.wait_hit().await?;
     old.wait_following().await?;
-    let mut lifts = old.proxy.seen(pod_writes());
-    lifts.retain(|write| write.path.contains(freed.namespace().name()) && write.path.ends_with("/next"));
-    ensure!(lifts.is_empty(), "with no Lease it sent {lifts:?}");
-    held.lift();
+    let mut ungatings = old.proxy.seen(pod_writes());
+    ungatings.retain(|write| write.path.contains(freed.namespace().name()) && write.path.ends_with("/next"));
+    ensure!(ungatings.is_empty(), "with no Lease it sent {ungatings:?}");
+    held.ungate();
     in_hand.namespace().wait_released("waiting").await?;
-    fences.lift();
-    cut.lift();
+    fences.ungate();
+    cut.ungate();
 
     in_hand.team.expect_released(&["waiting"]).await?;
     freed.team.expect_released(&["next"]).await?;

@@ -19,9 +19,9 @@ use crate::support::timing;
 // These tell one mechanism from the next. The benchmark measures how long each really takes.
 /// Before the Lease could have run out.
 const AFTER_A_STOP: Duration = Duration::from_secs(12);
-/// Before promised room is freed.
+/// Before reserved room is freed.
 const AFTER_A_KILL: Duration = Duration::from_secs(27);
-const FOR_PROMISED_ROOM: Duration = Duration::from_secs(75);
+const FOR_RESERVED_ROOM: Duration = Duration::from_secs(75);
 
 pub async fn one_replica_leads_and_both_answer(fleet: &Fleet) -> Result<()> {
     let (leader, follower) = fleet.roles().await?;
@@ -76,7 +76,7 @@ pub async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
         line.namespace().create(PodBuilder::named(pod)).await?;
     }
     // Room that was held back would come much later.
-    line.expect_within("d", stopped, FOR_PROMISED_ROOM / 3).await?;
+    line.expect_within("d", stopped, FOR_RESERVED_ROOM / 3).await?;
     line.team.expect_released(&["a", "b", "c", "d"]).await?;
 
     leader.process.restart().await?;
@@ -107,7 +107,7 @@ pub async fn a_successor_with_a_stale_view_spends_nothing(fleet: &Fleet) -> Resu
     .await?;
     ensure!(is_gated(&line.namespace().create(PodBuilder::named("new")).await?), "it let a new pod in");
 
-    stall.lift();
+    stall.ungate();
     line.team.expect_released(&["urgent"]).await?;
     line.namespace().delete_pod("urgent").await?;
     line.team.expect_released(&["waiting"]).await?;
@@ -122,8 +122,8 @@ pub async fn after_a_kill() -> Result<()> {
     fleet.route_to(follower).await?;
     let (backlog, kept, broken) = tokio::try_join!(
         Line::full(sandbox, "kill"),
-        Promise::prepare(sandbox, "kept"),
-        Promise::prepare(sandbox, "broken"),
+        Reservation::prepare(sandbox, "kept"),
+        Reservation::prepare(sandbox, "broken"),
     )?;
 
     let kill_and_take_over = async {
@@ -138,7 +138,7 @@ pub async fn after_a_kill() -> Result<()> {
         backlog.expect_within("next", killed, AFTER_A_KILL).await?;
         backlog.team.expect_released(&["next"]).await?;
 
-        // The promises bind the next leader but one, too.
+        // The reservations bind the next leader but one, too.
         let (second, _) = fleet.roles().await?;
         let third = fleet.replicas[1..].iter().find(|replica| replica.process.pid() != second.process.pid());
         fleet.route_to(third.context("no third replica")?).await?;
@@ -152,20 +152,20 @@ pub async fn after_a_kill() -> Result<()> {
     let (killed, (), refused) = tokio::try_join!(kill_and_take_over, kept.create(), refused)?;
     ensure!(refused.message.contains("not today"), "{refused:?}");
 
-    broken.line.expect_within("waiting", killed, FOR_PROMISED_ROOM).await?;
+    broken.line.expect_within("waiting", killed, FOR_RESERVED_ROOM).await?;
     kept.line.team.expect_released(&["late"]).await?;
     kept.line.namespace().delete_pod("late").await?;
     kept.line.team.expect_released(&["waiting"]).await
 }
 
 /// Room for one pod, which goes to a create that somebody else's webhook keeps from finishing.
-struct Promise {
+struct Reservation {
     line: Line,
     webhook: Webhook,
     verdict: watch::Sender<Option<Verdict>>,
 }
 
-impl Promise {
+impl Reservation {
     async fn prepare(sandbox: &Sandbox, prefix: &str) -> Result<Self> {
         let line = Line::closed(sandbox, prefix, &[]).await?;
         line.set_limit(1).await?;
@@ -186,7 +186,7 @@ impl Promise {
 
     async fn create(&self) -> Result<()> {
         let pod = self.line.namespace().create(PodBuilder::named("late").label("slow", self.line.team.name())).await?;
-        ensure!(!is_gated(&pod), "the pod took the gate, so nothing was promised");
+        ensure!(!is_gated(&pod), "the pod took the gate, so nothing was reserved");
         Ok(())
     }
 

@@ -27,7 +27,7 @@ pub async fn a_slow_lease(fleet: &Fleet) -> Result<()> {
     let rule = fleet.replicas[0].proxy.inject(Requests::writes().of("leases"), delay);
     namespace.create(PodBuilder::named("bound").node_name("node-1")).await?;
     ensure!(rule.hits() > 0, "the pod was let in without a write of the Lease");
-    rule.lift();
+    rule.ungate();
     Ok(())
 }
 
@@ -63,7 +63,7 @@ async fn outage(fleet: &Fleet, requests: Requests, fault: Fault) -> Result<()> {
     rule.wait_hit().await?;
     holds_for("Tollgate backs off", OUTAGE, || async { check_backing_off(proxy) }).await?;
 
-    rule.lift();
+    rule.ungate();
     line.team.expect_released(&["next", "last"]).await?;
     line.quota.wait_used(&[("pods", "2")]).await
 }
@@ -91,7 +91,7 @@ pub async fn expired_versions(fleet: &Fleet) -> Result<()> {
     quota_gone.quota.delete().await?;
     relabelled.namespace().set_label(TEAM_LABEL, None).await?;
     ensure!(proxy.expire_watches(Requests::watches()) > 0, "no watch was open");
-    stall.lift();
+    stall.ungate();
 
     pod_gone.team.expect_released(&["next"]).await?;
     quota_gone.team.expect_released(&["running", "next", "last"]).await?;
@@ -102,7 +102,7 @@ pub async fn expired_versions(fleet: &Fleet) -> Result<()> {
     let expiring = proxy.inject(pod_watches(), Fault::Expire);
     proxy.expire_watches(pod_watches());
     holds_for("Tollgate backs off", OUTAGE, || async { check_backing_off(proxy) }).await?;
-    expiring.lift();
+    expiring.ungate();
     pod_gone.namespace().delete_pod("next").await?;
     pod_gone.team.expect_released(&["last"]).await
 }
@@ -137,7 +137,7 @@ pub async fn a_long_silence(fleet: &Fleet) -> Result<()> {
     })
     .await?;
 
-    stall.lift();
+    stall.ungate();
     line.team.expect_released(&[]).await?;
     line.set_limit(1).await?;
     line.team.expect_released(&["next"]).await

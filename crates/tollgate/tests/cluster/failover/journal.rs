@@ -9,7 +9,7 @@ use super::line::Line;
 
 const KEY: &str = "tollgate.dev/journal";
 
-/// The room that it promised goes to a pod that lands only after the second change of leader.
+/// The room that it reserved goes to a pod that lands only after the second change of leader.
 pub async fn one_that_cannot_be_read_binds_the_next_leader_but_one(fleet: &Fleet) -> Result<()> {
     let (first, second) = fleet.roles().await?;
     fleet.route_to(second).await?;
@@ -31,14 +31,14 @@ pub async fn one_that_cannot_be_read_binds_the_next_leader_but_one(fleet: &Fleet
         second.process.stop().await?;
         first.process.wait_leader().await?;
         holds_for("the rival waits", PATIENCE / 15, || async {
-            ensure!(line.namespace().is_gated("rival").await?, "it has been given the promised room");
+            ensure!(line.namespace().is_gated("rival").await?, "it has been given the reserved room");
             Ok(())
         })
         .await
     };
     let stop = checkpoint.stop();
-    stop.during(line.namespace().create(stop.mark(PodBuilder::named("promised"))), two_failovers).await??;
+    stop.during(line.namespace().create(stop.mark(PodBuilder::named("reserved"))), two_failovers).await??;
     first.wait_leading().await?;
-    line.team.expect_released(&["promised"]).await?;
+    line.team.expect_released(&["reserved"]).await?;
     second.process.restart().await
 }

@@ -26,7 +26,7 @@ impl Line {
         Ok(line)
     }
 
-    /// The limit is 1, which `running` has; `next` and `last` wait. All took the gate, so nothing is promised.
+    /// The limit is 1, which `running` has; `next` and `last` wait. All took the gate, so nothing is reserved.
     pub async fn full(sandbox: &Sandbox, prefix: &str) -> Result<Self> {
         let line = Self::closed(sandbox, prefix, &["running", "next", "last"]).await?;
         line.set_limit(1).await?;

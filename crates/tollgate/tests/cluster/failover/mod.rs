@@ -5,9 +5,9 @@ mod fleet;
 mod handover;
 mod healing;
 mod journal;
-mod lifts;
 mod line;
 mod namespace_deletion;
+mod ungatings;
 
 use tollgate_testkit::harness::Plan;
 use tollgate_testkit::{own_cluster, tests};
@@ -20,9 +20,9 @@ pub fn add(plans: &mut Plans) {
     // A fault reaches everything that a replica does, so these all take turns.
     let mut one = Plan::new(|| Box::pin(Fleet::start(1, Vec::new())));
     one.alone(tests![
-        lifts::a_lost_reply_keeps_its_room,
-        lifts::a_dropped_lift_is_sent_again,
-        lifts::a_slow_lift_keeps_its_room_from_a_higher_priority,
+        ungatings::a_lost_reply_keeps_its_room,
+        ungatings::a_dropped_ungating_is_sent_again,
+        ungatings::a_slow_ungating_keeps_its_room_from_a_higher_priority,
         healing::a_slow_lease,
         healing::a_deleted_lease,
         healing::dropped_watches,

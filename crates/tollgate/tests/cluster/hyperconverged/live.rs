@@ -1,16 +1,14 @@
 //! Keeping the `AAQ` on a real API server, with no rights but those that are asked for.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
-use tollgate_operator::hyperconverged::{keep, rules};
-use tollgate_service::cluster::{Access, Cluster};
-use tollgate_testkit::{FaultProxy, Identity, Kind, Objects, Requests, Sandbox, eventually, holds_for};
-
 use super::{DEFINITION, serve};
 use crate::common::hyperconverged::{AAQ, NAME, defaults, everything, from_file, source};
 use crate::common::program::manifests;
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use std::time::Duration;
+use tollgate_install::hyperconverged::{keep, rules};
+use tollgate_kube::{Access, Cluster};
+use tollgate_testkit::{FaultProxy, Identity, Kind, Objects, Requests, Sandbox, eventually, holds_for};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const EVENT: Kind = Kind::new("v1", "Event", "events");
@@ -62,7 +60,7 @@ impl Rig {
 
 pub async fn the_aaq_follows_the_hyperconverged() -> Result<()> {
     let sandbox = Sandbox::start().await?;
-    sandbox.set_rules(Identity::Tollgate, rules().into()).await?;
+    sandbox.set_rules(Identity::Tollgate, json!(rules())).await?;
     let proxy = FaultProxy::start(&sandbox).await?;
     let kubeconfig = Some(sandbox.kubeconfig_via(Identity::Tollgate, &proxy.url())?);
     let cluster = Cluster::connect(&Access { kubeconfig, context: None }).await?;

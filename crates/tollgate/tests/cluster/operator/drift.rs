@@ -37,7 +37,12 @@ pub async fn edits_and_deletes_are_undone(installed: &Installed) -> Result<()> {
     let changes = [
         (roles.clone(), CONTROLLER, "/rules", json!({"rules": widened})),
         (bindings, CONTROLLER, "/subjects", json!({"subjects": shared})),
-        (services, "aaq-server", "/spec", json!({"spec": {"selector": {"no": "pod"}}})),
+        (
+            services,
+            "aaq-server",
+            "/spec",
+            json!({"spec": {"selector": {"no": "pod"}, "ports": [{"name": "webhooks", "port": 444}]}}),
+        ),
         (own(DEPLOYMENT), CONTROLLER, "/spec", json!({"spec": {"minReadySeconds": 60}})),
         (all(Kind::MUTATING_WEBHOOKS), "gating-mutator", "/webhooks", json!({"webhooks": []})),
         (all(Kind::CRD), quotas, "/spec/names", json!({"spec": {"names": {"shortNames": ["other"]}}})),
@@ -89,7 +94,7 @@ async fn writes(installed: &Installed) -> Result<Vec<(&'static str, f64)>> {
     let count = |resource| {
         // Kubernetes' own controllers write the status of its kinds.
         let status = if resource == "aaqs" { "status" } else { "" };
-        let labels = |verb| [("resource", resource), ("subresource", status), ("verb", verb)];
+        let labels = |verb| [("resource", resource), ("subresource", status), ("verb", verb), ("dry_run", "")];
         let verbs = ["POST", "PUT", "PATCH", "APPLY", "DELETE"];
         (resource, verbs.iter().map(|verb| metrics.sum("apiserver_request_total", &labels(verb))).sum())
     };
@@ -101,6 +106,14 @@ pub async fn nothing_is_written_without_drift(installed: &Installed) -> Result<(
     installed.wait_deployed("1.0.0").await?;
     let before = writes(installed).await?;
     assert!(before.iter().all(|(_, count)| *count > 0.0), "{before:?}");
+
+    let managers =
+        installed.sandbox.objects(Kind::CRD).get("aaqs.aaq.kubevirt.io").await?["metadata"]["managedFields"].take();
+    let is_ours = |entry: &Value| entry["manager"] == "tollgate";
+    assert!(
+        !managers.as_array().context("no managers")?.iter().any(is_ours),
+        "a later apply of the manifests would conflict"
+    );
 
     // A new operator remembers nothing, and each change to a class has it look at everything again.
     installed.restart_operator().await?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tollgate_operator::manifests::{self, Options};
+use tollgate_install::manifests::{self, Options};
 use tollgate_testkit::{Kind, Kubelet, Nodes, Objects, PATIENCE, Program, Sandbox, wait_for};
 
 use crate::support::BINARY;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_operator::manifests::{self, Options};
+use tollgate_install::manifests::Options;
 use tollgate_testkit::{Identity, Kind, Objects, PodBuilder, eventually, holds_for, refusal};
 
 use super::{CONTROLLER, Installed, NAMESPACE, OPERATOR, condition, release};
@@ -139,12 +139,14 @@ pub async fn a_deleted_aaq_takes_all_with_it_and_stays_deleted(installed: &Insta
 
     ensure!(!team.is_gated("waiting").await?, "a pod was left at the gate");
     quota.get().await?;
-    let exists = async |one: manifests::Installed| {
+    let exists = async |one: tollgate_install::inventory::Installed| {
         let output = sandbox.kubectl(Identity::Admin, &["get", "--raw", &one.path(NAMESPACE)]).await?;
         anyhow::Ok(output.status.success())
     };
-    assert!(exists(manifests::kept()[0]).await?, "the keys must stay");
-    for one in manifests::webhook_configurations().into_iter().chain(manifests::operated()) {
+    assert!(exists(tollgate_install::inventory::kept()[0]).await?, "the keys must stay");
+    for one in
+        tollgate_install::inventory::webhook_configurations().into_iter().chain(tollgate_install::inventory::operated())
+    {
         assert!(!exists(one).await?, "{one:?} is left");
     }
     for kind in MONITORS {

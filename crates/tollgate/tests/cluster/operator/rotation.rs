@@ -1,14 +1,12 @@
 //! The operator renews the CA and the serving certificate.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
-
+use super::{CONTROLLER, Installed, load};
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollgate_service::install::certs::Certificate;
+use std::cell::RefCell;
+use std::collections::HashSet;
+use tollgate_kube::certificate::Certificate;
 use tollgate_testkit::{Kind, PATIENCE, RunningPod, eventually, wait_for};
-
-use super::{CONTROLLER, Installed, load};
 
 /// The API server reuses its connections, so only a new one shows whether it would trust this replica.
 async fn connect_afresh(installed: &Installed, pod: &RunningPod) -> Result<()> {
@@ -45,7 +43,7 @@ pub async fn under_load(installed: &Installed) -> Result<()> {
     let (pods, before) = (installed.kubelet.pods(CONTROLLER), processes(installed));
     let (issuers, leaves) = (RefCell::new(HashSet::new()), RefCell::new(HashSet::new()));
     let short =
-        json!({"ca": {"duration": "24s", "renewBefore": "12s"}, "server": {"duration": "18s", "renewBefore": "12s"}});
+        json!({"ca": {"duration": "36s", "renewBefore": "24s"}, "server": {"duration": "30s", "renewBefore": "24s"}});
     load::during(&installed.sandbox, async {
         let first = certificate(installed, "aaq-server-cert").await?;
         issuers.borrow_mut().insert(first.issuer);

@@ -36,7 +36,7 @@ async fn roll(installed: &Installed, from: usize, to: usize) -> Result<()> {
     if from < to {
         installed.apply(&new).await?;
     } else {
-        let operator: Vec<_> = tollgate_operator::manifests::operator(&new).iter().map(Value::to_string).collect();
+        let operator: Vec<_> = tollgate_install::manifests::operator(&new).iter().map(Value::to_string).collect();
         installed.sandbox.apply(&operator.join("\n")).await?;
     }
     let (upgrading, together) = (Cell::new(false), Cell::new(false));

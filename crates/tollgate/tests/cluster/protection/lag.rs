@@ -35,7 +35,7 @@ async fn unseen<T>(
     team.claims().delete(claim).await?;
     team.own(first).delete(claim).await?;
     holds_for("the claim is kept", WHILE, || team.check_protected(claim)).await.context(holder.to_owned())?;
-    stall.lift();
+    stall.ungate();
     team.wait_told(claim, "ClaimInUse", holder).await?;
     team.check_protected(claim).await
 }
@@ -61,7 +61,7 @@ pub async fn a_holder_replaced_by_its_namesake_counts(cluster: &Cluster) -> Resu
     team.own(Kind::VM).delete("vm").await?;
     team.add_vm("vm", "both").await?;
     cluster.proxy.expire_watches(vms());
-    stall.lift();
+    stall.ungate();
     team.claims().wait_gone("old").await?;
     team.check_protected("both").await
 }
@@ -75,10 +75,10 @@ pub async fn a_delete_that_comes_first_gets_the_finalizer(cluster: &Cluster) -> 
     let failing = proxy.inject(Requests::writes().of("persistentvolumeclaims"), Fault::Drop);
     let status = refusal(team.claims().delete("disk").await)?;
     ensure!(status.message.contains("cannot be postponed"), "{status:?}");
-    failing.lift();
+    failing.ungate();
     let claims = team.claims();
     tokio::try_join!(claims.delete("disk"), claims.delete("unused"))?;
-    stall.lift();
+    stall.ungate();
     team.wait_told("disk", "ClaimInUse", "VirtualMachine vm").await?;
     claims.wait_gone("unused").await?;
     team.check_protected("disk").await
@@ -93,7 +93,7 @@ pub async fn a_failed_list_is_tried_again(cluster: &Cluster) -> Result<()> {
     team.own(Kind::VM).delete("vm").await?;
     failing.wait_hit().await?;
     holds_for("the claim is kept", WHILE, || team.check_protected("disk")).await?;
-    failing.lift();
+    failing.ungate();
     team.claims().wait_gone("disk").await
 }
 
@@ -109,7 +109,7 @@ pub async fn a_stale_write_undoes_nothing(cluster: &Cluster) -> Result<()> {
     team.delete_pod("disk").await?;
     late.wait_hit().await?;
     set(&[all[2], all[0]]).await?;
-    late.lift();
+    late.ungate();
     team.wait_finalizers("disk", &[all[2]]).await
 }
 
@@ -122,7 +122,7 @@ pub async fn refuse_waits_for_the_watch(cluster: &Cluster) -> Result<()> {
     let stall = proxy.inject(Requests::watches().of("virtualmachines"), Fault::Stall);
     team.add_vm("new", "disk").await?;
     let list = proxy.inject(Requests::reads().of("virtualmachines"), Fault::DelayReply(Duration::ZERO));
-    let catch_up = async { list.wait_hit().await.map(|()| stall.lift()) };
+    let catch_up = async { list.wait_hit().await.map(|()| stall.ungate()) };
     let claims = team.claims();
     let (deleted, listed) = tokio::join!(claims.delete("disk"), catch_up);
     let status = refusal(deleted)?;

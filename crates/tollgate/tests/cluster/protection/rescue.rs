@@ -179,7 +179,7 @@ pub async fn is_refused_while_a_pod_uses_the_claim(cluster: &Cluster) -> Result<
 pub async fn goes_on_after_a_kill_at_any_write(cluster: &Cluster) -> Result<()> {
     let (disk, proxy) = tokio::try_join!(Disk::new(cluster), FaultProxy::start(&cluster.sandbox))?;
     disk.team.postpone("disk", "VirtualMachine vm").await?;
-    let writes = || Requests::matching(|seen| seen.is_write() && !seen.query.contains("dryRun"));
+    let writes = || Requests::writes();
     let runs = async {
         for let_through in 1.. {
             proxy.inject_times(writes(), Fault::DelayReply(Duration::ZERO), let_through);

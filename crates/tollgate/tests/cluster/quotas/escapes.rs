@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollgate_testkit::{Identity, Kind, KubeVirt, Nodes, PodBuilder, Sandbox, VmBuilder, eventually, refusal};
+use tollgate_testkit::{Identity, Kind, PodBuilder, Sandbox, VmBuilder, eventually, refusal};
 
 use super::conditions::{assert_warned, wait_defeated};
 use crate::support::limited;

@@ -53,7 +53,7 @@ pub async fn a_free_pod_passes_an_overdrawn_quota(sandbox: &Sandbox) -> Result<(
     team.wait_released(&team.create(PodBuilder::named("zero").cpu("0").memory("1Gi")).await?).await.map(drop)
 }
 
-pub async fn only_tollgate_lifts_its_gate(sandbox: &Sandbox) -> Result<()> {
+pub async fn only_tollgate_removes_its_gate(sandbox: &Sandbox) -> Result<()> {
     let (team, _) = limited(sandbox, "guarded", &[("pods", "0")]).await?;
     team.wait_held(&team.create(PodBuilder::named("held")).await?).await?;
     for identity in [Identity::Tenant, Identity::KubeVirt, Identity::Admin] {

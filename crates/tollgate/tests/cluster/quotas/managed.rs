@@ -98,6 +98,19 @@ pub async fn count_pods_bounds_the_queue_and_moves_with_no_gap(sandbox: &Sandbox
     let (team, quota) = limited(sandbox, "bounded", &[("pods", "0"), ("count/pods", "1")]).await?;
     team.wait_held(&eventually("a first pod", || team.create(PodBuilder::named("waiting"))).await?).await?;
     quota.wait_used(&[("pods", "0"), ("count/pods", "1")]).await?;
+    // A new quota is in force against ungating only once the webhooks select its namespace by name.
+    eventually("the namespace to be named", || async {
+        for (kind, name) in [(Kind::MUTATING_WEBHOOKS, "gating-mutator"), (Kind::VALIDATING_WEBHOOKS, "aaq-validator")]
+        {
+            ensure!(
+                sandbox.objects(kind).get(name).await?["webhooks"]
+                    .to_string()
+                    .contains(&json!(team.name()).to_string())
+            );
+        }
+        Ok(())
+    })
+    .await?;
     let refused_throughout = holds_for("a second pod is refused", Duration::MAX, || async {
         refusal(team.create(PodBuilder::named("surplus")).await).map(drop)
     });

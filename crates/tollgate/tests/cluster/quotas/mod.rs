@@ -20,7 +20,7 @@ pub fn add(plans: &mut Plans) {
         gating::a_pod_waits_until_it_fits,
         gating::a_pod_must_fit_every_quota,
         gating::a_free_pod_passes_an_overdrawn_quota,
-        gating::only_tollgate_lifts_its_gate,
+        gating::only_tollgate_removes_its_gate,
         gating::other_gates_are_left_alone,
         gating::an_ungated_namespace_is_counted_but_not_held,
         gating::huge_amounts_do_not_overflow,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use tollgate_testkit::{Kind, PodBuilder, Sandbox};
+use tollgate_testkit::{PodBuilder, Sandbox};
 
 pub async fn a_full_quota_holds_only_pods_in_its_scope(sandbox: &Sandbox) -> Result<()> {
     let pod = || PodBuilder::generated("pod-");

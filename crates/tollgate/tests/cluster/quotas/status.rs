@@ -1,16 +1,14 @@
 //! `status.hard` and `status.used`.
 
-use std::pin::pin;
-
+use crate::support::limited;
 use anyhow::{Context, Result};
 use futures::TryStreamExt;
 use kube::Api;
 use kube::api::{WatchEvent, WatchParams};
 use serde_json::json;
+use std::pin::pin;
 use tollgate_api::crd::quota::NamespaceQuota;
 use tollgate_testkit::{Identity, Kind, PodBuilder, Sandbox};
-
-use crate::support::limited;
 
 pub async fn status_has_the_keys_of_hard_and_no_others(sandbox: &Sandbox) -> Result<()> {
     let hard = [("cpu", "1.5"), ("requests.memory", "2048Mi"), ("cpu/vmi", "4"), ("hugepages-2Mi", "1Gi")];

@@ -67,7 +67,7 @@ async fn the_operator_goes_up_and_back_under_load() -> Result<()> {
     quota.wait_used(&[("cpu/vmi", "4"), ("cpu", "0")]).await
 }
 
-/// Every call goes to the follower. Then the leader is killed with its promises open, and they change places.
+/// Every call goes to the follower. Then the leader is killed with its reservations open, and they change places.
 async fn either_release_follows_the_other() -> Result<()> {
     let (sandbox, balancer) = (sandbox().await?, Balancer::start().await?);
     let options = TollgateOptions { webhook_url: Some(balancer.url()), ..TollgateOptions::default() };

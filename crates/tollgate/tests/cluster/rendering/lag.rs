@@ -56,7 +56,7 @@ pub async fn a_profile_not_yet_seen_is_read_live(cluster: &Cluster) -> Result<()
     stall.wait_hit().await?;
     Claim::new("unseen", "/", "1Gi").becomes(&claims, "RWO/B", "2Gi").await?;
     Claim::new("edited", "/", "1Gi").becomes(&claims, "ROX/B", "1Gi").await?;
-    stall.lift();
+    stall.ungate();
     Ok(())
 }
 
@@ -65,6 +65,6 @@ pub async fn a_failed_read_is_not_taken_for_absence(cluster: &Cluster) -> Result
     cluster.class("unread", UNKNOWN, &[]).await?;
     let failure = cluster.proxy.inject(storage_reads(), Fault::Drop);
     claim.is_refused(&claims, &["did not answer", "try again"]).await?;
-    failure.lift();
+    failure.ungate();
     claim.is_refused(&claims, &["has no StorageProfile"]).await.map(drop)
 }

@@ -107,6 +107,6 @@ pub async fn not_while_cdi_has_a_webhook_of_its_own(cluster: &Cluster) -> Result
     theirs.unregister(sandbox, &registration).await?;
     // Theirs would have come first, so open modes show that it has gone before the watch does.
     current.becomes(&claims, "RWO/F", PADDED).await?;
-    stall.lift();
+    stall.ungate();
     Claim::new(USUAL, "RWO/F", "1Gi").comes_to_be(&claims, "RWO/F", PADDED).await.map(drop)
 }

@@ -1,18 +1,16 @@
 //! Certificates are renewed with no gap, and proofs outlive them.
 
-use std::collections::HashSet;
-use std::time::Duration;
-
+use crate::load;
+use crate::support::{limited, start};
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use serde_json::json;
+use std::collections::HashSet;
+use std::time::Duration;
 use tokio::time::{sleep, timeout};
-use tollgate_service::install::certs::Certificate;
+use tollgate_kube::certificate::Certificate;
 use tollgate_testkit::{KubeVirt, Namespace, Nodes, Sandbox, VmBuilder, eventually};
-
-use crate::load;
-use crate::support::{limited, start};
 
 pub async fn proofs_survive_rotation_and_a_downtime_longer_than_the_certificates_live() -> Result<()> {
     let (sandbox, tollgate) = start().await?;

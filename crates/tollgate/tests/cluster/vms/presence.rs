@@ -46,7 +46,7 @@ async fn a_launcher_waits_for_a_late_vmi(sandbox: &Sandbox, kubevirt: &KubeVirt,
     let event = team.wait_event(&launcher, "VirtualMachineInstance").await?;
     assert_eq!(event.reason.as_deref(), Some("WaitingForVMI"));
     ensure!(team.is_gated(&launcher).await?, "the launcher did not wait for its VMI");
-    stall.lift();
+    stall.ungate();
     team.wait_released(&launcher).await?;
     team.expect(&guest("4", "1Gi")).await
 }

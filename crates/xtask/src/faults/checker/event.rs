@@ -1,5 +1,6 @@
 //! What the checker keeps of each write.
 
+use super::workload::Workload;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -38,27 +39,6 @@ pub struct Quota {
     pub used: Amounts,
     /// What a cluster quota's status says of each namespace.
     pub used_by: Option<BTreeMap<String, Amounts>>,
-}
-
-/// Any object that takes room. The checker needs to know no more of a kind than this.
-#[derive(Clone, Debug)]
-pub struct Workload {
-    pub namespace: String,
-    /// The workloads of one account pay together, resource by resource, what the largest of them costs.
-    pub account: String,
-    pub cost: Amounts,
-    pub state: State,
-    /// What the report calls it.
-    pub kind: &'static str,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    Waiting,
-    Admitted,
-    /// It counts only while something else of its account is admitted.
-    Raising,
-    Ended,
 }
 
 impl Change {

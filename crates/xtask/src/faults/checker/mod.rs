@@ -15,6 +15,7 @@ mod event;
 mod pods;
 #[cfg(test)]
 mod tests;
+mod workload;
 mod world;
 
 use std::collections::BTreeMap;
@@ -25,7 +26,7 @@ use tokio::time::Instant;
 
 pub use self::allowance::{ALLOWANCE, Allowance};
 pub use self::event::{Change, Event};
-use self::event::{State, Workload};
+use self::workload::{State, Workload};
 pub use self::world::World;
 use self::world::{Holdings, Rules, in_units};
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::event::{State, Workload};
+use super::workload::{State, Workload};
 use tollgate_testkit::{Amounts, GATE, UNIT, amounts};
 use tollgate_testkit::{items, text};
 

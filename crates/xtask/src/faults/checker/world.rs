@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::event::{Change, Event, Labels, Quota, State, Workload};
+use super::event::{Change, Event, Labels, Quota};
+use super::workload::{State, Workload};
 use tollgate_testkit::{Amounts, GATING_LABEL, UNIT};
 
 /// What administrators set.

@@ -24,7 +24,7 @@ pub(super) async fn live(mut actor: Actor) {
     if let Some(pod) = created {
         for _ in 0..2 {
             sleep(seconds(&mut actor.rng, 1..12)).await;
-            // A pod that still waits is resized too, which must not slip past its lift.
+            // A pod that still waits is resized too, which must not slip past its ungating.
             if actor.rng.u32(..3) == 0 {
                 let size = json!({"requests": {"cpu": actor.rng.u32(1..4).to_string()}});
                 actor.note("resize a pod", namespace.resize(&pod, "main", size).await);

@@ -1,12 +1,11 @@
 //! Quantities are read and printed as the API server does.
 
+use super::pick;
 use anyhow::Result;
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tollgate_core::quantity::Quantity;
+use tollgate_core::Quantity;
 use tollgate_testkit::{Identity, Kind, Namespace, PodBuilder, Sandbox};
-
-use super::pick;
 
 const SUFFIXES: [&str; 24] = [
     "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "e0", "e1", "E3", "e+5",

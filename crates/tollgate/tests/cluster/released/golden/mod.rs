@@ -28,7 +28,7 @@ pub fn add(plans: &mut Plans) {
         stored::objects_are_signed,
         stored::the_crds_are_printed,
     ]);
-    scene.last(tests![stored::the_journal_lists_lifts_and_covers, peer::replicas_ask_and_answer_the_same]);
+    scene.last(tests![stored::the_journal_lists_ungatings_and_allowances, peer::replicas_ask_and_answer_the_same]);
     plans.short.push(scene.into());
 }
 

@@ -38,19 +38,19 @@ pub async fn the_crds_are_printed(_: &Scene) -> Result<()> {
     check_lines("schemas.txt", &facts)
 }
 
-pub async fn the_journal_lists_lifts_and_covers(Scene { cluster, .. }: &Scene) -> Result<()> {
+pub async fn the_journal_lists_ungatings_and_allowances(Scene { cluster, .. }: &Scene) -> Result<()> {
     let ((open, _), (shut, quota)) =
         tokio::try_join!(limited(cluster, "open", &[("pods", "1")]), limited(cluster, "shut", &[("pods", "0")]))?;
     shut.wait_held(&shut.create(PodBuilder::named("waiting")).await?).await?;
-    let lift = cluster.proxy.inject(Requests::writes().of("pods"), Fault::Hold);
+    let ungate = cluster.proxy.inject(Requests::writes().of("pods"), Fault::Hold);
     quota.set_hard(&[("pods", "1")]).await?;
-    lift.wait_hit().await?;
+    ungate.wait_hit().await?;
     // Unseen, its room stays on the Lease.
     let watch = cluster.proxy.inject(Requests::watches().of("pods"), Fault::Stall);
     open.create(PodBuilder::named("urgent").priority_class(HIGH).active_deadline(60)).await?;
     let lease = Objects::namespaced(&cluster.admin(), Kind::LEASE, "aaq").get("aaq-controller").await?;
-    lift.lift();
-    watch.lift();
+    ungate.ungate();
+    watch.ungate();
 
     let journal = text(&lease["metadata"]["annotations"]["tollgate.dev/journal"]);
     record("journal.json", journal)?;

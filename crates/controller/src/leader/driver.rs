@@ -1,0 +1,107 @@
+//! Steps the leader's engine, and carries out what it asks for.
+
+use super::writes::Writer;
+use crate::engine::SharedEngine;
+use crate::events::EventQueue;
+use crate::protection::Protector;
+use crate::quotas::store::Quotas;
+use crate::sidecars::Sidecars;
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use std::time::Duration;
+use tokio::sync::{Notify, Semaphore};
+use tollgate_api::kind::Kind;
+use tollgate_api::view::meta::Head;
+use tollgate_core::Name;
+use tollgate_core::action::{Action, CatchUp, Outcome};
+use tollgate_core::event::Event;
+use tollgate_kube::Cluster;
+use tollgate_kube::watches::Watches;
+
+/// The engine's timers are no finer than this.
+const TICK: Duration = Duration::from_millis(100);
+/// The most writes to pods at once. Each takes a connection.
+const WRITERS: usize = 16;
+
+pub struct Driver {
+    pub cluster: &'static Cluster,
+    pub engine: &'static SharedEngine,
+    pub watches: &'static Watches,
+    pub sidecars: &'static Sidecars,
+    pub quotas: &'static Quotas,
+    pub protector: &'static Protector,
+    pub events: &'static EventQueue,
+    pub writer: Writer,
+}
+
+impl Driver {
+    /// It never ends.
+    pub async fn run(&self, journal_wanted: &Notify) {
+        let writers = Semaphore::new(WRITERS);
+        let mut under_way = FuturesUnordered::new();
+        let mut tick = tokio::time::interval(TICK);
+        tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            let current = self.watches.are_current();
+            let actions = {
+                let mut engine = self.engine.lock();
+                engine.apply(Event::WatchesCurrent(current));
+                let actions = engine.step();
+                if engine.view().scheduler.journal_wanted() {
+                    journal_wanted.notify_one();
+                }
+                actions
+            };
+            self.sidecars.wake();
+            under_way.extend(actions.into_iter().filter_map(|action| self.start(action, &writers)));
+            tokio::select! {
+                Some(()) = under_way.next() => {}
+                () = self.engine.changed() => tokio::task::yield_now().await,
+                _ = tick.tick() => {}
+            }
+        }
+    }
+
+    /// Returns what is left to do, for an action that calls the API server.
+    fn start<'a>(&'a self, action: Action, writers: &'a Semaphore) -> Option<BoxFuture<'a, ()>> {
+        let writer = &self.writer;
+        match action {
+            Action::Ungate(ungating) => return Some(in_turn(writers, writer.ungate(ungating))),
+            Action::DeferGrowth(vmi, lacking) => return Some(in_turn(writers, writer.defer_growth(vmi, lacking))),
+            Action::Fence(pod) => return Some(writer.fence(pod).boxed()),
+            Action::MarkWaived(pod) => return Some(writer.mark_waived(pod).boxed()),
+            Action::CatchUp(wanted) => return Some(self.catch_up(wanted).boxed()),
+            Action::ReadNamespace(name) => return Some(self.read_namespace(name).boxed()),
+            Action::Notice(notice) => self.events.warn(notice.into()),
+            Action::UpdateStatus(key) => self.quotas.usage_changed(key),
+            Action::ReviewClaim(claim) => self.protector.review(claim),
+            Action::StepAgain => self.engine.wake(),
+        }
+        None
+    }
+
+    async fn catch_up(&self, wanted: CatchUp) {
+        let Some(watch) = self.watches.of(wanted.kind.into()) else { return };
+        let part = watch.source.clone().within(&wanted.namespace);
+        if wanted.names.is_empty() {
+            watch.catch_up(self.cluster, &part).await;
+        }
+        for name in &wanted.names {
+            watch.catch_up(self.cluster, &part.clone().named(name)).await;
+        }
+        self.engine.report(Outcome::CaughtUp(wanted));
+    }
+
+    async fn read_namespace(&self, name: Name) {
+        let live = self.cluster.get::<Head>(&Kind::NAMESPACE.path("", &name)).await;
+        self.engine.report(Outcome::NamespaceRead(name, live.ok().map(|head| head.metadata.into_namespace())));
+    }
+}
+
+fn in_turn<'a>(writers: &'a Semaphore, write: impl Future<Output = ()> + Send + 'a) -> BoxFuture<'a, ()> {
+    Box::pin(async move {
+        let _turn = writers.acquire().await;
+        write.await;
+    })
+}

@@ -1,0 +1,6 @@
+//! One replica leads. It alone gives room away, and writes anything but certificates.
+
+pub mod driver;
+pub mod election;
+pub mod term;
+pub mod writes;

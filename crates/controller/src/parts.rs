@@ -1,0 +1,139 @@
+//! Makes a replica's handles, and gives each part those that it needs.
+
+use crate::counters::Counters;
+use crate::credentials::Credentials;
+use crate::engine::SharedEngine;
+use crate::events::EventQueue;
+use crate::feeds::Feeds;
+use crate::health::Probes;
+use crate::leader::{driver::Driver, election::Candidacy, term::Term, writes::Writer};
+use crate::metrics::{Metrics, quotas::QuotaMetrics, replica::ReplicaMetrics};
+use crate::options::Options;
+use crate::peer::Peer;
+use crate::policy::Policy;
+use crate::protection::Protector;
+use crate::quotas::served::ServedKinds;
+use crate::quotas::{copies::Copies, managed::ManagedQuotas, reconciler::Reconciler, status::Statuses, store::Quotas};
+use crate::registration::Registration;
+use crate::settings::LiveSettings;
+use crate::sidecars::Sidecars;
+use crate::stop::Stop;
+use crate::upkeep::{checks::Checks, renewal::Renewal, repair::Repair};
+use crate::webhooks::claims::{delete::DeleteWebhook, render::RenderWebhook, reserve::ClaimWebhooks};
+use crate::webhooks::{
+    pods::PodWebhooks, quotas::QuotaWebhook, router::Router, server::WebhookServer, vmis::VmiWebhooks,
+};
+use tollgate_api::kinds::KINDS;
+use tollgate_kube::Source;
+use tollgate_kube::access::Site;
+use tollgate_kube::installer::Installer;
+use tollgate_kube::watches::Watches;
+
+/// What `run` starts and stops.
+pub struct Parts {
+    pub watches: &'static Watches,
+    pub feeds: &'static Feeds,
+    pub renewal: &'static Renewal,
+    pub sidecars: &'static Sidecars,
+    pub webhooks: &'static WebhookServer,
+    pub candidacy: &'static Candidacy,
+    pub probes: Probes,
+    pub settings: &'static LiveSettings,
+    pub stop: &'static Stop,
+}
+
+/// A process is one replica, so its parts live as long as it does.
+pub fn lasting<T>(part: T) -> &'static T {
+    Box::leak(Box::new(part))
+}
+
+pub fn assemble(options: &'static Options, site: &'static Site, installer: Option<&'static dyn Installer>) -> Parts {
+    let (cluster, own_namespace) = (&site.cluster, site.namespace.as_str());
+    let watches = lasting(Watches::default());
+    for row in KINDS.iter().filter(|row| row.watched_for.is_some()) {
+        watches.add(*row, Source::of_row(row, "", own_namespace));
+    }
+    let engine = lasting(SharedEngine::new(options.timing));
+    let settings = lasting(LiveSettings::new(own_namespace));
+    let credentials = lasting(Credentials::default());
+    let registration = lasting(Registration::default());
+    let checks = lasting(Checks::default());
+    let counters = lasting(Counters::default());
+    let events = lasting(EventQueue::default());
+    let stop = lasting(Stop::default());
+
+    let quotas = lasting(Quotas::new(engine));
+    let served = lasting(ServedKinds::new(cluster, quotas));
+    let sidecars = lasting(Sidecars::new(engine, watches));
+    let peer = lasting(Peer::new(engine, credentials, stop, own_namespace));
+    let policy =
+        lasting(Policy { engine, watches, settings, registration, own_namespace, stands_alone: installer.is_some() });
+    let protector = lasting(Protector { cluster, engine, watches, settings, events, reviews: Default::default() });
+    let repair = lasting(Repair { site, installer, credentials, settings, registration, policy, checks });
+    let renewal =
+        Renewal { site, installer, credentials, settings, registration, watches, checks, keys: Default::default() };
+    let feeds = Feeds {
+        own_namespace,
+        engine,
+        watches,
+        settings,
+        credentials,
+        registration,
+        checks,
+        quotas,
+        served,
+        sidecars,
+        events,
+    };
+
+    let render = lasting(RenderWebhook { cluster, engine, settings, registration, counters });
+    let router = Router {
+        site,
+        pods: PodWebhooks { cluster, engine, peer, sidecars, settings, credentials, counters },
+        vmis: VmiWebhooks { peer, credentials },
+        claims: ClaimWebhooks { engine, watches, peer, policy, settings, credentials, render },
+        deletes: DeleteWebhook { cluster, engine, watches, protector, settings, credentials, counters },
+        render,
+        quotas: QuotaWebhook { cluster, engine, policy, served },
+    };
+
+    let writer = Writer { cluster, engine, credentials, counters };
+    let driver = Driver { cluster, engine, watches, sidecars, quotas, protector, events, writer };
+    let reconciler = Reconciler {
+        watches,
+        quotas,
+        policy,
+        checks,
+        served,
+        managed: ManagedQuotas { cluster, engine, quotas, policy },
+        statuses: Statuses { cluster, quotas, policy, served, events },
+        copies: Copies { cluster, engine, quotas, policy },
+    };
+    let term = Term {
+        cluster,
+        engine,
+        watches,
+        peer,
+        stop,
+        drain: options.drain,
+        driver,
+        reconciler,
+        protector,
+        repair,
+        events,
+    };
+
+    let replica = ReplicaMetrics { engine, watches, credentials, sidecars };
+    let metrics = Metrics { counters, replica, quotas: QuotaMetrics { engine, quotas, policy } };
+    Parts {
+        watches,
+        feeds: lasting(feeds),
+        renewal: lasting(renewal),
+        sidecars,
+        webhooks: lasting(WebhookServer { router, peer, credentials, counters, stop, memory: Default::default() }),
+        candidacy: lasting(Candidacy { options, site, engine, watches, settings, quotas, events, peer, stop, term }),
+        probes: Probes { engine, watches, settings, peer, repair, stop, metrics, was_registered: false.into() },
+        settings,
+        stop,
+    }
+}

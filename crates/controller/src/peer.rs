@@ -1,0 +1,220 @@
+//! Gets a request decided by the leader, whether that is this replica or another.
+
+use crate::credentials::Credentials;
+use crate::engine::SharedEngine;
+use crate::stop::Stop;
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use parking_lot::Mutex;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep, timeout};
+use tollgate_api::format::peer;
+use tollgate_api::webhooks::route::Route;
+use tollgate_core::action::{Outcome, Pending};
+use tollgate_core::admission::request::{Answer, Call, Decision, Object, Request, RetryCause};
+use tollgate_kube::certificate::service_name;
+
+/// How much longer a follower waits for the leader than the leader waits for its journal.
+const HOP: Duration = Duration::from_secs(1);
+/// How long a follower still listens for the answer about a pod that it has gated meanwhile.
+const LATE_WITHIN: Duration = Duration::from_secs(10);
+/// After a failed call, pods that can wait take the gate for this long without trying.
+const SHUN_FOR: Duration = Duration::from_secs(1);
+/// How long a request that cannot wait at the gate waits here for the watches.
+const UNSEEN_WITHIN: Duration = Duration::from_secs(2);
+/// How long it waits for a successor, when the leader hands over.
+const SUCCESSOR_WITHIN: Duration = Duration::from_secs(6);
+
+type Channel = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it cannot read the request")]
+struct NotUnderstood;
+
+pub struct Peer {
+    engine: &'static SharedEngine,
+    credentials: &'static Credentials,
+    stop: &'static Stop,
+    own_namespace: &'static str,
+    link: Mutex<Link>,
+}
+
+#[derive(Default)]
+struct Link {
+    leader: Option<SocketAddr>,
+    seen_alive: bool,
+    shunned_until: Option<Instant>,
+    announced: Option<Instant>,
+    channel: Option<(Arc<rustls::ClientConfig>, Channel)>,
+}
+
+impl Peer {
+    pub fn new(
+        engine: &'static SharedEngine,
+        credentials: &'static Credentials,
+        stop: &'static Stop,
+        own_namespace: &'static str,
+    ) -> Self {
+        Self { engine, credentials, stop, own_namespace, link: Mutex::default() }
+    }
+
+    /// `renewed` says that another replica has just been seen to write the Lease.
+    pub fn set_leader(&self, leader: Option<SocketAddr>, renewed: bool) {
+        let link = &mut *self.link.lock();
+        if std::mem::replace(&mut link.leader, leader) != leader {
+            link.shunned_until = None;
+        }
+        link.seen_alive |= renewed;
+    }
+
+    /// When this replica, as leader, last let a request that cannot wait at the gate through its first call.
+    pub fn last_announced(&self) -> Option<Instant> {
+        self.link.lock().announced
+    }
+
+    fn is_shunned(&self) -> bool {
+        self.link.lock().shunned_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Whether another replica has been seen leading since this one started.
+    pub fn has_seen_leader(&self) -> bool {
+        self.link.lock().seen_alive
+    }
+}
+
+/// How long a request waits for the journal that lists it. Giving up on a first call costs little, since a pod
+/// then takes the gate. Giving up on a second fails the write, so that has most of the webhook's 10 s.
+fn journal_within(call: Call) -> Duration {
+    match call {
+        Call::Screen { .. } | Call::Announce | Call::Insist | Call::Abandon { .. } => Duration::from_secs(2),
+        Call::Create { .. } | Call::Update => Duration::from_secs(8),
+    }
+}
+
+/// Takes back room that nobody was told of, also when the caller hangs up and the request is dropped.
+struct Unanswered {
+    engine: &'static SharedEngine,
+    pending: Option<Pending>,
+}
+
+impl Drop for Unanswered {
+    fn drop(&mut self) {
+        if let Some(pending) = self.pending {
+            self.engine.report(Outcome::Unanswered(pending));
+        }
+    }
+}
+
+async fn post(channel: Channel, url: String, body: String) -> Result<Answer> {
+    let response = channel.request(http::Request::post(url).body(Full::from(body))?).await?;
+    ensure!(response.status() != http::StatusCode::BAD_REQUEST, NotUnderstood);
+    ensure!(response.status().is_success(), "it answered {}", response.status());
+    let body = Limited::new(response.into_body(), 1 << 20).collect().await.map_err(anyhow::Error::from_boxed)?;
+    Ok(peer::decode_answer(&body.to_bytes())?)
+}
+
+impl Peer {
+    /// Asks whichever replica leads, and waits a little where a write cannot wait at the gate.
+    pub async fn decide(&self, mut request: Request) -> Answer {
+        let started = Instant::now();
+        loop {
+            let leads = self.engine.holds_lease();
+            let answer = if leads { self.decide_here(&request).await } else { self.ask_leader(&request).await };
+            match (&answer, request.call) {
+                (Answer::Retry(RetryCause::Unseen), Call::Announce) if started.elapsed() < UNSEEN_WITHIN => {}
+                (Answer::Retry(RetryCause::Unseen), Call::Announce) => request.call = Call::Insist,
+                // A leader that cannot be reached has died, and its Lease outlasts any request.
+                (Answer::Retry(RetryCause::NoLeader), Call::Announce | Call::Insist)
+                    if started.elapsed() < SUCCESSOR_WITHIN && !self.is_shunned() => {}
+                _ => return answer,
+            }
+            sleep(Duration::from_millis(25)).await;
+        }
+    }
+
+    pub async fn decide_here(&self, request: &Request) -> Answer {
+        let announces = matches!(request.call, Call::Announce | Call::Insist);
+        if announces && self.stop.is_requested() {
+            // Its ticket would end with this term.
+            return Answer::Retry(RetryCause::NoLeader);
+        }
+        let (Decision { answer, after }, stored) = self.engine.admit(request);
+        if announces && answer == Answer::Admit {
+            self.link.lock().announced = Some(Instant::now());
+        }
+        let Some(pending) = after else { return answer };
+        let mut unanswered = Unanswered { engine: self.engine, pending: Some(pending) };
+        if let Some(mut stored) = stored
+            && timeout(journal_within(request.call), stored.wait_for(|stored| *stored >= pending.revision))
+                .await
+                .is_ok_and(|seen| seen.is_ok())
+        {
+            unanswered.pending = None;
+            return answer;
+        }
+        request.call.fallback(RetryCause::NoLeader)
+    }
+
+    async fn ask_leader(&self, request: &Request) -> Answer {
+        let shunned = self.is_shunned();
+        let leader = self.link.lock().leader;
+        let fallback = request.call.fallback(RetryCause::NoLeader);
+        let Some(leader) = leader.filter(|_| !(shunned && fallback == Answer::Gate)) else { return fallback };
+        match self.call(leader, request).await {
+            Ok(answer) => answer,
+            // A leader of an earlier release leaves `count/pods` with the managed quota.
+            Err(error) if error.is::<NotUnderstood>() && matches!(request.object, Object::Waiting(_)) => Answer::Admit,
+            Err(error) => {
+                if !shunned {
+                    tracing::warn!(%leader, error = format!("{error:#}"), "cannot reach the leader");
+                }
+                self.link.lock().shunned_until = Some(Instant::now() + SHUN_FOR);
+                fallback
+            }
+        }
+    }
+
+    /// The leader proves itself with the webhooks' certificate, and the follower with the signed path.
+    async fn call(&self, leader: SocketAddr, request: &Request) -> Result<Answer> {
+        let (channel, url) =
+            (self.channel()?, format!("https://{leader}{}", Route::Peer.path(&self.credentials.keys())));
+        let mut answer = Box::pin(post(channel.clone(), url.clone(), peer::encode_request(request.clone())));
+        let outcome = timeout(journal_within(request.call) + HOP, &mut answer).await;
+        if let (Err(_), Call::Screen { content, .. }) = (&outcome, request.call) {
+            // A slow leader may yet hold room for the pod, which would then wait 35 s behind itself.
+            let abandon = peer::encode_request(Request { call: Call::Abandon { content }, ..request.clone() });
+            tokio::spawn(timeout(LATE_WITHIN, async move {
+                if let Ok(Answer::Admit) = answer.await {
+                    let _ = post(channel, url, abandon).await;
+                }
+            }));
+        }
+        outcome.context("no answer in time")?
+    }
+
+    fn channel(&self) -> Result<Channel> {
+        let tls = self.credentials.client().context("no certificates yet")?;
+        let link = &mut *self.link.lock();
+        if let Some((_, channel)) = link.channel.as_ref().filter(|(built_for, _)| Arc::ptr_eq(built_for, &tls)) {
+            return Ok(channel.clone());
+        }
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let name = FixedServerNameResolver::new(service_name(self.own_namespace).try_into()?);
+        let connector = HttpsConnectorBuilder::new().with_tls_config((*tls).clone()).https_only();
+        let connector = connector.with_server_name_resolver(name).enable_http1().wrap_connector(tcp);
+        let channel = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_max_idle_per_host(64)
+            .build(connector);
+        Ok(link.channel.insert((tls, channel)).1.clone())
+    }
+}

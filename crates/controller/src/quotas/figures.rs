@@ -1,0 +1,161 @@
+//! Works out a quota's status.
+
+use super::store::Quotas;
+use crate::policy::Policy;
+use std::collections::HashMap;
+use std::sync::Arc;
+use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, NamespaceAmounts, Report};
+use tollgate_api::crd::{Condition, QuantityText, ResourceList};
+use tollgate_api::view::quota::StoredQuota;
+use tollgate_core::limits::ledger::Sum;
+use tollgate_core::limits::quota::Limit;
+use tollgate_core::policy::conditions::{Finding, Topic, conditions};
+use tollgate_core::{Amount, Name, Quantity};
+
+/// Up to this many namespaces, a cluster quota lists them all.
+pub const MAX_LISTED_IN_FULL: usize = 100;
+/// The most bytes that the list of namespaces takes. etcd stores 1.5 MiB at most.
+const MAX_LIST_BYTES: usize = 600 << 10;
+
+/// What the ledger and the managed quota hold for one quota, at one moment.
+pub struct Figures<'a> {
+    ours: &'a StoredQuota,
+    hard: ResourceList,
+    total: Vec<Sum>,
+    /// Each namespace, whether it is gated, and its sums.
+    pub namespaces: Vec<(Name, bool, Vec<Sum>)>,
+    delegated: Vec<&'a Limit>,
+    native: Option<Arc<StoredQuota>>,
+}
+
+fn canonical(written: &QuantityText) -> QuantityText {
+    let text = written.text();
+    let exact = text.parse::<Quantity>().ok().filter(|quantity| quantity.amount.nanos().abs() <= Amount::MAX.nanos());
+    QuantityText::Text(exact.map_or_else(|| text.into_owned(), |quantity| quantity.to_string()))
+}
+
+fn zero() -> QuantityText {
+    QuantityText::Text("0".into())
+}
+
+impl<'a> Figures<'a> {
+    /// `None` while the engine and the store hold different versions of the quota.
+    pub fn take(policy: &Policy, quotas: &Quotas, ours: &'a StoredQuota) -> Option<Self> {
+        let view = &ours.view;
+        let (total, namespaces, delegated, managed) = policy.with_setup(|engine, setup| {
+            let usage = engine.usage(ours.key()).filter(|usage| usage.quota == view.quota)?;
+            let namespaces =
+                usage.namespaces.iter().map(|(name, sums)| (name.clone(), engine.limits.is_gated(name), sums.clone()));
+            let counting = engine.counting(setup);
+            let managed = counting.managed(ours.key()).map(|native| native.quota.key.clone());
+            Some((usage.total.clone(), namespaces.collect(), counting.delegated(&view.quota), managed))
+        })?;
+        Some(Self {
+            ours,
+            hard: view
+                .spec
+                .hard
+                .iter()
+                .flatten()
+                .filter(|(_, written)| **written != QuantityText::Blank)
+                .map(|(name, written)| (name.clone(), canonical(written)))
+                .collect(),
+            total,
+            namespaces,
+            delegated,
+            native: managed.and_then(|key| quotas.get(&key)),
+        })
+    }
+
+    fn amounts(&self, sums: &[Sum], native: Option<&Amounts>) -> Amounts {
+        let mut used: ResourceList = self.hard.keys().map(|name| (name.clone(), zero())).collect();
+        for (limit, sum) in self.ours.view.quota.limits.iter().zip(sums) {
+            // The ledger counts claims too, and stands in until native quota has counted.
+            let by_native = native
+                .filter(|_| self.delegated.contains(&limit))
+                .and_then(|native| native.used.as_ref()?.get(limit.name.as_str()));
+            let amount = by_native.map_or_else(|| QuantityText::Text(limit.resource.show(sum.used)), canonical);
+            used.insert(limit.name.to_string(), amount);
+        }
+        Amounts { hard: Some(self.hard.clone()), used: Some(used) }
+    }
+
+    /// Every namespace's part.
+    pub fn parts(&self) -> Vec<NamespaceAmounts> {
+        let native = self.native.iter().flat_map(|native| native.status.namespaces.iter().flatten());
+        let native: HashMap<&str, &Amounts> = native.map(|part| (part.namespace.as_str(), &part.status)).collect();
+        let part = |(name, _, sums): &(Name, bool, Vec<Sum>)| NamespaceAmounts {
+            namespace: name.to_string(),
+            status: self.amounts(sums, native.get(name.as_str()).copied()),
+        };
+        self.namespaces.iter().map(part).collect()
+    }
+
+    /// The total, and the same on one line.
+    pub fn total(&self) -> (Amounts, String) {
+        let total = self.amounts(&self.total, self.native.as_ref().map(|native| &native.status.total));
+        let used = total.used.iter().flatten().zip(self.hard.values());
+        let summary: Vec<String> =
+            used.map(|((name, used), hard)| format!("{name}: {}/{}", used.text(), hard.text())).collect();
+        (total, summary.join(", "))
+    }
+
+    pub fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
+        let (total, summary) = self.total();
+        let waived = self
+            .ours
+            .view
+            .quota
+            .limits
+            .iter()
+            .zip(&self.total)
+            .filter(|(limit, sum)| !sum.waived.is_zero() && !self.delegated.contains(limit));
+        let waived: ResourceList = waived
+            .map(|(limit, sum)| (limit.name.to_string(), QuantityText::Text(limit.resource.show(sum.waived))))
+            .collect();
+        let report = Report {
+            summary: Some(summary),
+            waived: (!waived.is_empty()).then_some(waived),
+            conditions: Some(conditions(findings).map(|(topic, failure)| self.condition(topic, failure)).collect()),
+        };
+        let (namespaces, trimmed) =
+            if self.ours.key().kind.is_namespaced() { (None, None) } else { self.listed_parts() };
+        ClusterQuotaStatus { total, namespaces, trimmed, report }
+    }
+
+    fn listed_parts(&self) -> (Option<Vec<NamespaceAmounts>>, Option<String>) {
+        let (mut parts, selected) = (self.parts(), self.namespaces.len());
+        let room = MAX_LIST_BYTES / (120 + self.hard.keys().map(|name| 2 * (name.len() + 30)).sum::<usize>());
+        if selected <= MAX_LISTED_IN_FULL.min(room) {
+            return (Some(parts), None);
+        }
+        parts.retain(|part| part.status.used.iter().flatten().any(|(_, used)| *used != zero()));
+        let busy = parts.len();
+        parts.truncate(room);
+        let listed = if busy > room { format!("the first {room} of the {busy}") } else { format!("the {busy}") };
+        (Some(parts), Some(format!("{selected} namespaces are selected; only {listed} that use something are listed")))
+    }
+
+    fn condition(&self, topic: Topic, failure: Option<Finding>) -> Condition {
+        let (status, reason) = failure.as_ref().map_or(("True", "AsExpected"), |failure| ("False", failure.reason));
+        let name = format!("{topic:?}");
+        let before = self
+            .ours
+            .status
+            .report
+            .conditions
+            .iter()
+            .flatten()
+            .find(|before| before.r#type == name && before.status == status);
+        let since = before.and_then(|before| before.last_transition_time.clone());
+        Condition {
+            r#type: name,
+            status: status.into(),
+            reason: Some(reason.into()),
+            message: failure.map(|failure| failure.message),
+            observed_generation: Some(self.ours.view.meta.generation),
+            last_transition_time: since.or_else(|| Some(format!("{:.0}", jiff::Timestamp::now()))),
+            last_heartbeat_time: None,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The webhook configurations as the cluster has them.
+
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use tollgate_api::names::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATIONS};
+use tollgate_api::webhooks::configuration::Configuration;
+use tollgate_core::Name;
+use tollgate_core::policy::counting::{Named, Naming};
+use tollgate_core::settings::Suspension;
+
+#[derive(Default)]
+pub struct Registration(Mutex<Live>);
+
+#[derive(Default)]
+struct Live {
+    configurations: HashMap<Name, Configuration>,
+    naming: Arc<Naming>,
+    /// `None` until a configuration has been seen.
+    open: Option<Suspension>,
+}
+
+/// What a change to one configuration has changed for quotas.
+pub struct Reregistered {
+    /// The namespaces that have been named, or are named no more.
+    pub renamed: Vec<Name>,
+    /// The webhooks are open in other places than before.
+    pub reopened: bool,
+}
+
+impl Registration {
+    pub fn get(&self, name: &str) -> Option<Configuration> {
+        self.0.lock().configurations.get(name).cloned()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.lock().configurations.contains_key(name)
+    }
+
+    /// Those that have one of our names.
+    pub fn ours(&self) -> Vec<Configuration> {
+        WEBHOOK_CONFIGURATIONS.into_iter().filter_map(|name| self.get(name)).collect()
+    }
+
+    /// The namespaces whose claims or pods reach Tollgate whatever their labels.
+    pub fn naming(&self) -> Arc<Naming> {
+        self.0.lock().naming.clone()
+    }
+
+    /// Call it before each write of the names, and write what it returns.
+    pub fn request(&self, wanted: &Named) -> Named {
+        Arc::make_mut(&mut self.0.lock().naming).request(wanted)
+    }
+
+    /// Where the webhooks for pods are not called.
+    pub fn open(&self) -> Suspension {
+        self.0.lock().open.clone().unwrap_or(Suspension::Everywhere)
+    }
+
+    /// For the end of a term. The next leader may keep a name that this one asked to take out.
+    pub fn forget_requests(&self) {
+        let Live { configurations, naming, .. } = &mut *self.0.lock();
+        *naming = Arc::default();
+        Arc::make_mut(naming)
+            .observe(configurations.get(VALIDATING_WEBHOOKS).map(Configuration::named).unwrap_or_default());
+    }
+
+    pub fn set(&self, name: Name, configuration: Option<Configuration>) -> Reregistered {
+        let Live { configurations, naming, open } = &mut *self.0.lock();
+        match configuration {
+            Some(configuration) => configurations.insert(name, configuration),
+            None => configurations.remove(&name),
+        };
+        let before = naming.clone();
+        Arc::make_mut(naming)
+            .observe(configurations.get(VALIDATING_WEBHOOKS).map(Configuration::named).unwrap_or_default());
+        let (before, now) = (before.staying(), naming.staying());
+        let renamed = (&before.claims ^ &now.claims).into_iter().chain(&before.pods ^ &now.pods).collect();
+
+        // The second call decides whether a pod gets in, so it is the validating webhooks that count.
+        let ours = |name| configurations.get(name).filter(|live| live.is_ours());
+        let validators = ours(MUTATING_WEBHOOKS).and(ours(VALIDATING_WEBHOOKS));
+        let now = Some(validators.map_or(Suspension::Everywhere, Configuration::openings));
+        Reregistered { renamed, reopened: std::mem::replace(open, now.clone()) != now }
+    }
+}

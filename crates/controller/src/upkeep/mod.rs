@@ -1,0 +1,5 @@
+//! Keeps the installation right, as far as that is a replica's job.
+
+pub mod checks;
+pub mod renewal;
+pub mod repair;

@@ -1,0 +1,12 @@
+//! The admission webhooks. `server` takes a call, `router` hands it to the webhook for its path, and `room` gets the
+//! leader's answer.
+
+pub mod claims;
+pub mod pods;
+pub mod quotas;
+mod review;
+mod room;
+pub mod router;
+pub mod server;
+mod settings;
+pub mod vmis;

@@ -1,0 +1,44 @@
+//! Which webhook answers which route.
+
+use super::claims::delete::DeleteWebhook;
+use super::claims::render::RenderWebhook;
+use super::claims::reserve::ClaimWebhooks;
+use super::pods::PodWebhooks;
+use super::quotas::QuotaWebhook;
+use super::review::{Denied, Reply, Request};
+use super::settings;
+use super::vmis::VmiWebhooks;
+use tollgate_api::webhooks::route::Route;
+use tollgate_kube::access::Site;
+
+pub struct Router {
+    pub site: &'static Site,
+    pub pods: PodWebhooks,
+    pub vmis: VmiWebhooks,
+    pub claims: ClaimWebhooks,
+    pub deletes: DeleteWebhook,
+    pub render: &'static RenderWebhook,
+    pub quotas: QuotaWebhook,
+}
+
+impl Router {
+    pub(super) async fn review(&self, route: Route, request: &Request<'_>) -> Reply {
+        match route {
+            Route::Gate => self.pods.gate(request),
+            Route::Admit => self.pods.admit(request).await,
+            Route::Reserve => self.pods.reserve(request).await,
+            Route::Announce => self.pods.announce(request).await,
+            Route::Guard => self.pods.guard(request).await,
+            Route::Job => self.pods.sign_job(request),
+            Route::VmiAnnounce => self.vmis.announce(request).await,
+            Route::VmiGuard => self.vmis.guard(request).await,
+            Route::ClaimAnnounce => self.claims.announce(request).await,
+            Route::ClaimReserve => self.claims.reserve(request).await,
+            Route::ClaimDelete => self.deletes.review(request).await,
+            Route::Render => self.render.review(request).await,
+            Route::Quotas => self.quotas.review(request).await,
+            Route::Settings => settings::review(self.site, request).await,
+            Route::Peer => Err(Denied::Forbidden("not a webhook".into())),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The TLS server for the webhooks, and its limits.
+
+use super::review::{self, Denied, Review};
+use super::router::Router;
+use crate::counters::Counters;
+use crate::credentials::Credentials;
+use crate::peer::Peer;
+use crate::stop::Stop;
+use http::header::CONNECTION;
+use http::{HeaderValue, Method, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::time::{Duration, Instant};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot, watch};
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+use tollgate_api::format::peer;
+use tollgate_api::webhooks::route::Route;
+use tollgate_kube::server::{HttpServer, Response, respond, text};
+
+/// An update carries two objects, and the API server takes 3 MiB for one.
+const MAX_BODY: usize = 8 << 20;
+/// The most bytes of requests held at once.
+const MAX_HELD: usize = 32 << 20;
+/// Bodies larger than an ordinary review leave part of that alone, so that a few of them cannot shut out every pod.
+const ORDINARY_BODY: usize = 64 << 10;
+const KEPT_FOR_ORDINARY: usize = 8 << 20;
+const LIMITS: HttpServer = HttpServer::keeping(2048);
+const READ_WITHIN: Duration = Duration::from_secs(5);
+const DISCARD_WITHIN: Duration = Duration::from_secs(3);
+const DRAIN_WITHIN: Duration = Duration::from_secs(3);
+
+/// HTTP/1.1 cannot close an idle connection without a race: a call may be on its way, and the API server fails a write
+/// whose call meets a closed connection. So each connection ends with this answer. A call that has crossed with it was
+/// never read, and the API server sends it to another replica.
+const FAREWELL: &[u8] =
+    b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 0\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+
+pub struct WebhookServer {
+    pub router: Router,
+    pub peer: &'static Peer,
+    pub credentials: &'static Credentials,
+    pub counters: &'static Counters,
+    pub stop: &'static Stop,
+    pub memory: Memory,
+}
+
+/// One permit for each byte of a request that may be held.
+pub struct Memory(Semaphore);
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self(Semaphore::new(MAX_HELD))
+    }
+}
+
+type Refusal = (StatusCode, String);
+
+/// Memory is counted as it arrives, so that a caller cannot take it all by announcing large bodies.
+async fn read<'a>(body: &mut Incoming, memory: &'a Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'a>>), Refusal> {
+    let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {MAX_BODY} bytes"));
+    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    if announced > MAX_BODY {
+        return Err(too_large());
+    }
+    let (mut bytes, mut held) = (Vec::new(), Vec::<SemaphorePermit<'_>>::new());
+    while let Some(frame) = body.frame().await {
+        let Ok(data) = frame.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?.into_data() else {
+            continue;
+        };
+        if bytes.len() + data.len() > MAX_BODY {
+            return Err(too_large());
+        }
+        let ordinary = announced.max(bytes.len() + data.len()) <= ORDINARY_BODY;
+        let permit = (memory.try_acquire_many(data.len() as u32).ok())
+            .filter(|_| ordinary || memory.available_permits() >= KEPT_FOR_ORDINARY)
+            .ok_or_else(|| (StatusCode::TOO_MANY_REQUESTS, "too many requests are under way".into()))?;
+        match held.first_mut() {
+            Some(first) => first.merge(permit),
+            None => held.push(permit),
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok((bytes, held))
+}
+
+impl WebhookServer {
+    /// Returns once `end` has come and the connections have been told.
+    pub async fn serve(&'static self, listener: TcpListener, end: oneshot::Receiver<()>) {
+        let closing = watch::Sender::new(());
+        let connect = |stream| {
+            let (tls, mut closing) = (self.credentials.server(), closing.subscribe());
+            async move {
+                let stream = timeout(READ_WITHIN, TlsAcceptor::from(tls?).accept(stream)).await.ok()?.ok()?;
+                self.converse(stream, &mut closing).await.ok()
+            }
+        };
+        tokio::select! {
+            _ = LIMITS.accept(listener, connect) => {}
+            _ = end => {}
+        }
+        closing.send_replace(());
+        let _ = timeout(DRAIN_WITHIN, closing.closed()).await;
+    }
+
+    async fn converse(
+        &self,
+        mut stream: TlsStream<TcpStream>,
+        closing: &mut watch::Receiver<()>,
+    ) -> anyhow::Result<()> {
+        let service = service_fn(|request| {
+            Box::pin(async {
+                let mut response = self.answer(request).await.unwrap_or_else(|(code, why)| text(code, why));
+                // A caller keeps its connection whatever the Service says, until it is told to make another.
+                if self.stop.is_requested() {
+                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                }
+                Ok::<_, Infallible>(response)
+            })
+        });
+        let mut connection = LIMITS.protocol().serve_connection(TokioIo::new(&mut stream), service);
+        tokio::select! {
+            ended = &mut connection => return Ok(ended?),
+            _ = closing.changed() => {}
+        }
+        Pin::new(&mut connection).graceful_shutdown();
+        connection.without_shutdown().await?;
+        stream.write_all(FAREWELL).await?;
+        stream.shutdown().await?;
+        // Or a call that has crossed would meet a reset, which can overtake the answer.
+        tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
+        Ok(())
+    }
+
+    async fn answer(&self, request: http::Request<Incoming>) -> Result<Response, Refusal> {
+        let started = Instant::now();
+        let route = Route::find(request.uri().path(), &self.credentials.keys())
+            .ok_or((StatusCode::NOT_FOUND, "no such webhook".into()))?;
+        if request.method() != Method::POST {
+            return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
+        }
+        let slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {READ_WITHIN:?}"));
+        let mut incoming = request.into_body();
+        let outcome = timeout(READ_WITHIN, read(&mut incoming, &self.memory.0)).await.map_err(slow)?;
+        if outcome.is_err() {
+            // A caller that is still sending would see a broken pipe in place of the refusal.
+            let _ = timeout(DISCARD_WITHIN, async { while let Some(Ok(_)) = incoming.frame().await {} }).await;
+        }
+        let (body, _held) = outcome?;
+        let unreadable = |error: serde_json::Error| {
+            (StatusCode::BAD_REQUEST, format!("not a valid AdmissionReview: {:.200}", error.to_string()))
+        };
+
+        let json = if route == Route::Peer {
+            let request = peer::decode_request(&body).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+            peer::encode_answer(self.peer.decide_here(&request).await)
+        } else {
+            let Review { request } = serde_json::from_slice(&body).map_err(unreadable)?;
+            let reply = self.router.review(route, &request).await;
+            match &reply {
+                Ok(_) => {}
+                Err(Denied::Exceeded(_)) => self.counters.admission("exceeded"),
+                Err(Denied::Retry(cause)) => self.counters.retry(cause.label()),
+                Err(_) => self.counters.admission("denied"),
+            }
+            review::encode(&request.uid, reply)
+                .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
+        };
+        self.counters.webhook(route.name(), started.elapsed());
+        Ok(respond(StatusCode::OK, "application/json", json))
+    }
+}

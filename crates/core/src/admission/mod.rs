@@ -1,0 +1,323 @@
+//! Decides on one webhook call: let the write in at once, send it to the gate, or refuse it.
+
+pub mod request;
+pub(crate) mod ticket;
+
+use crate::action::Pending;
+use crate::ids::{ReservationId, Revision, TicketKey};
+use crate::limits::Limits;
+use crate::limits::fit::Shortfall;
+use crate::limits::ledger::{Account, Charge};
+use crate::object::pod::{Gate, Pod};
+use crate::price::Pricing;
+use crate::price::offer::{NoOffer, Offer};
+use crate::price::prices::{Context, Prices};
+use crate::price::waivers::Candidate;
+use crate::schedule::Scheduler;
+use crate::schedule::allowances::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
+use crate::schedule::reservations::{Purpose, Wanted};
+use crate::volumes::chain::Unearned;
+use crate::volumes::checks::Fault;
+use crate::volumes::index::Volumes;
+use crate::volumes::settings::HostPath;
+use crate::{Name, Now, Resource};
+use request::{Answer, Call, Decision, Object, Request, RetryCause};
+use std::time::Duration;
+use ticket::{Ticket, Tickets};
+
+/// How long a hold outlives a call that may, but need not, have replaced it.
+const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
+
+/// What a decision reads and changes, lent out for one call.
+pub(crate) struct Admission<'a> {
+    pub now: Now,
+    pub tickets: &'a mut Tickets,
+    pub limits: &'a mut Limits,
+    pub scheduler: &'a mut Scheduler,
+    pub pricing: &'a mut Pricing,
+    pub volumes: &'a Volumes,
+}
+
+fn admitted(request: &Request, (reservation, revision): (ReservationId, Option<Revision>)) -> Decision {
+    let after = revision.map(|revision| Pending { revision, ticket: request.ticket, reservation });
+    Decision { answer: Answer::Admit, after }
+}
+
+impl Admission<'_> {
+    pub fn decide(&mut self, request: &Request) -> Decision {
+        let decided = match (request.call, &request.object) {
+            (Call::Screen { content, unique }, Object::Pod(pod)) => self.screen(request, pod, content, unique),
+            (Call::Screen { .. } | Call::Announce | Call::Insist, _) => self.announce(request),
+            (Call::Create { can_wait, generated_name }, _) => self.create(request, can_wait, generated_name),
+            (Call::Update, _) => self.update(request),
+            (Call::Abandon { content }, _) => {
+                self.abandon(request.ticket, |ticket| ticket.content == content);
+                Ok(Answer::Gate.into())
+            }
+        };
+        decided.unwrap_or_else(|cause| request.call.fallback(cause).into())
+    }
+
+    /// Undoes a decision whose journal could not be stored, and whose answer was therefore never given.
+    pub fn retract(&mut self, Pending { ticket, reservation, .. }: Pending) {
+        self.tickets.discard(ticket, |ticket| ticket.hold == Some(reservation));
+        self.scheduler.reservations().made_with(reservation).into_iter().for_each(|id| self.withdraw(id));
+    }
+
+    fn prices(&self) -> Prices<'_> {
+        self.pricing.read(Context { now: self.now, limits: self.limits, volumes: self.volumes })
+    }
+
+    fn offer(&self, object: &Object) -> Result<Offer, RetryCause> {
+        match object {
+            Object::Pod(pod) => self.prices().offer_pod(pod).map_err(|why| match why {
+                NoOffer::Unseen => RetryCause::Unseen,
+                NoOffer::Uncalculated => RetryCause::Unpriced,
+            }),
+            Object::Waiting(pod) => Ok(self.prices().offer_waiting(pod)),
+            Object::Claim(claim) => Ok(self.prices().offer_claim(claim)),
+            Object::Vmi(growth) => Ok(self.prices().offer_growth(growth)),
+        }
+    }
+
+    fn make_reservation(
+        &mut self,
+        namespace: &Name,
+        account: Option<Account>,
+        charge: Charge,
+        purpose: Purpose,
+    ) -> (ReservationId, Option<Revision>) {
+        self.scheduler.reserve(Wanted { namespace: namespace.clone(), account, charge, purpose }, self.limits, self.now)
+    }
+
+    fn withdraw(&mut self, id: ReservationId) {
+        self.scheduler.withdraw(id, self.limits);
+    }
+
+    fn abandon(&mut self, key: TicketKey, which: impl Fn(&Ticket) -> bool) {
+        let ticket = self.tickets.discard(key, which);
+        ticket.and_then(|ticket| ticket.hold).into_iter().for_each(|hold| self.withdraw(hold));
+    }
+
+    fn check_able(&self, journal_size: usize) -> Result<(), RetryCause> {
+        if !self.scheduler.is_spending() || !self.scheduler.is_leading(self.now) {
+            Err(RetryCause::NoLeader)
+        } else if self.scheduler.reservations().journal_size() > journal_size {
+            Err(RetryCause::Busy)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn issue_ticket(&mut self, key: TicketKey, hold: Option<ReservationId>, content: u64) {
+        self.tickets.issue(
+            key,
+            Ticket { hold, content, superseded: false, until: self.now.steady + self.scheduler.timing().write() },
+        );
+    }
+
+    fn has_line(&self, namespace: &str, charge: &Charge) -> bool {
+        self.limits.ledger().quotas_for(namespace, charge).any(|(id, _)| self.scheduler.line_length(id) > 0)
+    }
+
+    fn screen(&mut self, request: &Request, pod: &Pod, content: u64, unique: bool) -> Result<Decision, RetryCause> {
+        if let Some(earlier) = self.tickets.supersede(request.ticket, content) {
+            if unique {
+                self.withdraw(earlier);
+            } else {
+                self.scheduler.shorten_hold(earlier, self.now.steady + SUPERSEDED_HOLD);
+            }
+        }
+        if unique {
+            self.tickets.discard(request.ticket, |ticket| ticket.superseded);
+        }
+        self.check_able(SIZE_FOR_PODS_THAT_CAN_WAIT)?;
+        let charge = Charge {
+            scopes: pod.scopes.clone(),
+            usage: self.prices().calculated().offered(pod, pod.plain.clone()).ok_or(RetryCause::Unpriced)?,
+        };
+        let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
+        let clear = pod.role.is_none()
+            && pod.gate == Gate::Open
+            && self.limits.is_gated(&pod.id.namespace)
+            && self.limits.omission(pod).is_none()
+            && !self.tickets.is_full()
+            && !self.has_line(&pod.id.namespace, &charge)
+            && !self.prices().calculated().must_await_others(pod)
+            && !self.prices().volume_faults(pod).iter().any(|fault| fault.holds(self.volumes.policy.host_path))
+            && self.limits.ledger().shortfall(&pod.id.namespace, account.as_ref(), &charge).is_none();
+        if !clear {
+            return Ok(Answer::Gate.into());
+        }
+        let hold = (!request.dry_run).then(|| self.make_reservation(&pod.id.namespace, account, charge, Purpose::Hold));
+        self.issue_ticket(request.ticket, hold.map(|(id, _)| id), content);
+        Ok(hold.map_or(Answer::Admit.into(), |hold| admitted(request, hold)))
+    }
+
+    fn announce(&mut self, request: &Request) -> Result<Decision, RetryCause> {
+        self.check_able(SIZE_LIMIT)?;
+        if self.tickets.is_full() {
+            return Err(RetryCause::Busy);
+        }
+        let namespace = &request.object.id().namespace;
+        // A pod's webhook is called only in a gated namespace. If it looks otherwise, its quotas may too.
+        // The exception is one whose `count/pods` is on its way back to the managed quota.
+        let may_be_ungated = matches!(request.call, Call::Insist) && self.limits.counts_pods(namespace);
+        if self.limits.namespace(namespace).is_none()
+            || (matches!(request.object, Object::Pod(_)) && !self.limits.is_gated(namespace) && !may_be_ungated)
+        {
+            return Err(RetryCause::Unseen);
+        }
+        // A claim that is missing may only be on its way, and lead to a hostPath volume.
+        if let (Object::Pod(pod), Call::Announce, HostPath::Hold) =
+            (&request.object, request.call, self.volumes.policy.host_path)
+            && self
+                .prices()
+                .volume_faults(pod)
+                .iter()
+                .any(|fault| matches!(fault, Fault::Missing(_) | Fault::VolumeMissing(_)))
+        {
+            return Err(RetryCause::Unseen);
+        }
+        let Offer { charge, candidate, .. } = self.offer(&request.object)?;
+        // A running pod's price is usually known a moment later.
+        if matches!((&request.object, request.call), (Object::Pod(pod), Call::Announce) if self.prices().calculated().blocker(pod).is_some())
+        {
+            return Err(RetryCause::Unseen);
+        }
+        let may_become_free = candidate.and_then(|candidate| candidate.charged).is_some_and(|why| why.may_be_lag());
+        if may_become_free
+            && matches!(request.call, Call::Announce)
+            && self.limits.ledger().shortfall(namespace, None, &charge).is_some()
+        {
+            return Err(RetryCause::Unseen);
+        }
+        self.issue_ticket(request.ticket, None, 0);
+        Ok(Answer::Admit.into())
+    }
+
+    fn create(&mut self, request: &Request, can_wait: bool, generated_name: bool) -> Result<Decision, RetryCause> {
+        let id = request.object.id();
+        let offer = self.offer(&request.object);
+        if matches!(offer, Err(RetryCause::Unpriced)) {
+            // Or the pod's next attempt would wait behind the room that was held for this one.
+            self.abandon(request.ticket, |_| true);
+        }
+        let offer = offer?;
+        // A hold leaves the count out, so that a create which something else refuses does not use it up.
+        let (account, scopes) = (&offer.account, &offer.charge.scopes);
+        let usage = offer.charge.usage.only(|resource| *resource != Resource::POD_COUNT);
+        let reservations = self.scheduler.reservations();
+        let suffices = |ticket: &Ticket| {
+            let hold = reservations.get(ticket.hold?).filter(|hold| hold.namespace == id.namespace)?;
+            let same_account = matches!(hold.account, Account::Unnamed(_)) || hold.account == *account;
+            let enough = hold.charge.scopes == *scopes && usage.within(&hold.charge.usage);
+            (same_account && enough).then(|| hold.charge.usage == usage)
+        };
+        let rank = |ticket: &Ticket| (std::cmp::Reverse(suffices(ticket)), ticket.superseded);
+        let ticket = self.tickets.redeem(request.ticket, rank).ok_or(RetryCause::NoTicket)?;
+        let is_held = suffices(&ticket).is_some();
+
+        // The API server tries another name when a generated one is taken, and makes only the second call again.
+        // Once is enough for that, and more would let one ticket buy any number of reservations.
+        if generated_name && !ticket.superseded && self.limits.ledger().is_taken(&id.namespace, account) {
+            self.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
+        }
+        if let Some(hold) = ticket.hold {
+            self.withdraw(hold);
+        }
+        let count = Charge { scopes: scopes.clone(), usage: offer.charge.usage.excess_over(&usage) };
+        if let Some(short) = self.limits.ledger().shortfall(&id.namespace, Some(account), &count) {
+            return self.refuse(&id.namespace, account, &count, &short);
+        }
+        if is_held {
+            // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
+            return Ok(admitted(
+                request,
+                self.make_reservation(&id.namespace, Some(offer.account), offer.charge, request.object.purpose()),
+            ));
+        }
+        if can_wait && request.dry_run {
+            return Ok(Answer::Admit.into());
+        }
+        if let Object::Pod(pod) = &request.object
+            && let Some(fault) =
+                self.prices().volume_faults(pod).into_iter().find(|fault| fault.refuses(self.volumes.policy.host_path))
+        {
+            return Ok(Answer::Forbidden(fault.to_string()).into());
+        }
+        match self.reserve(request, offer)? {
+            Decision { answer: Answer::Exceeded(_), .. } if can_wait => Err(RetryCause::Outgrown),
+            decision => Ok(decision),
+        }
+    }
+
+    fn update(&mut self, request: &Request) -> Result<Decision, RetryCause> {
+        self.tickets.redeem(request.ticket, |_| ()).ok_or(RetryCause::NoTicket)?;
+        let id = request.object.id();
+        let seen =
+            self.prices().pods.get(id.uid).map(|pod| &pod.id).or(self.volumes.claim(id.uid).map(|claim| &claim.id));
+        let seen = seen.or_else(|| Some(&self.prices().vms.entry(&id.namespace, id.uid)?.id));
+        if seen.is_some_and(|seen| seen.version > id.version) {
+            // Such a write cannot land. The API server will ask again with the object as it is now.
+            return Ok(Answer::Admit.into());
+        }
+        self.reserve(request, self.offer(&request.object)?)
+    }
+
+    /// Room that only a former leader's reservations take is not known to be lacking.
+    fn refuse(
+        &self,
+        namespace: &Name,
+        account: &Account,
+        charge: &Charge,
+        short: &Shortfall,
+    ) -> Result<Decision, RetryCause> {
+        let fits_what_exists = || self.limits.ledger().fits_what_exists(namespace, account, charge);
+        let selects = |namespace: &str| {
+            self.limits.ledger().usage_of(&short.quota).is_some_and(|usage| usage.namespaces.contains_key(namespace))
+        };
+        if self.scheduler.reservations().has_inherited_in(selects) && fits_what_exists() {
+            return Err(RetryCause::HeldBack);
+        }
+        Ok(Answer::Exceeded(short.to_string()).into())
+    }
+
+    /// Decides at once. It may use the last of a quota, and passes the queue.
+    fn reserve(&mut self, request: &Request, offer: Offer) -> Result<Decision, RetryCause> {
+        self.check_able(SIZE_LIMIT)?;
+        if matches!(&request.object, Object::Pod(pod) if self.prices().calculated().blocker(pod).is_some()) {
+            return Err(RetryCause::Unpriced);
+        }
+        let (Offer { account, charge, candidate, besides }, namespace) = (offer, &request.object.id().namespace);
+        let waiver_held_back =
+            candidate.as_ref().is_some_and(|candidate| candidate.charged == Some(Unearned::HeldBack));
+        let charges: Vec<_> = [(namespace.clone(), account, charge)].into_iter().chain(besides).collect();
+        for (namespace, account, charge) in &charges {
+            match self.limits.ledger().shortfall(namespace, Some(account), charge) {
+                Some(_) if waiver_held_back => return Err(RetryCause::HeldBack),
+                Some(short) => return self.refuse(namespace, account, charge, &short),
+                None => {}
+            }
+        }
+        // Otherwise writes that keep failing could take each piece of room as the last one's is freed.
+        if matches!(request.object, Object::Pod(_) | Object::Vmi(_))
+            && self.scheduler.reservations().keep_failing_in(namespace, self.now.steady)
+            && charges.first().is_some_and(|(.., charge)| self.has_line(namespace, charge))
+        {
+            return Err(RetryCause::Yielding);
+        }
+        if request.dry_run {
+            return Ok(Answer::Admit.into());
+        }
+        let reservation = |(namespace, account, charge)| {
+            self.make_reservation(&namespace, Some(account), charge, request.object.purpose())
+        };
+        let reservations: Vec<_> = charges.into_iter().map(reservation).collect();
+        let Some((own, _)) = reservations.first() else { return Ok(Answer::Admit.into()) };
+        if let Some(candidate) = candidate.filter(Candidate::is_free) {
+            self.pricing.reserved(*own, request.object.id().uid, candidate);
+        }
+        Ok(admitted(request, (*own, reservations.iter().find_map(|(_, revision)| *revision))))
+    }
+}

@@ -1,0 +1,75 @@
+//! Links the two webhook calls of one request.
+//!
+//! The mutating call is known to come from the API server, and leaves a ticket. The validating
+//! call sees the final object but could come from anyone, so it gets nothing without one.
+
+use crate::Time;
+use crate::ids::{ReservationId, TicketKey};
+use smallvec::SmallVec;
+use std::collections::HashMap;
+
+/// The most requests that may be between their two calls. Past it, pods take the gate.
+pub const MAX_TICKETS: usize = 20_000;
+
+#[derive(Clone, Debug)]
+pub struct Ticket {
+    /// Room held for the request, so that the second call need not refuse it.
+    pub hold: Option<ReservationId>,
+    /// A digest of the object as the first call saw it.
+    pub content: u64,
+    /// A later call looked like a reinvocation of this one.
+    pub superseded: bool,
+    pub until: Time,
+}
+
+#[derive(Debug, Default)]
+pub struct Tickets {
+    by_key: HashMap<TicketKey, SmallVec<[Ticket; 1]>>,
+    count: usize,
+}
+
+impl Tickets {
+    pub fn is_full(&self) -> bool {
+        self.count >= MAX_TICKETS
+    }
+
+    pub fn issue(&mut self, key: TicketKey, ticket: Ticket) {
+        self.count += 1;
+        self.by_key.entry(key).or_default().push(ticket);
+    }
+
+    /// Marks an earlier ticket that this call may be the reinvocation of, and returns its hold.
+    /// The API server calls again only if the object has changed.
+    pub fn supersede(&mut self, key: TicketKey, content: u64) -> Option<ReservationId> {
+        let earlier =
+            self.by_key.get_mut(&key)?.iter_mut().find(|ticket| !ticket.superseded && ticket.content != content)?;
+        earlier.superseded = true;
+        earlier.hold
+    }
+
+    /// Drops one ticket that is `unwanted`, if there is one.
+    pub fn discard(&mut self, key: TicketKey, unwanted: impl Fn(&Ticket) -> bool) -> Option<Ticket> {
+        self.by_key.get(&key)?.iter().find(|ticket| unwanted(ticket))?;
+        self.redeem(key, |ticket| !unwanted(ticket))
+    }
+
+    /// Takes the ticket of lowest `rank`, and among those the oldest.
+    pub fn redeem<R: Ord>(&mut self, key: TicketKey, rank: impl Fn(&Ticket) -> R) -> Option<Ticket> {
+        let tickets = self.by_key.get_mut(&key)?;
+        let (best, _) = tickets.iter().enumerate().min_by_key(|(_, ticket)| rank(ticket))?;
+        let ticket = tickets.remove(best);
+        if tickets.is_empty() {
+            self.by_key.remove(&key);
+        }
+        self.count -= 1;
+        Some(ticket)
+    }
+
+    pub fn expire(&mut self, now: Time) {
+        self.by_key.retain(|_, tickets| {
+            tickets.retain(|ticket| ticket.until > now);
+            !tickets.is_empty()
+        });
+        self.count = self.by_key.values().map(SmallVec::len).sum();
+    }
+}

@@ -1,0 +1,312 @@
+//! Wires the parts together. It makes no decision of its own.
+//!
+//! Its caller sets the time, applies what the watches show, asks about requests, and carries out what [`Engine::step`]
+//! returns. Every replica runs one. Only between [`Engine::lead`] and [`Engine::follow`] does it give anything away.
+
+use crate::action::{Action, Awaited, CatchUp, Outcome};
+use crate::admission::Admission;
+use crate::admission::request::{Decision, Request};
+use crate::admission::ticket::Tickets;
+use crate::election::timing::Timing;
+use crate::event::Event;
+use crate::ids::{ObjectRef, Revision};
+use crate::limits::{Limits, LimitsChange};
+use crate::notices::Notices;
+use crate::policy::audit::Audits;
+use crate::policy::bounds::Bounds;
+use crate::price::Pricing;
+use crate::price::calculators::Clearance;
+use crate::price::outbox::{Dependent, News};
+use crate::price::prices::Context;
+use crate::schedule::Scheduler;
+use crate::schedule::journal::Journal;
+use crate::view::View;
+use crate::volumes::fact::Fact;
+use crate::volumes::index::{Volumes, VolumesChange, VolumesEffects};
+use crate::{Name, Now, Time, Uid, Version};
+
+#[derive(Debug, Default)]
+pub struct Engine {
+    now: Now,
+    limits: Limits,
+    volumes: Volumes,
+    pricing: Pricing,
+    scheduler: Scheduler,
+    tickets: Tickets,
+    bounds: Bounds,
+    audits: Audits,
+    /// There are some only while the scheduler is open.
+    notices: Option<Box<Notices>>,
+}
+
+/// What the pricers may read, borrowed field by field so that they can change meanwhile.
+macro_rules! context {
+    ($engine:ident) => {
+        Context { now: $engine.now, limits: &$engine.limits, volumes: &$engine.volumes }
+    };
+}
+
+impl Engine {
+    pub fn new(timing: Timing) -> Self {
+        Self { scheduler: Scheduler::new(timing), ..Self::default() }
+    }
+
+    pub fn set_time(&mut self, now: Now) {
+        self.now = now;
+    }
+
+    pub fn view(&self) -> View<'_> {
+        let Self { now, limits, volumes, scheduler, bounds, audits, .. } = self;
+        let prices = self.pricing.read(context!(self));
+        View { now: *now, limits, ledger: limits.ledger(), volumes, scheduler, prices, bounds, audits }
+    }
+
+    pub fn apply(&mut self, event: impl Into<Event>) {
+        // A reservation is withdrawn only once its object has been priced, since that price can rest on it.
+        let shown = self.route(event.into());
+        self.settle();
+        if let Some((uid, version)) = shown {
+            self.scheduler.confirm(uid, version, &mut self.limits);
+            self.settle();
+        }
+    }
+
+    /// Answers one webhook call.
+    pub fn admit(&mut self, request: &Request) -> Decision {
+        let decision = self.admission().decide(request);
+        self.settle();
+        self.notify(|notices, view| notices.answered(request, &decision.answer, view));
+        decision
+    }
+
+    /// Acts on all that has happened since the last step. Call it after every change, and a few times a second.
+    pub fn step(&mut self) -> Vec<Action> {
+        self.pricing.run_timers(self.now.steady);
+        self.settle();
+        self.scheduler.run_timers(&mut self.limits, self.now.steady);
+        self.settle();
+        self.release_what_fits();
+        self.pricing.end_step();
+        for id in self.limits.ledger_mut().take_changed() {
+            let ledger = self.limits.ledger();
+            ledger.usage(id).into_iter().for_each(|usage| self.audits.review(&usage.quota.key, ledger));
+            self.notify(|notices, view| notices.usage_changed(id, view));
+        }
+        let mut actions = std::mem::take(&mut self.scheduler.out.actions);
+        self.notify(|notices, view| actions.extend(notices.step(view)));
+        if self.scheduler.is_spending() {
+            self.audits.run(&self.pricing.read(context!(self)), &mut actions);
+        }
+        actions
+    }
+
+    /// The next pod to ask the sidecar calculators about. Each must be reported as [`Outcome::Calculated`].
+    pub fn next_to_calculate(&mut self) -> Option<ObjectRef> {
+        self.pricing.next_to_calculate(context!(self))
+    }
+
+    pub fn report(&mut self, outcome: Outcome) {
+        let now = self.now.steady;
+        match outcome {
+            Outcome::Ungated(pod, outcome) => self.scheduler.ungated(pod, outcome, now),
+            Outcome::CaughtUp(CatchUp { awaited: Awaited::Reservations(ids), kind, namespace, .. }) => {
+                self.scheduler.expire((namespace, kind), &ids, &mut self.limits, now);
+            }
+            Outcome::CaughtUp(CatchUp { awaited: Awaited::Vmi(vmi), namespace, .. }) => {
+                self.pricing.give_up_on_vmi(namespace, vmi);
+                self.notify(|notices, _| notices.caught_up_on(vmi));
+            }
+            Outcome::NamespaceRead(name, live) => self.scheduler.namespace_read(name, live.as_ref(), &self.limits, now),
+            Outcome::Calculated(pod, answer) => {
+                self.pricing.calculated(&pod, answer, self.scheduler.is_spending(), now)
+            }
+            Outcome::JournalStored(revision) => {
+                let (sent, pods) = (self.scheduler.journal_stored(revision), self.pricing.read(context!(self)).pods);
+                self.scheduler.out.actions.extend(sent.into_iter().map(|pod| Action::Ungate(pods.ungating(pod))));
+            }
+            Outcome::Unanswered(pending) => self.admission().retract(pending),
+        }
+        self.settle();
+    }
+
+    /// Starts a term with the journal that was on the Lease, whose writer wrote it no later than `written`.
+    /// `None` stands for one that cannot be read.
+    pub fn lead(&mut self, journal: Option<Journal>, written: Time) {
+        self.follow();
+        self.scheduler.lead(journal, written, &mut self.limits);
+        for (id, inherited) in self.scheduler.reservations().of_predecessors() {
+            self.pricing.inherited(id, &inherited.namespace, &inherited.charge);
+        }
+        self.settle();
+    }
+
+    /// Every watch has shown all that the cluster held at [`Scheduler::catch_up_from`], so spending may begin.
+    pub fn open(&mut self) {
+        if self.scheduler.open(self.now.steady) {
+            self.notices = Some(Box::new(Notices::new(&self.view())));
+            self.pricing.out.touch(Fact::Rules);
+            self.settle();
+        }
+    }
+
+    /// Stops giving room away, ahead of a clean stop.
+    pub fn close(&mut self) {
+        self.scheduler.close();
+        self.notices = None;
+    }
+
+    /// Ends the term, if there is one.
+    pub fn follow(&mut self) {
+        (self.tickets, self.audits, self.notices) = Default::default();
+        self.scheduler.follow(&mut self.limits);
+        self.settle();
+    }
+
+    /// The journal to write next. Write one at a time, each conditional on the Lease's version.
+    ///
+    /// `None` leaves an unreadable one in place until it has run out, so that a successor of any release is as cautious.
+    pub fn draft_journal(&mut self) -> (Revision, Option<Journal>) {
+        self.tickets.expire(self.now.steady);
+        self.scheduler.draft_journal(&self.limits, self.now)
+    }
+
+    /// Hands an event to its part. Returns the object that it shows, with its version unless it has gone.
+    fn route(&mut self, event: Event) -> Option<(Uid, Option<Version>)> {
+        match event {
+            Event::Pod(pod) => {
+                let (shown, reserved) =
+                    ((pod.id.uid, Some(pod.id.version)), self.scheduler.reservations().reserved_for(&pod.id));
+                self.audits.note_omissions(&pod, self.limits.ledger());
+                self.volumes.set_mounts(&pod, true);
+                self.pricing.set_pod(pod, reserved, context!(self));
+                return Some(shown);
+            }
+            Event::PodDeleted(uid) => {
+                if let Some(pod) = self.pricing.remove_pod(uid) {
+                    self.audits.note_omissions(&pod, self.limits.ledger());
+                    self.volumes.set_mounts(&pod, false);
+                }
+                return Some((uid, None));
+            }
+            Event::Claim(claim) => {
+                let (uid, version) = (claim.id.uid, claim.id.version);
+                let facts = self.volumes.set_claim(uid, Some(claim));
+                self.pricing.reprice(Dependent::Claim(uid), context!(self));
+                self.touch(facts);
+                return Some((uid, Some(version)));
+            }
+            Event::ClaimDeleted(uid) => {
+                self.volumes.claim(uid).into_iter().for_each(|claim| self.pricing.remove_claim(&claim.id));
+                let facts = self.volumes.set_claim(uid, None);
+                self.touch(facts);
+                self.notify(|notices, _| notices.forget_claim(uid));
+                return Some((uid, None));
+            }
+            Event::Vms(change) => {
+                let shown = change.vmi();
+                self.pricing.change_vms(change, self.now.steady);
+                return shown;
+            }
+            Event::Limits(change) => self.change_limits(change),
+            Event::Volumes(change) => self.change_volumes(change),
+            Event::Calculators(calculators) => {
+                self.pricing.set_calculators(calculators, self.now);
+                // Which limits can be charged at all depends on whether there are calculators.
+                self.notify(|notices, view| notices.review_quotas(view.ledger.keys()));
+            }
+            Event::WatchesCurrent(current) => self.scheduler.set_watches_current(current),
+        }
+        None
+    }
+
+    fn change_limits(&mut self, change: LimitsChange) {
+        let effects = self.limits.apply(change);
+        effects.namespaces.iter().for_each(|name| self.scheduler.requeue(name));
+        self.pricing.limits_changed(&effects, &self.limits);
+        self.settle();
+        effects.quotas.iter().for_each(|key| self.audits.review(key, self.limits.ledger()));
+        let prices = self.pricing.read(context!(self));
+        let rebounded: Vec<&Name> =
+            effects.namespaces.iter().filter(|name| self.bounds.review(name, &prices)).collect();
+        self.notify(|notices, view| {
+            notices.review_quotas(&effects.quotas);
+            effects.regated.iter().chain(rebounded).for_each(|name| notices.review_quotas_in(name, view));
+            effects.regated.iter().for_each(|name| notices.review_claims_in(name, view));
+        });
+    }
+
+    fn change_volumes(&mut self, change: VolumesChange) {
+        let VolumesEffects { facts, rescues, protection } = self.volumes.apply(change);
+        self.touch(facts);
+        for (claim, under_way) in rescues {
+            self.pricing.set_rescue(&claim, under_way);
+            self.notify(|notices, view| notices.review_quotas_in(&claim.id.namespace, view));
+        }
+        if protection {
+            self.notify(Notices::review_all_claims);
+        }
+    }
+
+    fn touch(&mut self, facts: Vec<Fact>) {
+        facts.into_iter().for_each(|fact| self.pricing.out.touch(fact));
+    }
+
+    /// Passes demands to the scheduler and its decisions to the pricers, until neither has more to say. That ends, since
+    /// a price touches facts only when it changes. Every public method leaves the engine settled.
+    fn settle(&mut self) {
+        loop {
+            for demand in self.pricing.out.demands.drain(..) {
+                self.scheduler.meet(demand, &mut self.limits, self.now.steady);
+            }
+            self.scheduler.out.decided.drain(..).for_each(|decided| self.pricing.learn(decided));
+            let rebooked = self.limits.ledger_mut().take_rebooked();
+            rebooked.into_iter().for_each(|id| self.pricing.out.touch(Fact::Quota(id)));
+            self.spread_news();
+            let Some(stale) = self.pricing.out.next_stale() else { return };
+            self.pricing.reprice(stale, context!(self));
+        }
+    }
+
+    fn spread_news(&mut self) {
+        let mut all = std::mem::take(&mut self.pricing.out.news);
+        for news in all.drain(..) {
+            if let News::Priced(pod, paid) = &news
+                && self.bounds.note(pod, paid.as_ref(), &self.pricing.read(context!(self)))
+            {
+                self.notify(|notices, view| notices.review_quotas_in(&pod.namespace, view));
+            }
+            self.notify(|notices, view| notices.hear(news, view));
+        }
+        // It keeps its capacity.
+        self.pricing.out.news = all;
+    }
+
+    fn release_what_fits(&mut self) {
+        let mut places = self.scheduler.places();
+        while places > 0
+            && let Some(uid) = self.scheduler.next(&mut self.limits)
+        {
+            match self.pricing.clear(uid, context!(self)) {
+                Clearance::Go => {
+                    self.scheduler.release(uid, self.now.steady);
+                    places -= 1;
+                }
+                Clearance::Confirm => self.scheduler.keep_room(uid),
+                Clearance::Hold(_) => {}
+            }
+            self.settle();
+        }
+    }
+
+    fn admission(&mut self) -> Admission<'_> {
+        let Self { now, tickets, limits, scheduler, pricing, volumes, .. } = self;
+        Admission { now: *now, tickets, limits, scheduler, pricing, volumes }
+    }
+
+    fn notify(&mut self, tell: impl FnOnce(&mut Notices, &View<'_>)) {
+        if let Some(mut notices) = self.notices.take() {
+            tell(&mut notices, &self.view());
+            self.notices = Some(notices);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Sets of values by key.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
+
+/// Sets of values by key, with no empty set left behind.
+#[derive(Debug)]
+pub struct Groups<K, V>(HashMap<K, BTreeSet<V>>);
+
+impl<K, V> Default for Groups<K, V> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<K: Hash + Eq, V: Ord> Groups<K, V> {
+    pub fn of<'a>(&'a self, key: &K) -> impl Iterator<Item = &'a V> + use<'a, K, V> {
+        self.0.get(key).into_iter().flatten()
+    }
+
+    /// Adds or removes a value, and says whether that was a change.
+    pub fn set(&mut self, key: K, value: V, member: bool) -> bool {
+        if member {
+            return self.0.entry(key).or_default().insert(value);
+        }
+        let removed = self.0.get_mut(&key).is_some_and(|values| values.remove(&value));
+        if removed && self.0.get(&key).is_some_and(BTreeSet::is_empty) {
+            self.0.remove(&key);
+        }
+        removed
+    }
+}

@@ -1,0 +1,166 @@
+//! What fits. Every comparison of a request with a limit is made here.
+
+use super::ledger::Payer;
+use super::ledger::{Account, Charge, Ledger, QuotaId, QuotaUsage, Sum, cost};
+use super::quota::{Limit, Quota, QuotaKey};
+use crate::{Amount, Name, Resource, Usage};
+use smallvec::SmallVec;
+use std::fmt;
+
+/// One limit that a request does not fit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lack {
+    /// As the quota spells it.
+    pub name: Name,
+    pub resource: Resource,
+    pub requested: Amount,
+    pub used: Amount,
+    pub hard: Amount,
+}
+
+/// A quota that a request does not fit. Prints as native quota's refusal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortfall {
+    pub quota: QuotaKey,
+    pub lacks: Vec<Lack>,
+}
+
+impl Shortfall {
+    /// From what is requested and what is used under each limit in turn. `None` if the request fits.
+    fn of(quota: &Quota, amounts: impl Iterator<Item = (Amount, Amount)>) -> Option<Self> {
+        let lacks =
+            quota.limits.iter().zip(amounts).filter_map(|(Limit { name, resource, hard }, (requested, used))| {
+                let lack = || Lack { name: name.clone(), resource: resource.clone(), requested, used, hard: *hard };
+                (requested > hard.excess_over(used)).then(lack)
+            });
+        let lacks: Vec<Lack> = lacks.collect();
+        (!lacks.is_empty()).then(|| Self { quota: quota.key.clone(), lacks })
+    }
+
+    /// It would not fit even if the quota were empty.
+    pub fn is_hopeless(&self) -> bool {
+        self.lacks.iter().any(|lack| lack.requested > lack.hard)
+    }
+
+    /// One figure of each limit that is lacking, as `NAME=AMOUNT,NAME=AMOUNT`.
+    pub(crate) fn list(&self, amount: impl Fn(&Lack) -> Amount) -> String {
+        let entry = |lack: &Lack| format!("{}={}", lack.name, lack.resource.show(amount(lack)));
+        self.lacks.iter().map(entry).collect::<Vec<_>>().join(",")
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (requested, used) = (self.list(|lack| lack.requested), self.list(|lack| lack.used));
+        let (name, limited) = (&self.quota.name, self.list(|lack| lack.hard));
+        write!(f, "exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}")
+    }
+}
+
+impl Quota {
+    /// What `wanted` lacks here, given what is `used` under each limit in turn. For figures that the ledger does not hold.
+    pub fn shortfall(&self, wanted: &Usage, used: impl IntoIterator<Item = Amount>) -> Option<Shortfall> {
+        Shortfall::of(self, self.limits.iter().zip(used).map(|(limit, used)| (wanted.get(&limit.resource), used)))
+    }
+}
+
+/// What a waiting charge takes of each limit of the quotas that could hold it back.
+#[derive(Debug)]
+pub struct Need {
+    pub quotas: SmallVec<[QuotaId; 2]>,
+    pub amounts: Box<[Amount]>,
+    /// The index of the limit that it takes the largest share of.
+    pub heaviest: usize,
+}
+
+/// What is left under each limit of some quotas, in the order of a [`Need`]'s amounts.
+#[derive(Debug)]
+pub struct Room(SmallVec<[Amount; 12]>);
+
+impl Room {
+    pub fn holds(&self, amounts: &[Amount]) -> bool {
+        amounts.iter().zip(&self.0).all(|(amount, room)| amount <= room)
+    }
+}
+
+impl FromIterator<Amount> for Room {
+    fn from_iter<I: IntoIterator<Item = Amount>>(amounts: I) -> Self {
+        Self(amounts.into_iter().collect())
+    }
+}
+
+impl QuotaUsage {
+    /// The room left under each limit, which is zero where it is overdrawn.
+    pub fn room(&self) -> impl Iterator<Item = Amount> {
+        self.quota.limits.iter().zip(&self.total).map(|(limit, sum)| limit.hard.excess_over(sum.committed))
+    }
+}
+
+/// Of several quotas, a refusal names one that the charge could never fit.
+pub(super) fn by_importance(one: &Shortfall, other: &Shortfall) -> std::cmp::Ordering {
+    (!one.is_hopeless(), &one.quota).cmp(&(!other.is_hopeless(), &other.quota))
+}
+
+/// What adding `charge` to an account that `held` these would lack under one quota.
+pub(super) fn lacking(
+    quota: &Quota,
+    total: &[Sum],
+    held: &[(Payer, Charge)],
+    charge: &Charge,
+    spent: fn(&Sum) -> Amount,
+) -> Option<Shortfall> {
+    let limits = quota.limits.iter().zip(total).zip(cost(held, quota));
+    let more = |limit: &Limit, held: Sum| charge.usage.get(&limit.resource).excess_over(spent(&held));
+    Shortfall::of(quota, limits.map(|((limit, sum), held)| (more(limit, held), spent(sum))))
+}
+
+impl Ledger {
+    fn lacking(
+        &self,
+        namespace: &str,
+        account: Option<&Account>,
+        charge: &Charge,
+        spent: fn(&Sum) -> Amount,
+    ) -> impl Iterator<Item = Shortfall> {
+        let held = account.map_or(&[][..], |account| self.charges(namespace, account));
+        self.quotas_for(namespace, charge)
+            .filter_map(move |(_, usage)| lacking(&usage.quota, &usage.total, held, charge, spent))
+    }
+
+    /// The quota that adding `charge` to `account` would take past a limit. Reservations count as spent.
+    pub fn shortfall(&self, namespace: &str, account: Option<&Account>, charge: &Charge) -> Option<Shortfall> {
+        self.lacking(namespace, account, charge, |sum| sum.committed).min_by(by_importance)
+    }
+
+    /// Every quota that a further charge would not fit. The one that a refusal names comes first.
+    pub fn shortfalls(&self, namespace: &str, charge: &Charge) -> Vec<Shortfall> {
+        let mut all: Vec<Shortfall> = self.lacking(namespace, None, charge, |sum| sum.committed).collect();
+        let named = all.iter().min_by(|one, other| by_importance(one, other)).map(|first| first.quota.clone());
+        all.sort_by_cached_key(|short| (Some(&short.quota) != named.as_ref(), short.quota.clone()));
+        all
+    }
+
+    /// Whether it would fit if no reservation came true.
+    pub fn fits_what_exists(&self, namespace: &str, account: &Account, charge: &Charge) -> bool {
+        self.lacking(namespace, Some(account), charge, |sum| sum.used).next().is_none()
+    }
+
+    /// `None` if it exceeds a whole limit, and so could never fit.
+    pub fn need(&self, namespace: &str, charge: &Charge) -> Option<Need> {
+        let mut usages: SmallVec<[_; 2]> = self.quotas_for(namespace, charge).collect();
+        usages.sort_by_key(|(id, _)| *id);
+        let limits = || usages.iter().flat_map(|(_, usage)| &usage.quota.limits);
+        let amounts: Box<[Amount]> = limits().map(|limit| charge.usage.get(&limit.resource)).collect();
+        if !limits().map(|limit| limit.hard).collect::<Room>().holds(&amounts) {
+            return None;
+        }
+        let shares =
+            amounts.iter().zip(limits()).map(|(amount, limit)| amount.nanos() * 1_000_000 / limit.hard.nanos().max(1));
+        let heaviest = shares.enumerate().max_by_key(|(_, share)| *share).map_or(0, |(index, _)| index);
+        Some(Need { quotas: usages.iter().map(|(id, _)| *id).collect(), amounts, heaviest })
+    }
+
+    pub fn room(&self, quotas: &[QuotaId]) -> Room {
+        quotas.iter().filter_map(|id| self.usage(*id)).flat_map(QuotaUsage::room).collect()
+    }
+}

@@ -1,0 +1,305 @@
+//! Who is charged what, and what that adds up to in each quota.
+//!
+//! Charges are booked to accounts. An account costs the largest of its charges, not their sum,
+//! because only one object can hold a name: a pod, the creates that race for its name and a
+//! resize of it all share one account.
+
+use super::quota::{Quota, QuotaKey, QuotaKind};
+use crate::amount::resource::Meter;
+use crate::ids::ReservationId;
+use crate::object::scopes::Scopes;
+use crate::{Amount, Name, Resource, Uid, Usage};
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QuotaId(u64);
+
+/// Within a namespace, what shares one charge.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Account {
+    Pod(Name),
+    Claim(Name),
+    /// The launchers of the VMI with this uid, which are one object under `count/pods`.
+    Vm(Uid),
+    /// The room of a deleted disk, which stays taken until its helper claims have gone too.
+    Deleted(Uid),
+    /// A reservation whose object has no name yet.
+    Unnamed(ReservationId),
+}
+
+/// Whom one charge of an account is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Payer {
+    Object(Uid),
+    Reservation(ReservationId),
+    /// What this object would pay but for its discount. It is reported, and takes no room.
+    Waived(Uid),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Charge {
+    pub scopes: Scopes,
+    pub usage: Usage,
+}
+
+impl Charge {
+    /// With one under `count/pods`.
+    pub fn counted(&self) -> Self {
+        Self { scopes: self.scopes.clone(), usage: self.usage.larger(&[(Resource::POD_COUNT, Amount::ONE)].into()) }
+    }
+}
+
+/// The sums for one limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sum {
+    /// By objects that exist.
+    pub used: Amount,
+    /// That, and what is reserved. Decisions go by this.
+    pub committed: Amount,
+    pub waived: Amount,
+}
+
+impl Sum {
+    pub(super) fn shift(&mut self, from: Sum, to: Sum) {
+        self.used += to.used - from.used;
+        self.waived += to.waived - from.waived;
+        self.committed += to.committed - from.committed;
+    }
+}
+
+/// A quota with its sums, which stand in the order of its limits.
+#[derive(Debug)]
+pub struct QuotaUsage {
+    pub quota: Quota,
+    pub total: Vec<Sum>,
+    pub namespaces: BTreeMap<Name, Vec<Sum>>,
+}
+
+impl QuotaUsage {
+    /// Whether a claim needs this quota's consent.
+    pub fn limits_claims(&self) -> bool {
+        !self.quota.audit && self.quota.limits.iter().any(|limit| limit.resource.meter() == Meter::Claim)
+    }
+
+    /// Whether a new pod needs this quota's consent even to wait.
+    pub fn counts_pods(&self) -> bool {
+        !self.quota.audit && self.quota.names(&Resource::POD_COUNT)
+    }
+}
+
+pub(super) type Charges = SmallVec<[(Payer, Charge); 1]>;
+
+#[derive(Debug, Default)]
+struct Book {
+    accounts: HashMap<Account, Charges>,
+    quotas: SmallVec<[QuotaId; 2]>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    books: HashMap<Name, Book>,
+    usages: HashMap<QuotaId, QuotaUsage>,
+    ids: BTreeMap<QuotaKey, QuotaId>,
+    next_id: u64,
+    freed: BTreeSet<QuotaId>,
+    changed: BTreeSet<QuotaId>,
+    rebooked: BTreeSet<QuotaId>,
+}
+
+/// What an account costs under each limit of `quota`.
+pub(super) fn cost(charges: &[(Payer, Charge)], quota: &Quota) -> SmallVec<[Sum; 8]> {
+    let mut sums = smallvec::smallvec![Sum::default(); quota.limits.len()];
+    for (payer, charge) in charges.iter().filter(|(_, charge)| quota.applies_to(&charge.scopes)) {
+        for (sum, limit) in std::iter::zip(&mut sums, &quota.limits) {
+            let (sum, amount): (&mut Sum, _) = (sum, charge.usage.get(&limit.resource));
+            match payer {
+                Payer::Object(_) => (sum.used, sum.committed) = (sum.used.max(amount), sum.committed.max(amount)),
+                Payer::Reservation(_) => sum.committed = sum.committed.max(amount),
+                Payer::Waived(_) => sum.waived = sum.waived.max(amount),
+            }
+        }
+    }
+    sums
+}
+
+impl Ledger {
+    pub fn id(&self, key: &QuotaKey) -> Option<QuotaId> {
+        self.ids.get(key).copied()
+    }
+
+    pub fn usage(&self, id: QuotaId) -> Option<&QuotaUsage> {
+        self.usages.get(&id)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &QuotaKey> {
+        self.ids.keys()
+    }
+
+    pub fn usage_of(&self, key: &QuotaKey) -> Option<&QuotaUsage> {
+        self.usage(self.id(key)?)
+    }
+
+    /// The quotas that choose their namespaces with a selector.
+    pub fn cluster_quotas(&self) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
+        QuotaKey::within(&self.ids, QuotaKind::Cluster, "").filter_map(|id| Some((*id, self.usage(*id)?)))
+    }
+
+    pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> + Clone + use<'_> {
+        let ids = self.books.get(namespace).into_iter().flat_map(|book| &book.quotas);
+        ids.filter_map(|id| Some((*id, self.usage(*id)?)))
+    }
+
+    /// The quotas that could hold `charge` back: those from which it takes anything, unless they only audit.
+    pub fn quotas_for(&self, namespace: &str, charge: &Charge) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
+        self.quotas_in(namespace).filter(|(_, QuotaUsage { quota, .. })| {
+            !quota.audit
+                && quota.applies_to(&charge.scopes)
+                && quota.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero())
+        })
+    }
+
+    /// The part of `charge` that a successor would have to know of.
+    pub fn limited_part(&self, namespace: &str, charge: &Charge) -> Usage {
+        let limits = |resource: &Resource| {
+            let mut limits = self.quotas_for(namespace, charge).flat_map(|(_, usage)| &usage.quota.limits);
+            *resource == Resource::WAIVER || limits.any(|limit| limit.resource == *resource)
+        };
+        charge.usage.only(limits)
+    }
+
+    /// Adds a quota that has no namespaces yet. Its key must be free.
+    pub(super) fn add_quota(&mut self, quota: Quota) -> QuotaId {
+        self.next_id += 1;
+        let id = QuotaId(self.next_id);
+        self.ids.insert(quota.key.clone(), id);
+        let total = vec![Sum::default(); quota.limits.len()];
+        self.usages.insert(id, QuotaUsage { quota, total, namespaces: BTreeMap::new() });
+        id
+    }
+
+    pub(super) fn remove_quota(&mut self, key: &QuotaKey) -> Option<QuotaUsage> {
+        let id = self.ids.remove(key)?;
+        let usage = self.usages.remove(&id)?;
+        usage.namespaces.keys().for_each(|namespace| self.unlink(id, namespace));
+        Some(usage)
+    }
+
+    /// Puts a namespace, with all that it holds, under a quota or takes it out. Says whether that was a change.
+    pub(super) fn set_member(&mut self, id: QuotaId, namespace: &Name, member: bool) -> bool {
+        let Some(usage) = self.usages.get_mut(&id) else { return false };
+        if usage.namespaces.contains_key(namespace) == member {
+            return false;
+        }
+        if member {
+            let book = self.books.entry(namespace.clone()).or_default();
+            book.quotas.push(id);
+            let mut sums = vec![Sum::default(); usage.total.len()];
+            for charges in book.accounts.values() {
+                sums.iter_mut()
+                    .zip(cost(charges, &usage.quota))
+                    .for_each(|(sum, cost)| sum.shift(Sum::default(), cost));
+            }
+            usage.total.iter_mut().zip(&sums).for_each(|(total, sum)| total.shift(Sum::default(), *sum));
+            usage.namespaces.insert(namespace.clone(), sums);
+        } else {
+            let sums = usage.namespaces.remove(namespace).unwrap_or_default();
+            usage.total.iter_mut().zip(sums).for_each(|(total, sum)| total.shift(sum, Sum::default()));
+            self.unlink(id, namespace);
+            self.freed.insert(id);
+        }
+        self.changed.insert(id);
+        self.rebooked.insert(id);
+        true
+    }
+
+    fn unlink(&mut self, id: QuotaId, namespace: &Name) {
+        if let Some(book) = self.books.get_mut(namespace) {
+            book.quotas.retain(|held| *held != id);
+        }
+        self.drop_if_empty(namespace);
+    }
+
+    fn drop_if_empty(&mut self, namespace: &Name) {
+        if self.books.get(namespace).is_some_and(|book| book.accounts.is_empty() && book.quotas.is_empty()) {
+            self.books.remove(namespace);
+        }
+    }
+
+    /// Sets or clears what `payer` is charged, in all of the namespace's quotas at once.
+    pub(crate) fn book(&mut self, namespace: &Name, account: &Account, payer: Payer, charge: Option<Charge>) {
+        let before = self.charges(namespace, account);
+        if before.iter().find(|(held, _)| *held == payer).map(|(_, held)| held) == charge.as_ref() {
+            return;
+        }
+        let book = self.books.entry(namespace.clone()).or_default();
+        if !matches!(account, Account::Pod(_) | Account::Vm(_)) {
+            self.rebooked.extend(&book.quotas);
+        }
+        let before = book.accounts.remove(account).unwrap_or_default();
+        let others = before.iter().filter(|(held, _)| *held != payer).cloned();
+        let after: Charges = others.chain(charge.map(|charge| (payer, charge))).collect();
+
+        for id in &book.quotas {
+            let Some(QuotaUsage { quota, total, namespaces }) = self.usages.get_mut(id) else { continue };
+            let Some(share) = namespaces.get_mut(namespace) else { continue };
+            let moves = cost(&before, quota).into_iter().zip(cost(&after, quota));
+            for ((from, to), (total, share)) in moves.zip(total.iter_mut().zip(share)) {
+                total.shift(from, to);
+                share.shift(from, to);
+                if to.committed < from.committed {
+                    self.freed.insert(*id);
+                }
+                if (to.used, to.waived) != (from.used, from.waived) {
+                    self.changed.insert(*id);
+                }
+            }
+        }
+        if after.is_empty() {
+            self.drop_if_empty(namespace);
+        } else {
+            book.accounts.insert(account.clone(), after);
+        }
+    }
+
+    /// All that is booked to one account.
+    pub fn charges(&self, namespace: &str, account: &Account) -> &[(Payer, Charge)] {
+        self.books.get(namespace).and_then(|book| book.accounts.get(account)).map_or(&[], |charges| charges)
+    }
+
+    /// What one object pays in an account.
+    pub fn paid(&self, namespace: &str, account: &Account, uid: Uid) -> Option<&Charge> {
+        self.charges(namespace, account)
+            .iter()
+            .find(|(payer, _)| *payer == Payer::Object(uid))
+            .map(|(_, charge)| charge)
+    }
+
+    /// What each object in a namespace pays.
+    pub fn objects_in(&self, namespace: &str) -> impl Iterator<Item = (Uid, &Charge)> + use<'_> {
+        let accounts = self.books.get(namespace).into_iter().flat_map(|book| &book.accounts);
+        let named = accounts.filter(|(account, _)| matches!(account, Account::Pod(_) | Account::Claim(_)));
+        let charges = named.flat_map(|(_, charges)| charges);
+        charges.filter_map(|(payer, charge)| if let Payer::Object(uid) = payer { Some((*uid, charge)) } else { None })
+    }
+
+    /// Whether an object holds this name, or has been reserved it.
+    pub fn is_taken(&self, namespace: &str, account: &Account) -> bool {
+        !self.charges(namespace, account).is_empty()
+    }
+
+    /// The quotas that have gained room since the last call.
+    pub(crate) fn take_freed(&mut self) -> BTreeSet<QuotaId> {
+        std::mem::take(&mut self.freed)
+    }
+
+    /// The quotas whose room for claims may have changed since the last call.
+    pub(crate) fn take_rebooked(&mut self) -> BTreeSet<QuotaId> {
+        std::mem::take(&mut self.rebooked)
+    }
+
+    /// The quotas whose usage or namespaces have changed since the last call.
+    pub(crate) fn take_changed(&mut self) -> BTreeSet<QuotaId> {
+        std::mem::take(&mut self.changed)
+    }
+}

@@ -1,0 +1,206 @@
+//! Which limits apply where, what is charged to them, and what fits.
+
+pub mod fit;
+pub mod ledger;
+pub mod native;
+pub mod quota;
+pub mod require;
+pub mod scope;
+pub mod what_if;
+
+use crate::object::pod::Pod;
+use crate::selector::Namespace;
+use crate::settings::Settings;
+use crate::{Name, Uid};
+use ledger::{Ledger, QuotaId, QuotaUsage};
+use native::NativeQuota;
+use quota::{Quota, QuotaKey, QuotaKind};
+use require::Omission;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+#[derive(Clone, Debug)]
+pub enum LimitsChange {
+    Settings(Settings),
+    Namespace(Namespace),
+    NamespaceDeleted(Name, Uid),
+    Quota(Quota),
+    Native(NativeQuota),
+    /// A quota of any kind.
+    QuotaDeleted(QuotaKey, Uid),
+}
+
+/// What a change has touched.
+#[derive(Debug, Default)]
+pub(crate) struct LimitsEffects {
+    /// Those whose quotas or gating have changed.
+    pub namespaces: BTreeSet<Name>,
+    /// Those of them that have come or gone, begun to terminate, or been gated or ungated.
+    pub regated: Vec<Name>,
+    pub quotas: Vec<QuotaKey>,
+    /// The namespace whose native quotas have changed.
+    pub natives: Option<Name>,
+    pub mode: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Limits {
+    settings: Settings,
+    /// Each with whether it is gated. A namespace may be missing, since the watch can show it after its first pod.
+    namespaces: HashMap<Name, (Namespace, bool)>,
+    ledger: Ledger,
+    natives: BTreeMap<QuotaKey, NativeQuota>,
+}
+
+impl Limits {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub(crate) fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    pub fn namespace(&self, name: &str) -> Option<&Namespace> {
+        self.namespaces.get(name).map(|(namespace, _)| namespace)
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = &Namespace> {
+        self.namespaces.values().map(|(namespace, _)| namespace)
+    }
+
+    pub fn is_gated(&self, namespace: &str) -> bool {
+        self.namespaces.get(namespace).is_some_and(|(_, gated)| *gated)
+    }
+
+    pub fn is_terminating(&self, namespace: &str) -> bool {
+        self.namespace(namespace).is_some_and(|namespace| namespace.terminating)
+    }
+
+    pub fn quotas_over(&self, namespace: &str) -> impl Iterator<Item = &Quota> + Clone + use<'_> {
+        self.ledger.quotas_in(namespace).map(|(_, usage)| &usage.quota)
+    }
+
+    /// Whether a quota that is enforced limits `count/pods` here. Elsewhere no count is booked, which saves memory.
+    pub fn counts_pods(&self, namespace: &str) -> bool {
+        self.ledger.quotas_in(namespace).any(|(_, usage)| usage.counts_pods())
+    }
+
+    pub fn native(&self, key: &QuotaKey) -> Option<&NativeQuota> {
+        self.natives.get(key)
+    }
+
+    pub fn natives_in(&self, namespace: &str) -> impl Iterator<Item = &NativeQuota> + use<'_> {
+        QuotaKey::within(&self.natives, QuotaKind::Native, namespace)
+    }
+
+    /// Why this pod may not be created, if it leaves out an amount that an enforced quota requires.
+    pub fn omission(&self, pod: &Pod) -> Option<Omission> {
+        let enforced = self.quotas_over(&pod.id.namespace).filter(|quota| !quota.audit);
+        let omissions = enforced.filter_map(|quota| quota.omission(pod));
+        omissions.min_by(|one, other| one.quota.cmp(&other.quota)).filter(|_| self.is_gated(&pod.id.namespace))
+    }
+
+    pub(crate) fn apply(&mut self, change: LimitsChange) -> LimitsEffects {
+        let mut effects = LimitsEffects::default();
+        match change {
+            LimitsChange::Settings(settings) => self.configure(settings, &mut effects),
+            LimitsChange::Namespace(namespace) => self.set_namespace(namespace, &mut effects),
+            // A relist reports an object's namesake before it reports the old one gone, so the uid must match.
+            LimitsChange::NamespaceDeleted(name, uid) => {
+                if self.namespace(&name).is_some_and(|namespace| namespace.uid == uid) {
+                    self.namespaces.remove(&name);
+                    self.review_namespace(&name, true, &mut effects);
+                }
+            }
+            LimitsChange::Quota(quota) => self.set_quota(quota, &mut effects),
+            LimitsChange::Native(native) => {
+                let key = native.quota.key.clone();
+                if self.natives.get(&key) != Some(&native) {
+                    effects.natives.clone_from(&key.namespace);
+                    self.natives.insert(key, native);
+                }
+            }
+            LimitsChange::QuotaDeleted(key, uid) => {
+                if self.natives.get(&key).is_some_and(|native| native.quota.uid == uid) {
+                    self.natives.remove(&key);
+                    effects.natives = key.namespace;
+                } else if self.ledger.usage_of(&key).is_some_and(|usage| usage.quota.uid == uid) {
+                    self.remove_quota(key, &mut effects);
+                }
+            }
+        }
+        effects
+    }
+
+    fn names(&self) -> BTreeSet<Name> {
+        self.namespaces.keys().cloned().collect()
+    }
+
+    fn configure(&mut self, settings: Settings, effects: &mut LimitsEffects) {
+        if settings != self.settings {
+            effects.mode = settings.mode != self.settings.mode;
+            self.settings = settings;
+            self.names().iter().for_each(|name| self.review_namespace(name, false, effects));
+            effects.quotas.extend(self.ledger.keys().cloned());
+        }
+    }
+
+    fn set_namespace(&mut self, namespace: Namespace, effects: &mut LimitsEffects) {
+        let (name, before) = (namespace.name.clone(), self.namespace(&namespace.name));
+        if before != Some(&namespace) {
+            let regated = before.is_none_or(|before| before.terminating != namespace.terminating);
+            self.namespaces.entry(name.clone()).or_default().0 = namespace;
+            self.review_namespace(&name, regated, effects);
+        }
+    }
+
+    fn remove_quota(&mut self, key: QuotaKey, effects: &mut LimitsEffects) {
+        effects
+            .namespaces
+            .extend(self.ledger.remove_quota(&key).into_iter().flat_map(|old| old.namespaces.into_keys()));
+        effects.quotas.push(key);
+    }
+
+    fn set_quota(&mut self, quota: Quota, effects: &mut LimitsEffects) {
+        if self.ledger.usage_of(&quota.key).is_some_and(|usage| usage.quota == quota) {
+            return;
+        }
+        self.remove_quota(quota.key.clone(), effects);
+        let candidates = quota.key.namespace.clone().map_or_else(|| self.names(), |own| [own].into());
+        let id = self.ledger.add_quota(quota);
+        for name in candidates {
+            if self.ledger.set_member(id, &name, self.is_member(id, &name)) {
+                effects.namespaces.insert(name);
+            }
+        }
+    }
+
+    /// The one place that says which namespaces a quota counts.
+    fn is_member(&self, id: QuotaId, name: &Name) -> bool {
+        let Some(QuotaUsage { quota, .. }) = self.ledger.usage(id) else { return false };
+        match quota.key.kind {
+            QuotaKind::Namespace => quota.key.namespace.as_ref() == Some(name),
+            QuotaKind::Cluster => {
+                self.settings.cluster_quotas && self.namespace(name).is_some_and(|namespace| quota.selects(namespace))
+            }
+            QuotaKind::Native | QuotaKind::OpenShift => false,
+        }
+    }
+
+    /// Works out anew whether a namespace is gated, and which cluster quotas it is under.
+    fn review_namespace(&mut self, name: &Name, mut changed: bool, effects: &mut LimitsEffects) {
+        if let Some((namespace, gated)) = self.namespaces.get_mut(name) {
+            let before = std::mem::replace(gated, self.settings.gates(namespace));
+            changed |= before != *gated;
+        }
+        effects.regated.extend(changed.then(|| name.clone()));
+        for id in self.ledger.cluster_quotas().map(|(id, _)| id).collect::<Vec<_>>() {
+            changed |= self.ledger.set_member(id, name, self.is_member(id, name));
+        }
+        effects.namespaces.extend(changed.then(|| name.clone()));
+    }
+}

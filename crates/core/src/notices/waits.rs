@@ -1,0 +1,92 @@
+//! Tells each waiting pod why it waits, once for each reason.
+
+use crate::action::{Action, ActionKind, Notice};
+use crate::limits::ledger::QuotaId;
+use crate::object::pod::Role;
+use crate::price::pods::Record;
+use crate::reason::Reason;
+use crate::schedule::waiting::Place;
+use crate::view::View;
+use crate::volumes::checks::Fault;
+use crate::{Time, Uid};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
+
+/// Explaining is done in slices, so that a long backlog never delays a release.
+const PER_STEP: usize = 64;
+/// How often the pods of a quota whose usage keeps changing are looked at again.
+const SWEEP_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Default)]
+pub(super) struct Waits {
+    /// Pods whose own verdict is new. They go before a sweep.
+    fresh: VecDeque<Uid>,
+    listed: HashSet<Uid>,
+    /// Quotas whose usage has changed, which may change the limit that binds.
+    quotas: BTreeSet<QuotaId>,
+    sweep: VecDeque<Uid>,
+    next_sweep: Time,
+    /// A digest of what each was last told.
+    told: HashMap<Uid, u64>,
+}
+
+impl Waits {
+    /// A pod has been priced, or has gone.
+    pub fn note(&mut self, uid: Uid, view: &View<'_>) {
+        let (record, place) = (view.prices.pods.record(uid), view.scheduler.place(uid));
+        let malformed = record.is_some_and(|record| matches!(record.pod.role.as_deref(), Some(Role::Malformed(_))));
+        let is_too_early = |record: &Record| {
+            let is_too_early = |reason| view.prices.calculated().is_too_early_to_explain(&record.pod.id, reason);
+            place == Some(&Place::Held) && record.held.as_deref().is_some_and(is_too_early)
+        };
+        if place.is_none() && !malformed {
+            self.told.remove(&uid);
+        } else if (malformed || place != Some(&Place::Aside))
+            && !record.is_some_and(is_too_early)
+            && self.listed.insert(uid)
+        {
+            self.fresh.push_back(uid);
+        }
+    }
+
+    pub fn usage_changed(&mut self, quota: QuotaId, view: &View<'_>) {
+        self.quotas.extend((view.scheduler.line_length(quota) > 0).then_some(quota));
+    }
+
+    pub fn explain_some(&mut self, view: &View<'_>, actions: &mut Vec<Action>) {
+        if self.sweep.is_empty() && self.next_sweep <= view.now.steady && !self.quotas.is_empty() {
+            self.next_sweep = view.now.steady + SWEEP_EVERY;
+            self.sweep = std::mem::take(&mut self.quotas).into_iter().flat_map(|id| view.scheduler.line(id)).collect();
+        }
+        for _ in 0..PER_STEP {
+            let Some(uid) = self.fresh.pop_front().or_else(|| self.sweep.pop_front()) else { break };
+            self.listed.remove(&uid);
+            self.explain(uid, view, actions);
+        }
+        actions.extend((!self.fresh.is_empty()).then_some(Action::StepAgain));
+    }
+
+    fn explain(&mut self, uid: Uid, view: &View<'_>, actions: &mut Vec<Action>) {
+        let Some((reason, pod)) = view.reason(uid).zip(view.pod(uid)) else { return };
+        let gist = reason.gist();
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&gist);
+        let before = self.told.insert(uid, digest);
+        if before == Some(digest) {
+            return;
+        }
+        if before.is_some() && matches!(reason, Reason::Volume(Fault::Missing(_))) {
+            // A StatefulSet makes a missing claim anew only when something happens to its pod.
+            actions.push(Action::Fence(pod.id.clone()));
+        }
+        actions.push(Action::Notice(Notice {
+            kind: ActionKind::Pod,
+            object: pod.id.clone(),
+            code: reason.code(),
+            message: reason.to_string(),
+            gist,
+            renewed: before.is_some(),
+            while_waiting: view.is_waiting(uid),
+        }));
+    }
+}

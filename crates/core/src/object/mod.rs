@@ -1,0 +1,7 @@
+//! What the core keeps of each Kubernetes object: only the fields that a decision rests on.
+
+pub mod claim;
+pub mod pod;
+pub mod scopes;
+pub mod storage;
+pub mod vm;

@@ -1,0 +1,201 @@
+//! Works out what a quota in audit mode would hold or refuse if it were enforced.
+//!
+//! It replays what exists, oldest first, against the limits. So the answer does not depend on what this
+//! replica happened to see, and a small pod that came after a large one is not blamed for it.
+
+use crate::Usage;
+use crate::action::{Action, ActionKind, Notice};
+use crate::amount::resource::Meter;
+use crate::ids::ObjectRef;
+use crate::limits::ledger::{Charge, Ledger, QuotaId, QuotaUsage};
+use crate::limits::native::NativeQuota;
+use crate::limits::quota::{Limit, Order, Quota, QuotaKey, Require};
+use crate::object::pod::{Pod, REQUIRABLE};
+use crate::price::prices::Prices;
+use crate::reason::Reason;
+use crate::{Amount, Resource, Time, Uid};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+/// The `reason` of an audit's events.
+pub const WOULD_EXCEED: &str = "WouldExceedQuota";
+
+/// A replay visits every object of an overdrawn quota, so the pause after it grows with their number.
+const PAUSE: Duration = Duration::from_millis(200);
+const PAUSE_PER_OBJECT: Duration = Duration::from_micros(100);
+
+/// A pod that would be waiting, or a claim that would have been refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excess {
+    pub kind: ActionKind,
+    pub object: ObjectRef,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Audits {
+    /// Every quota has been looked at once in this term.
+    begun: bool,
+    due: BTreeSet<QuotaId>,
+    next: Time,
+    found: HashMap<QuotaKey, BTreeMap<Uid, (ActionKind, bool)>>,
+}
+
+impl Excess {
+    pub fn is_refused(&self) -> bool {
+        self.kind == ActionKind::Claim || matches!(self.reason, Reason::Unstated(_))
+    }
+
+    pub fn message(&self) -> String {
+        let verb = if self.is_refused() { "refused" } else { "held" };
+        format!("audit only; it would have been {verb}: {}", self.reason)
+    }
+}
+
+/// What enforcing a quota would keep out, oldest first, and how many objects that took. Nothing unless it is in audit mode.
+pub(crate) fn replay(usage: &QuotaUsage, prices: &Prices<'_>) -> (Vec<Excess>, usize) {
+    let (QuotaUsage { quota, total, namespaces }, context) = (usage, prices.context);
+    let may_require = quota.require != Require::Nothing
+        && REQUIRABLE.iter().any(|resource| {
+            quota.names(resource) && (resource.is_limit() || quota.require == Require::RequestsAndLimits)
+        });
+    if !quota.audit || (!may_require && quota.limits.iter().zip(total).all(|(limit, sum)| sum.used <= limit.hard)) {
+        return (Vec::new(), 0);
+    }
+    let charges = namespaces.keys().flat_map(|namespace| context.limits.ledger().objects_in(namespace));
+    let mut objects: Vec<_> = (charges.filter(|(_, charge)| quota.applies_to(&charge.scopes)))
+        .filter_map(|(uid, charge)| match prices.pods.record(uid) {
+            Some(record) => Some((record.pod.created, record.first_seen, ActionKind::Pod, &record.pod.id, charge)),
+            None => {
+                let claim = context.volumes.claim(uid)?;
+                Some((claim.created, claim.id.version, ActionKind::Claim, &claim.id, charge))
+            }
+        })
+        .collect();
+    objects.sort_by_key(|(created, version, _, id, _)| (*created, *version, id.uid));
+    let (visited, mut excesses) = (objects.len(), Vec::new());
+    let (mut let_in, mut blocked) = (Usage::default(), false);
+    for (_, _, kind, id, charge) in objects {
+        let unfinished = prices.pods.get(id.uid).filter(|pod| !pod.is_over(context.now.wall));
+        if let Some(omission) = unfinished.and_then(|pod| quota.omission(pod)) {
+            excesses.push(Excess { kind, object: id.clone(), reason: Reason::Unstated(omission) });
+            continue;
+        }
+        // The managed quota counts pods for an audit, as it does other objects.
+        let charge = Charge { usage: charge.usage.only(|resource| *resource != Resource::POD_COUNT), ..charge.clone() };
+        let takes_any = || charge.usage.iter().any(|(resource, _)| quota.names(resource));
+        let queues = kind == ActionKind::Pod && quota.order == Order::Strict && takes_any();
+        let reason = match quota.shortfall(&charge.usage, quota.limits.iter().map(|limit| let_in.get(&limit.resource)))
+        {
+            Some(short) => {
+                blocked |= queues && !short.is_hopeless();
+                Reason::Exceeded(short)
+            }
+            None if queues && blocked => Reason::Behind(quota.key.clone()),
+            None => {
+                let_in = let_in.plus(&charge.usage);
+                continue;
+            }
+        };
+        excesses.push(Excess { kind, object: id.clone(), reason });
+    }
+    (excesses, visited)
+}
+
+impl Audits {
+    /// How many objects of this kind the leader's last audit of a quota found that it would refuse, or else hold.
+    pub fn count(&self, key: &QuotaKey, kind: ActionKind, refused: bool) -> usize {
+        self.found.get(key).map_or(0, |found| found.values().filter(|found| **found == (kind, refused)).count())
+    }
+
+    /// Notes that a quota or its usage has changed.
+    pub fn review(&mut self, key: &QuotaKey, ledger: &Ledger) {
+        match ledger.id(key).filter(|id| ledger.usage(*id).is_some_and(|usage| usage.quota.audit)) {
+            Some(id) => self.due.extend(self.begun.then_some(id)),
+            None => drop(self.found.remove(key)),
+        }
+    }
+
+    /// A pod that states no limit changes no sum under that limit, so its coming and going must be noted.
+    pub fn note_omissions(&mut self, pod: &Pod, ledger: &Ledger) {
+        if self.begun {
+            let quotas = ledger.quotas_in(&pod.id.namespace);
+            let audited = quotas.filter(|(_, usage)| usage.quota.audit && usage.quota.omission(pod).is_some());
+            self.due.extend(audited.map(|(id, _)| id));
+        }
+    }
+
+    /// Replays the quotas that are due, if it is time.
+    pub fn run(&mut self, prices: &Prices<'_>, actions: &mut Vec<Action>) {
+        let (ledger, now) = (prices.context.limits.ledger(), prices.context.now.steady);
+        if !std::mem::replace(&mut self.begun, true) {
+            self.due.extend(ledger.keys().filter_map(|key| ledger.id(key)));
+        }
+        if self.due.is_empty() || self.next > now {
+            return;
+        }
+        let mut visited = 0;
+        for usage in std::mem::take(&mut self.due).into_iter().filter_map(|id| ledger.usage(id)) {
+            let (key, (excesses, objects)) = (&usage.quota.key, replay(usage, prices));
+            visited += objects;
+            let before = self.found.remove(key).unwrap_or_default();
+            let after: BTreeMap<_, _> =
+                excesses.iter().map(|excess| (excess.object.uid, (excess.kind, excess.is_refused()))).collect();
+            let news = excesses.into_iter().filter(|excess| !before.contains_key(&excess.object.uid));
+            actions.extend(news.map(|excess| {
+                let notice = Notice::once(excess.kind, excess.object.clone(), WOULD_EXCEED, excess.message());
+                Action::Notice(Notice { gist: key.to_string(), ..notice })
+            }));
+            actions.extend((after != before).then(|| Action::UpdateStatus(key.clone())));
+            if !after.is_empty() {
+                self.found.insert(key.clone(), after);
+            }
+        }
+        self.next = now + PAUSE + PAUSE_PER_OBJECT * u32::try_from(visited).unwrap_or(u32::MAX);
+    }
+}
+
+/// All that a quota in audit mode would keep out: pods and claims by the replay, and other objects by the managed quota.
+#[derive(Debug)]
+pub struct AuditSummary<'a> {
+    pub pods: usize,
+    /// Those that omit an amount which the quota requires.
+    pub refused_pods: usize,
+    pub claims: usize,
+    /// Each object count that is past its limit, and by how much.
+    pub counts: Vec<(&'a Limit, Amount)>,
+}
+
+impl<'a> AuditSummary<'a> {
+    /// `None` for a quota that is enforced.
+    pub(crate) fn of(quota: &'a Quota, audits: &Audits, managed: Option<&NativeQuota>) -> Option<Self> {
+        let excess = |limit: &'a Limit| {
+            let used = *managed?.used.get(&limit.name)?;
+            (limit.resource.meter() == Meter::Object && used > limit.hard).then(|| (limit, used - limit.hard))
+        };
+        quota.audit.then(|| Self {
+            pods: audits.count(&quota.key, ActionKind::Pod, false),
+            refused_pods: audits.count(&quota.key, ActionKind::Pod, true),
+            claims: audits.count(&quota.key, ActionKind::Claim, true),
+            counts: quota.limits.iter().filter_map(excess).collect(),
+        })
+    }
+
+    pub fn message(&self) -> String {
+        let several = |verb, count, noun| match count {
+            0 => None,
+            1 => Some(format!("{verb} 1 {noun}")),
+            _ => Some(format!("{verb} {count} {noun}s")),
+        };
+        let counts =
+            self.counts.iter().map(|(limit, by)| format!("refused {} of {}", limit.resource.show(*by), limit.name));
+        let parts = [
+            several("held", self.pods, "pod"),
+            several("refused", self.refused_pods, "pod"),
+            several("refused", self.claims, "claim"),
+        ];
+        let found = crate::text::list(parts.into_iter().flatten().chain(counts), ", ");
+        let found = found.map(|found| format!("; enforced, it would have {found}")).unwrap_or_default();
+        format!("in audit mode, so it holds and refuses nothing{found}")
+    }
+}

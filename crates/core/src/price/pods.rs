@@ -1,0 +1,110 @@
+//! Every pod, with what the pricers last concluded of it.
+
+use crate::action::Ungating;
+use crate::ids::ObjectRef;
+use crate::object::pod::{Gate, Pod, Standing};
+use crate::object::vm::{Guest, Stamp};
+use crate::reason::Reason;
+use crate::schedule::demand::Rank;
+use crate::{Uid, Version};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Release {
+    #[default]
+    NotBegun,
+    /// Its room is kept while the calculators confirm its price.
+    Confirming,
+    /// The scheduler has admitted it, and the watch has not shown its gate removed yet.
+    UnderWay,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Record {
+    pub pod: Pod,
+    pub first_seen: Version,
+    pub release: Release,
+    /// It is admitted, and not over.
+    pub charged: bool,
+    /// Why its pricer holds it at the gate.
+    pub held: Option<Box<Reason>>,
+    /// The VMI of the VM that it is priced with.
+    pub vm: Option<Uid>,
+    /// For a waiting launcher, the size that it was last priced at.
+    pub guest: Option<Box<Guest>>,
+}
+
+/// Boxed, so that the table's spare slots stay small.
+#[derive(Debug, Default)]
+pub(crate) struct Pods(HashMap<Uid, Box<Record>>);
+
+pub(super) fn rank(pod: &Pod) -> Rank {
+    Rank::new(pod.priority, pod.created, pod.arrival, pod.id.uid)
+}
+
+impl Pods {
+    pub fn record(&self, uid: Uid) -> Option<&Record> {
+        self.0.get(&uid).map(Box::as_ref)
+    }
+
+    pub(super) fn record_mut(&mut self, uid: Uid) -> Option<&mut Record> {
+        self.0.get_mut(&uid).map(Box::as_mut)
+    }
+
+    pub fn get(&self, uid: Uid) -> Option<&Pod> {
+        self.record(uid).map(|record| &record.pod)
+    }
+
+    pub fn all(&self) -> impl ExactSizeIterator<Item = &Pod> {
+        self.0.values().map(|record| &record.pod)
+    }
+
+    /// Whether it is past the gate, or on its way.
+    pub fn is_admitted(&self, pod: &Pod) -> bool {
+        pod.gate == Gate::Open || self.record(pod.id.uid).is_some_and(|record| record.release != Release::NotBegun)
+    }
+
+    pub fn is_waiting(&self, uid: Uid) -> bool {
+        self.get(uid).is_some_and(|pod| !self.is_admitted(pod))
+    }
+
+    /// Returns the state that it replaces, or `None` if this one is no news.
+    pub(super) fn set(&mut self, mut pod: Pod) -> Option<Pod> {
+        let version = pod.id.version;
+        let record =
+            self.0.entry(pod.id.uid).or_insert_with(|| Box::new(Record { first_seen: version, ..Record::default() }));
+        let known = record.pod.id.version;
+        if version < known || (version == known && record.release != Release::NotBegun) {
+            return None;
+        }
+        pod.remember(&record.pod);
+        // So that the two share one allocation.
+        if pod.plain == record.pod.plain {
+            pod.plain = record.pod.plain.clone();
+        }
+        record.release = Release::NotBegun;
+        Some(std::mem::replace(&mut record.pod, pod))
+    }
+
+    pub(super) fn remove(&mut self, uid: Uid) -> Option<Box<Record>> {
+        self.0.remove(&uid)
+    }
+
+    /// A launcher is admitted at the size that it was last priced at.
+    pub(super) fn set_release(&mut self, uid: Uid, release: Release) {
+        let Some(record) = self.record_mut(uid).filter(|record| record.pod.gate != Gate::Open) else { return };
+        let was_waiting = std::mem::replace(&mut record.release, release) == Release::NotBegun;
+        let guest = record.guest.as_deref().copied();
+        if let Some(launcher) = record.pod.launcher_mut().filter(|_| was_waiting || release == Release::NotBegun) {
+            launcher.admitted = guest.filter(|_| release != Release::NotBegun);
+        }
+    }
+
+    /// The write that releases a pod, with what is to be recorded on a launcher.
+    pub fn ungating(&self, pod: ObjectRef) -> Ungating {
+        let launcher = self.get(pod.uid).and_then(Pod::launcher);
+        let stamp =
+            launcher.and_then(|it| Some(Stamp { guest: it.admitted?, proven: it.standing != Standing::Unproven }));
+        Ungating { pod, stamp, inherited: launcher.and_then(|launcher| launcher.inherited.clone()) }
+    }
+}

@@ -1,0 +1,336 @@
+//! The scheduler fits demands into the limits. It sees only charges and ranks, and no rule about pods, VMs or disks.
+//!
+//! It gives room away in two ways: it releases a workload that waits at the gate, or it reserves room for a write that a
+//! webhook lets in. Neither takes effect until the [`journal`] on the Lease accounts for it. A successor gets that journal
+//! in the same write that makes it leader, and charges all of it. That is why a change of leader passes no limit.
+
+pub(crate) mod allowances;
+pub mod demand;
+pub mod journal;
+mod queue;
+pub(crate) mod reservations;
+mod ungatings;
+pub mod waiting;
+
+use crate::action::{ActionKind, UngateOutcome};
+use crate::election::timing::Timing;
+use crate::ids::{ObjectRef, ReservationId, Revision};
+use crate::limits::Limits;
+use crate::limits::ledger::QuotaId;
+use crate::selector::Namespace;
+use crate::{Name, Now, Time, Uid, Version};
+use demand::{Decided, Decisions, Demand};
+use journal::Journal;
+use reservations::{Reservations, Wanted};
+use ungatings::Ungatings;
+use waiting::{Place, Waiting};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Following,
+    /// It holds the Lease, but its view may be older than the takeover.
+    CatchingUp,
+    Open,
+    /// It is about to stop, so it finishes what it began and begins nothing.
+    Closing,
+}
+
+/// What only a leader knows, apart from its reservations. It is dropped whole when the term ends.
+#[derive(Debug, Default)]
+struct Term {
+    phase: Phase,
+    /// Some watch has been silent for so long that the limits may have changed unseen.
+    stale: bool,
+    inherited_ungatings: Vec<ObjectRef>,
+    /// Until then, something that an unreadable journal allowed may still land.
+    unknown_until: Time,
+    ungatings: Ungatings,
+    journal_wanted: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Scheduler {
+    timing: Timing,
+    waiting: Waiting,
+    reservations: Reservations,
+    term: Term,
+    pub(crate) out: Decisions,
+}
+
+/// Questions.
+impl Scheduler {
+    /// Whether this replica leads and has caught up.
+    pub fn is_open(&self) -> bool {
+        self.term.phase == Phase::Open
+    }
+
+    /// Whether it is open, and a recent write has shown that the Lease is still its own.
+    pub fn is_leading(&self, now: Now) -> bool {
+        self.is_open() && self.reservations.allowances.is_current(now)
+    }
+
+    pub(crate) fn is_spending(&self) -> bool {
+        self.is_open() && !self.term.stale
+    }
+
+    /// When to start catching up. What an unreadable journal allowed has landed by then, or never will.
+    pub fn catch_up_from(&self) -> Time {
+        self.term.unknown_until
+    }
+
+    /// Nothing of this leader's own is on its way, so a successor would have nothing new to hold back.
+    pub fn is_drained(&self) -> bool {
+        self.term.ungatings.in_flight() == 0 && self.reservations.own() == 0
+    }
+
+    /// Something is waiting for the next journal.
+    pub fn journal_wanted(&self) -> bool {
+        self.term.journal_wanted
+    }
+
+    /// How many workloads are in line for room.
+    pub fn queue_length(&self) -> usize {
+        self.waiting.queue.len()
+    }
+
+    /// The workloads in a quota's line, in order. One that could never fit is in no line.
+    pub(crate) fn line(&self, quota: QuotaId) -> impl Iterator<Item = Uid> {
+        self.waiting.queue.waiting_on(quota)
+    }
+
+    pub(crate) fn line_length(&self, quota: QuotaId) -> usize {
+        self.waiting.queue.line_length(quota)
+    }
+
+    /// A `Strict` quota in which another workload is ahead of this one.
+    pub(crate) fn blocked_in(&self, uid: Uid) -> Option<QuotaId> {
+        self.waiting.queue.blocked_in(uid)
+    }
+
+    /// `None` unless it is at the gate.
+    pub(crate) fn place(&self, uid: Uid) -> Option<&Place> {
+        self.waiting.place(uid)
+    }
+
+    pub(crate) fn at_gate(&self) -> impl Iterator<Item = (Uid, &Place)> {
+        self.waiting.all()
+    }
+
+    pub(crate) fn reservations(&self) -> &Reservations {
+        &self.reservations
+    }
+
+    pub(crate) fn timing(&self) -> Timing {
+        self.timing
+    }
+}
+
+/// Workloads at the gate.
+impl Scheduler {
+    pub(crate) fn new(timing: Timing) -> Self {
+        Self { timing, ..Self::default() }
+    }
+
+    pub(crate) fn meet(&mut self, demand: Demand, limits: &mut Limits, now: Time) {
+        match demand {
+            Demand::Book { namespace, account, payer, charge } => {
+                limits.ledger_mut().book(&namespace, &account, payer, charge);
+            }
+            Demand::Wait(workload) => {
+                if self.waiting.id(workload.id.uid) != Some(&workload.id) {
+                    self.term.ungatings.forget(workload.id.uid);
+                }
+                // A successor would hold back the spare room on the Lease, which this workload may soon need.
+                let has_spare = self.reservations.allowances.has_spare(&workload.id.namespace);
+                self.term.journal_wanted |= self.waiting.enter(workload, limits, now) && has_spare;
+            }
+            Demand::Leave(uid) => {
+                self.term.ungatings.forget(uid);
+                self.waiting.leave(uid);
+            }
+            Demand::Recall(uid) => {
+                self.out.decided.extend(self.term.ungatings.recall(uid).then_some(Decided::Returned(uid)))
+            }
+        }
+    }
+
+    /// Lines a namespace's workloads up anew, and takes back the releases that have not been sent.
+    pub(crate) fn requeue(&mut self, namespace: &Name) {
+        for uid in self.waiting.within(namespace) {
+            self.waiting.queue.remove(uid);
+            let recalled = self.term.ungatings.recall(uid);
+            self.out.decided.push(if recalled { Decided::Returned(uid) } else { Decided::Reconsider(uid) });
+        }
+    }
+
+    pub(crate) fn run_timers(&mut self, limits: &mut Limits, now: Time) {
+        self.waiting.run_timers(now, &mut self.out);
+        self.term.ungatings.run_timers(now, &mut self.out);
+        self.reservations.run_timers(now, limits.ledger_mut(), &mut self.out);
+        self.wake(limits);
+        if self.is_spending() {
+            self.waiting.start_reads(limits, &mut self.out);
+            self.reservations.verify_overdue(&mut self.out);
+        } else if !self.is_open() {
+            self.waiting.forget_reads();
+        }
+    }
+
+    fn wake(&mut self, limits: &mut Limits) {
+        limits.ledger_mut().take_freed().into_iter().for_each(|quota| self.waiting.queue.wake(quota));
+    }
+
+    /// How many more workloads may be released just now.
+    pub(crate) fn places(&self) -> usize {
+        if self.is_spending() { self.term.ungatings.places() } else { 0 }
+    }
+
+    /// The earliest workload that fits. It stays in line until it is released or its demand changes.
+    pub(crate) fn next(&mut self, limits: &mut Limits) -> Option<Uid> {
+        self.wake(limits);
+        self.waiting.queue.next(limits.ledger())
+    }
+
+    pub(crate) fn release(&mut self, uid: Uid, now: Time) {
+        let Some(id) = self.waiting.id(uid).cloned() else { return };
+        if self.term.ungatings.is_stuck(&id.namespace) {
+            return self.set_aside(uid, "earlier writes to pods in this namespace keep failing".into(), now);
+        }
+        self.term.ungatings.begin(id);
+        self.term.journal_wanted = true;
+        self.admit(uid);
+    }
+
+    /// Charges a workload as if it were released, until its pricer recalls it.
+    pub(crate) fn keep_room(&mut self, uid: Uid) {
+        self.term.ungatings.keep(uid);
+        self.admit(uid);
+    }
+
+    fn admit(&mut self, uid: Uid) {
+        self.waiting.queue.remove(uid);
+        self.out.decided.push(Decided::Admitted(uid));
+    }
+
+    fn set_aside(&mut self, uid: Uid, why: String, now: Time) {
+        self.waiting.set_aside(uid, why, now);
+        self.out.decided.push(Decided::Returned(uid));
+    }
+
+    pub(crate) fn ungated(&mut self, id: ObjectRef, outcome: UngateOutcome, now: Time) {
+        match outcome {
+            _ if !self.term.ungatings.is_sent(&id) => {}
+            UngateOutcome::Settled => self.term.ungatings.settle(id.uid),
+            UngateOutcome::Unknown => {
+                // The fence puts the workload back in line, so delaying it paces the next attempt, and keeps its room.
+                let due = now + self.waiting.note_unanswered(id.uid);
+                self.term.ungatings.fence_at(id, due);
+            }
+            UngateOutcome::Refused(why) => {
+                self.term.ungatings.forget(id.uid);
+                self.set_aside(id.uid, why, now);
+            }
+        }
+    }
+
+    pub(crate) fn namespace_read(&mut self, name: Name, live: Option<&Namespace>, limits: &Limits, now: Time) {
+        self.waiting.namespace_read(name, live, limits, now, &mut self.out);
+    }
+}
+
+/// Reservations.
+impl Scheduler {
+    /// Also returns the journal that must be stored before anyone is told of the reservation, if any.
+    pub(crate) fn reserve(
+        &mut self,
+        wanted: Wanted,
+        limits: &mut Limits,
+        now: Now,
+    ) -> (ReservationId, Option<Revision>) {
+        let (id, is_allowed) =
+            self.reservations.make(wanted, limits.ledger_mut(), now, now.steady + self.timing.write());
+        self.term.journal_wanted |= !is_allowed;
+        (id, (!is_allowed).then(|| self.reservations.allowances.next_revision()))
+    }
+
+    pub(crate) fn withdraw(&mut self, id: ReservationId, limits: &mut Limits) {
+        self.reservations.withdraw(id, limits.ledger_mut(), &mut self.out);
+    }
+
+    pub(crate) fn shorten_hold(&mut self, id: ReservationId, until: Time) {
+        self.reservations.shorten_hold(id, until);
+    }
+
+    /// The watch shows an object at this version, or gone.
+    pub(crate) fn confirm(&mut self, uid: Uid, version: Option<Version>, limits: &mut Limits) {
+        self.reservations.confirm(uid, version, limits.ledger_mut(), &mut self.out);
+    }
+
+    pub(crate) fn expire(&mut self, place: (Name, ActionKind), ids: &[ReservationId], limits: &mut Limits, now: Time) {
+        self.reservations.expire(place, ids, now, limits.ledger_mut(), &mut self.out);
+    }
+}
+
+/// The term as leader.
+impl Scheduler {
+    /// `None` stands for a journal that cannot be read.
+    pub(crate) fn lead(&mut self, journal: Option<Journal>, written: Time, limits: &mut Limits) {
+        let unknown_until = if journal.is_none() { written + self.timing.journal() } else { Time::default() };
+        let Journal { ungatings, allowances } = journal.unwrap_or_default();
+        self.term = Term { phase: Phase::CatchingUp, inherited_ungatings: ungatings, unknown_until, ..Term::default() };
+        for allowance in allowances {
+            self.reservations.inherit(allowance, written, limits.ledger_mut());
+        }
+    }
+
+    /// Says whether it did open.
+    pub(crate) fn open(&mut self, now: Time) -> bool {
+        if self.term.phase != Phase::CatchingUp || now < self.term.unknown_until {
+            return false;
+        }
+        self.term.phase = Phase::Open;
+        // A predecessor may be frozen with one of these in hand, and can wake at any time.
+        for id in std::mem::take(&mut self.term.inherited_ungatings) {
+            if self.waiting.id(id.uid).is_some_and(|seen| seen.version == id.version) {
+                self.admit(id.uid);
+                self.term.ungatings.fence_at(id, now);
+            }
+        }
+        self.out.decided.extend(self.waiting.all().map(|(uid, _)| Decided::Reconsider(uid)));
+        true
+    }
+
+    pub(crate) fn set_watches_current(&mut self, current: bool) {
+        self.term.stale = !current;
+    }
+
+    pub(crate) fn close(&mut self) {
+        if self.is_open() {
+            self.term.phase = Phase::Closing;
+        }
+    }
+
+    pub(crate) fn follow(&mut self, limits: &mut Limits) {
+        self.reservations.withdraw_all(limits.ledger_mut(), &mut self.out);
+        self.waiting.forget_reads();
+        self.out.actions.clear();
+        self.out.decided.extend(std::mem::take(&mut self.term).ungatings.all().map(Decided::Returned));
+    }
+
+    pub(crate) fn draft_journal(&mut self, limits: &Limits, now: Now) -> (Revision, Option<Journal>) {
+        let (closing, term) = (!self.is_open(), &mut self.term);
+        term.journal_wanted = false;
+        let (revision, mut allowances) =
+            self.reservations.allowances.draft(limits.ledger(), &self.waiting.queue, now, self.timing, closing);
+        allowances.extend(self.reservations.inherited(now.steady));
+        let ungatings = term.inherited_ungatings.iter().cloned().chain(term.ungatings.draft(revision)).collect();
+        (revision, (now.steady >= term.unknown_until).then_some(Journal { ungatings, allowances }))
+    }
+
+    /// Returns the workloads whose gates may now be removed, in order.
+    pub(crate) fn journal_stored(&mut self, revision: Revision) -> Vec<ObjectRef> {
+        self.reservations.allowances.stored(revision);
+        self.term.ungatings.send(revision)
+    }
+}

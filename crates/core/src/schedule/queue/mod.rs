@@ -1,0 +1,151 @@
+//! The workloads that wait for room, and which of them goes next.
+//!
+//! Workloads that draw on the same quotas stand in the same lane. When a quota gains room only its
+//! lanes are asked for their first workload that fits, and the earliest of those goes.
+
+mod tree;
+
+use super::demand::Rank;
+use crate::Uid;
+use crate::limits::fit::Need;
+use crate::limits::ledger::{Charge, Ledger, QuotaId};
+use crate::limits::quota::Order;
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use tree::FitTree;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct LaneKey {
+    quotas: SmallVec<[QuotaId; 2]>,
+    /// The limit that these workloads take the largest share of. Workloads heavy on CPU and workloads heavy on
+    /// memory would hide each other's size in one tree.
+    heaviest: usize,
+}
+
+#[derive(Debug, Default)]
+struct Line {
+    strict: bool,
+    workloads: BTreeSet<Rank>,
+    lanes: BTreeSet<LaneKey>,
+}
+
+#[derive(Debug, Default)]
+pub struct Queue {
+    lanes: HashMap<LaneKey, FitTree<Rank>>,
+    lines: HashMap<QuotaId, Line>,
+    places: HashMap<Uid, (Rank, LaneKey)>,
+    /// Lanes in which something may have come to fit.
+    woken: BTreeSet<LaneKey>,
+    /// What each asked lane last offered. Room has only shrunk since, or the lane is in `woken`.
+    offers: BTreeMap<Rank, LaneKey>,
+}
+
+impl Queue {
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The workloads that wait on `quota`, in order.
+    pub fn waiting_on(&self, quota: QuotaId) -> impl Iterator<Item = Uid> {
+        self.lines.get(&quota).into_iter().flat_map(|line| &line.workloads).map(|rank| rank.uid())
+    }
+
+    /// How many workloads stand in `quota`'s line.
+    pub fn line_length(&self, quota: QuotaId) -> usize {
+        self.lines.get(&quota).map_or(0, |line| line.workloads.len())
+    }
+
+    pub fn has_line(&self, quota: QuotaId) -> bool {
+        self.lines.contains_key(&quota)
+    }
+
+    /// Lines a workload up, unless it exceeds a whole limit: such a one must block nobody.
+    /// It has to be lined up anew whenever its namespace's quotas change.
+    pub fn insert(&mut self, rank: Rank, namespace: &str, charge: &Charge, ledger: &Ledger) {
+        self.remove(rank.uid());
+        let Some(Need { quotas, amounts, heaviest }) = ledger.need(namespace, charge) else { return };
+        let key = LaneKey { quotas, heaviest };
+        for id in &key.quotas {
+            let line = self.lines.entry(*id).or_default();
+            line.strict = ledger.usage(*id).is_some_and(|usage| usage.quota.order == Order::Strict);
+            line.workloads.insert(rank);
+            line.lanes.insert(key.clone());
+        }
+        self.lanes.entry(key.clone()).or_default().insert(rank, amounts);
+        self.places.insert(rank.uid(), (rank, key.clone()));
+        self.woken.insert(key);
+    }
+
+    pub fn remove(&mut self, uid: Uid) {
+        let Some((rank, key)) = self.places.remove(&uid) else { return };
+        let emptied = self.lanes.get_mut(&key).is_some_and(|lane| {
+            lane.remove(&rank);
+            lane.is_empty()
+        });
+        for id in &key.quotas {
+            let Some(line) = self.lines.get_mut(id) else { continue };
+            line.workloads.remove(&rank);
+            if emptied {
+                line.lanes.remove(&key);
+            }
+            if line.workloads.is_empty() {
+                self.lines.remove(id);
+            } else if line.strict {
+                self.wake(*id);
+            }
+        }
+        let offered = self.offers.remove(&rank).is_some();
+        if emptied {
+            self.lanes.remove(&key);
+            self.woken.remove(&key);
+        } else if offered {
+            self.woken.insert(key);
+        }
+    }
+
+    /// Says that `quota` has gained room.
+    pub fn wake(&mut self, quota: QuotaId) {
+        let Some(line) = self.lines.get(&quota) else { return };
+        if line.strict {
+            let head = line.workloads.first().and_then(|rank| self.places.get(&rank.uid()));
+            self.woken.extend(head.map(|(_, key)| key.clone()));
+        } else {
+            self.woken.extend(line.lanes.iter().cloned());
+        }
+    }
+
+    /// The earliest workload that may start now. It stays in line until it is removed.
+    pub fn next(&mut self, ledger: &Ledger) -> Option<Uid> {
+        for key in std::mem::take(&mut self.woken) {
+            self.offers.extend(self.offer(&key, ledger).map(|rank| (rank, key)));
+        }
+        while let Some((rank, key)) = self.offers.pop_first() {
+            let Some(current) = self.offer(&key, ledger) else { continue };
+            self.offers.insert(current, key);
+            if current == rank {
+                return Some(rank.uid());
+            }
+        }
+        None
+    }
+
+    fn offer(&self, key: &LaneKey, ledger: &Ledger) -> Option<Rank> {
+        let lane = self.lanes.get(key)?;
+        let room = ledger.room(&key.quotas);
+        if self.strict_lines(key).next().is_none() {
+            return lane.first_fit(&room);
+        }
+        let (first, need) = lane.first()?;
+        (room.holds(need) && self.blocked_in(first.uid()).is_none()).then_some(first)
+    }
+
+    fn strict_lines<'a>(&'a self, key: &'a LaneKey) -> impl Iterator<Item = (QuotaId, &'a Line)> {
+        key.quotas.iter().filter_map(|id| Some((*id, self.lines.get(id).filter(|line| line.strict)?)))
+    }
+
+    /// A `Strict` quota in which another workload is ahead of this one.
+    pub fn blocked_in(&self, uid: Uid) -> Option<QuotaId> {
+        let (rank, key) = self.places.get(&uid)?;
+        self.strict_lines(key).find(|(_, line)| line.workloads.first() != Some(rank)).map(|(id, _)| id)
+    }
+}

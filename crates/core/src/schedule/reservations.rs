@@ -1,0 +1,267 @@
+//! Keeps each reservation charged until the watch confirms it, or it can no longer come true.
+
+use super::allowances::{Allowances, size_of};
+use super::demand::{Decided, Decisions};
+use super::journal::Allowance;
+use crate::action::{Action, ActionKind, Awaited, CatchUp};
+use crate::ids::{ObjectRef, ReservationId};
+use crate::limits::ledger::{Account, Charge, Ledger, Payer};
+use crate::time::Timers;
+use crate::{Name, Now, Time, Uid, Usage, Version};
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+/// Up to this many overdue reservations are looked up by name. For more, the namespace is listed.
+const MAX_NAMES: usize = 8;
+/// For how long a failed write counts against its namespace.
+const FAILURE_MEMORY: Duration = Duration::from_secs(60);
+/// No journal of ours asks for longer. A damaged one must not hold room for ever.
+const LONGEST_ALLOWANCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Room kept between the two webhook calls. Nothing can come of it alone.
+    Hold,
+    /// An admitted write, which is decided once the object shows a version after this one.
+    Write(ActionKind, Uid, Version),
+    /// An allowance from a predecessor's journal.
+    Inherited,
+}
+
+/// Room to reserve. With no account, it gets one of its own.
+pub(crate) struct Wanted {
+    pub namespace: Name,
+    pub account: Option<Account>,
+    pub charge: Charge,
+    pub purpose: Purpose,
+}
+
+#[derive(Debug)]
+pub(crate) struct Reservation {
+    pub namespace: Name,
+    pub account: Account,
+    pub charge: Charge,
+    /// The part of the charge that the journal must allow for.
+    limited: Usage,
+    pub purpose: Purpose,
+    pub until: Time,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Reservations {
+    all: HashMap<ReservationId, Reservation>,
+    by_object: HashMap<Uid, SmallVec<[ReservationId; 1]>>,
+    inherited: BTreeSet<ReservationId>,
+    inherited_size: usize,
+    /// Past their deadline, but the watch may not have shown them yet.
+    overdue: BTreeMap<(Name, ActionKind), Vec<ReservationId>>,
+    verifying: BTreeSet<(Name, ActionKind)>,
+    failures: HashMap<Name, Time>,
+    deadlines: Timers<ReservationId>,
+    pub(super) allowances: Allowances,
+    last_id: u64,
+}
+
+impl Reservations {
+    pub fn get(&self, id: ReservationId) -> Option<&Reservation> {
+        self.all.get(&id)
+    }
+
+    fn for_object(&self, uid: Uid) -> impl Iterator<Item = ReservationId> {
+        self.by_object.get(&uid).into_iter().flatten().copied()
+    }
+
+    /// A reservation, and the one that the same decision made right after it, if any.
+    pub fn made_with(&self, id: ReservationId) -> Vec<ReservationId> {
+        let (own, next) = (self.get(id), ReservationId(id.0 + 1));
+        let is_twin = |twin: &Reservation| {
+            own.is_some_and(|own| {
+                own.purpose == twin.purpose && own.purpose != Purpose::Hold && own.account != twin.account
+            })
+        };
+        [id].into_iter().chain(self.get(next).is_some_and(is_twin).then_some(next)).collect()
+    }
+
+    pub fn own(&self) -> usize {
+        self.all.len() - self.inherited.len()
+    }
+
+    pub fn has_inherited_in(&self, namespaces: impl Fn(&str) -> bool) -> bool {
+        self.of_predecessors().any(|(_, reservation)| namespaces(&reservation.namespace))
+    }
+
+    pub fn of_predecessors(&self) -> impl Iterator<Item = (ReservationId, &Reservation)> {
+        self.inherited.iter().filter_map(|id| Some((*id, self.all.get(id)?)))
+    }
+
+    /// Estimated bytes that these take in the journal.
+    pub fn journal_size(&self) -> usize {
+        self.allowances.size() + self.inherited_size
+    }
+
+    /// The most that was reserved for the write that made this version of an object.
+    pub fn reserved_for(&self, id: &ObjectRef) -> Option<Usage> {
+        let landed =
+            self.for_object(id.uid).filter_map(|id| self.get(id)).filter(|it| it.is_decided_at(Some(id.version)));
+        landed.map(|reservation| reservation.charge.usage.clone()).reduce(|one, other| one.larger(&other))
+    }
+
+    /// Inherited allowances bind every later leader too, since takeovers can follow each other closely.
+    pub fn inherited(&self, now: Time) -> impl Iterator<Item = Allowance> {
+        self.of_predecessors().map(move |(_, reservation)| Allowance {
+            namespace: reservation.namespace.clone(),
+            scopes: reservation.charge.scopes.clone(),
+            usage: reservation.charge.usage.clone(),
+            lasts_ms: reservation.until.since(now).as_millis() as u64,
+        })
+    }
+
+    /// Whether writes have failed in this namespace lately, while others are still open there.
+    pub fn keep_failing_in(&self, namespace: &Name, now: Time) -> bool {
+        self.failures.get(namespace).is_some_and(|at| now.since(*at) < FAILURE_MEMORY)
+            && self.allowances.has_open(namespace)
+    }
+
+    fn next_id(&mut self) -> ReservationId {
+        self.last_id += 1;
+        ReservationId(self.last_id)
+    }
+
+    /// Charges a new reservation, and says whether the journal on the Lease allows for it already.
+    pub(super) fn make(&mut self, wanted: Wanted, ledger: &mut Ledger, now: Now, until: Time) -> (ReservationId, bool) {
+        let (Wanted { namespace, account, charge, purpose }, id) = (wanted, self.next_id());
+        let (account, limited) = (account.unwrap_or(Account::Unnamed(id)), ledger.limited_part(&namespace, &charge));
+        let reservation = Reservation { namespace, account, charge, limited, purpose, until };
+        let is_allowed = self.allowances.open(&reservation.namespace, &reservation.in_journal(), now, until);
+        self.enter(id, reservation, ledger);
+        (id, is_allowed)
+    }
+
+    pub(super) fn inherit(&mut self, allowance: Allowance, written: Time, ledger: &mut Ledger) {
+        let (Allowance { namespace, scopes, usage, lasts_ms }, id) = (allowance, self.next_id());
+        self.inherited.insert(id);
+        self.inherited_size += size_of(&namespace, &scopes, &usage);
+        let reservation = Reservation {
+            namespace,
+            account: Account::Unnamed(id),
+            charge: Charge { scopes, usage },
+            limited: Usage::default(),
+            purpose: Purpose::Inherited,
+            until: written + Duration::from_millis(lasts_ms).min(LONGEST_ALLOWANCE),
+        };
+        self.enter(id, reservation, ledger);
+    }
+
+    fn enter(&mut self, id: ReservationId, reservation: Reservation, ledger: &mut Ledger) {
+        let Reservation { namespace, account, charge, purpose, until, .. } = &reservation;
+        ledger.book(namespace, account, Payer::Reservation(id), Some(charge.clone()));
+        self.deadlines.set(*until, id);
+        if let Purpose::Write(_, uid, _) = purpose {
+            self.by_object.entry(*uid).or_default().push(id);
+        }
+        self.all.insert(id, reservation);
+    }
+
+    /// Frees a reservation that nobody was told of, or that has been settled.
+    pub(super) fn withdraw(&mut self, id: ReservationId, ledger: &mut Ledger, out: &mut Decisions) {
+        let Some(reservation) = self.all.remove(&id) else { return };
+        let Reservation { namespace, account, charge, purpose, until, .. } = &reservation;
+        if self.inherited.remove(&id) {
+            self.inherited_size -= size_of(namespace, &charge.scopes, &charge.usage);
+        }
+        if let Purpose::Write(_, uid, _) = purpose
+            && let Some(ids) = self.by_object.get_mut(uid)
+        {
+            ids.retain(|other| *other != id);
+            if ids.is_empty() {
+                self.by_object.remove(uid);
+            }
+        }
+        self.deadlines.cancel(*until, id);
+        ledger.book(namespace, account, Payer::Reservation(id), None);
+        self.allowances.close(namespace, &reservation.in_journal());
+        out.decided.push(Decided::Withdrawn(id));
+    }
+
+    /// Ends a term. The ids go on, so that a late answer never names a reservation of the next.
+    pub(super) fn withdraw_all(&mut self, ledger: &mut Ledger, out: &mut Decisions) {
+        Vec::from_iter(self.all.keys().copied()).into_iter().for_each(|id| self.withdraw(id, ledger, out));
+        *self = Self { last_id: self.last_id, ..Self::default() };
+    }
+
+    /// The watch shows an object at this version, or gone.
+    pub(super) fn confirm(&mut self, uid: Uid, version: Option<Version>, ledger: &mut Ledger, out: &mut Decisions) {
+        for id in self.by_object.get(&uid).cloned().unwrap_or_default() {
+            if self.get(id).is_some_and(|reservation| reservation.is_decided_at(version)) {
+                self.withdraw(id, ledger, out);
+            }
+        }
+    }
+
+    pub(super) fn shorten_hold(&mut self, id: ReservationId, until: Time) {
+        self.deadlines.set(until, id);
+    }
+
+    pub(super) fn run_timers(&mut self, now: Time, ledger: &mut Ledger, out: &mut Decisions) {
+        while let Some(id) = self.deadlines.pop_due(now) {
+            let Some(reservation) = self.get(id) else { continue };
+            let kind = match reservation.purpose {
+                Purpose::Hold => {
+                    self.withdraw(id, ledger, out);
+                    continue;
+                }
+                Purpose::Write(kind, ..) => kind,
+                Purpose::Inherited if reservation.charge.scopes.claim => ActionKind::Claim,
+                Purpose::Inherited => ActionKind::Pod,
+            };
+            self.overdue.entry((reservation.namespace.clone(), kind)).or_default().push(id);
+        }
+    }
+
+    /// Asks for the watches to catch up, since only then is an overdue write known to have failed.
+    pub(super) fn verify_overdue(&mut self, out: &mut Decisions) {
+        for (place, ids) in std::mem::take(&mut self.overdue) {
+            if !self.verifying.insert(place.clone()) {
+                self.overdue.insert(place, ids);
+                continue;
+            }
+            let (namespace, kind) = place;
+            let name = |reservation: &Reservation| match &reservation.account {
+                // A growth is reserved in the account of the VM's launcher.
+                Account::Pod(name) | Account::Claim(name) => (kind != ActionKind::Vmi).then(|| name.clone()),
+                Account::Vm(_) | Account::Deleted(_) | Account::Unnamed(_) => None,
+            };
+            let names: Option<BTreeSet<Name>> = ids.iter().filter_map(|id| self.get(*id)).map(name).collect();
+            let names = names.filter(|names| names.len() <= MAX_NAMES).into_iter().flatten().collect();
+            out.actions.push(Action::CatchUp(CatchUp { awaited: Awaited::Reservations(ids), kind, namespace, names }));
+        }
+    }
+
+    pub(super) fn expire(
+        &mut self,
+        place: (Name, ActionKind),
+        ids: &[ReservationId],
+        now: Time,
+        ledger: &mut Ledger,
+        out: &mut Decisions,
+    ) {
+        if ids.iter().filter_map(|id| self.get(*id)).any(|reservation| reservation.purpose != Purpose::Inherited) {
+            self.failures.retain(|_, at| now.since(*at) < FAILURE_MEMORY);
+            self.failures.insert(place.0.clone(), now);
+        }
+        self.verifying.remove(&place);
+        ids.iter().for_each(|id| self.withdraw(*id, ledger, out));
+    }
+}
+
+impl Reservation {
+    /// Whether its write has landed or never will, once the object shows this version or is gone.
+    fn is_decided_at(&self, version: Option<Version>) -> bool {
+        matches!(self.purpose, Purpose::Write(_, _, before) if version.is_none_or(|version| version > before))
+    }
+
+    fn in_journal(&self) -> Charge {
+        Charge { scopes: self.charge.scopes.clone(), usage: self.limited.clone() }
+    }
+}

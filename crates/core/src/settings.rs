@@ -1,0 +1,100 @@
+//! What the `AAQ` resource says: how VMs are priced, and where quotas are enforced.
+
+use crate::Name;
+use crate::selector::{Namespace, Selector};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub mode: Mode,
+    /// The namespaces to gate. `None` gates none.
+    pub gating: Option<Selector>,
+    /// Namespaces whose labels are not known, and which count as selected. Only `check` has such.
+    pub assumed_gated: BTreeSet<Name>,
+    /// Namespaces that are never gated.
+    pub exempt: Vec<Name>,
+    pub cluster_quotas: bool,
+}
+
+impl Settings {
+    pub fn gates(&self, namespace: &Namespace) -> bool {
+        let selects =
+            |gating: &Selector| gating.matches(&namespace.labels) || self.assumed_gated.contains(&namespace.name);
+        !self.exempt.contains(&namespace.name) && self.gating.as_ref().is_some_and(selects)
+    }
+}
+
+/// How VMs are priced: the `AAQ` resource's `configName`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    DedicatedVirtualResources,
+    VirtualResources,
+    VmiPodUsage,
+    GuestEffectiveResources,
+    IgnoreVmiCalculator,
+}
+
+impl Mode {
+    /// Whether CDI's workers and helper claims are free.
+    pub fn waives(self) -> bool {
+        matches!(self, Self::DedicatedVirtualResources | Self::VirtualResources)
+    }
+
+    /// Whether a VM pays once, whatever pods and claims KubeVirt makes to move it or to reach its disks.
+    pub fn prices_vms_whole(self) -> bool {
+        self != Self::IgnoreVmiCalculator
+    }
+}
+
+/// Where enforcement is suspended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Suspension {
+    /// In these namespaces, which may be none.
+    In(BTreeSet<Name>),
+    Everywhere,
+}
+
+impl Default for Suspension {
+    fn default() -> Self {
+        Self::In(BTreeSet::new())
+    }
+}
+
+impl Suspension {
+    /// `*`, or names with commas between. What is no namespace's name is skipped: the API server
+    /// would refuse a webhook selector that held it.
+    pub fn read(annotation: Option<&str>) -> Self {
+        let names = annotation.unwrap_or_default().split(',').map(str::trim);
+        if names.clone().any(|name| name == "*") {
+            return Self::Everywhere;
+        }
+        Self::In(names.filter(|name| crate::selector::is_namespace(name)).map(Name::from).collect())
+    }
+
+    /// The annotation's value, or `None` if there should be none.
+    pub fn written(&self) -> Option<String> {
+        match self {
+            Self::Everywhere => Some("*".into()),
+            Self::In(names) => Some(names.iter().map(Name::as_str).collect::<Vec<_>>().join(",")),
+        }
+        .filter(|value| !value.is_empty())
+    }
+
+    pub fn includes(&self, namespace: &str) -> bool {
+        match self {
+            Self::Everywhere => true,
+            Self::In(names) => names.contains(namespace),
+        }
+    }
+
+    /// What a quota over these namespaces must say, if it is affected.
+    pub fn notice<'a>(&self, namespaces: impl IntoIterator<Item = &'a str>) -> Option<String> {
+        let suspended = namespaces.into_iter().filter(|name| self.includes(name));
+        let place = match self {
+            Self::Everywhere => "everywhere".into(),
+            Self::In(_) => format!("in namespace {}", crate::text::list_up_to(1, suspended, "")?),
+        };
+        Some(format!("Tollgate is suspended {place}, and holds and refuses nothing there until `tollgate resume`"))
+    }
+}

@@ -1,0 +1,238 @@
+//! Questions about what the engine holds, for statuses, metrics and `explain`. None changes anything.
+
+use crate::limits::Limits;
+use crate::limits::ledger::{Account, Charge, Ledger, QuotaUsage};
+use crate::limits::quota::{Quota, QuotaKey};
+use crate::object::claim::{Claim, Key};
+use crate::object::pod::{Gate, Life, Pod, Role};
+use crate::object::vm::Guest;
+use crate::policy::audit;
+use crate::policy::audit::{Audits, Excess};
+use crate::policy::bounds::{Bounds, Unbounded};
+use crate::policy::conditions::Inspection;
+use crate::policy::counting::{Counting, Setup};
+use crate::price::prices::Prices;
+use crate::price::waivers::Candidate;
+use crate::reason::{Reason, Verdict};
+use crate::schedule::Scheduler;
+use crate::schedule::waiting::Place;
+use crate::volumes::chain::Unearned;
+use crate::volumes::checks::Fault;
+use crate::volumes::index::Volumes;
+use crate::volumes::reader::Reader;
+use crate::{Name, Now, Resource, Time, Uid, Usage};
+use std::time::Duration;
+
+/// Where a pod stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// It is past the gate, and pays.
+    Charged,
+    /// It waits for room, or is about to be released.
+    Waiting,
+    /// It waits for something other than room.
+    Held,
+    /// It is not considered until its other scheduling gates have gone.
+    OtherGates,
+    /// It has ended, or will never start. It costs nothing.
+    Over,
+}
+
+/// The disk that a worker or helper claim is free for, or why it pays.
+pub type Waiver = Result<Key, Unearned>;
+
+/// What a pod pays, or would pay if it were released, and what that rests on.
+#[derive(Clone, Debug)]
+pub struct PodBill<'a> {
+    pub pod: &'a Pod,
+    pub position: Position,
+    pub charge: Charge,
+    /// The VMI of the VM that it is priced with.
+    pub vmi: Option<Uid>,
+    /// For a launcher, the size that it was priced or released at.
+    pub guest: Option<Guest>,
+    /// For a worker.
+    pub waiver: Option<Waiver>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClaimBill<'a> {
+    pub claim: &'a Claim,
+    pub charge: Charge,
+    /// For a helper claim.
+    pub waiver: Option<Waiver>,
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub now: Now,
+    pub limits: &'a Limits,
+    pub ledger: &'a Ledger,
+    pub volumes: &'a Volumes,
+    pub scheduler: &'a Scheduler,
+    pub(crate) prices: Prices<'a>,
+    pub(crate) bounds: &'a Bounds,
+    pub(crate) audits: &'a Audits,
+}
+
+/// Pods and their prices.
+impl<'a> View<'a> {
+    pub fn pod(&self, uid: Uid) -> Option<&'a Pod> {
+        self.prices.pods.get(uid)
+    }
+
+    /// In no order.
+    pub fn all_pods(&self) -> impl ExactSizeIterator<Item = &'a Pod> + use<'a> {
+        self.prices.pods.all()
+    }
+
+    /// What a pod would cost if it were let in, or if the pod of its uid were changed to it.
+    pub fn quote(&self, pod: &Pod) -> Verdict {
+        self.prices.own().quote(pod)
+    }
+
+    /// What a launcher would cost if its VM had no other.
+    pub fn price_unshared(&self, pod: &Pod) -> Option<Usage> {
+        let mut stranger = pod.clone();
+        stranger.id.uid = Uid::default();
+        match self.quote(&stranger) {
+            Verdict::Priced(usage) => Some(usage),
+            Verdict::Held(_) => None,
+        }
+    }
+
+    /// Whether the sidecar calculators' price for a pod of this namespace would count anywhere.
+    pub fn wants_calculations(&self, namespace: &str) -> bool {
+        self.prices.calculations.are_in_use() && self.limits.quotas_over(namespace).next().is_some()
+    }
+
+    fn booked(&self, namespace: &str, account: &Account, uid: Uid) -> Usage {
+        let paid = self.ledger.paid(namespace, account, uid);
+        paid.map(|charge| charge.usage.only(|resource| *resource != Resource::POD_COUNT)).unwrap_or_default()
+    }
+
+    pub fn pod_bill(&self, uid: Uid) -> Option<PodBill<'a>> {
+        let record = self.prices.pods.record(uid)?;
+        let (pod, id) = (&record.pod, &record.pod.id);
+        let candidate = self.prices.worker(&self.prices.reader(), pod).filter(|_| !pod.is_over(self.now.wall));
+        let waiver = candidate.map(Candidate::waiver);
+        let quoted = || match self.quote(pod) {
+            _ if matches!(waiver, Some(Ok(_))) => Usage::default(),
+            Verdict::Priced(usage) => usage,
+            Verdict::Held(_) => pod.plain.clone(),
+        };
+        let (position, usage) = match self.scheduler.place(uid) {
+            _ if record.charged => (Position::Charged, self.booked(&id.namespace, &Account::Pod(id.name.clone()), uid)),
+            Some(Place::InLine(charge)) => (Position::Waiting, charge.usage.clone()),
+            Some(Place::Held | Place::Refused(_)) => (Position::Held, quoted()),
+            _ if pod.life != Life::Active || self.limits.is_terminating(&id.namespace) => {
+                (Position::Over, Usage::default())
+            }
+            _ if pod.gate == Gate::OursAndOthers => (Position::OtherGates, quoted()),
+            // Its namespace is not gated, so it is about to be released.
+            _ => (Position::Waiting, quoted()),
+        };
+        let attached_to = || match pod.role.as_deref()? {
+            Role::Attachment { launcher, .. } => Some(self.pod(*launcher)?.launcher()?.vmi),
+            _ => None,
+        };
+        let guest = record.guest.as_deref().copied().or_else(|| pod.launcher()?.admitted);
+        let charge = Charge { scopes: pod.scopes.clone(), usage };
+        Some(PodBill { pod, position, charge, vmi: record.vm.or_else(attached_to), guest, waiver })
+    }
+}
+
+/// Pods at the gate.
+impl<'a> View<'a> {
+    pub fn is_waiting(&self, uid: Uid) -> bool {
+        self.prices.pods.is_waiting(uid)
+    }
+
+    /// Why a pod is at our gate, if that is our doing.
+    pub fn reason(&self, uid: Uid) -> Option<Reason> {
+        let record = self.prices.pods.record(uid)?;
+        match (self.scheduler.place(uid), record.pod.role.as_deref()) {
+            (Some(Place::Held), _) => record.held.as_deref().cloned(),
+            (Some(Place::Refused(why)), _) => Some(Reason::UngateRefused(why.clone())),
+            (Some(Place::InLine(charge)), _) => {
+                let behind =
+                    || Some(Reason::Behind(self.ledger.usage(self.scheduler.blocked_in(uid)?)?.quota.key.clone()));
+                self.ledger.shortfall(&record.pod.id.namespace, None, charge).map(Reason::Exceeded).or_else(behind)
+            }
+            (_, Some(Role::Malformed(why))) => Some(Reason::Malformed(why.clone())),
+            _ => None,
+        }
+    }
+
+    /// How long ago a pod came to the gate. Its own mark counts only within the second that it was created in.
+    pub fn waited(&self, pod: &Pod) -> Duration {
+        self.now.wall.since(Time((pod.arrival / 1000).clamp(pod.created.0, pod.created.0.saturating_add(999))))
+    }
+
+    /// Each pod that is at our gate by our doing, with how long it has been there. It visits them all.
+    pub fn waits(&self) -> impl Iterator<Item = (Uid, Duration)> {
+        let held = self.scheduler.at_gate().filter(|(_, place)| **place != Place::Aside);
+        held.filter_map(|(uid, _)| Some((uid, self.waited(self.pod(uid)?))))
+    }
+
+    /// The pods that wait on a quota, in order. One that could never fit is in no line.
+    pub fn line(&self, quota: &QuotaKey) -> impl Iterator<Item = Uid> + use<'a> {
+        let scheduler = self.scheduler;
+        self.ledger.id(quota).into_iter().flat_map(|id| scheduler.line(id))
+    }
+
+    pub fn line_length(&self, quota: &QuotaKey) -> usize {
+        self.ledger.id(quota).map_or(0, |id| self.scheduler.line_length(id))
+    }
+}
+
+/// Claims.
+impl<'a> View<'a> {
+    /// For who holds a claim, and whether it needs our finalizer.
+    pub fn claims(&self) -> Reader<'_> {
+        self.prices.reader()
+    }
+
+    /// What is wrong with a pod's volumes, for a warning or a refusal.
+    pub fn volume_faults(&self, pod: &Pod) -> Vec<Fault> {
+        self.prices.volume_faults(pod)
+    }
+
+    pub fn claim_bill(&self, uid: Uid) -> Option<ClaimBill<'a>> {
+        let claim = self.volumes.claim(uid)?;
+        let waiver = self.prices.helper(&self.prices.reader(), claim).map(Candidate::waiver);
+        let usage = self.booked(&claim.id.namespace, &Account::Claim(claim.id.name.clone()), uid);
+        Some(ClaimBill { claim, charge: Charge { scopes: claim.scopes.clone(), usage }, waiver })
+    }
+}
+
+/// Quotas.
+impl<'a> View<'a> {
+    pub fn usage(&self, key: &QuotaKey) -> Option<&'a QuotaUsage> {
+        self.ledger.usage_of(key)
+    }
+
+    /// What enforcing this quota would keep out, oldest first. Nothing unless it is in audit mode.
+    pub fn would_hold(&self, key: &QuotaKey) -> Vec<Excess> {
+        self.usage(key).map(|usage| audit::replay(usage, &self.prices).0).unwrap_or_default()
+    }
+
+    /// The work in a namespace that would have no bound if `quota` were as given, and nor has one from a native quota.
+    pub fn unbounded(&self, namespace: &Name, quota: &Quota, natives: &[&Quota]) -> Vec<Unbounded> {
+        self.bounds.unbounded(namespace, quota, natives, &self.prices)
+    }
+
+    pub fn counting(&self, setup: Setup<'a>) -> Counting<'a> {
+        Counting { limits: self.limits, volumes: self.volumes, setup }
+    }
+
+    pub fn inspect(&self, quota: &'a Quota, setup: Setup<'a>) -> Inspection<'a> {
+        Inspection {
+            quota,
+            counting: self.counting(setup),
+            prices: self.prices,
+            bounds: self.bounds,
+            audits: self.audits,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The operator's rights.
+
+use crate::definitions;
+use crate::inventory::{kept, operated, webhook_configurations};
+use crate::monitoring::{self, PROMETHEUS_RULE, SERVICE_MONITOR};
+use crate::{exit, hyperconverged, takeover};
+use tollgate_api::kind::Kind;
+use tollgate_api::rbac::{self, READ, Rules, rule, rule_for, rule_on, status_rule};
+
+/// It holds all that it grants, so it needs neither `escalate` nor `bind`. It edits and deletes only by name.
+pub fn operator_rules(hyperconverged: bool) -> Rules {
+    let mut rules = rbac::controller().and(rbac::protection());
+    let owned = [&webhook_configurations()[..], &operated(), &kept()].concat();
+    let mut kinds = Vec::new();
+    for one in &owned {
+        if kinds.contains(&one.kind) {
+            continue;
+        }
+        kinds.push(one.kind);
+        let names: Vec<&str> = owned.iter().filter(|other| other.kind == one.kind).map(|other| other.name).collect();
+        let scope = if one.namespaced { &mut rules.local } else { &mut rules.cluster };
+        scope.push(rule(one.kind, &["get", "list", "watch", "create"]));
+        scope.push(rule_for(one.kind, &names, &["update", "patch", "delete"]));
+    }
+
+    let crds = definitions::KINDS.map(|kind| kind.definition());
+    let (group, monitors) = (SERVICE_MONITOR.group, [SERVICE_MONITOR.plural, PROMETHEUS_RULE.plural]);
+    rules.cluster.extend([
+        rule(Kind::CRD, &["create"]),
+        rule_for(Kind::CRD, &crds.each_ref().map(String::as_str), &["update", "patch"]),
+        rule(Kind::AAQ, &["create", "patch"]),
+        status_rule(Kind::AAQ),
+        rule(Kind::PRIORITY_CLASS, READ),
+        rule_on(group, &monitors, &[], &["create"]),
+        rule_on(group, &monitors, &[monitoring::NAME], &["get", "list", "watch", "update", "patch", "delete"]),
+    ]);
+    rules.local.extend(monitoring::discovery_rules());
+    rules = rules.and(takeover::rules()).and(exit::rules());
+    if hyperconverged {
+        rules.cluster.extend(hyperconverged::rules());
+    }
+    rules
+}

@@ -1,0 +1,54 @@
+//! The objects that have the Prometheus operator scrape Tollgate and alert on it.
+
+use crate::shapes::{map, named};
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use kube::core::{DynamicObject, ObjectMeta, TypeMeta};
+use serde_json::{Value, json};
+use tollgate_api::kind::Kind;
+use tollgate_api::names::MANAGED_LABEL;
+use tollgate_api::rbac::{READ, rule_on};
+
+pub const SERVICE_MONITOR: Kind = kind("ServiceMonitor", "servicemonitors");
+pub const PROMETHEUS_RULE: Kind = kind("PrometheusRule", "prometheusrules");
+pub const NAME: &str = "tollgate";
+/// With the value `true`, it marks the Service whose port `metrics` is scraped.
+pub const LABEL: &str = "prometheus.aaq.kubevirt.io";
+
+const ALERTS: &str = include_str!("alerts.yaml");
+
+const fn kind(kind: &'static str, plural: &'static str) -> Kind {
+    Kind { group: "monitoring.coreos.com", version: "v1", kind, plural }
+}
+
+/// What Prometheus needs in order to find the replicas.
+pub fn discovery_rules() -> Vec<PolicyRule> {
+    vec![
+        rule_on("", &["services", "endpoints", "pods"], &[], READ),
+        rule_on("discovery.k8s.io", &["endpointslices"], &[], READ),
+    ]
+}
+
+/// These kinds are another project's, so their specs are plain JSON.
+fn object(kind: Kind, namespace: &str, spec: Value) -> DynamicObject {
+    DynamicObject {
+        types: Some(TypeMeta { api_version: kind.api_version(), kind: kind.kind.into() }),
+        metadata: ObjectMeta { labels: map(&[(MANAGED_LABEL, "true"), (LABEL, "true")]), ..named(namespace, NAME) },
+        data: json!({"spec": spec}),
+    }
+}
+
+pub fn service_monitor(namespace: &str, monitoring_namespace: &str) -> DynamicObject {
+    // Without `honorLabels` a quota's namespace would be replaced by Tollgate's own. The alerts select the job.
+    let job = json!({"action": "replace", "targetLabel": "job", "replacement": NAME});
+    let spec = json!({
+        "namespaceSelector": {"matchNames": [namespace]},
+        "selector": {"matchLabels": {LABEL: "true"}},
+        "endpoints": [{"port": "metrics", "honorLabels": true, "relabelings": [job]}],
+    });
+    object(SERVICE_MONITOR, monitoring_namespace, spec)
+}
+
+pub fn prometheus_rule(monitoring_namespace: &str) -> DynamicObject {
+    let rules = serde_saphyr::from_str(ALERTS).expect("the built-in alerts are YAML, which a test shows");
+    object(PROMETHEUS_RULE, monitoring_namespace, rules)
+}

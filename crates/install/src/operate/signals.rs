@@ -1,0 +1,151 @@
+//! Watches all that the operator keeps, and wakes it when any of that changes.
+
+use super::options::Options;
+use crate::inventory::{kept, operated, webhook_configurations};
+use crate::monitoring;
+use crate::monitoring::{PROMETHEUS_RULE, SERVICE_MONITOR};
+use parking_lot::Mutex;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use tokio::sync::Notify;
+use tollgate_api::kind::Kind;
+use tollgate_api::names;
+use tollgate_api::names::APP_LABEL;
+use tollgate_api::view::decode;
+use tollgate_api::view::meta::{Head, Meta};
+use tollgate_core::Uid;
+use tollgate_core::error::FieldError;
+use tollgate_core::ids::ObjectRef;
+use tollgate_kube::process::Tasks;
+use tollgate_kube::watch::{Feed, Watch};
+use tollgate_kube::{Cluster, Source};
+
+pub struct Signals {
+    changed: Notify,
+    /// The CRDs are large, so they are read only after a change.
+    pub definitions_changed: AtomicBool,
+    claims: Arc<Watch>,
+    /// The claims that have our finalizer.
+    protected: Mutex<HashSet<Uid>>,
+}
+
+/// Signals each change to an object that `matters`, or did.
+struct Relevant<M> {
+    signals: Arc<Signals>,
+    kind: Kind,
+    matters: M,
+    seen: HashSet<Uid>,
+}
+
+impl<M> Relevant<M> {
+    fn signal(&self) {
+        self.signals.definitions_changed.fetch_or(self.kind == Kind::CRD, Ordering::Relaxed);
+        self.signals.changed.notify_one();
+    }
+}
+
+impl<M: Fn(&Meta) -> bool + Send> Feed for Relevant<M> {
+    fn apply(&mut self, json: &str) -> Result<ObjectRef, FieldError> {
+        let meta = decode::<Head>(json)?.metadata;
+        if (self.matters)(&meta) {
+            self.seen.insert(meta.uid);
+            self.signal();
+        } else {
+            self.remove(&meta.id());
+        }
+        Ok(meta.id())
+    }
+
+    fn remove(&mut self, id: &ObjectRef) {
+        if self.seen.remove(&id.uid) {
+            self.signal();
+        }
+    }
+}
+
+/// Signals when the first claim gets our finalizer, and when the last loses it.
+struct Claims(Arc<Signals>);
+
+impl Claims {
+    fn set(&self, claim: Uid, protected: bool) {
+        let claims = &mut *self.0.protected.lock();
+        let none_before = claims.is_empty();
+        let _ = if protected { claims.insert(claim) } else { claims.remove(&claim) };
+        if claims.is_empty() != none_before {
+            self.0.changed.notify_one();
+        }
+    }
+}
+
+impl Feed for Claims {
+    fn apply(&mut self, json: &str) -> Result<ObjectRef, FieldError> {
+        let meta = decode::<Head>(json)?.metadata;
+        self.set(meta.uid, meta.finalizers.iter().any(|finalizer| finalizer == names::FINALIZER));
+        Ok(meta.id())
+    }
+
+    fn remove(&mut self, id: &ObjectRef) {
+        self.set(id.uid, false);
+    }
+}
+
+type Matters = Box<dyn Fn(&Meta) -> bool + Send>;
+
+fn sources(options: &Options) -> Vec<(Source, Matters)> {
+    let (of, namespace) = (Source::of, options.namespace.as_str());
+    let any = |source: Source| -> (Source, Matters) { (source, Box::new(|_| true)) };
+    let monitor = |kind| any(of(kind).optional().within(options.monitoring_namespace()).named(monitoring::NAME));
+    let is_read = |crd: &Meta| {
+        let group = crd.name.split_once('.').unwrap_or_default().1;
+        [Kind::AAQ.group, Kind::CONFIG.group, SERVICE_MONITOR.group].contains(&group)
+    };
+    let mut sources = vec![
+        any(of(Kind::AAQ).optional()),
+        any(of(Kind::CONFIG).optional().named(names::CONFIG)),
+        any(of(Kind::PRIORITY_CLASS)),
+        monitor(SERVICE_MONITOR),
+        monitor(PROMETHEUS_RULE),
+        (of(Kind::CRD), Box::new(is_read)),
+        (of(Kind::POD).within(namespace), Box::new(|pod| pod.label(APP_LABEL.0) == Some(APP_LABEL.1))),
+    ];
+    // A Lease changes all the time, and its holder keeps it.
+    let mut owned = [&webhook_configurations()[..], &operated(), &kept()].concat();
+    owned.retain(|one| one.kind != Kind::LEASE);
+    while let Some(&first) = owned.first() {
+        let names: Vec<_> = owned.extract_if(.., |one| one.kind == first.kind).map(|one| one.name).collect();
+        let source = of(first.kind).within(if first.namespaced { namespace } else { "" });
+        sources.push((source, Box::new(move |meta| names.contains(&meta.name.as_str()))));
+    }
+    sources
+}
+
+impl Signals {
+    pub fn watch(cluster: &Cluster, options: &Options, tasks: &mut Tasks) -> Arc<Self> {
+        let signals = Arc::new(Self {
+            changed: Notify::new(),
+            definitions_changed: AtomicBool::new(true),
+            claims: Arc::new(Watch::new(Source::of(Kind::CLAIM).metadata())),
+            protected: Mutex::default(),
+        });
+        let mut spawn = |watch: Arc<Watch>, mut feed: Box<dyn Feed>| {
+            let cluster = cluster.clone();
+            tasks.spawn(watch.source.kind.plural, async move { watch.run(&cluster, &mut *feed).await });
+        };
+        spawn(signals.claims.clone(), Box::new(Claims(signals.clone())));
+        for (source, matters) in sources(options) {
+            let feed = Relevant { signals: signals.clone(), kind: source.kind, matters, seen: HashSet::new() };
+            spawn(Arc::new(Watch::new(source.metadata())), Box::new(feed));
+        }
+        signals
+    }
+
+    pub async fn changed(&self) {
+        self.changed.notified().await;
+    }
+
+    /// Whether any claim has our finalizer. `None` until all have been seen.
+    pub fn any_protected(&self) -> Option<bool> {
+        self.claims.progress().synced.then(|| !self.protected.lock().is_empty())
+    }
+}

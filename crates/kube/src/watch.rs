@@ -1,0 +1,320 @@
+//! Lists and watches one kind, and knows how far it has got.
+//!
+//! kube's watcher does not tell its resource version, which catching up needs, and decodes a list
+//! page whole, so that one malformed object would hide the others.
+
+use crate::backoff::Backoff;
+use crate::client::{JSON, METADATA, METADATA_LIST, parse};
+use crate::source::{PAGE, Page, Position};
+use crate::{ApiError, Cluster, Source};
+use http::header::ACCEPT;
+use http::{Request, StatusCode};
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tollgate_api::kind::Kind;
+use tollgate_api::view::meta::Head;
+use tollgate_core::error::FieldError;
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::{Name, Uid, Version};
+
+/// The server ends each watch after this long, which is how a silent one is told from a dead one.
+const ROUND: Duration = Duration::from_secs(10);
+/// After a failure, a short round proves the connection sooner.
+const TRIAL_ROUND: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+const METADATA_PAGE: usize = 2000;
+
+/// Where a watch delivers.
+pub trait Feed: Send {
+    /// Takes an object's JSON. An error means that not even its metadata could be read.
+    fn apply(&mut self, json: &str) -> Result<ObjectRef, FieldError>;
+    fn remove(&mut self, id: &ObjectRef);
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub synced: bool,
+    pub served: bool,
+    /// Every change up to this version has been delivered.
+    pub cursor: Version,
+    /// When the server last showed that nothing is being missed.
+    pub heard: Option<Instant>,
+}
+
+pub struct Watch {
+    pub source: Source,
+    progress: watch::Sender<Progress>,
+    kick: Notify,
+    relist: AtomicBool,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    metadata: Position,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+/// An event's type and object. The API server writes every event in one way, and then the object need not be scanned
+/// to find its end. A line that only looks that way yields no valid JSON, and so ends the watch as garbled.
+fn split_event(line: &[u8]) -> Result<(&str, &str), ApiError> {
+    let usual =
+        || str::from_utf8(line).ok()?.strip_prefix(r#"{"type":""#)?.strip_suffix("}\n")?.split_once(r#"","object":"#);
+    usual().map_or_else(|| parse(line).map(|event: Event<'_>| (event.r#type, event.object.get())), Ok)
+}
+
+/// The objects delivered so far, and the list in which each was last seen.
+struct Known<'a> {
+    feed: &'a mut dyn Feed,
+    objects: HashMap<Uid, (Name, Name, u32)>,
+    round: u32,
+}
+
+impl Known<'_> {
+    fn apply(&mut self, kind: Kind, json: &str) -> Option<Version> {
+        let skip = |why: &FieldError| tracing::warn!(kind = kind.kind, %why, "skipped an unreadable object");
+        let id = self.feed.apply(json).inspect_err(skip).ok()?;
+        self.objects.insert(id.uid, (id.namespace, id.name, self.round));
+        Some(id.version)
+    }
+
+    /// Removes what the list that has just ended did not show.
+    fn sweep(&mut self) {
+        for (uid, (namespace, name, _)) in self.objects.extract_if(|_, (_, _, seen)| *seen != self.round) {
+            self.feed.remove(&ObjectRef { namespace, name, uid, version: Version::default() });
+        }
+    }
+}
+
+impl Watch {
+    pub fn new(source: Source) -> Self {
+        Self { source, progress: watch::Sender::default(), kick: Notify::new(), relist: AtomicBool::new(false) }
+    }
+
+    pub fn progress(&self) -> Progress {
+        *self.progress.borrow()
+    }
+
+    /// Returns once its kind is, or is not, served.
+    pub async fn until_served(&self, served: bool) {
+        let _ = self.progress.subscribe().wait_for(|progress| progress.served == served).await;
+    }
+
+    /// Reconnects now, or looks again for a kind that was absent.
+    pub fn kick(&self) {
+        self.kick.notify_one();
+    }
+
+    /// Delivers every object again.
+    pub fn relist(&self) {
+        self.relist.store(true, Ordering::Relaxed);
+        self.kick();
+    }
+
+    fn advance(&self, version: Version) {
+        self.progress.send_modify(|progress| {
+            progress.cursor = progress.cursor.max(version);
+            progress.heard = Some(Instant::now());
+        });
+    }
+
+    pub async fn run(&self, cluster: &Cluster, feed: &mut dyn Feed) {
+        let mut known = Known { feed, objects: HashMap::new(), round: 0 };
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        // A CRD is announced a moment before it is served, so look often at first.
+        let mut absence = Backoff::up_to(ROUND);
+        let (mut listed, mut round) = (false, ROUND);
+        loop {
+            listed &= !self.relist.swap(false, Ordering::Relaxed);
+            let result = if listed {
+                tokio::select! {
+                    result = self.follow(cluster, &mut known, round) => result.inspect(|()| backoff.reset()),
+                    () = self.kick.notified() => continue,
+                }
+            } else {
+                self.list(cluster, &mut known).await
+            };
+            match result {
+                Ok(()) => (listed, round) = (true, if listed { ROUND } else { round }),
+                Err(error) if error.is(StatusCode::NOT_FOUND) && self.source.optional => {
+                    known.round += 1;
+                    known.sweep();
+                    listed = false;
+                    let heard = Some(Instant::now());
+                    self.progress.send_replace(Progress {
+                        synced: true,
+                        served: false,
+                        cursor: Version::default(),
+                        heard,
+                    });
+                    if timeout(absence.pause(), self.kick.notified()).await.is_ok() {
+                        absence.reset();
+                    }
+                }
+                Err(error) => {
+                    // Too old a version, or one from a store that has since been restored.
+                    let expired =
+                        error.is(StatusCode::GONE) || error.to_string().contains("Too large resource version");
+                    if expired {
+                        tracing::debug!(kind = self.source.kind.kind, %error, "listing again");
+                    } else {
+                        tracing::warn!(kind = self.source.kind.kind, %error, "watch failed; retrying");
+                    }
+                    listed &= !expired && !error.is(StatusCode::NOT_FOUND) && !matches!(error, ApiError::Garbled(_));
+                    round = TRIAL_ROUND;
+                    let _ = timeout(backoff.pause(), self.kick.notified()).await;
+                }
+            }
+        }
+    }
+
+    async fn list(&self, cluster: &Cluster, known: &mut Known<'_>) -> Result<(), ApiError> {
+        known.round += 1;
+        let mut from = String::new();
+        loop {
+            let body = cluster.fetch(&self.source.page_url(PAGE, &from), self.source.list_format()).await?;
+            let page: Page<&RawValue> = parse(&body)?;
+            for (index, item) in page.items.into_iter().flatten().enumerate() {
+                known.apply(self.source.kind, item.get());
+                if index % 64 == 63 {
+                    tokio::task::yield_now().await;
+                }
+            }
+            from = page.metadata.r#continue;
+            if from.is_empty() {
+                known.sweep();
+                let cursor = Version::parse(&page.metadata.resource_version);
+                self.progress.send_replace(Progress {
+                    synced: true,
+                    served: true,
+                    cursor,
+                    heard: Some(Instant::now()),
+                });
+                return Ok(());
+            }
+        }
+    }
+
+    /// One round of watching.
+    async fn follow(&self, cluster: &Cluster, known: &mut Known<'_>, round: Duration) -> Result<(), ApiError> {
+        let (from, seconds, started) = (self.progress().cursor, round.as_secs(), Instant::now());
+        let url = self
+            .source
+            .url(&format!("watch=1&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}"));
+        let request = Request::get(url).header(ACCEPT, if self.source.metadata_only { METADATA } else { JSON });
+        let stalled = |_| ApiError::NoAnswer("the watch has stalled".into());
+        let mut deadline = started + round + GRACE;
+        let mut body = timeout_at(deadline, cluster.open(request, Vec::new())).await.map_err(stalled)??;
+        let mut buffer = Vec::new();
+        while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(stalled)? {
+            let Ok(data) = frame.map_err(ApiError::no_answer)?.into_data() else { continue };
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                buffer.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.deliver(&buffer, known)?;
+                    buffer.clear();
+                }
+            }
+            // A busy server may end the round late. While it sends, it has not stalled.
+            deadline = deadline.max(Instant::now() + GRACE);
+        }
+        if started.elapsed() < TRIAL_ROUND / 2 {
+            return Err(ApiError::NoAnswer("the watch was closed at once".into()));
+        }
+        self.advance(from);
+        Ok(())
+    }
+
+    fn deliver(&self, line: &[u8], known: &mut Known<'_>) -> Result<(), ApiError> {
+        let (change, json) = split_event(line)?;
+        let applied = match change {
+            "ADDED" | "MODIFIED" => known.apply(self.source.kind, json),
+            "DELETED" => {
+                let id = parse::<Head>(json.as_bytes())?.metadata.id();
+                known.objects.remove(&id.uid);
+                known.feed.remove(&id);
+                Some(id.version)
+            }
+            "BOOKMARK" => None,
+            _ => {
+                #[derive(Deserialize)]
+                struct Failure {
+                    code: u16,
+                }
+                let code = StatusCode::from_u16(parse::<Failure>(json.as_bytes())?.code).unwrap_or(StatusCode::GONE);
+                return Err(ApiError::from_body(code, json.as_bytes()));
+            }
+        };
+        match applied {
+            Some(version) => self.advance(version),
+            None => self.advance(Version::parse(&parse::<Versioned>(json.as_bytes())?.metadata.resource_version)),
+        }
+        Ok(())
+    }
+
+    /// Returns once this watch has delivered each object of `part` as it stands now, or later.
+    pub async fn catch_up(&self, cluster: &Cluster, part: &Source) {
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let target = loop {
+            match self.newest(cluster, part).await {
+                Ok(version) => break version,
+                Err(error) if error.is(StatusCode::NOT_FOUND) && part.optional => break Version::default(),
+                Err(error) => tracing::warn!(kind = part.kind.kind, %error, "cannot catch up; retrying"),
+            }
+            backoff.wait().await;
+        };
+        let mut progress = self.progress.subscribe();
+        let mut patience = Duration::from_millis(300);
+        loop {
+            tokio::select! {
+                _ = progress.wait_for(|progress| progress.synced && progress.cursor >= target) => return,
+                () = sleep(patience) => self.kick(),
+            }
+            patience = (patience * 2).min(ROUND);
+        }
+    }
+
+    /// A version that the watch must reach. The store's own version would do, but a quiet watch
+    /// never gets there, so unless it does meanwhile this takes that of the newest object.
+    async fn newest(&self, cluster: &Cluster, part: &Source) -> Result<Version, ApiError> {
+        let (mut newest, mut from, mut limit) = (Version::default(), String::new(), PAGE / 5);
+        loop {
+            let page: Page<Versioned> = parse(&cluster.fetch(&part.page_url(limit, &from), METADATA_LIST).await?)?;
+            let versions = page.items.iter().flatten().map(|item| Version::parse(&item.metadata.resource_version));
+            newest = versions.fold(newest, Ord::max);
+            let store = Version::parse(&page.metadata.resource_version);
+            if page.metadata.r#continue.is_empty() || self.progress().cursor >= store {
+                return Ok(newest);
+            }
+            (from, limit) = (page.metadata.r#continue, METADATA_PAGE);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_event;
+
+    #[test]
+    fn an_event_is_split_however_it_is_written() {
+        let object = r#"{"metadata":{"name":"\",\"object\":"}}"#;
+        for line in
+            [format!(r#"{{"type":"ADDED","object":{object}}}"#), format!(r#"{{"object": {object}, "type": "ADDED"}}"#)]
+        {
+            assert_eq!(split_event(format!("{line}\n").as_bytes()).unwrap(), ("ADDED", object));
+        }
+        assert!(split_event(b"<html>\n").is_err());
+    }
+}

@@ -1,0 +1,24 @@
+//! What takes room.
+
+use tollgate_testkit::Amounts;
+
+/// Any object that takes room. The checker needs to know no more of a kind than this.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub namespace: String,
+    /// The workloads of one account pay together, resource by resource, what the largest of them costs.
+    pub account: String,
+    pub cost: Amounts,
+    pub state: State,
+    /// What the report calls it.
+    pub kind: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Waiting,
+    Admitted,
+    /// It counts only while something else of its account is admitted.
+    Raising,
+    Ended,
+}
