@@ -18,6 +18,13 @@ pub struct Lack {
     pub hard: Amount,
 }
 
+impl Lack {
+    /// Whether the request would fit this limit if so much were used.
+    pub fn fits_beside(&self, used: Amount) -> bool {
+        self.requested <= self.hard.excess_over(used)
+    }
+}
+
 /// A quota that a request does not fit. Prints as native quota's refusal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shortfall {

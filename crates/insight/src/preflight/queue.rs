@@ -34,7 +34,7 @@ fn fits_only_under_aaq(world: &World, pod: Uid) -> bool {
     };
     let fits = |short: &Shortfall| {
         let used = |name| world.published().quota(&short.quota)?.used(name);
-        short.lacks.iter().all(|lack| used(&lack.name).is_some_and(|used| used + lack.requested <= lack.hard))
+        short.lacks.iter().all(|lack| used(&lack.name).is_some_and(|used| lack.fits_beside(used)))
     };
     let shortfalls = world.engine().ledger.shortfalls(&bill.pod.id.namespace, &bill.charge);
     !shortfalls.is_empty() && shortfalls.iter().all(fits)

@@ -6,16 +6,20 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tollgate_testkit::{Sandbox, eventually};
+use tollgate_testkit::{PATIENCE, Sandbox, eventually};
 
 /// With this set, the test binary is the owner of a sandbox, until it is signalled.
 pub const OWNER: &str = "SANDBOX_OWNER";
 
 #[tokio::main]
 pub async fn own_a_sandbox() -> Result<std::process::ExitCode> {
+    // A shell starts a background job with SIGINT ignored, and children inherit that.
+    let mut interrupt = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
     let sandbox = Sandbox::start().await?;
     println!("{}", sandbox.folder().display());
-    std::future::pending().await
+    interrupt.recv().await;
+    // Like the signal's default action, this runs no destructor.
+    std::process::exit(130)
 }
 
 struct Process {
@@ -101,6 +105,6 @@ async fn signal_leaves_nothing(signal: Signal) -> Result<()> {
         started.iter().find(|process| process.command.contains("kube-scheduler")).context("no scheduler")?;
     kill_process(Pid::from_raw(scheduler.pid).context("bad pid")?, Signal::STOP)?;
     kill_process_group(Pid::from_raw(pid.try_into()?).context("bad pid")?, signal)?;
-    owner.wait().await?;
+    tokio::time::timeout(PATIENCE, owner.wait()).await.context("the owner has not ended")??;
     eventually("everything to go", || async { check_gone(&folder, &started) }).await
 }
