@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
+use tollgate_api::kind::Kind as ApiKind;
 use tollgate_api::rbac;
 use tollgate_install::standalone::Standalone;
 use tollgate_kube::installer::Installer;
@@ -16,7 +17,14 @@ pub async fn sandbox() -> Result<Sandbox> {
 
 pub async fn sandbox_with(options: SandboxOptions) -> Result<Sandbox> {
     const RBAC: &str = "rbac.authorization.k8s.io/v1";
-    let rules = rbac::controller().and(Standalone::at(Default::default()).rights());
+    let mut rules = rbac::controller().and(Standalone::at(Default::default()).rights());
+    if ["TOLLGATE_RELEASED", "TOLLGATE_RECORD"].iter().any(|released| std::env::var_os(released).is_some()) {
+        // The last release replaces what this one applies.
+        let replaced =
+            [ApiKind::CRD, ApiKind::MUTATING, ApiKind::VALIDATING, ApiKind::CLUSTER_ROLE, ApiKind::FLOW_SCHEMA];
+        rules.cluster.extend(replaced.map(|kind| rbac::rule(kind, &["update"])));
+        rules.cluster.push(rbac::rule(ApiKind::AAQ, &["patch"]));
+    }
     let sandbox = Sandbox::start_with(options).await?;
     let local = |kind, plural| Objects::namespaced(&sandbox.admin(), Kind::new(RBAC, kind, plural), "aaq");
     let subject = json!({"kind": "User", "name": Identity::Tollgate.user()});
