@@ -198,8 +198,7 @@ impl Drop for Kubelet {
     fn drop(&mut self) {
         self.hold("");
         for pod in self.named("") {
-            // The test harness shows this for failed tests only.
-            eprintln!("{}", pod.log_tails());
+            crate::harness::note(&pod.log_tails());
             pod.end();
         }
     }
