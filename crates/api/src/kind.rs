@@ -116,9 +116,10 @@ impl Kind {
 
     /// Which kind of quota this is, if it is one. An applied copy is read as the cluster quota itself.
     pub fn as_quota(self) -> Option<QuotaKind> {
-        let kinds = [QuotaKind::Namespace, QuotaKind::Cluster, QuotaKind::Native, QuotaKind::OpenShift];
-        kinds
+        let natives = QuotaKind::OURS.map(QuotaKind::native).into_iter().flatten();
+        QuotaKind::OURS
             .into_iter()
+            .chain(natives)
             .find(|quota| Self::from(*quota) == self)
             .or((self == Self::QUOTA_COPY).then_some(QuotaKind::Cluster))
     }

@@ -20,12 +20,16 @@ use tollgate_api::kind::Kind;
 use tollgate_api::names::{self, annotation};
 use tollgate_api::rbac::{READ, rule_on};
 use tollgate_api::view::meta::Head;
+use tollgate_core::limits::quota::QuotaKind;
 use tollgate_kube::Cluster;
 use tollgate_kube::backoff::Backoff;
 
-/// The kinds that Tollgate defines.
-pub const KINDS: [Kind; 5] = [Kind::AAQ, Kind::QUOTA, Kind::CLUSTER_QUOTA, Kind::QUOTA_COPY, Kind::CONFIG];
 const SERVED_WITHIN: Duration = Duration::from_secs(30);
+
+/// The kinds that Tollgate defines.
+pub fn kinds() -> impl Iterator<Item = Kind> {
+    [Kind::AAQ].into_iter().chain(QuotaKind::OURS.map(Kind::from)).chain([Kind::QUOTA_COPY, Kind::CONFIG])
+}
 
 /// The CRDs, marked with this release.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -45,7 +49,7 @@ pub async fn ensure_crds(cluster: &Cluster) -> Result<()> {
     for crd in crds() {
         ensure_unless(cluster, Kind::CRD, &crd, |live| release(live) > release(&crd)).await?;
     }
-    for kind in KINDS {
+    for kind in kinds().collect::<Vec<_>>() {
         let served = async {
             let mut backoff = Backoff::up_to(Duration::from_millis(400));
             while cluster.get::<Head>(&format!("{}?limit=1", kind.path("", ""))).await.is_err() {

@@ -162,9 +162,9 @@ impl Quotas {
 
     /// For the quotas that may count any of these namespaces.
     pub fn edited_around(&self, namespaces: &[Name]) {
-        namespaces.iter().for_each(|namespace| self.edited_in(QuotaKind::Namespace, namespace));
-        if !namespaces.is_empty() {
-            self.edited_in(QuotaKind::Cluster, "");
+        for kind in QuotaKind::OURS {
+            let count = if kind.is_namespaced() { namespaces.len() } else { 1 };
+            namespaces.iter().take(count).for_each(|namespace| self.edited_in(kind, namespace));
         }
     }
 

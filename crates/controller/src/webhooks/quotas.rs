@@ -24,8 +24,8 @@ pub struct QuotaWebhook {
 
 impl QuotaWebhook {
     pub async fn review(&self, request: &Request<'_>) -> Reply {
-        let kind =
-            if request.resource.resource == Kind::QUOTA.plural { QuotaKind::Namespace } else { QuotaKind::Cluster };
+        let kind = QuotaKind::OURS.into_iter().find(|kind| request.resource.resource == Kind::from(*kind).plural);
+        let kind = kind.ok_or_else(|| Denied::BadRequest("this is no quota of Tollgate's".into()))?;
         let mut view = QuotaView::read(kind, request.object())?;
         let [before, after] =
             [request.old_object(), request.object()].map(|json| decode::<Head>(json).unwrap_or_default().metadata);

@@ -142,7 +142,8 @@ impl Ledger {
 
     /// The quotas that choose their namespaces with a selector.
     pub fn cluster_quotas(&self) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
-        QuotaKey::within(&self.ids, QuotaKind::Cluster, "").filter_map(|id| Some((*id, self.usage(*id)?)))
+        let kinds = QuotaKind::OURS.into_iter().filter(|kind| !kind.is_namespaced());
+        kinds.flat_map(|kind| QuotaKey::within(&self.ids, kind, "")).filter_map(|id| Some((*id, self.usage(*id)?)))
     }
 
     pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> + Clone + use<'_> {

@@ -20,6 +20,9 @@ pub enum QuotaKind {
 }
 
 impl QuotaKind {
+    /// The kinds that Tollgate enforces.
+    pub const OURS: [Self; 2] = [Self::Namespace, Self::Cluster];
+
     pub fn is_namespaced(self) -> bool {
         match self {
             Self::Namespace | Self::Native => true,
@@ -38,7 +41,7 @@ impl QuotaKind {
 
     /// For a native kind, the kind of ours that it can be managed for.
     pub fn manager(self) -> Option<Self> {
-        [Self::Cluster, Self::Namespace].into_iter().find(|ours| ours.native() == Some(self))
+        Self::OURS.into_iter().find(|ours| ours.native() == Some(self))
     }
 }
 

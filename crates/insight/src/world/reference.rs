@@ -6,7 +6,7 @@ use std::str::FromStr;
 use tollgate_api::kind::Kind;
 use tollgate_core::Name;
 use tollgate_core::ids::ObjectRef;
-use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
 
 /// In JSON, the Kubernetes kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -72,6 +72,10 @@ impl ObjectKind {
         self.entry().0
     }
 
+    pub fn is_namespaced(self) -> bool {
+        self.api().as_quota().is_none_or(QuotaKind::is_namespaced)
+    }
+
     pub fn short(self) -> &'static str {
         self.entry().1.first().copied().unwrap_or_default()
     }
@@ -113,7 +117,7 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(kind: ObjectKind, namespace: &str, name: &str) -> Self {
-        let namespace = if kind == ObjectKind::ClusterQuota { "" } else { namespace };
+        let namespace = if kind.is_namespaced() { namespace } else { "" };
         Self { kind, namespace: namespace.into(), name: name.into() }
     }
 
@@ -129,7 +133,7 @@ impl Reference {
 
 impl From<&QuotaKey> for Reference {
     fn from(key: &QuotaKey) -> Self {
-        let kind = if key.kind.is_namespaced() { ObjectKind::Quota } else { ObjectKind::ClusterQuota };
+        let kind = ObjectKind::of(key.kind.manager().unwrap_or(key.kind).into()).unwrap_or(ObjectKind::Quota);
         Self { kind, namespace: key.namespace.clone().unwrap_or_default(), name: key.name.clone() }
     }
 }

@@ -25,6 +25,7 @@ use tollgate_api::names;
 use tollgate_api::names::{CONTROLLER, annotation};
 use tollgate_api::rbac::{Rules, rule, rule_for, status_rule};
 use tollgate_api::view::meta::Meta;
+use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::settings::Suspension;
 use tollgate_kube::{Cluster, Patch};
 
@@ -128,7 +129,7 @@ pub fn rules() -> Rules {
     everywhere.extend([rule(Kind::CLAIM, &["get"]), rule(Kind::VOLUME, &["get", "patch"])]);
     everywhere.extend(held::DERIVED.map(|kind| rule(kind, &["list", "delete"])));
     everywhere.extend(
-        [Kind::QUOTA, Kind::CLUSTER_QUOTA].into_iter().flat_map(|kind| [rule(kind, &["list"]), status_rule(kind)]),
+        QuotaKind::OURS.map(Kind::from).into_iter().flat_map(|kind| [rule(kind, &["list"]), status_rule(kind)]),
     );
     everywhere.extend(webhook_configurations().map(|one| rule_for(one.kind, &[one.name], &["get", "delete"])));
     let local = vec![

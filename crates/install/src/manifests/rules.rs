@@ -23,11 +23,11 @@ pub fn operator_rules(hyperconverged: bool) -> Rules {
         scope.push(rule_for(one.kind, &names, &["update", "patch", "delete"]));
     }
 
-    let crds = definitions::KINDS.map(|kind| kind.definition());
+    let crds: Vec<String> = definitions::kinds().map(|kind| kind.definition()).collect();
     let (group, monitors) = (SERVICE_MONITOR.group, [SERVICE_MONITOR.plural, PROMETHEUS_RULE.plural]);
     rules.cluster.extend([
         rule(Kind::CRD, &["create"]),
-        rule_for(Kind::CRD, &crds.each_ref().map(String::as_str), &["update", "patch"]),
+        rule_for(Kind::CRD, &crds.iter().map(String::as_str).collect::<Vec<_>>(), &["update", "patch"]),
         rule(Kind::AAQ, &["create", "patch"]),
         status_rule(Kind::AAQ),
         rule(Kind::PRIORITY_CLASS, READ),

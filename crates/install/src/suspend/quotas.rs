@@ -8,6 +8,7 @@ use tollgate_api::crd::quota::{Amounts, Report};
 use tollgate_api::kind::Kind;
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_api::view::quota::QuotaView;
+use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::policy::conditions::reason::{SUSPENDED, WEBHOOKS_OPEN};
 use tollgate_core::selector::Namespace;
 use tollgate_core::settings::Suspension;
@@ -123,8 +124,10 @@ async fn of_kind(cluster: &Cluster, kind: Kind) -> Result<Vec<MarkedQuota>> {
 
 /// The namespace quotas and the cluster quotas.
 pub async fn all(cluster: &Cluster) -> Result<Vec<MarkedQuota>> {
-    let mut all = of_kind(cluster, Kind::QUOTA).await?;
-    all.extend(of_kind(cluster, Kind::CLUSTER_QUOTA).await?);
+    let mut all = Vec::new();
+    for kind in QuotaKind::OURS {
+        all.extend(of_kind(cluster, kind.into()).await?);
+    }
     Ok(all)
 }
 

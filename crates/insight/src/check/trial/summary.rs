@@ -17,13 +17,8 @@ use tollgate_core::settings::Mode;
 use tollgate_core::text::list;
 use tollgate_core::{Amount, Name, Resource};
 
-fn quota_use(quota: &Quota, native: bool) -> QuotaUse {
-    let kind = match (native, &quota.key.namespace) {
-        (false, Some(_)) => Kind::QUOTA,
-        (false, None) => Kind::CLUSTER_QUOTA,
-        (true, Some(_)) => Kind::NATIVE_QUOTA,
-        (true, None) => Kind::OPENSHIFT_QUOTA,
-    };
+fn quota_use(quota: &Quota) -> QuotaUse {
+    let kind = Kind::from(quota.key.kind);
     QuotaUse {
         namespace: quota.key.namespace.clone().unwrap_or_default(),
         name: quota.key.name.clone(),
@@ -41,11 +36,14 @@ fn shown(limits: &[Limit], amounts: impl Iterator<Item = Amount>) -> impl Iterat
 impl Trial<'_> {
     pub(super) fn report(mut self, plans: &[Plan<'_>]) -> Report {
         let quotas = self.quotas(plans);
-        self.audit(quotas.keys().filter(|(_, native)| !native).map(|(key, _)| key));
+        self.audit(quotas.keys().filter(|key| key.kind.manager().is_none()));
         self.caution(plans);
         let engine = self.world.engine();
         let mode = format!("{:?}", engine.limits.settings().mode);
-        let mut report = Report { mode, quotas: quotas.into_values().collect(), ..Report::default() };
+        let mut quotas: Vec<_> = quotas.into_iter().collect();
+        quotas.sort_by_key(|(key, _)| (key.namespace.clone(), key.name.clone()));
+        let mut report =
+            Report { mode, quotas: quotas.into_iter().map(|(_, quota)| quota).collect(), ..Report::default() };
         for (plan, score) in plans.iter().zip(&self.scores) {
             let stopped = |stop: &Stop| {
                 // Later pods have used more, and the figures should be those of the quotas' table.
@@ -93,23 +91,24 @@ impl Trial<'_> {
             || self.counters.over(namespace).any(|counter| !counter.quota.audit)
     }
 
-    /// The quotas of the input, and those over its namespaces. The flag marks the native ones.
-    fn quotas(&self, plans: &[Plan<'_>]) -> BTreeMap<(QuotaKey, bool), QuotaUse> {
+    /// The quotas of the input, and those over its namespaces.
+    fn quotas(&self, plans: &[Plan<'_>]) -> BTreeMap<QuotaKey, QuotaUse> {
         let (engine, mut quotas) = (self.world.engine(), BTreeMap::new());
         let namespaces: BTreeSet<&Name> = plans.iter().map(|plan| &plan.id().namespace).collect();
-        let written = plans.iter().filter(|plan| plan.id().kind == Kind::CLUSTER_QUOTA.kind);
-        let written = written.filter_map(|plan| {
-            engine.usage(&QuotaKey { kind: QuotaKind::Cluster, namespace: None, name: plan.id().name.clone() })
+        let shared = QuotaKind::OURS.into_iter().filter(|kind| !kind.is_namespaced());
+        let written = shared.flat_map(|kind| {
+            let of_kind = plans.iter().filter(move |plan| plan.id().kind == Kind::from(kind).kind);
+            of_kind.filter_map(move |plan| engine.usage(&QuotaKey::new(kind, "", &plan.id().name)))
         });
         let over = namespaces.iter().flat_map(|name| engine.ledger.quotas_in(name)).map(|(_, usage)| usage);
         for usage in written.chain(over) {
-            quotas.entry((usage.quota.key.clone(), false)).or_insert_with(|| QuotaUse {
+            quotas.entry(usage.quota.key.clone()).or_insert_with(|| QuotaUse {
                 used: shown(&usage.quota.limits, usage.total.iter().map(|sum| sum.used)).collect(),
-                ..quota_use(&usage.quota, false)
+                ..quota_use(&usage.quota)
             });
         }
-        for Counter { quota, native, used } in namespaces.iter().flat_map(|name| self.counters.over(name)) {
-            let entry = quotas.entry((quota.key.clone(), *native)).or_insert_with(|| quota_use(quota, *native));
+        for Counter { quota, used, .. } in namespaces.iter().flat_map(|name| self.counters.over(name)) {
+            let entry = quotas.entry(quota.key.clone()).or_insert_with(|| quota_use(quota));
             entry.used.extend(shown(&quota.limits, used.iter().copied()));
         }
         quotas

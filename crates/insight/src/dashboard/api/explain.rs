@@ -39,7 +39,7 @@ pub struct View<'a> {
 pub fn subject(query: &Query) -> Result<Reference, Failure> {
     let part = |name| query.get(name).ok_or_else(|| Failure::NoObject(format!("the link has no {name}")));
     let kind = part("kind")?.parse::<ObjectKind>().map_err(|why| Failure::NoObject(why.to_string()))?;
-    let namespace = if kind == ObjectKind::ClusterQuota { "" } else { part("namespace")? };
+    let namespace = if kind.is_namespaced() { part("namespace")? } else { "" };
     Ok(Reference::new(kind, namespace, part("name")?))
 }
 

@@ -136,7 +136,7 @@ impl Live {
 
 pub fn explain(snapshot: &Snapshot, object: &Reference, fetched: &Fetched) -> Result<Explanation, ExplainError> {
     let mut explanation = match object.quota_key() {
-        _ if object.kind != ObjectKind::ClusterQuota && snapshot.world.is_stand_in(&object.namespace) => None,
+        _ if object.kind.is_namespaced() && snapshot.world.is_stand_in(&object.namespace) => None,
         Some(key) => of_quota(snapshot, &key),
         None => {
             let mut subject = Explained::read(snapshot, object, fetched)?;

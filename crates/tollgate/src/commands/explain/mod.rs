@@ -57,8 +57,8 @@ impl Args {
             (None, Some(name)) if !name.is_empty() && !name.contains('/') => (self.object.as_str(), name.as_str()),
             _ => bail!("name one object as KIND/NAME or KIND NAME, such as vm/web"),
         };
-        let kind = kind.parse()?;
-        if self.selection.all_namespaces && kind != ObjectKind::ClusterQuota {
+        let kind: ObjectKind = kind.parse()?;
+        if self.selection.all_namespaces && kind.is_namespaced() {
             bail!("an object cannot be found by name across all namespaces; name its namespace with -n");
         }
         Ok((kind, name.into()))
