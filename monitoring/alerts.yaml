@@ -33,6 +33,20 @@ groups:
         annotations:
           summary: The {{ $labels.certificate }} certificate expires within an hour and is not being renewed
           description: 'Gated namespaces cannot create pods once it has expired. Check that the operator runs.'
+      - alert: TollgateCertificateRenewalOverdue
+        expr: max by (certificate) (tollgate_certificate_renewal_overdue) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.certificate }} certificate should have been renewed by now
+          description: 'The condition RenewalOverdue of the AAQ says when it expires. Check that the operator runs.'
+      - alert: TollgateQuotaMetricsMissing
+        expr: max(up{job="tollgate", endpoint="webhooks"}) == 0 and max(up{job="tollgate"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The figures of quotas cannot be scraped
+          description: 'They are served over TLS, to an account that may get the non-resource URL /metrics. Check that of Prometheus.'
       - alert: TollgateWebhooksSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(tollgate_webhook_duration_seconds_bucket[5m]))) > 1
         for: 10m

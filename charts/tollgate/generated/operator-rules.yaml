@@ -218,6 +218,16 @@ cluster:
   - list
   - watch
 - apiGroups:
+  - config.openshift.io
+  resourceNames:
+  - cluster
+  resources:
+  - apiservers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
@@ -256,6 +266,12 @@ cluster:
   verbs:
   - create
   - patch
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
 - apiGroups:
   - authorization.k8s.io
   resources:
@@ -425,6 +441,33 @@ cluster:
   - get
   - list
   - watch
+  - create
+- apiGroups:
+  - scheduling.k8s.io
+  resourceNames:
+  - tollgate-critical
+  resources:
+  - priorityclasses
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - tollgate-metrics-ca
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
 - apiGroups:
   - monitoring.coreos.com
   resources:
@@ -489,6 +532,15 @@ cluster:
   - aaqjobqueueconfigs.aaq.kubevirt.io
   resources:
   - customresourcedefinitions
+  verbs:
+  - get
+  - delete
+- apiGroups:
+  - security.openshift.io
+  resourceNames:
+  - application-aware-quota
+  resources:
+  - securitycontextconstraints
   verbs:
   - get
   - delete

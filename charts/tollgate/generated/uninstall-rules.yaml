@@ -161,6 +161,15 @@ cluster:
   - get
   - delete
 - apiGroups:
+  - scheduling.k8s.io
+  resourceNames:
+  - tollgate-critical
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - delete
+- apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
   - tollgate-protect-claims

@@ -1,3 +1,11 @@
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: tollgate-critical
+  labels: {{- include "tollgate.labels" . | nindent 4 }}
+value: 1000000000
+description: For Tollgate's own pods, on which every gated namespace depends.
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -5,7 +13,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "tollgate.labels" . | nindent 4 }}
 spec:
-  replicas: 1
+  replicas: 2
   selector:
     matchLabels: {name: aaq-operator, operator.aaq.kubevirt.io: ""}
   strategy:
@@ -19,6 +27,14 @@ spec:
         {{- include "tollgate.labels" . | nindent 8 }}
     spec:
       serviceAccountName: aaq-operator
+      priorityClassName: tollgate-critical
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {name: aaq-operator, operator.aaq.kubevirt.io: ""}
+          matchLabelKeys: [pod-template-hash]
       {{- include "tollgate.pod" . | nindent 6 }}
       containers:
         - name: aaq-operator

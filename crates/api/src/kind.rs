@@ -56,6 +56,7 @@ impl Kind {
         kind(ADMISSION, "v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");
     pub const FLOW_SCHEMA: Self = kind("flowcontrol.apiserver.k8s.io", "v1", "FlowSchema", "flowschemas");
     pub const SELF_REVIEW: Self = kind("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
+    pub const TOKEN_REVIEW: Self = kind("authentication.k8s.io", "v1", "TokenReview", "tokenreviews");
     pub const SELF_ACCESS_REVIEW: Self =
         kind("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
 
@@ -87,6 +88,10 @@ impl Kind {
         kind("kubevirt.io", "v1", "VirtualMachineInstanceMigration", "virtualmachineinstancemigrations");
     pub const KUBEVIRT: Self = kind("kubevirt.io", "v1", "KubeVirt", "kubevirts");
     pub const OPENSHIFT_QUOTA: Self = kind("quota.openshift.io", "v1", "ClusterResourceQuota", "clusterresourcequotas");
+
+    pub const OPENSHIFT_API_SERVER: Self = kind("config.openshift.io", "v1", "APIServer", "apiservers");
+    pub const SECURITY_CONSTRAINTS: Self =
+        kind("security.openshift.io", "v1", "SecurityContextConstraints", "securitycontextconstraints");
 
     pub const fn new(group: &'static str, version: &'static str, name: &'static str, plural: &'static str) -> Self {
         Self { group, version, kind: name, plural }

@@ -30,6 +30,8 @@ pub const PROTECTION_ROLE: &str = "tollgate-protect-claims";
 pub const MONITORING_ROLE: &str = "tollgate-monitoring";
 /// The ClusterRole that lets whoever may view a namespace read its quotas.
 pub const VIEWER_ROLE: &str = "tollgate-view-quotas";
+/// For the operator's pods, and for the controller's where the class that the `AAQ` names is absent.
+pub const PRIORITY_CLASS: &str = "tollgate-critical";
 pub const FLOW_SCHEMA: &str = "tollgate-lease";
 /// The ConfigMap in which the leader tells the operator whose claims and pods must reach it, whatever their labels.
 pub const NAMED_CONFIG_MAP: &str = "tollgate-claim-namespaces";
@@ -54,6 +56,14 @@ pub const FINALIZER: &str = "tollgate.dev/in-use";
 
 /// What `kubectl apply` last sent, unless it applied on the server's side.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The operator's question whether the API server reaches a replica that works. It is a dry run that adds a key to the
+/// `AAQ`'s `spec.workload.nodeSelector`, which places nothing.
+pub mod probe {
+    pub const KEY: &str = "tollgate.dev/probe";
+    /// The warning with which a replica says yes.
+    pub const ANSWER: &str = "Tollgate is at work";
+}
 
 /// Annotations of ours.
 pub mod annotation {
@@ -106,6 +116,8 @@ pub mod annotation {
     pub const DISMISSED: &str = "tollgate.dev/dismissed";
     /// On a CRD or one of our pods: the release that it belongs to.
     pub const VERSION: &str = "tollgate.dev/version";
+    /// On a replica: the uid of the service account that its token is bound to.
+    pub const ACCOUNT: &str = "tollgate.dev/account";
     /// On the Lease: what its holder has given away.
     pub const JOURNAL: &str = "tollgate.dev/journal";
     /// On the Lease: where the other replicas reach its holder.

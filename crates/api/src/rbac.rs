@@ -55,7 +55,8 @@ pub fn controller() -> Rules {
         scope.push(rule_for(row.kind, row.confined.then_some(row.name).as_slice(), &[READ, row.writes].concat()));
         scope.extend(row.writes_status.then(|| status_rule(row.kind)));
     }
-    rules.cluster.extend([rule(Kind::EVENT, &["create", "patch"]), rule(Kind::SUBJECT_ACCESS_REVIEW, &["create"])]);
+    rules.cluster.push(rule(Kind::EVENT, &["create", "patch"]));
+    rules.cluster.extend([Kind::TOKEN_REVIEW, Kind::SUBJECT_ACCESS_REVIEW].map(|kind| rule(kind, &["create"])));
     rules.cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT, Kind::JOB].map(|kind| rule(kind, &["get"])));
     rules.local.extend([
         rule_for(Kind::CONFIG_MAP, &[names::NAMED_CONFIG_MAP], &["get", "update"]),

@@ -7,7 +7,9 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use std::sync::Arc;
 use tollgate_api::proof::Keyring;
+use tollgate_api::view::settings::Lifetimes;
 use tollgate_api::view::settings::Tls;
+use tollgate_kube::certificate::Certificate;
 use tollgate_kube::certificate::{Pair, provider};
 
 #[derive(Default)]
@@ -23,6 +25,13 @@ struct Current {
     tls: Tls,
     server: Option<Arc<ServerConfig>>,
     client: Option<Arc<ClientConfig>>,
+}
+
+pub struct CertificateTerm {
+    pub certificate: &'static str,
+    /// In seconds since the epoch.
+    pub expires: i64,
+    pub is_overdue: bool,
 }
 
 impl Credentials {
@@ -63,9 +72,17 @@ impl Credentials {
         self.current.read().bundle.clone()
     }
 
-    /// When the serving certificate expires, in seconds since the epoch.
-    pub fn expiry(&self) -> Option<i64> {
-        Some(self.current.read().leaf.as_ref()?.certificate.expires)
+    /// Those of the newest CA and of the serving certificate.
+    pub fn terms(&self, lifetimes: Lifetimes) -> Vec<CertificateTerm> {
+        let (current, now) = (self.current.read(), jiff::Timestamp::now().as_second());
+        let ca = Certificate::read_all(&current.bundle).into_iter().max_by_key(|ca| ca.issued);
+        let leaf = current.leaf.as_ref().map(|leaf| &leaf.certificate);
+        let term = |(certificate, found, life): (_, Option<&Certificate>, _)| {
+            // A renewal that falls due together with the CA's waits for that to settle.
+            let is_overdue = now > found?.due(life) + 2 * lifetimes.settling_time();
+            Some(CertificateTerm { certificate, expires: found?.expires, is_overdue })
+        };
+        [("ca", ca.as_ref(), lifetimes.ca), ("server", leaf, lifetimes.leaf)].into_iter().filter_map(term).collect()
     }
 
     pub fn server(&self) -> Option<Arc<ServerConfig>> {

@@ -98,6 +98,10 @@ impl Feeds {
                 self.settings.set_cdi_users(users);
                 self.checks.webhooks();
             }
+            Update::ClusterTls(tls) => {
+                self.settings.set_cluster_tls(tls);
+                self.checks.credentials();
+            }
             Update::Quota(stored) => self.quotas.set(stored),
             Update::QuotaDeleted(key, uid) => self.quotas.remove(key, uid),
             Update::Copy(copy) => self.quotas.set_copy(&copy),

@@ -7,6 +7,7 @@ use crate::settings::LiveSettings;
 use crate::stop::Stop;
 use crate::upkeep::repair::Repair;
 use std::sync::atomic::{AtomicBool, Ordering};
+use tollgate_kube::health::Audience;
 use tollgate_kube::health::Health;
 use tollgate_kube::watches::Watches;
 
@@ -17,14 +18,14 @@ pub struct Probes {
     pub peer: &'static Peer,
     pub repair: &'static Repair,
     pub stop: &'static Stop,
-    pub metrics: Metrics,
+    pub metrics: &'static Metrics,
     /// It stays true, since a change that the leader is about to register is no reason to take a replica out of service.
     pub was_registered: AtomicBool,
 }
 
 impl Health for Probes {
-    fn metrics(&self) -> String {
-        self.metrics.render()
+    fn metrics(&self, audience: Audience) -> String {
+        self.metrics.render(audience)
     }
 
     fn unready(&self) -> Option<&'static str> {

@@ -6,7 +6,9 @@ use crate::engine::SharedEngine;
 use crate::events::EventQueue;
 use crate::feeds::Feeds;
 use crate::health::Probes;
+use crate::leader::leadership::Leadership;
 use crate::leader::{driver::Driver, election::Candidacy, term::Term, writes::Writer};
+use crate::metrics::scrapes::Scrapes;
 use crate::metrics::{Metrics, quotas::QuotaMetrics, replica::ReplicaMetrics};
 use crate::options::Options;
 use crate::peer::Peer;
@@ -18,8 +20,10 @@ use crate::registration::Registration;
 use crate::settings::LiveSettings;
 use crate::sidecars::Sidecars;
 use crate::stop::Stop;
+use crate::upkeep::alarms::Alarms;
 use crate::upkeep::{checks::Checks, renewal::Renewal, repair::Repair};
 use crate::webhooks::claims::{delete::DeleteWebhook, render::RenderWebhook, reserve::ClaimWebhooks};
+use crate::webhooks::settings::SettingsWebhook;
 use crate::webhooks::{
     pods::PodWebhooks, quotas::QuotaWebhook, router::Router, server::WebhookServer, vmis::VmiWebhooks,
 };
@@ -37,6 +41,8 @@ pub struct Parts {
     pub sidecars: &'static Sidecars,
     pub webhooks: &'static WebhookServer,
     pub candidacy: &'static Candidacy,
+    pub peer: &'static Peer,
+    pub alarms: &'static Alarms,
     pub probes: Probes,
     pub settings: &'static LiveSettings,
     pub stop: &'static Stop,
@@ -61,6 +67,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
     let counters = lasting(Counters::default());
     let events = lasting(EventQueue::default());
     let stop = lasting(Stop::default());
+    let leadership = lasting(Leadership::default());
 
     let quotas = lasting(Quotas::new(engine));
     let served = lasting(ServedKinds::new(cluster, quotas));
@@ -88,7 +95,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
 
     let render = lasting(RenderWebhook { cluster, engine, settings, registration, counters });
     let router = Router {
-        site,
+        settings: SettingsWebhook { site, watches, leadership },
         pods: PodWebhooks { cluster, engine, peer, sidecars, settings, credentials, counters },
         vmis: VmiWebhooks { peer, credentials },
         claims: ClaimWebhooks { engine, watches, peer, policy, settings, credentials, render },
@@ -116,6 +123,8 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         peer,
         stop,
         drain: options.drain,
+        leadership,
+        sidecars,
         driver,
         reconciler,
         protector,
@@ -123,15 +132,30 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         events,
     };
 
-    let replica = ReplicaMetrics { engine, watches, credentials, sidecars };
-    let metrics = Metrics { counters, replica, quotas: QuotaMetrics { engine, quotas, policy } };
+    let replica = ReplicaMetrics { engine, watches, credentials, settings, sidecars };
+    let metrics = lasting(Metrics { counters, replica, quotas: QuotaMetrics { engine, quotas, policy } });
+    let (scrapes, memory) = (Scrapes::new(cluster, metrics), Default::default());
     Parts {
         watches,
         feeds: lasting(feeds),
         renewal: lasting(renewal),
         sidecars,
-        webhooks: lasting(WebhookServer { router, peer, credentials, counters, stop, memory: Default::default() }),
-        candidacy: lasting(Candidacy { options, site, engine, watches, settings, quotas, events, peer, stop, term }),
+        webhooks: lasting(WebhookServer { router, peer, credentials, counters, stop, leadership, scrapes, memory }),
+        peer,
+        alarms: lasting(Alarms { cluster, settings, credentials, leadership }),
+        candidacy: lasting(Candidacy {
+            options,
+            site,
+            engine,
+            watches,
+            settings,
+            quotas,
+            events,
+            peer,
+            stop,
+            leadership,
+            term,
+        }),
         probes: Probes { engine, watches, settings, peer, repair, stop, metrics, was_registered: false.into() },
         settings,
         stop,

@@ -2,6 +2,7 @@
 
 use crate::credentials::Credentials;
 use crate::engine::SharedEngine;
+use crate::leader::leadership::STANDBY_EVERY;
 use crate::stop::Stop;
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
@@ -22,7 +23,7 @@ use tollgate_core::admission::request::{Answer, Call, Decision, Object, Request,
 use tollgate_kube::certificate::service_name;
 
 /// How much longer a follower waits for the leader than the leader waits for its journal.
-const HOP: Duration = Duration::from_secs(1);
+const HOP: Duration = Duration::from_millis(700);
 /// How long a follower still listens for the answer about a pod that it has gated meanwhile.
 const LATE_WITHIN: Duration = Duration::from_secs(10);
 /// After a failed call, pods that can wait take the gate for this long without trying.
@@ -51,7 +52,9 @@ struct Link {
     leader: Option<SocketAddr>,
     seen_alive: bool,
     shunned_until: Option<Instant>,
-    announced: Option<Instant>,
+
+    /// This replica is ending its term.
+    leaving: bool,
     channel: Option<(Arc<rustls::ClientConfig>, Channel)>,
 }
 
@@ -74,9 +77,9 @@ impl Peer {
         link.seen_alive |= renewed;
     }
 
-    /// When this replica, as leader, last let a request that cannot wait at the gate through its first call.
-    pub fn last_announced(&self) -> Option<Instant> {
-        self.link.lock().announced
+    /// Returns what it was.
+    pub fn set_leaving(&self, leaving: bool) -> bool {
+        std::mem::replace(&mut self.link.lock().leaving, leaving)
     }
 
     fn is_shunned(&self) -> bool {
@@ -94,7 +97,7 @@ impl Peer {
 fn journal_within(call: Call) -> Duration {
     match call {
         Call::Screen { .. } | Call::Announce | Call::Insist | Call::Abandon { .. } => Duration::from_secs(2),
-        Call::Create { .. } | Call::Update => Duration::from_secs(8),
+        Call::Create { .. } | Call::Update => Duration::from_secs(9),
     }
 }
 
@@ -141,14 +144,12 @@ impl Peer {
 
     pub async fn decide_here(&self, request: &Request) -> Answer {
         let announces = matches!(request.call, Call::Announce | Call::Insist);
-        if announces && self.stop.is_requested() {
+        if announces && (self.stop.is_requested() || self.link.lock().leaving) {
             // Its ticket would end with this term.
             return Answer::Retry(RetryCause::NoLeader);
         }
         let (Decision { answer, after }, stored) = self.engine.admit(request);
-        if announces && answer == Answer::Admit {
-            self.link.lock().announced = Some(Instant::now());
-        }
+
         let Some(pending) = after else { return answer };
         let mut unanswered = Unanswered { engine: self.engine, pending: Some(pending) };
         if let Some(mut stored) = stored
@@ -197,6 +198,18 @@ impl Peer {
             }));
         }
         outcome.context("no answer in time")?
+    }
+
+    /// Tells the leader, for as long as it is so, that this replica could price pods in its place. It never ends.
+    pub async fn stand_by(&self, can_price: impl Fn() -> bool) {
+        loop {
+            let leader = self.link.lock().leader.filter(|_| can_price() && !self.stop.is_requested());
+            if let (Some(leader), Ok(channel)) = (leader, self.channel()) {
+                let url = format!("https://{leader}{}", Route::Standby.path(&self.credentials.keys()));
+                let _ = timeout(HOP, post(channel, url, String::new())).await;
+            }
+            sleep(STANDBY_EVERY).await;
+        }
     }
 
     fn channel(&self) -> Result<Channel> {

@@ -4,10 +4,12 @@ use crate::options::Options;
 use crate::parts::{Parts, assemble, lasting};
 use anyhow::{Context, Result};
 use std::sync::Arc;
+use std::sync::OnceLock;
 use std::time::Duration;
 use tokio::sync::oneshot;
 use tollgate_api::names::annotation::UNINSTALLING;
 use tollgate_api::rbac;
+use tollgate_core::price::calculators::Calculators;
 use tollgate_kube::access::check_access;
 use tollgate_kube::installer::Installer;
 use tollgate_kube::process::{Tasks, bind, patiently, stop_signal};
@@ -26,15 +28,16 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
     let webhook_listener = bind(&mut options.listen, "--listen").await?;
     let health_listener = bind(&mut options.http_listen, "--http-listen").await?;
     let options = lasting(options);
+    let (mut tasks, health) = (Tasks::default(), Arc::new(OnceLock::new()));
+    tasks.spawn("health endpoints", health::serve(health.clone(), health_listener));
     let site = tokio::select! {
         site = patiently(|| check_access(&cluster, &options.namespace, &rules)) => lasting(site?),
         () = &mut signal => return Ok(()),
     };
 
-    let Parts { watches, feeds, renewal, sidecars, webhooks, candidacy, probes, settings, stop } =
+    let Parts { watches, feeds, renewal, sidecars, webhooks, candidacy, peer, alarms, probes, settings, stop } =
         assemble(options, site, installer);
-    let mut tasks = Tasks::default();
-    tasks.spawn("health endpoints", health::serve(Arc::new(probes), health_listener));
+    health.get_or_init(|| probes);
     tokio::select! {
         started = patiently(|| renewal.bootstrap()) => started?,
         () = &mut signal => return Ok(()),
@@ -44,6 +47,8 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
 
     tasks.spawn("certificates", renewal.keep());
     tasks.spawn("sidecars", sidecars.run(options.sidecar_dir.as_deref()));
+    tasks.spawn("alarms", alarms.keep());
+    tasks.spawn("standby", peer.stand_by(|| sidecars.health().1 == Calculators::Ready));
     // The webhooks outlast the handover, so that requests under way get their second answer.
     let (handed_over, after_handover) = oneshot::channel();
     tasks.spawn("webhooks", webhooks.serve(webhook_listener, after_handover));

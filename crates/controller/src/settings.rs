@@ -4,6 +4,7 @@ use parking_lot::RwLock;
 use std::sync::Arc;
 use tokio::sync::watch;
 use tollgate_api::view::settings::{AaqView, Config, Installation};
+use tollgate_api::view::settings::{Lifetimes, Tls};
 
 pub struct LiveSettings {
     /// `None` until a valid `AAQ` has been seen.
@@ -17,6 +18,7 @@ struct Written {
     /// What the last valid spec said.
     valid: Option<Installation>,
     config: Arc<Config>,
+    cluster_tls: Tls,
     kubevirt_users: Vec<String>,
     cdi_users: Vec<String>,
 }
@@ -33,6 +35,19 @@ impl LiveSettings {
 
     pub fn config(&self) -> Arc<Config> {
         self.written.read().config.clone()
+    }
+
+    pub fn lifetimes(&self) -> Lifetimes {
+        self.installation().map(|installation| installation.lifetimes).unwrap_or_default()
+    }
+
+    pub fn tls(&self) -> Tls {
+        let own = self.installation().and_then(|installation| installation.tls.clone());
+        own.unwrap_or_else(|| self.written.read().cluster_tls.clone())
+    }
+
+    pub fn set_cluster_tls(&self, tls: Tls) {
+        self.written.write().cluster_tls = tls;
     }
 
     pub fn aaq(&self) -> Option<AaqView> {

@@ -56,9 +56,9 @@ impl Engine {
     }
 
     pub fn view(&self) -> View<'_> {
-        let Self { now, limits, volumes, scheduler, bounds, audits, .. } = self;
+        let Self { now, limits, volumes, scheduler, tickets, bounds, audits, .. } = self;
         let prices = self.pricing.read(context!(self));
-        View { now: *now, limits, ledger: limits.ledger(), volumes, scheduler, prices, bounds, audits }
+        View { now: *now, limits, ledger: limits.ledger(), volumes, scheduler, prices, tickets, bounds, audits }
     }
 
     pub fn apply(&mut self, event: impl Into<Event>) {

@@ -1,5 +1,6 @@
 //! Questions about what the engine holds, for statuses, metrics and `explain`. None changes anything.
 
+use crate::admission::ticket::Tickets;
 use crate::limits::Limits;
 use crate::limits::ledger::{Account, Charge, Ledger, QuotaUsage};
 use crate::limits::quota::{Quota, QuotaKey};
@@ -71,6 +72,7 @@ pub struct View<'a> {
     pub volumes: &'a Volumes,
     pub scheduler: &'a Scheduler,
     pub(crate) prices: Prices<'a>,
+    pub(crate) tickets: &'a Tickets,
     pub(crate) bounds: &'a Bounds,
     pub(crate) audits: &'a Audits,
 }
@@ -183,6 +185,14 @@ impl<'a> View<'a> {
 
     pub fn line_length(&self, quota: &QuotaKey) -> usize {
         self.ledger.id(quota).map_or(0, |id| self.scheduler.line_length(id))
+    }
+}
+
+/// Requests.
+impl View<'_> {
+    /// Whether a write that cannot wait at the gate has made its first call within this time, and not yet its second.
+    pub fn awaits_second_call(&self, within: Duration) -> bool {
+        self.tickets.any_unheld_beyond(self.now.steady + self.scheduler.timing().write().saturating_sub(within))
     }
 }
 

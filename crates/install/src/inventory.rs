@@ -79,5 +79,6 @@ pub fn applied() -> Vec<Installed> {
         global(Kind::CLUSTER_ROLE_BINDING, OPERATOR),
         global(Kind::CLUSTER_ROLE, names::OPERATOR_CLUSTER_ROLE),
         local(Kind::SERVICE_ACCOUNT, OPERATOR),
+        global(Kind::PRIORITY_CLASS, names::PRIORITY_CLASS),
     ]
 }

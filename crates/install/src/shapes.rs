@@ -1,17 +1,20 @@
 //! The shapes that the manifests and the operator's own objects share.
 
 use k8s_openapi::api::apps::v1::{DeploymentStrategy, RollingUpdateDeployment};
+use k8s_openapi::api::core::v1::TopologySpreadConstraint;
 use k8s_openapi::api::core::v1::{
     Capabilities, Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector,
     PodSecurityContext, PodSpec, Probe, ResourceRequirements, SeccompProfile, SecurityContext, ServiceAccount,
     Toleration,
 };
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject};
+use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use std::collections::BTreeMap;
 use tollgate_api::kind::Kind;
+use tollgate_api::names::PRIORITY_CLASS;
 use tollgate_api::names::{APP_LABEL, HTTP_PORT};
 
 /// A service account's namespace and name.
@@ -84,10 +87,33 @@ pub fn port(name: &str, number: u16) -> ContainerPort {
     }
 }
 
-/// No limits: a process that is throttled or killed holds up every gated namespace.
-pub fn requests(cpu: &str, memory: &str) -> Option<ResourceRequirements> {
-    let requests = [("cpu", cpu), ("memory", memory)].map(|(name, amount)| (name.into(), Quantity(amount.into())));
-    Some(ResourceRequirements { requests: Some(requests.into()), ..ResourceRequirements::default() })
+/// CPU has no limit, since a process that is throttled holds up every gated namespace.
+pub fn resources(cpu: &str, memory: &str, memory_limit: Option<&str>) -> Option<ResourceRequirements> {
+    let entry = |name: &str, amount: &str| (name.into(), Quantity(amount.into()));
+    let requests = Some([entry("cpu", cpu), entry("memory", memory)].into());
+    Some(ResourceRequirements {
+        requests,
+        limits: memory_limit.map(|limit| [entry("memory", limit)].into()),
+        claims: None,
+    })
+}
+
+/// The highest that a class can be, apart from Kubernetes' own. So no ordinary pod can preempt ours.
+pub fn priority_class() -> PriorityClass {
+    let description = Some("For Tollgate's own pods, on which every gated namespace depends.".into());
+    PriorityClass { metadata: labelled("", PRIORITY_CLASS), value: 1_000_000_000, description, ..Default::default() }
+}
+
+/// A preference, so that both replicas start on a cluster with one node. Each release spreads its own.
+pub fn spread(labels: &[(&str, &str)]) -> TopologySpreadConstraint {
+    TopologySpreadConstraint {
+        topology_key: "kubernetes.io/hostname".into(),
+        max_skew: 1,
+        when_unsatisfiable: "ScheduleAnyway".into(),
+        label_selector: Some(selector(labels)),
+        match_label_keys: texts(["pod-template-hash"]),
+        ..TopologySpreadConstraint::default()
+    }
 }
 
 pub fn no_capabilities() -> Capabilities {

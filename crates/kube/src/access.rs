@@ -57,9 +57,9 @@ pub async fn check_access(cluster: &Cluster, namespace: &str, rules: &Rules) -> 
         error if error.is(StatusCode::UNAUTHORIZED) => {
             anyhow!("the API server at {url} rejects our credentials; renew the token or certificate in the kubeconfig")
         }
-        error => anyhow!(
-            "cannot reach the API server at {url}: {error}; check that it runs, and the kubeconfig's server and CA"
-        ),
+        error => anyhow::Error::new(error).context(format!(
+            "cannot reach the API server at {url} (check that it runs, and the kubeconfig's server and CA)"
+        )),
     };
     let version: k8s_openapi::apimachinery::pkg::version::Info = cluster.get("/version").await.map_err(explain)?;
     let minor = version.minor.trim_end_matches('+').parse::<u32>().ok();

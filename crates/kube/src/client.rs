@@ -1,5 +1,6 @@
 //! Single calls to the API server. Each has a deadline, and none is retried behind the caller's back.
 
+use crate::throttle::Throttle;
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
@@ -55,6 +56,7 @@ type Settled = Arc<Mutex<HashMap<String, [u64; 2]>>>;
 pub struct Cluster {
     client: kube::Client,
     deadline: Duration,
+    throttle: Arc<Throttle>,
     pub(crate) settled: Settled,
     pub url: http::Uri,
     /// That of the kubeconfig's context, or of the pod.
@@ -124,7 +126,14 @@ impl Cluster {
         let (url, default_namespace) = (config.cluster_url.clone(), config.default_namespace.clone());
         let client =
             config.try_into().context("cannot use the kubeconfig's credentials; check its user and certificates")?;
-        Ok(Self { client, deadline: DEADLINE, settled: Default::default(), url, default_namespace })
+        Ok(Self {
+            client,
+            deadline: DEADLINE,
+            throttle: Arc::default(),
+            settled: Default::default(),
+            url,
+            default_namespace,
+        })
     }
 
     pub fn with_deadline(&self, deadline: Duration) -> Self {
@@ -133,18 +142,31 @@ impl Cluster {
 
     /// Sends a request and returns its answer's body unread. The caller sets the deadline.
     pub(crate) async fn open(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Body, ApiError> {
+        Ok(self.exchange(request, body).await?.into_body())
+    }
+
+    async fn exchange(&self, request: http::request::Builder, body: Vec<u8>) -> Result<http::Response<Body>, ApiError> {
         let request = request.body(Body::from(body)).map_err(ApiError::no_answer)?;
-        let (head, body) = self.client.send(request).await.map_err(ApiError::no_answer)?.into_parts();
-        if head.status.is_success() {
-            return Ok(body);
+        let uri = request.uri().clone();
+        self.throttle.wait(uri.path()).await;
+        let response = self.client.send(request).await.map_err(ApiError::no_answer)?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
         }
-        Err(ApiError::from_body(head.status, &body.collect_bytes().await.unwrap_or_default()))
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            self.throttle.note(uri.path(), response.headers());
+        }
+        Err(ApiError::from_body(status, &response.into_body().collect_bytes().await.unwrap_or_default()))
+    }
+
+    async fn in_time<T>(&self, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+        let late = |_| ApiError::NoAnswer(format!("no answer within {:.0?}", self.deadline));
+        tokio::time::timeout(self.deadline, call).await.map_err(late)?
     }
 
     async fn call(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Bytes, ApiError> {
-        let call = async { self.open(request, body).await?.collect_bytes().await.map_err(ApiError::no_answer) };
-        let late = |_| ApiError::NoAnswer(format!("no answer within {:?}", self.deadline));
-        tokio::time::timeout(self.deadline, call).await.map_err(late)?
+        self.in_time(async { self.open(request, body).await?.collect_bytes().await.map_err(ApiError::no_answer) }).await
     }
 
     pub(crate) async fn fetch(&self, path: &str, accept: &str) -> Result<Bytes, ApiError> {
@@ -221,6 +243,14 @@ impl Cluster {
     pub async fn try_create(&self, kind: Kind, namespace: &str, object: &impl Serialize) -> Result<(), ApiError> {
         let request = Request::post(format!("{}?dryRun=All", kind.path(namespace, ""))).header(CONTENT_TYPE, JSON);
         self.send::<serde::de::IgnoredAny>(request, object).await.map(drop)
+    }
+
+    /// The same for a merge patch. Returns the warnings that came with the answer.
+    pub async fn try_patch(&self, path: &str, patch: &impl Serialize) -> Result<Vec<String>, ApiError> {
+        let request = Request::patch(format!("{path}?dryRun=All")).header(CONTENT_TYPE, "application/merge-patch+json");
+        let response = self.in_time(self.exchange(request, serde_json::to_vec(patch).map_err(garbled)?)).await?;
+        let warnings = response.headers().get_all(http::header::WARNING).iter();
+        Ok(warnings.map(|text| String::from_utf8_lossy(text.as_bytes()).into()).collect())
     }
 
     /// Conditional on the `resourceVersion` in `object`.

@@ -11,7 +11,7 @@ use tollgate_core::Version;
 use tollgate_core::election::timing::Timing;
 use tollgate_core::election::{Election, HeldBy, Observed, Step, Transition, Wish};
 
-const DEADLINE: Duration = Duration::from_secs(4);
+const RESIGN_WITHIN: Duration = Duration::from_secs(4);
 
 pub struct Contender {
     cluster: Cluster,
@@ -22,6 +22,8 @@ pub struct Contender {
     election: Election,
     /// As last seen. Its annotations outlive a deleted Lease, since a journal still binds then.
     lease: Lease,
+    /// Why the last write failed, unless it was only beaten by another.
+    failure: Option<ApiError>,
 }
 
 impl Contender {
@@ -30,13 +32,14 @@ impl Contender {
         let mut lease = Lease::default();
         lease.metadata.name = Some(name.into());
         Self {
-            cluster: site.cluster.with_deadline(DEADLINE),
+            cluster: site.cluster.clone(),
             namespace: site.namespace.clone(),
             name,
             identity: format!("{host}_{}_{:016x}", std::process::id(), fastrand::u64(..)),
             timing,
             election: Election::new(timing),
             lease,
+            failure: None,
         }
     }
 
@@ -56,12 +59,23 @@ impl Contender {
         Observed { version: self.lease.metadata.resource_version.as_deref().map(Version::parse), held_by }
     }
 
+    /// How often the Lease has been taken. A write that leaves this as it was is a renewal.
+    pub fn terms(&self) -> Option<i32> {
+        self.lease.spec.as_ref()?.lease_transitions
+    }
+
+    pub fn failure(&self) -> Option<&ApiError> {
+        self.failure.as_ref()
+    }
+
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.lease.metadata.annotations.as_ref()?.get(key).map(String::as_str)
     }
 
     /// A step that writes sets this annotation too, and leaves the others as they are.
     pub async fn carry_out(&mut self, step: Step, annotation: Option<(&str, String)>) -> Option<Transition> {
+        let sent = clock::now().steady;
+        self.cluster = self.cluster.with_deadline(self.election.patience(sent));
         let transition = match step {
             Step::Wait(pause) => {
                 sleep(pause).await;
@@ -74,10 +88,11 @@ impl Contender {
             }
             Step::Take | Step::Renew | Step::Resign => {
                 let written = self.write(step, annotation).await;
-                if let Some(error) = written.as_ref().err().filter(|error| !error.is_outdated()) {
+                self.failure = written.clone().err().filter(|error| !error.is_outdated());
+                if let Some(error) = &self.failure {
                     tracing::warn!(%error, "cannot write the lease");
                 }
-                self.election.wrote(step, written.is_ok(), clock::now().steady)
+                self.election.wrote(step, written.is_ok(), sent, clock::now().steady)
             }
         };
         match transition {
@@ -98,15 +113,8 @@ impl Contender {
 
     /// Returns when the Lease is lost, or before it could be.
     pub async fn hold(&mut self) {
-        let renew_within = self.timing.renew_within();
         while self.election.is_leading() {
-            let renewal = async {
-                while self.election.is_leading() && self.carry_out(self.next(Wish::Lead), None).await.is_none() {}
-            };
-            if timeout(renew_within, renewal).await.is_err() {
-                tracing::warn!("could not renew the lease in time");
-                self.election = Election::new(self.timing);
-            }
+            self.carry_out(self.next(Wish::Lead), None).await;
         }
     }
 
@@ -117,7 +125,7 @@ impl Contender {
                 self.carry_out(self.next(Wish::Follow), None).await;
             }
         };
-        let _ = timeout(DEADLINE, resignation).await;
+        let _ = timeout(RESIGN_WITHIN, resignation).await;
     }
 
     async fn read(&mut self) -> Result<(), ApiError> {

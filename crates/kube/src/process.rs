@@ -40,13 +40,19 @@ pub async fn bind(address: &mut SocketAddr, flag: &str) -> Result<TcpListener> {
     Ok(listener)
 }
 
-/// A wrong address or role ends the start at once. A server that is only busy does not.
+pub fn is_in_pod() -> bool {
+    std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+}
+
+/// A wrong address or role ends the start at once. A server that is only busy does not. In a pod the address cannot be
+/// wrong, and the Service network may come up after us.
 pub async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
+    let may_pass = |error: &ApiError| error.is_busy() || (matches!(error, ApiError::NoAnswer(_)) && is_in_pod());
     loop {
         match attempt().await {
-            Err(error) if error.downcast_ref().is_some_and(ApiError::is_busy) => {
-                tracing::warn!(error = format!("{error:#}"), "the API server is busy; retrying");
+            Err(error) if error.downcast_ref().is_some_and(may_pass) => {
+                tracing::warn!(error = format!("{error:#}"), "waiting for the API server");
                 backoff.wait().await;
             }
             outcome => return outcome,

@@ -1,5 +1,6 @@
 //! The HTTP server behind the webhooks, the health endpoints and the dashboard.
 
+use crate::connections::{Connection, Connections};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
@@ -11,7 +12,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 
 pub type Response = http::Response<Full<Bytes>>;
 
@@ -29,6 +29,7 @@ pub fn text(status: StatusCode, line: impl std::fmt::Display) -> Response {
 /// The limits of one server.
 #[derive(Clone, Copy, Debug)]
 pub struct HttpServer {
+    /// Beyond this many, each new connection [closes another](Connections::evict_one).
     pub max_connections: usize,
     /// The most bytes of a request's line and headers.
     pub max_head: usize,
@@ -53,22 +54,32 @@ impl HttpServer {
     }
 
     /// Gives each connection to a task of its own. Those go on when this is dropped.
-    pub async fn accept<F>(self, listener: TcpListener, converse: impl Fn(TcpStream) -> F) -> Infallible
+    pub async fn accept<F>(self, listener: TcpListener, converse: impl Fn(TcpStream, Connection) -> F) -> Infallible
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let places = Arc::new(Semaphore::new(self.max_connections));
+        let connections = Arc::new(Connections::default());
         loop {
-            let place = places.clone().acquire_owned().await;
             match listener.accept().await {
-                Ok((stream, _)) => {
+                Ok((stream, peer)) => {
+                    let Ok(own) = stream.local_addr() else { continue };
                     let _ = stream.set_nodelay(true);
-                    let conversation = tokio::time::timeout(self.single_use.unwrap_or(Duration::MAX), converse(stream));
-                    tokio::spawn(async move { drop((conversation.await, place)) });
+                    if connections.len() >= self.max_connections {
+                        connections.evict_one();
+                        // Its descriptor is free only once its task has run.
+                        tokio::task::yield_now().await;
+                    }
+                    let (connection, evicted) = connections.add(own, peer);
+                    let conversation = converse(stream, connection);
+                    let conversation = tokio::time::timeout(self.single_use.unwrap_or(Duration::MAX), conversation);
+                    tokio::spawn(async move {
+                        tokio::select! { _ = conversation => {}, _ = evicted => {} }
+                    });
                 }
                 // Most likely the process is out of descriptors.
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
+                    connections.evict_one();
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }
             }
@@ -79,15 +90,16 @@ impl HttpServer {
     pub async fn serve<F>(
         self,
         listener: TcpListener,
-        answer: impl Fn(http::Request<()>) -> F + Clone + Send + Sync + 'static,
+        answer: impl Fn(http::Request<()>, &Connection) -> F + Clone + Send + Sync + 'static,
     ) -> Infallible
     where
         F: Future<Output = Response> + Send + 'static,
     {
-        let converse = |stream| {
+        let converse = |stream, connection: Connection| {
             let answer = answer.clone();
             let service = service_fn(move |request: http::Request<_>| {
-                futures::FutureExt::map(answer(request.map(drop)), Ok::<_, Infallible>)
+                connection.note_use(false);
+                futures::FutureExt::map(answer(request.map(drop), &connection), Ok::<_, Infallible>)
             });
             self.protocol().serve_connection(TokioIo::new(stream), service)
         };

@@ -1,7 +1,7 @@
 //! A real Kubernetes control plane on loopback, for Tollgate's tests, benchmarks and demo.
 //!
 //! A [`Sandbox`] runs etcd, the API server, the controller manager and the scheduler, with RBAC on.
-//! There are no containers: [`Nodes`], [`KubeVirt`] and [`Cdi`] make the API calls that the real components
+//! Except on a [`RealNode`], there are no containers: [`Nodes`], [`KubeVirt`] and [`Cdi`] make the API calls that the real components
 //! make, and [`Kubelet`] runs chosen pods as local processes. [`Tollgate`] runs the product as a black box,
 //! and [`Balancer`], [`FaultProxy`] and [`Webhook`] stand in for the network around it.
 //!
@@ -27,6 +27,7 @@ mod cluster;
 pub mod harness;
 mod kubelet;
 mod net;
+mod node;
 mod replica;
 mod tenants;
 pub mod usage;
@@ -49,8 +50,10 @@ pub use net::faults::{Fault, Requests, Rule, Seen};
 pub use net::leader::LeaderStandIn;
 pub use net::proxy::FaultProxy;
 pub use net::webhook::{Registration, Verdict, Webhook};
+pub use node::{Daemon, Machine, RealNode, RealNodeOptions};
 pub use replica::{Tollgate, TollgateOptions};
-pub use tenants::namespace::{GATING_LABEL, Namespace};
+pub use tenants::load;
+pub use tenants::namespace::{ANY_POD, GATING_LABEL, Namespace};
 pub use tenants::quota::{Amounts, Quota, amounts};
 pub use tenants::team::{TEAM_LABEL, Team};
 pub use vocabulary::metrics::Metrics;

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
+use tollgate_testkit::Machine;
+use tollgate_xtask::node;
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -20,10 +22,15 @@ enum Command {
         /// Stay up afterwards, for your own manifests
         #[arg(long)]
         keep: bool,
+        /// Run it on a real node, which needs root and cgroup v1
+        #[arg(long)]
+        node: bool,
         /// The `tollgate` to run [default: build it]
         #[arg(long)]
         binary: Option<PathBuf>,
     },
+    /// Run the image on a real node, which needs root and cgroup v1
+    NodeTest(node::Options),
     /// Break things at random under three replicas, and check that every limit held
     Faults {
         /// How many faults; each takes about 6 s
@@ -80,12 +87,24 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    if matches!(command, Command::NodeTest(_) | Command::Demo { node: true, .. }) {
+        Machine::check_able()?;
+    }
     if !matches!(command, Command::Tool { .. } | Command::Image { .. } | Command::Replay { .. } | Command::Chart) {
         // Before anything is built, so that a failed download does not come after minutes of compiling.
         Binaries::find()?;
     }
     match command {
-        Command::Demo { keep, binary } => until_interrupted(demo::run(&given_or_built(binary)?, keep), keep),
+        Command::Demo { keep, node: false, binary } => {
+            until_interrupted(demo::run(&given_or_built(binary)?, keep), keep)
+        }
+        Command::Demo { keep, node: true, binary } => {
+            on_one_thread(demo::run_on_node(&given_or_built(binary)?, keep), keep)
+        }
+        Command::NodeTest(mut options) => {
+            let binary = given_or_built(options.binary.take())?;
+            on_one_thread(node::run(options, &binary), false)
+        }
         Command::Faults { faults, seed, binary, logs } => {
             let binary = given_or_built(binary)?;
             until_interrupted(report_on(FaultRun { binary, faults, seed, logs }), false)
@@ -128,9 +147,19 @@ fn given_or_built(binary: Option<PathBuf>) -> Result<PathBuf> {
     }
 }
 
-/// Drops `work` on a signal, so that the sandbox has gone by the time the prompt is back.
 #[tokio::main]
 async fn until_interrupted(work: impl Future<Output = Result<()>>, is_endless: bool) -> Result<ExitCode> {
+    interruptible(work, is_endless).await
+}
+
+/// Only one thread enters a real node's network.
+#[tokio::main(flavor = "current_thread")]
+async fn on_one_thread(work: impl Future<Output = Result<()>>, is_endless: bool) -> Result<ExitCode> {
+    interruptible(work, is_endless).await
+}
+
+/// Drops `work` on a signal, so that the sandbox has gone by the time the prompt is back.
+async fn interruptible(work: impl Future<Output = Result<()>>, is_endless: bool) -> Result<ExitCode> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {

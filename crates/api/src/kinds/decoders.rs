@@ -12,6 +12,7 @@ use crate::view::kubevirt::{KubeVirtView, MigrationView, VmiView};
 use crate::view::meta::Meta;
 use crate::view::pod::PodView;
 use crate::view::quota::StoredQuota;
+use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config, bound_users};
 use crate::view::{WithSpec, cdi, decode, pod, published, storage};
 use std::sync::Arc;
@@ -163,6 +164,9 @@ pub const CONFIG: Decoder = Oldest(|json, reading| {
     let config = Config::read(&spec, reading.own_namespace)?;
     Ok(vec![Update::engine(config.policy.clone()), Update::Config(Box::new(config))])
 });
+
+pub const CLUSTER_TLS: Decoder =
+    Oldest(|json, _| Ok(vec![Update::ClusterTls(json.map(Tls::of_openshift).transpose()?.unwrap_or_default())]));
 
 fn users(binding: Option<&str>) -> Result<Vec<String>, FieldError> {
     binding.map_or(Ok(Vec::new()), bound_users)

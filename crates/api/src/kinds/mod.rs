@@ -90,6 +90,7 @@ pub const KINDS: &[Row] = &[
         .confined_to(names::kubevirt::ACCOUNT)
         .for_decisions(),
     Row::new(Kind::CLUSTER_ROLE_BINDING, Cluster, decoders::CDI_USERS).confined_to(names::cdi::ACCOUNT).for_decisions(),
+    Row::new(Kind::OPENSHIFT_API_SERVER, Cluster, decoders::CLUSTER_TLS).confined_to("cluster").optional().for_upkeep(),
     Row::new(Kind::CRD, Cluster, decoders::DEFINITIONS).metadata().for_upkeep(),
     Row::new(Kind::MUTATING, Cluster, decoders::WEBHOOKS).for_upkeep(),
     Row::new(Kind::VALIDATING, Cluster, decoders::WEBHOOKS).named(names::VALIDATING_WEBHOOKS).for_upkeep(),

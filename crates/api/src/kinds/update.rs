@@ -2,6 +2,7 @@
 
 use crate::view::published::EventView;
 use crate::view::quota::StoredQuota;
+use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config};
 use crate::webhooks::configuration::Configuration;
 use std::sync::Arc;
@@ -22,6 +23,8 @@ pub enum Update {
     /// The users in KubeVirt's ClusterRoleBinding.
     KubeVirtUsers(Vec<String>),
     CdiUsers(Vec<String>),
+    /// OpenShift's TLS profile for the whole cluster.
+    ClusterTls(Tls),
     /// A quota of any kind.
     Quota(Arc<StoredQuota>),
     QuotaDeleted(QuotaKey, Uid),

@@ -18,12 +18,15 @@ pub enum Route {
     Job,
     VmiAnnounce,
     VmiGuard,
+    Quantities,
     /// A follower asks the leader.
     Peer,
+    /// A follower tells the leader that its sidecar calculators answer.
+    Standby,
 }
 
 impl Route {
-    const ALL: [Self; 15] = [
+    const ALL: [Self; 17] = [
         Self::Gate,
         Self::Admit,
         Self::Announce,
@@ -38,7 +41,9 @@ impl Route {
         Self::Job,
         Self::VmiAnnounce,
         Self::VmiGuard,
+        Self::Quantities,
         Self::Peer,
+        Self::Standby,
     ];
 
     pub fn name(self) -> &'static str {
@@ -57,13 +62,15 @@ impl Route {
             Self::Job => "job",
             Self::VmiAnnounce => "vmi-announce",
             Self::VmiGuard => "vmi-guard",
+            Self::Quantities => "quantities",
             Self::Peer => "peer",
+            Self::Standby => "standby",
         }
     }
 
     /// It hands out room or proofs, or believes who the request says it is from. So its path ends in a signature.
-    fn is_secret(self) -> bool {
-        self.fails_open() || self == Self::Peer
+    pub fn is_secret(self) -> bool {
+        self.fails_open() || matches!(self, Self::Peer | Self::Standby)
     }
 
     /// When a webhook that fails closed cannot be reached, the API server shows its URL to the tenant.
@@ -78,6 +85,7 @@ impl Route {
                 | Self::Render
                 | Self::Job
                 | Self::VmiAnnounce
+                | Self::Quantities
         )
     }
 

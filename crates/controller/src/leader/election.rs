@@ -1,5 +1,6 @@
 //! Follows and leads in turn.
 
+use super::leadership::Leadership;
 use super::term::Term;
 use crate::engine::SharedEngine;
 use crate::events::EventQueue;
@@ -31,6 +32,7 @@ pub struct Candidacy {
     pub events: &'static EventQueue,
     pub peer: &'static Peer,
     pub stop: &'static Stop,
+    pub leadership: &'static Leadership,
     pub term: Term,
 }
 
@@ -61,7 +63,8 @@ impl Candidacy {
             self.events.clear();
             let is_able = self.watches.unsynced().is_none()
                 && self.settings.installation().is_some()
-                && !self.stop.is_requested();
+                && !self.stop.is_requested()
+                && !self.leadership.abstains();
             let step = match contender.next(if is_able { Wish::Lead } else { Wish::Follow }) {
                 Step::Wait(pause) if !is_able => {
                     tokio::time::sleep(pause.min(WHILE_UNABLE)).await;
@@ -71,7 +74,7 @@ impl Candidacy {
             };
 
             // Taking the Lease leaves its journal as it is, so that it is not lost if this replica dies next.
-            let before = contender.observed().version;
+            let (before, terms) = (contender.observed().version, contender.terms());
             let transition = contender.carry_out(step, Some((annotation::ADDRESS, address.to_string()))).await;
             if let Some(Transition::Won { written }) = transition {
                 self.peer.set_leader(None, false);
@@ -81,7 +84,9 @@ impl Candidacy {
             let is_held = matches!(lease.held_by, HeldBy::Other(_));
             let leader =
                 contender.annotation(annotation::ADDRESS).filter(|_| is_held).and_then(|text| text.parse().ok());
-            self.peer.set_leader(leader, is_held && before.is_some() && before != lease.version);
+            let was_written = is_held && before.is_some() && before != lease.version;
+            self.peer.set_leader(leader, was_written);
+            self.leadership.note_step(was_written && terms == contender.terms(), contender.failure());
         }
     }
 }

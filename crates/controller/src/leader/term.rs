@@ -1,16 +1,18 @@
 //! One term as leader. Everything that it starts ends with it.
 
 use super::driver::Driver;
+use super::leadership::Leadership;
 use crate::engine::SharedEngine;
 use crate::events::EventQueue;
 use crate::peer::Peer;
 use crate::protection::Protector;
 use crate::quotas::reconciler::Reconciler;
+use crate::sidecars::Sidecars;
 use crate::stop::Stop;
 use crate::upkeep::repair::Repair;
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 use tollgate_api::format::journal;
 use tollgate_api::kinds::row::WatchedFor;
 use tollgate_api::names::annotation::JOURNAL;
@@ -19,6 +21,7 @@ use tollgate_core::action::Outcome;
 use tollgate_core::election::{Step, Transition, Wish};
 use tollgate_core::engine::Engine;
 use tollgate_core::ids::Revision;
+use tollgate_core::price::calculators::Calculators;
 use tollgate_core::schedule::journal::Journal;
 use tollgate_kube::Cluster;
 use tollgate_kube::election::Contender;
@@ -29,6 +32,16 @@ const DRAIN_WITHIN: Duration = Duration::from_millis(600);
 /// The same for a replica that has been given time to drain.
 const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
+/// How far a clean end of the term has come. Each step has a time at which it ends anyway.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Leaving {
+    No,
+    /// No request is announced any more. Those that have been get their second answer, since their tickets end with the term.
+    Answering(Instant),
+    /// No room is given away, and what has been may still land.
+    Closed(Instant),
+}
+
 pub struct Term {
     pub cluster: &'static Cluster,
     pub engine: &'static SharedEngine,
@@ -37,6 +50,8 @@ pub struct Term {
     pub stop: &'static Stop,
     /// How long this replica goes on answering after a stop.
     pub drain: Duration,
+    pub leadership: &'static Leadership,
+    pub sidecars: &'static Sidecars,
     pub driver: Driver,
     pub reconciler: Reconciler,
     pub protector: &'static Protector,
@@ -74,6 +89,7 @@ impl Term {
             () = work => {}
         }
         self.engine.follow();
+        self.leadership.end_term(self.peer.set_leaving(false));
     }
 
     async fn catch_up(&self, purpose: WatchedFor) {
@@ -82,55 +98,75 @@ impl Term {
         futures::future::join_all(all).await;
     }
 
-    /// Stops giving room away. Returns when to give up the Lease at the latest.
-    async fn close(&self) -> Instant {
-        // No request is announced any more. Those that have been must get their second answer first.
-        let patience = DRAIN_WITHIN.max(self.drain.min(LONGEST_DRAIN));
-        sleep_until(self.peer.last_announced().map_or_else(Instant::now, |at| at + patience / 2)).await;
-        self.engine.change(Engine::close);
-        Instant::now() + patience
+    /// Takes the end of the term as far as it can go now.
+    fn advance(&self, leaving: Leaving) -> Leaving {
+        let (now, patience) = (Instant::now(), DRAIN_WITHIN.max(self.drain.min(LONGEST_DRAIN)));
+        // A call whose connection went to a replica that has gone is tried again only after a second.
+        let between_calls = patience * 3 / 2;
+        match leaving {
+            Leaving::No if self.stop.is_requested() || self.should_make_way() => {
+                self.peer.set_leaving(true);
+                self.advance(Leaving::Answering(now + between_calls))
+            }
+            Leaving::Answering(until)
+                if until <= now || !self.engine.lock().view().awaits_second_call(between_calls) =>
+            {
+                self.engine.change(Engine::close);
+                Leaving::Closed(now + patience)
+            }
+            unchanged => unchanged,
+        }
     }
 
-    fn wish(&self, leave_by: Option<Instant>) -> Wish {
+    fn should_make_way(&self) -> bool {
+        let should = self.leadership.should_make_way(matches!(self.sidecars.health().1, Calculators::Missing(_)));
+        if should {
+            tracing::warn!("stepping down for a replica whose sidecar calculators answer");
+        }
+        should
+    }
+
+    fn wish(&self, leaving: Leaving) -> Wish {
         let engine = self.engine.lock();
         let scheduler = engine.view().scheduler;
-        match leave_by {
-            Some(at) if at <= Instant::now() || scheduler.is_drained() => Wish::Follow,
-            None if !scheduler.journal_wanted() => Wish::Lead,
+        match leaving {
+            Leaving::Closed(at) if at <= Instant::now() || scheduler.is_drained() => Wish::Follow,
+            Leaving::No | Leaving::Answering(_) if !scheduler.journal_wanted() => Wish::Lead,
             _ => Wish::Write,
         }
     }
 
     /// Writes the journal whenever something waits for it, and renews the Lease with it. Returns when the Lease is gone.
     async fn keep_journal(&self, contender: &mut Contender, stored: &watch::Sender<Revision>, wanted: &Notify) {
-        let mut leave_by = None;
+        let mut leaving = Leaving::No;
         loop {
-            if leave_by.is_none() && self.stop.is_requested() {
-                leave_by = Some(self.close().await);
-            }
-            let step = contender.next(self.wish(leave_by));
+            leaving = self.advance(leaving);
+            let step = contender.next(self.wish(leaving));
             let (revision, journal) = match step {
                 Step::Wait(pause) => {
                     tokio::select! {
                         () = sleep(pause) => {}
                         () = wanted.notified() => {}
-                        () = self.stop.requested(), if leave_by.is_none() => {}
+                        () = self.stop.requested(), if leaving == Leaving::No => {}
+                        () = sleep(DRAIN_WITHIN / 30), if leaving != Leaving::No => {}
                     }
                     continue;
                 }
                 Step::Read => Default::default(),
                 Step::Take | Step::Renew | Step::Resign => self.engine.lock().draft_journal(),
             };
-            match contender.carry_out(step, journal.map(|draft| (JOURNAL, journal::encode(draft)))).await {
+            let transition = contender.carry_out(step, journal.map(|draft| (JOURNAL, journal::encode(draft)))).await;
+            self.leadership.note_step(transition == Some(Transition::Renewed), contender.failure());
+            match transition {
                 Some(Transition::Renewed) => {
                     self.engine.report(Outcome::JournalStored(revision));
                     stored.send_replace(revision);
-                    if leave_by.is_some() {
+                    if matches!(leaving, Leaving::Closed(_)) {
                         sleep(DRAIN_WITHIN / 12).await;
                     }
                 }
                 Some(_) => return,
-                None if leave_by.is_some_and(|at| at + DRAIN_WITHIN <= Instant::now()) => return,
+                None if matches!(leaving, Leaving::Closed(at) if at + DRAIN_WITHIN <= Instant::now()) => return,
                 None => {}
             }
         }

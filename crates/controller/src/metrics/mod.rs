@@ -3,12 +3,14 @@
 mod gauges;
 pub mod quotas;
 pub mod replica;
+pub mod scrapes;
 
 use crate::counters::Counters;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::registry::Registry;
 use quotas::QuotaMetrics;
 use replica::ReplicaMetrics;
+use tollgate_kube::health::Audience;
 
 pub struct Metrics {
     pub counters: &'static Counters,
@@ -17,11 +19,11 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn render(&self) -> String {
+    pub fn render(&self, audience: Audience) -> String {
         let (mut registry, mut text, leads) = (Registry::default(), String::new(), self.replica.leads());
         self.counters.register(&mut registry);
         self.replica.register(leads, &mut registry);
-        if leads {
+        if leads && audience == Audience::Administrators {
             self.quotas.register(&mut registry);
         }
         let _ = encode(&mut text, &registry);

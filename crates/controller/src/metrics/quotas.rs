@@ -45,8 +45,12 @@ impl QuotaMetrics {
     pub fn register(&self, registry: &mut Registry) {
         let mut gauges = |name, help| Gauges::new(registry, name, help);
         let amounts = gauges("kube_application_aware_resourcequota", "A quota's limits and usage");
-        let created =
-            gauges("kube_application_aware_resourcequota_creation_timestamp_seconds", "When a quota was created");
+        // AAQ has both names.
+        let created = [
+            "kube_application_aware_resourcequota_creation_timestamp_seconds",
+            "kube_application_aware_resourcequota_creation_timestamp",
+        ]
+        .map(|name| gauges(name, "When a quota was created"));
         let shared = gauges("tollgate_cluster_quota", "A cluster quota's limits and usage");
         let waived =
             gauges("tollgate_quota_waived", "What workers, attachment pods and helper claims use free of charge");
@@ -58,7 +62,7 @@ impl QuotaMetrics {
         for StoredQuota { view, status } in quotas.iter().map(Arc::as_ref) {
             let quota = [("resourcequota", view.meta.name.as_str()), ("namespace", view.meta.namespace.as_str())];
             let (quota, amounts) = if view.quota.key.kind.is_namespaced() {
-                created.set(&quota, (view.meta.created().0 / 1000) as f64);
+                created.iter().for_each(|created| created.set(&quota, (view.meta.created().0 / 1000) as f64));
                 (&quota[..], &amounts)
             } else {
                 (&quota[..1], &shared)

@@ -3,13 +3,13 @@
 use super::gauges::Gauges;
 use crate::credentials::Credentials;
 use crate::engine::SharedEngine;
+use crate::settings::LiveSettings;
 use crate::sidecars::Sidecars;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use tollgate_core::price::calculators::Calculators;
-use tollgate_kube::certificate::Certificate;
 use tollgate_kube::watches::Watches;
 
 fn count_and_longest(ages: impl Iterator<Item = Duration>) -> (f64, f64) {
@@ -20,6 +20,7 @@ pub struct ReplicaMetrics {
     pub engine: &'static SharedEngine,
     pub watches: &'static Watches,
     pub credentials: &'static Credentials,
+    pub settings: &'static LiveSettings,
     pub sidecars: &'static Sidecars,
 }
 
@@ -43,9 +44,12 @@ impl ReplicaMetrics {
 
         let expiries =
             Gauges::new(registry, "tollgate_certificate_expiry_timestamp_seconds", "When a certificate expires");
-        let ca = Certificate::read_all(&self.credentials.bundle()).iter().map(|ca| ca.expires).max();
-        for (certificate, expires) in [("ca", ca), ("server", self.credentials.expiry())] {
-            expires.into_iter().for_each(|expires| expiries.set(&[("certificate", certificate)], expires as f64));
+        let overdue =
+            Gauges::new(registry, "tollgate_certificate_renewal_overdue", "1 if it should have been renewed by now");
+        for term in self.credentials.terms(self.settings.lifetimes()) {
+            let certificate = [("certificate", term.certificate)];
+            expiries.set(&certificate, term.expires as f64);
+            overdue.set(&certificate, f64::from(term.is_overdue));
         }
 
         let (answering, calculators) = self.sidecars.health();

@@ -60,8 +60,8 @@ impl Renewal {
             self.checks.webhooks();
         }
         let Issued { bundle, leaf, next } = issued?;
-        let tls = installation.map(|installation| installation.tls.clone()).unwrap_or_default();
-        if self.credentials.set_certificates(bundle, leaf, tls)? {
+
+        if self.credentials.set_certificates(bundle, leaf, self.settings.tls())? {
             self.checks.webhooks();
         }
         Ok(next)

@@ -117,7 +117,9 @@ impl Repair {
     async fn publish_trusted(&self) -> Result<(), ApiError> {
         let config = self.settings.config();
         let trusted = TrustedUsers { kubevirt: config.trusted_kubevirt.users(), cdi: config.trusted_cdi.users() };
-        let Some(aaq) = self.settings.aaq().filter(|aaq| aaq.trusted.as_ref() != Some(&trusted)) else { return Ok(()) };
+        let Some(aaq) = self.settings.aaq().filter(|aaq| aaq.status.trusted.as_ref() != Some(&trusted)) else {
+            return Ok(());
+        };
         let (path, patch) = (Kind::AAQ.path("", &aaq.meta.name) + "/status", json!({"status": {"trusted": trusted}}));
         self.site.cluster.patch(&path, Patch::Merge, &patch).await.or_else(ApiError::unless_outdated)
     }

@@ -3,10 +3,11 @@
 
 pub mod claims;
 pub mod pods;
+mod quantities;
 pub mod quotas;
 mod review;
 mod room;
 pub mod router;
 pub mod server;
-mod settings;
+pub mod settings;
 pub mod vmis;

@@ -106,6 +106,7 @@ impl Request<'_> {
 #[serde(tag = "op", rename_all = "lowercase")]
 enum Edit {
     Add { path: String, value: Value },
+    Replace { path: String, value: Value },
     Remove { path: String },
 }
 
@@ -133,6 +134,10 @@ pub type Reply = Result<Allowed, Denied>;
 impl Allowed {
     pub fn add(&mut self, path: &str, value: impl Serialize) {
         self.patch.push(Edit::Add { path: path.into(), value: json!(value) });
+    }
+
+    pub fn replace(&mut self, path: &str, value: impl Serialize) {
+        self.patch.push(Edit::Replace { path: path.into(), value: json!(value) });
     }
 
     /// Names an object as the API server would, since a proof must cover the name.

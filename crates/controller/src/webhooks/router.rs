@@ -4,15 +4,15 @@ use super::claims::delete::DeleteWebhook;
 use super::claims::render::RenderWebhook;
 use super::claims::reserve::ClaimWebhooks;
 use super::pods::PodWebhooks;
+use super::quantities;
 use super::quotas::QuotaWebhook;
 use super::review::{Denied, Reply, Request};
-use super::settings;
+use super::settings::SettingsWebhook;
 use super::vmis::VmiWebhooks;
 use tollgate_api::webhooks::route::Route;
-use tollgate_kube::access::Site;
 
 pub struct Router {
-    pub site: &'static Site,
+    pub settings: SettingsWebhook,
     pub pods: PodWebhooks,
     pub vmis: VmiWebhooks,
     pub claims: ClaimWebhooks,
@@ -37,8 +37,9 @@ impl Router {
             Route::ClaimDelete => self.deletes.review(request).await,
             Route::Render => self.render.review(request).await,
             Route::Quotas => self.quotas.review(request).await,
-            Route::Settings => settings::review(self.site, request).await,
-            Route::Peer => Err(Denied::Forbidden("not a webhook".into())),
+            Route::Settings => self.settings.review(request).await,
+            Route::Quantities => quantities::review(request),
+            Route::Peer | Route::Standby => Err(Denied::Forbidden("not a webhook".into())),
         }
     }
 }

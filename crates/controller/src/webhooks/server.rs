@@ -4,6 +4,8 @@ use super::review::{self, Denied, Review};
 use super::router::Router;
 use crate::counters::Counters;
 use crate::credentials::Credentials;
+use crate::leader::leadership::Leadership;
+use crate::metrics::scrapes::Scrapes;
 use crate::peer::Peer;
 use crate::stop::Stop;
 use http::header::CONNECTION;
@@ -23,6 +25,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use tollgate_api::format::peer;
 use tollgate_api::webhooks::route::Route;
+use tollgate_core::admission::request::Answer;
+use tollgate_kube::connections::Connection;
 use tollgate_kube::server::{HttpServer, Response, respond, text};
 
 /// An update carries two objects, and the API server takes 3 MiB for one.
@@ -49,6 +53,8 @@ pub struct WebhookServer {
     pub credentials: &'static Credentials,
     pub counters: &'static Counters,
     pub stop: &'static Stop,
+    pub leadership: &'static Leadership,
+    pub scrapes: Scrapes,
     pub memory: Memory,
 }
 
@@ -95,11 +101,11 @@ impl WebhookServer {
     /// Returns once `end` has come and the connections have been told.
     pub async fn serve(&'static self, listener: TcpListener, end: oneshot::Receiver<()>) {
         let closing = watch::Sender::new(());
-        let connect = |stream| {
+        let connect = |stream, caller| {
             let (tls, mut closing) = (self.credentials.server(), closing.subscribe());
             async move {
                 let stream = timeout(READ_WITHIN, TlsAcceptor::from(tls?).accept(stream)).await.ok()?.ok()?;
-                self.converse(stream, &mut closing).await.ok()
+                self.converse(stream, &caller, &mut closing).await.ok()
             }
         };
         tokio::select! {
@@ -113,11 +119,12 @@ impl WebhookServer {
     async fn converse(
         &self,
         mut stream: TlsStream<TcpStream>,
+        caller: &Connection,
         closing: &mut watch::Receiver<()>,
     ) -> anyhow::Result<()> {
         let service = service_fn(|request| {
             Box::pin(async {
-                let mut response = self.answer(request).await.unwrap_or_else(|(code, why)| text(code, why));
+                let mut response = self.answer(request, caller).await.unwrap_or_else(|(code, why)| text(code, why));
                 // A caller keeps its connection whatever the Service says, until it is told to make another.
                 if self.stop.is_requested() {
                     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -139,10 +146,18 @@ impl WebhookServer {
         Ok(())
     }
 
-    async fn answer(&self, request: http::Request<Incoming>) -> Result<Response, Refusal> {
+    async fn answer(&self, request: http::Request<Incoming>, caller: &Connection) -> Result<Response, Refusal> {
         let started = Instant::now();
-        let route = Route::find(request.uri().path(), &self.credentials.keys())
-            .ok_or((StatusCode::NOT_FOUND, "no such webhook".into()))?;
+        let route = Route::find(request.uri().path(), &self.credentials.keys());
+        caller.note_use(route.is_some_and(Route::is_secret));
+        if request.uri().path() == "/metrics" {
+            return Ok(self.scrapes.answer(request.headers()).await);
+        }
+        let route = route.ok_or((StatusCode::NOT_FOUND, "no such webhook".into()))?;
+        if route == Route::Standby {
+            self.leadership.hear_standby();
+            return Ok(respond(StatusCode::OK, "application/json", peer::encode_answer(Answer::Admit)));
+        }
         if request.method() != Method::POST {
             return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
         }

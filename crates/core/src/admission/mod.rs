@@ -138,6 +138,7 @@ impl Admission<'_> {
         };
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let clear = pod.role.is_none()
+            && self.scheduler.is_prompt(self.now)
             && pod.gate == Gate::Open
             && self.limits.is_gated(&pod.id.namespace)
             && self.limits.omission(pod).is_none()

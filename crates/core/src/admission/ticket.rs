@@ -33,6 +33,11 @@ impl Tickets {
         self.count >= MAX_TICKETS
     }
 
+    /// Whether a request that holds no room is between its calls, and its ticket lasts beyond this time.
+    pub fn any_unheld_beyond(&self, time: Time) -> bool {
+        self.by_key.values().flatten().any(|ticket| ticket.hold.is_none() && ticket.until > time)
+    }
+
     pub fn issue(&mut self, key: TicketKey, ticket: Ticket) {
         self.count += 1;
         self.by_key.entry(key).or_default().push(ticket);

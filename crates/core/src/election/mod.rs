@@ -13,6 +13,10 @@ use timing::{RENEW_EVERY, Timing};
 const POLL: Duration = Duration::from_millis(300);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// Long enough for a slow API server, and short enough to try a lost call again.
+const LONGEST_CALL: Duration = Duration::from_secs(6);
+/// A leader's last try gets this long, even if it was frozen until after it should have stepped down.
+const SHORTEST_CALL: Duration = Duration::from_secs(1);
 
 /// What the process would like just now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +72,7 @@ enum State {
     Following,
     /// The last read showed that the Lease may be taken.
     Free,
-    /// Carries when the last write succeeded, and when the next is due.
+    /// Carries when the last write that succeeded was sent, and when the next is due.
     Leading { renewed: Time, due: Time },
     /// A write has failed, and only a read can tell whether the Lease is still ours.
     Doubting { renewed: Time },
@@ -106,6 +110,16 @@ impl Election {
         }
     }
 
+    /// How long to wait for the answer to a step that begins now. Giving up by then is what bounds stepping down.
+    pub fn patience(&self, now: Time) -> Duration {
+        match self.state {
+            State::Leading { renewed, .. } | State::Doubting { renewed } => {
+                (renewed + self.timing.renew_within()).since(now).clamp(SHORTEST_CALL, LONGEST_CALL)
+            }
+            State::Following | State::Free => LONGEST_CALL,
+        }
+    }
+
     /// Reports a [`Step::Read`], with `None` if it failed.
     pub fn read(&mut self, lease: Option<Observed>, now: Time) -> Option<Transition> {
         if let State::Doubting { renewed } = self.state {
@@ -113,7 +127,9 @@ impl Election {
                 return self.become_follower(Transition::Lost);
             }
             self.state = State::Leading { renewed, due: now };
-            return self.back_off(now);
+            self.back_off(now);
+            self.not_before = self.not_before.min(renewed + self.timing.renew_within());
+            return None;
         }
         self.state = State::Following;
         let Some(Observed { version, held_by }) = lease else { return self.back_off(now) };
@@ -125,15 +141,16 @@ impl Election {
         None
     }
 
-    /// Reports one of the steps that write, and whether it is known to have landed.
-    pub fn wrote(&mut self, step: Step, landed: bool, now: Time) -> Option<Transition> {
+    /// Reports one of the steps that write, and whether it is known to have landed. A follower may have begun to time the
+    /// Lease as soon as the write was `sent`, so that is what a leader counts from.
+    pub fn wrote(&mut self, step: Step, landed: bool, sent: Time, now: Time) -> Option<Transition> {
         match (self.state, landed) {
             (_, true) if step == Step::Resign => self.become_follower(Transition::Resigned),
             (_, true) => {
                 let written = self.seen.map_or(now, |(_, since)| since);
                 let won = !self.is_leading();
                 // The first renewal follows at once, since it carries the new leader's own journal.
-                self.state = State::Leading { renewed: now, due: if won { now } else { now + RENEW_EVERY } };
+                self.state = State::Leading { renewed: sent, due: if won { now } else { sent + RENEW_EVERY } };
                 (self.not_before, self.pause) = (now, Duration::ZERO);
                 Some(if won { Transition::Won { written } } else { Transition::Renewed })
             }
@@ -180,8 +197,8 @@ mod tests {
     fn leader() -> Election {
         let mut election = Election::default();
         election.read(lease(1, HeldBy::Nobody), Time(0));
-        assert_eq!(election.wrote(Step::Take, true, Time(0)), Some(Transition::Won { written: Time(0) }));
-        assert_eq!(election.wrote(Step::Renew, true, Time(0)), Some(Transition::Renewed));
+        assert_eq!(election.wrote(Step::Take, true, Time(0), Time(0)), Some(Transition::Won { written: Time(0) }));
+        assert_eq!(election.wrote(Step::Renew, true, Time(0), Time(0)), Some(Transition::Renewed));
         election
     }
 
@@ -193,7 +210,10 @@ mod tests {
             assert_eq!(election.next(Wish::Lead, Time(now)) == Step::Take, takes, "at {now}");
         }
         assert_eq!(election.next(Wish::Follow, Time(30_000)), Step::Wait(POLL));
-        assert_eq!(election.wrote(Step::Take, true, Time(30_001)), Some(Transition::Won { written: Time(10_000) }));
+        assert_eq!(
+            election.wrote(Step::Take, true, Time(30_001), Time(30_001)),
+            Some(Transition::Won { written: Time(10_000) })
+        );
     }
 
     #[test]
@@ -207,7 +227,7 @@ mod tests {
     fn after_a_failed_write_a_read_tells_whether_the_lease_is_lost() {
         for (found, lost) in [(lease(2, HeldBy::Us), false), (None, false), (lease(2, HeldBy::Other(None)), true)] {
             let mut election = leader();
-            assert_eq!(election.wrote(Step::Renew, false, Time(2000)), None);
+            assert_eq!(election.wrote(Step::Renew, false, Time(2000), Time(2000)), None);
             assert_eq!(election.next(Wish::Write, Time(2000)), Step::Read);
             assert_eq!(election.read(found, Time(2000)), lost.then_some(Transition::Lost));
             assert_eq!(election.next(Wish::Lead, Time(2100)), if lost { Step::Read } else { Step::Renew });
@@ -216,9 +236,21 @@ mod tests {
 
     #[test]
     fn a_leader_that_cannot_renew_steps_down_before_its_lease_can_lapse() {
-        assert_eq!(leader().wrote(Step::Renew, false, Time(10_000)), Some(Transition::Lost));
+        assert_eq!(leader().wrote(Step::Renew, false, Time(10_000), Time(10_000)), Some(Transition::Lost));
         let mut election = leader();
-        election.wrote(Step::Renew, false, Time(9000));
+        election.wrote(Step::Renew, false, Time(9000), Time(9000));
         assert_eq!(election.read(None, Time(10_000)), Some(Transition::Lost));
+    }
+
+    #[test]
+    fn a_leader_keeps_the_lease_while_each_write_takes_most_of_five_seconds() {
+        let (mut election, mut now) = (leader(), Time(2000));
+        for _ in 0..10 {
+            let slow = Duration::from_millis(4500);
+            assert_eq!(election.next(Wish::Lead, now), Step::Renew);
+            assert!(election.patience(now) > slow);
+            assert_eq!(election.wrote(Step::Renew, true, now, now + slow), Some(Transition::Renewed));
+            now = now + slow;
+        }
     }
 }

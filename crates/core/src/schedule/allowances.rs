@@ -61,9 +61,9 @@ impl Allowances {
         Revision(self.draft.0.0 + 1)
     }
 
-    /// Whether a recent write has shown this replica to be the leader still.
-    pub fn is_current(&self, now: Now) -> bool {
-        self.stored_at.is_some_and(|at| now.at_most_since(at) < SPARE_LIFETIME)
+    /// Whether a journal that was drafted within this time is on the Lease.
+    pub fn is_stored_within(&self, time: Duration, now: Now) -> bool {
+        self.stored_at.is_some_and(|at| now.at_most_since(at) < time)
     }
 
     fn entries_in(&self, namespace: &Name) -> impl Iterator<Item = &Entry> {
@@ -94,7 +94,7 @@ impl Allowances {
         if charge.usage.is_empty() {
             return true;
         }
-        let current = self.is_current(now) && !self.closing;
+        let current = self.is_stored_within(SPARE_LIFETIME, now) && !self.closing;
         let entry = self.change_open(namespace, &charge.scopes, |open| open.plus(&charge.usage));
         if !charge.usage.within(&entry.largest) {
             entry.largest = entry.largest.larger(&charge.usage);

@@ -13,6 +13,7 @@ mod ungatings;
 pub mod waiting;
 
 use crate::action::{ActionKind, UngateOutcome};
+use crate::election::timing::SPARE_LIFETIME;
 use crate::election::timing::Timing;
 use crate::ids::{ObjectRef, ReservationId, Revision};
 use crate::limits::Limits;
@@ -67,7 +68,12 @@ impl Scheduler {
 
     /// Whether it is open, and a recent write has shown that the Lease is still its own.
     pub fn is_leading(&self, now: Now) -> bool {
-        self.is_open() && self.reservations.allowances.is_current(now)
+        self.is_open() && self.reservations.allowances.is_stored_within(self.timing.renew_within(), now)
+    }
+
+    /// Whether journals are being stored promptly. Otherwise a pod is better off at the gate than waiting for one.
+    pub(crate) fn is_prompt(&self, now: Now) -> bool {
+        self.reservations.allowances.is_stored_within(SPARE_LIFETIME, now)
     }
 
     pub(crate) fn is_spending(&self) -> bool {

@@ -147,8 +147,9 @@ impl Walk<'_> {
             let number = written.trim_end_matches(char::is_alphabetic);
             self.warn(&format!("{written} is {} CPUs; did you mean {number}m or {number}?", amount.ceil()));
         }
-        // The schema of a custom resource has integers and strings only. Native kinds take any number.
-        let is_custom = self.document.id.group.ends_with("kubevirt.io");
+        // The schema of a custom resource has integers and strings only. Native kinds take any number, and so do ours.
+        let group = &self.document.id.group;
+        let is_custom = group.ends_with("kubevirt.io") && group != tollgate_api::kind::Kind::QUOTA.group;
         if value.is_number() && !value.is_i64() {
             if is_custom {
                 self.warn(&format!("the API server refuses a bare {value} here; write \"{value}\""));

@@ -44,7 +44,7 @@ impl Server {
             let server = self.clone();
             async move { server.answer(&request).await }
         };
-        LIMITS.serve(listener, answer).await
+        LIMITS.serve(listener, move |request, _| answer(request)).await
     }
 
     async fn answer(&self, request: &Request<()>) -> Response {

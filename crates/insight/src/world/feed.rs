@@ -98,6 +98,7 @@ impl World {
             | Update::Webhooks(..)
             | Update::Definition(_)
             | Update::ViewerRole
+            | Update::ClusterTls(_)
             | Update::Credentials => {}
         }
         Ok(())

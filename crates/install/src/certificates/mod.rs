@@ -72,11 +72,6 @@ async fn renew_keys(site: &Site, keys: &mut HeldKeys, now: i64) -> Result<()> {
     Ok(())
 }
 
-/// Seconds for a new CA to reach every API server and replica: a tenth of the time that renewal has.
-fn settling_time(lifetimes: Lifetimes) -> i64 {
-    (lifetimes.ca.renew_before.min(lifetimes.leaf.renew_before).as_secs() as i64 / 10).clamp(2, 300)
-}
-
 impl Authority {
     /// Has the bundle hold `ca` and every earlier one that is still valid, and returns those.
     async fn renew_bundle(&mut self, site: &Site, ca: &Certificate, now: i64) -> Result<Vec<Certificate>> {
@@ -101,7 +96,7 @@ impl Authority {
         let trusted = terms.registered.iter().all(|configuration| configuration.trusts(&ca.pem));
         self.trusted.take_if(|(subject, _)| !trusted || *subject != ca.subject);
         let since = trusted.then(|| self.trusted.get_or_insert((ca.subject.clone(), now)).1)?;
-        Some(since + settling_time(terms.lifetimes?))
+        Some(since + terms.lifetimes?.settling_time())
     }
 
     /// Replaces what is due or lost.

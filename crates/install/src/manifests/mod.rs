@@ -9,9 +9,11 @@ pub use rules::operator_rules;
 
 use crate::{definitions, shapes};
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
+use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::api::core::v1::{Container, Namespace, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
+use tollgate_api::names::PRIORITY_CLASS;
 use tollgate_api::names::{APP_LABEL, DEFAULT_NAMESPACE, OPERATOR, OPERATOR_CLUSTER_ROLE};
 
 #[derive(Clone, Debug)]
@@ -50,7 +52,7 @@ pub fn install(options: &Options) -> Vec<Value> {
     [vec![json!(namespace)], crds(), operator(options)].concat()
 }
 
-/// The operator's account, rights and Deployment.
+/// The operator's account, rights, priority and Deployment.
 pub fn operator(options: &Options) -> Vec<Value> {
     let (account, rules) = ((options.namespace.as_str(), OPERATOR), operator_rules(options.hyperconverged));
     let (cluster_role, cluster_binding) = shapes::cluster_role(OPERATOR_CLUSTER_ROLE, OPERATOR, rules.cluster, account);
@@ -61,6 +63,7 @@ pub fn operator(options: &Options) -> Vec<Value> {
         json!(cluster_binding),
         json!(role),
         json!(binding),
+        json!(shapes::priority_class()),
         json!(deployment(options)),
     ]
 }
@@ -75,11 +78,16 @@ fn deployment(options: &Options) -> Deployment {
     ];
     let args = ["operator", "--namespace", &options.namespace, source];
     let container = shapes::container(OPERATOR, &options.image, &args, &env.map(|(name, value)| (name, &**value)));
+    let pod = PodSpec {
+        priority_class_name: Some(PRIORITY_CLASS.into()),
+        topology_spread_constraints: Some(vec![shapes::spread(&labels[..2])]),
+        ..shapes::pod(OPERATOR, vec![Container { resources: shapes::resources("10m", "64Mi", None), ..container }])
+    };
     let template = PodTemplateSpec {
         metadata: Some(ObjectMeta { labels: shapes::map(&labels), ..ObjectMeta::default() }),
-        spec: Some(shapes::pod(OPERATOR, vec![Container { resources: shapes::requests("10m", "64Mi"), ..container }])),
+        spec: Some(pod),
     };
     let (selector, strategy) = (shapes::selector(&labels[..2]), shapes::rolling(0, 1));
-    let spec = DeploymentSpec { replicas: Some(1), selector, strategy, template, ..DeploymentSpec::default() };
+    let spec = DeploymentSpec { replicas: Some(2), selector, strategy, template, ..DeploymentSpec::default() };
     Deployment { metadata: shapes::labelled(&options.namespace, OPERATOR), spec: Some(spec), status: None }
 }

@@ -5,7 +5,8 @@ use crate::inventory::{kept, operated, webhook_configurations};
 use crate::monitoring::{self, PROMETHEUS_RULE, SERVICE_MONITOR};
 use crate::{exit, hyperconverged, takeover};
 use tollgate_api::kind::Kind;
-use tollgate_api::rbac::{self, READ, Rules, rule, rule_for, rule_on, status_rule};
+use tollgate_api::names::PRIORITY_CLASS;
+use tollgate_api::rbac::{self, Rules, rule, rule_for, rule_on, status_rule};
 
 /// It holds all that it grants, so it needs neither `escalate` nor `bind`. It edits and deletes only by name.
 pub fn operator_rules(hyperconverged: bool) -> Rules {
@@ -30,7 +31,11 @@ pub fn operator_rules(hyperconverged: bool) -> Rules {
         rule_for(Kind::CRD, &crds.iter().map(String::as_str).collect::<Vec<_>>(), &["update", "patch"]),
         rule(Kind::AAQ, &["create", "patch"]),
         status_rule(Kind::AAQ),
-        rule(Kind::PRIORITY_CLASS, READ),
+        rule(Kind::PRIORITY_CLASS, &["get", "list", "watch", "create"]),
+        rule_for(Kind::PRIORITY_CLASS, &[PRIORITY_CLASS], &["patch"]),
+        rule(Kind::CONFIG_MAP, &["create"]),
+        // Where owner references are checked, setting one takes the right to delete.
+        rule_for(Kind::CONFIG_MAP, &[monitoring::CA_CONFIG_MAP], &["get", "list", "watch", "patch", "delete"]),
         rule_on(group, &monitors, &[], &["create"]),
         rule_on(group, &monitors, &[monitoring::NAME], &["get", "list", "watch", "update", "patch", "delete"]),
     ]);

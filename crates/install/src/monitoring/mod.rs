@@ -5,14 +5,19 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::core::{DynamicObject, ObjectMeta, TypeMeta};
 use serde_json::{Value, json};
 use tollgate_api::kind::Kind;
+use tollgate_api::names::BUNDLE_KEY;
 use tollgate_api::names::MANAGED_LABEL;
 use tollgate_api::rbac::{READ, rule_on};
+use tollgate_kube::certificate::service_name;
 
 pub const SERVICE_MONITOR: Kind = kind("ServiceMonitor", "servicemonitors");
 pub const PROMETHEUS_RULE: Kind = kind("PrometheusRule", "prometheusrules");
 pub const NAME: &str = "tollgate";
-/// With the value `true`, it marks the Service whose port `metrics` is scraped.
+/// With the value `true`, it marks the Service that is scraped.
 pub const LABEL: &str = "prometheus.aaq.kubevirt.io";
+
+/// A copy of our CAs beside the ServiceMonitor, which can refer to nothing in another namespace.
+pub const CA_CONFIG_MAP: &str = "tollgate-metrics-ca";
 
 const ALERTS: &str = include_str!("alerts.yaml");
 
@@ -40,10 +45,22 @@ fn object(kind: Kind, namespace: &str, spec: Value) -> DynamicObject {
 pub fn service_monitor(namespace: &str, monitoring_namespace: &str) -> DynamicObject {
     // Without `honorLabels` a quota's namespace would be replaced by Tollgate's own. The alerts select the job.
     let job = json!({"action": "replace", "targetLabel": "job", "replacement": NAME});
+    // The plain port needs neither a certificate nor the API server, so it goes on reporting when those fail.
+    let plain = json!({"port": "metrics", "honorLabels": true, "relabelings": [job]});
+    let of_quotas = "kube_application_aware_.+|tollgate_quota_.+|tollgate_cluster_quota";
+    let guarded = json!({
+        "port": "webhooks",
+        "scheme": "https",
+        "bearerTokenFile": "/var/run/secrets/kubernetes.io/serviceaccount/token",
+        "tlsConfig": {"serverName": service_name(namespace), "ca": {"configMap": {"name": CA_CONFIG_MAP, "key": BUNDLE_KEY}}},
+        "honorLabels": true,
+        "relabelings": [job],
+        "metricRelabelings": [{"action": "keep", "sourceLabels": ["__name__"], "regex": of_quotas}],
+    });
     let spec = json!({
         "namespaceSelector": {"matchNames": [namespace]},
         "selector": {"matchLabels": {LABEL: "true"}},
-        "endpoints": [{"port": "metrics", "honorLabels": true, "relabelings": [job]}],
+        "endpoints": [plain, guarded],
     });
     object(SERVICE_MONITOR, monitoring_namespace, spec)
 }

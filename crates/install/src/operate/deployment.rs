@@ -4,18 +4,18 @@ use super::options::Options;
 use crate::{objects, shapes};
 use anyhow::{Context, Result};
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
-use k8s_openapi::api::core::v1::{
-    Container, LocalObjectReference, PodSpec, PodTemplateSpec, TopologySpreadConstraint, Volume, VolumeMount,
-};
+use k8s_openapi::api::core::v1::{Container, LocalObjectReference, PodSpec, PodTemplateSpec, Volume, VolumeMount};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 use tollgate_api::crd::aaq::AaqSpec;
 use tollgate_api::kind::Kind;
+use tollgate_api::names::PRIORITY_CLASS;
 use tollgate_api::names::{
     APP_LABEL, CONTROLLER, MANAGED_LABEL, SOCKETS_DIR, SOCKETS_VOLUME, WEBHOOK_PORT, annotation,
 };
 use tollgate_api::view::meta::Head;
+use tollgate_core::Uid;
 use tollgate_kube::Cluster;
 use tollgate_kube::apply::Drift;
 
@@ -25,6 +25,9 @@ pub const REPLICAS: i32 = 2;
 const DEFAULT_PRIORITY: &str = "kubevirt-cluster-critical";
 /// Seconds for every node to stop sending to a replica that is going.
 const DRAIN: &str = "5";
+/// Both come from what the kernel reports on a real node. See `docs/performance.md`.
+const MEMORY_REQUEST: &str = "64Mi";
+const MEMORY_LIMIT: &str = "1Gi";
 /// The user in Tollgate's image.
 const USER: i64 = 65532;
 /// How `kubectl rollout restart` asks for new pods.
@@ -32,8 +35,10 @@ const RESTARTED: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// What the pods depend on besides the `AAQ`.
 pub struct Surroundings {
-    /// The class that the `AAQ` asks for, if it exists. A pod that named a missing one could not be created.
-    priority_class: Option<String>,
+    /// The class that the `AAQ` asks for, or else ours. A pod that named a missing one could not be created.
+    priority_class: String,
+    /// A pod's token dies with its account, and the kubelet gets no new one for most of an hour.
+    account: Uid,
     /// OpenShift gives all containers one user, and refuses any other.
     assigns_users: bool,
     /// The operator's own.
@@ -49,9 +54,11 @@ impl Surroundings {
     ) -> Result<Self> {
         let class = spec.priority_class.as_deref().filter(|class| !class.is_empty()).unwrap_or(DEFAULT_PRIORITY);
         let found: Option<Head> = cluster.get_opt(&Kind::PRIORITY_CLASS.path("", class)).await?;
+        let account: Head = cluster.get(&Kind::SERVICE_ACCOUNT.path(namespace, CONTROLLER)).await?;
         let namespace: Head = cluster.get(&Kind::NAMESPACE.path("", namespace)).await?;
         Ok(Self {
-            priority_class: found.map(|_| class.into()),
+            priority_class: found.map_or(PRIORITY_CLASS, |_| class).into(),
+            account: account.metadata.uid,
             assigns_users: namespace.metadata.annotation("openshift.io/sa.scc.uid-range").is_some(),
             pull_secrets: operator
                 .and_then(|operator| operator.spec.as_ref()?.template.spec.as_ref()?.image_pull_secrets.clone()),
@@ -73,7 +80,8 @@ fn controller(options: &Options, spec: &AaqSpec, has_sidecars: bool) -> Containe
         image_pull_policy: Some(
             spec.image_pull_policy.map_or_else(|| options.pull_policy.clone(), |policy| format!("{policy:?}")),
         ),
-        resources: shapes::requests("50m", "150Mi"),
+        // With calculators a replica keeps every pod whole, so its size is the tenants' to say.
+        resources: shapes::resources("50m", MEMORY_REQUEST, (!has_sidecars).then_some(MEMORY_LIMIT)),
         volume_mounts: has_sidecars.then(|| vec![sockets_mount()]),
         ..container
     }
@@ -109,20 +117,11 @@ fn pod(options: &Options, spec: &AaqSpec, around: Surroundings) -> PodSpec {
         // Only its owner may connect to a socket that was made with the usual umask.
         pod.security_context.get_or_insert_default().run_as_user = (!around.assigns_users).then_some(USER);
     }
-    // A preference, so that both replicas start on a cluster with one node. Each release spreads its own.
-    let spread = TopologySpreadConstraint {
-        topology_key: "kubernetes.io/hostname".into(),
-        max_skew: 1,
-        when_unsatisfiable: "ScheduleAnyway".into(),
-        label_selector: Some(shapes::selector(&REPLICA_LABELS)),
-        match_label_keys: shapes::texts(["pod-template-hash"]),
-        ..TopologySpreadConstraint::default()
-    };
     PodSpec {
         affinity: infra.affinity,
-        priority_class_name: around.priority_class,
+        priority_class_name: Some(around.priority_class),
         image_pull_secrets: around.pull_secrets,
-        topology_spread_constraints: Some(vec![spread]),
+        topology_spread_constraints: Some(vec![shapes::spread(&REPLICA_LABELS)]),
         ..pod
     }
 }
@@ -132,7 +131,12 @@ pub async fn ensure(cluster: &Cluster, options: &Options, spec: &AaqSpec, around
     let restarted =
         |live| Deployment::deserialize(live).ok()?.spec?.template.metadata?.annotations?.remove_entry(RESTARTED);
     let version = (annotation::VERSION.into(), options.version.clone());
-    let annotations = Some([version].into_iter().chain(live.as_ref().and_then(restarted)).collect());
+    let annotations = Some(
+        [version, (annotation::ACCOUNT.into(), around.account.into())]
+            .into_iter()
+            .chain(live.as_ref().and_then(restarted))
+            .collect(),
+    );
     let pod = pod(options, spec, around);
 
     // An affinity that keeps replicas apart may leave no node for a third, so then one goes first.

@@ -7,6 +7,7 @@ mod aaq;
 mod deployment;
 mod options;
 mod pass;
+mod probe;
 mod removal;
 mod rollout;
 mod settings;
@@ -22,7 +23,7 @@ use anyhow::Result;
 use pass::Operator;
 use signals::Signals;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::time::Duration;
 use tollgate_api::names::OPERATOR_LEASE;
 use tollgate_core::election::timing::Timing;
@@ -37,20 +38,15 @@ use tollgate_kube::{Cluster, health};
 const BETWEEN_PASSES: Duration = Duration::from_millis(100);
 
 /// An operator that waits for the Lease is ready too, or a rollout would wait for it for ever.
-#[derive(Default)]
-struct Started(AtomicBool);
+struct Started;
 
-impl Health for Started {
-    fn unready(&self) -> Option<&'static str> {
-        (!self.0.load(Ordering::Relaxed)).then_some("checking its rights")
-    }
-}
+impl Health for Started {}
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(mut options: Options) -> Result<()> {
     let mut stop = std::pin::pin!(stop_signal()?);
     let cluster = Cluster::connect(&options.access).await?;
-    let (mut tasks, started) = (Tasks::default(), Arc::new(Started::default()));
+    let (mut tasks, started) = (Tasks::default(), Arc::new(OnceLock::new()));
     let health = bind(&mut options.http_listen, "--http-listen").await?;
     tasks.spawn("health endpoints", health::serve(started.clone(), health));
     let rules = operator_rules(options.origin == Origin::HyperConverged);
@@ -58,7 +54,7 @@ pub async fn run(mut options: Options) -> Result<()> {
         site = patiently(|| check_access(&cluster, &options.namespace, &rules)) => site?,
         () = &mut stop => return Ok(()),
     };
-    started.0.store(true, Ordering::Relaxed);
+    started.get_or_init(|| Started);
     tracing::info!(version = options.version, user = site.user, image = options.image, "started");
 
     let signals = Signals::watch(&cluster, &options, &mut tasks);
@@ -97,7 +93,10 @@ async fn keep(operator: &mut Operator<'_>, signals: &Signals) {
                 backoff.pause()
             }
         };
-        let _ = tokio::time::timeout(next, signals.changed()).await;
+        tokio::select! {
+            _ = tokio::time::timeout(next, signals.changed()) => {}
+            () = operator.until_probe_fails() => {}
+        }
         tokio::time::sleep(BETWEEN_PASSES).await;
     }
 }

@@ -3,6 +3,7 @@
 use super::aaq::StoredAaq;
 use super::deployment::Surroundings;
 use super::options::{Options, Origin};
+use super::probe::{Probe, Reach};
 use super::settings::{Loaded, Settings};
 use super::signals::Signals;
 use super::status::Findings;
@@ -10,6 +11,7 @@ use super::{deployment, removal, rollout, settings, status, supports};
 use crate::certificates::{Authority, Terms};
 use crate::definitions;
 use crate::inventory::webhook_configurations;
+use crate::objects::ensure_unless;
 use crate::sweep::list;
 use crate::webhooks;
 use crate::webhooks::Endpoint;
@@ -45,6 +47,7 @@ pub struct Operator<'a> {
     keys: HeldKeys,
     /// The CAs that the webhooks must trust.
     bundle: String,
+    probe: Probe,
     last: Last,
     /// How long after this pass the next is due.
     next: Duration,
@@ -84,6 +87,7 @@ impl<'a> Operator<'a> {
             authority,
             keys,
             bundle,
+            probe: Probe::default(),
             last: Last::Nothing,
             next: AT_THE_LATEST,
         }
@@ -91,6 +95,10 @@ impl<'a> Operator<'a> {
 
     fn again_within(&mut self, time: Duration) {
         self.next = self.next.min(time);
+    }
+
+    pub async fn until_probe_fails(&mut self) {
+        self.probe.until_it_fails(self.cluster).await;
     }
 
     /// Returns how long the next may wait if nothing changes.
@@ -202,6 +210,12 @@ impl<'a> Operator<'a> {
         }
         let refusal = refusal.map(|error| ("CannotInstall", format!("{error:#}").chars().take(1000).collect()));
         found.fault = problem.map(|problem| ("InvalidSettings", problem)).or(refusal);
+        if found.registered && found.rollout.ready > 0 {
+            found.reach = self.probe.run(cluster, &aaq.metadata.name).await;
+            if found.reach != Reach::Works {
+                self.again_within(SHORTLY / 2);
+            }
+        }
         status::report(cluster, aaq, &found, &self.options.version).await?;
         outcome
     }
@@ -241,7 +255,7 @@ impl<'a> Operator<'a> {
         }
         deployed?;
         found.applied = is_clear;
-        if is_clear && let Err(error) = supports::ensure_monitoring(cluster, self.options).await {
+        if is_clear && let Err(error) = supports::ensure_monitoring(cluster, self.options, &self.bundle).await {
             // Quotas are enforced all the same, so this must not mark the platform as degraded.
             tracing::warn!(error = format!("{error:#}"), "cannot set up monitoring; retrying");
             self.again_within(SHORTLY * 30);
@@ -272,6 +286,7 @@ impl<'a> Operator<'a> {
             None => self.again_within(SHORTLY),
         }
         supports::ensure_budget(cluster, namespace).await?;
+        ensure_unless(cluster, Kind::PRIORITY_CLASS, &shapes::priority_class(), |_: &IgnoredAny| true).await?;
         let around = Surroundings::read(cluster, namespace, &settings.spec, own).await?;
         deployment::ensure(cluster, self.options, &settings.spec, around).await
     }

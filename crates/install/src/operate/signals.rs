@@ -106,6 +106,7 @@ fn sources(options: &Options) -> Vec<(Source, Matters)> {
         any(of(Kind::PRIORITY_CLASS)),
         monitor(SERVICE_MONITOR),
         monitor(PROMETHEUS_RULE),
+        any(of(Kind::CONFIG_MAP).within(options.monitoring_namespace()).named(monitoring::CA_CONFIG_MAP)),
         (of(Kind::CRD), Box::new(is_read)),
         (of(Kind::POD).within(namespace), Box::new(|pod| pod.label(APP_LABEL.0) == Some(APP_LABEL.1))),
     ];

@@ -2,6 +2,7 @@
 
 use super::aaq::StoredAaq;
 use super::deployment::REPLICAS;
+use super::probe::Reach;
 use super::rollout::Rollout;
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -19,6 +20,7 @@ pub struct Findings {
     pub applied: bool,
     pub registered: bool,
     pub rollout: Rollout,
+    pub reach: Reach,
     /// Something that an administrator must put right: a reason and a message.
     pub fault: Option<(&'static str, String)>,
 }
@@ -34,8 +36,15 @@ impl Findings {
 }
 
 fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> AaqStatus {
-    let Findings { deleting, applied, registered, rollout, fault } = found;
-    let done = *applied && *registered && rollout.replaced && rollout.ready >= REPLICAS;
+    let Findings { deleting, applied, registered, rollout, reach, fault } = found;
+    let was = |kind: &str| before.conditions.iter().flatten().find(|condition| condition.r#type == kind);
+    let unreachable = match (reach, was("Available")) {
+        (Reach::Fails(why), _) => Some(why.clone()),
+        (Reach::Works, _) => None,
+        (Reach::Unknown, Some(was)) if was.status == "True" => None,
+        (Reach::Unknown, _) => Some("the API server has not reached a replica through the Service yet".into()),
+    };
+    let done = *applied && *registered && rollout.replaced && rollout.ready >= REPLICAS && unreachable.is_none();
     let observed = if done { Some(version) } else { before.observed_version.as_deref() };
     let phase = match observed {
         _ if deleting.is_some() => "Deleting",
@@ -45,16 +54,16 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
         Some(_) => "Deployed",
     };
 
-    let was = |kind: &str| before.conditions.iter().flatten().find(|condition| condition.r#type == kind);
     let was_progressing = was("Progressing").is_some_and(|condition| condition.status == "True");
     let replicas = || format!("{} of {REPLICAS} replicas are ready", rollout.ready.min(REPLICAS));
     // A rollout is under way until its last old pod has gone. Otherwise a missing replica is a loss.
     let is_changing = phase != "Deployed" || rollout.updating || (was_progressing && rollout.leaving);
     let rolling = !done && fault.is_none() && is_changing;
-    let available = match rollout.ready {
+    let available = match (rollout.ready, unreachable) {
         _ if deleting.is_some() => (false, "Deleting", "Tollgate is being removed".into()),
-        0 => (false, "NoReplica", replicas()),
+        (0, _) => (false, "NoReplica", replicas()),
         _ if !registered => (false, "NotRegistered", "the webhooks are not registered yet".into()),
+        (_, Some(why)) => (false, "NotWorking", why),
         _ => (true, "Serving", replicas()),
     };
     let progressing = match phase {
@@ -68,6 +77,7 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
         _ if phase == "Deployed" && rollout.ready < if rolling { 1 } else { REPLICAS } => {
             (true, "ReplicasMissing", replicas())
         }
+        _ if phase == "Deployed" && matches!(reach, Reach::Fails(_)) => (true, available.1, available.2.clone()),
         _ => (false, "AsExpected", String::new()),
     };
 
@@ -86,12 +96,14 @@ fn status(before: &AaqStatus, found: &Findings, version: &str, now: &str) -> Aaq
         }
     };
     let conditions = [("Available", available), ("Progressing", progressing), ("Degraded", degraded)];
+    let is_ours = |condition: &Condition| conditions.iter().any(|(kind, _)| condition.r#type == *kind);
+    let of_replicas: Vec<_> = before.conditions.iter().flatten().filter(|was| !is_ours(was)).cloned().collect();
     AaqStatus {
         phase: Some(phase.into()),
         operator_version: Some(version.into()),
         target_version: Some(version.into()),
         observed_version: observed.map(Into::into),
-        conditions: Some(conditions.map(condition).into()),
+        conditions: Some(conditions.map(condition).into_iter().chain(of_replicas).collect()),
         // The leading replica writes this.
         trusted: before.trusted.clone(),
     }
@@ -121,7 +133,7 @@ mod tests {
 
     fn found(ready: i32, replaced: bool) -> Findings {
         let rollout = Rollout { ready, replaced, updating: !replaced, ..Rollout::default() };
-        Findings { applied: true, registered: true, rollout, ..Findings::default() }
+        Findings { applied: true, registered: true, rollout, reach: Reach::Works, ..Findings::default() }
     }
 
     #[test]
@@ -135,9 +147,12 @@ mod tests {
             format!("{} {observed} {}", current.phase.as_deref().unwrap(), holding.join("+"))
         };
         assert_eq!(step(Findings::default(), "1"), "Deploying - Progressing");
+        assert_eq!(step(Findings { reach: Reach::Unknown, ..found(2, true) }, "1"), "Deploying - Progressing");
         assert_eq!(step(found(1, true), "1"), "Deploying - Available+Progressing");
         assert_eq!(step(found(2, true), "1"), "Deployed 1 Available");
         assert_eq!(step(found(1, true), "1"), "Deployed 1 Available+Degraded");
+        assert_eq!(step(Findings { reach: Reach::Unknown, ..found(2, true) }, "1"), "Deployed 1 Available");
+        assert_eq!(step(Findings { reach: Reach::Fails("why".into()), ..found(2, true) }, "1"), "Deployed 1 Degraded");
         assert_eq!(step(found(0, true), "1"), "Deployed 1 Degraded");
         assert_eq!(step(found(2, false), "1"), "Deployed 1 Available+Progressing");
         let leaving =

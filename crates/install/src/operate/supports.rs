@@ -7,10 +7,12 @@ use crate::monitoring::{PROMETHEUS_RULE, SERVICE_MONITOR};
 use crate::objects::{ensure, ensure_unless, remove};
 use crate::{definitions, monitoring, shapes};
 use anyhow::Result;
+use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
 use k8s_openapi::api::rbac::v1::{PolicyRule, RoleRef};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::DynamicObject;
 use tollgate_api::kind::Kind;
@@ -127,7 +129,7 @@ fn monitors(options: &Options) -> [(Kind, DynamicObject); 2] {
 }
 
 /// Each object only where its kind is served.
-pub async fn ensure_monitoring(cluster: &Cluster, options: &Options) -> Result<()> {
+pub async fn ensure_monitoring(cluster: &Cluster, options: &Options, bundle: &str) -> Result<()> {
     let served = cluster.get_opt::<APIResourceList>(&format!("/apis/{}", SERVICE_MONITOR.api_version())).await?;
     let Some(served) = served else { return Ok(()) };
     for (kind, wanted) in monitors(options) {
@@ -135,8 +137,25 @@ pub async fn ensure_monitoring(cluster: &Cluster, options: &Options) -> Result<(
             ensure(cluster, kind, &wanted).await?;
         }
     }
+    share_bundle(cluster, options.monitoring_namespace(), bundle).await?;
     let Some(home) = &options.monitoring_namespace else { return Ok(()) };
     grant(cluster, &options.namespace, MONITORING_ROLE, monitoring::discovery_rules(), (home, PROMETHEUS)).await
+}
+
+/// The copy goes when the ServiceMonitor does.
+async fn share_bundle(cluster: &Cluster, home: &str, bundle: &str) -> Result<()> {
+    let monitor: Option<Head> = cluster.get_opt(&SERVICE_MONITOR.path(home, monitoring::NAME)).await?;
+    let Some(monitor) = monitor else { return Ok(()) };
+    let mut metadata = shapes::labelled(home, monitoring::CA_CONFIG_MAP);
+    metadata.owner_references = Some(vec![OwnerReference {
+        api_version: SERVICE_MONITOR.api_version(),
+        kind: SERVICE_MONITOR.kind.into(),
+        name: monitoring::NAME.into(),
+        uid: monitor.metadata.uid.into(),
+        ..OwnerReference::default()
+    }]);
+    let copy = ConfigMap { metadata, data: shapes::map(&[(names::BUNDLE_KEY, bundle)]), ..ConfigMap::default() };
+    ensure(cluster, Kind::CONFIG_MAP, &copy).await
 }
 
 pub async fn remove_monitoring(cluster: &Cluster, options: &Options) -> Result<()> {

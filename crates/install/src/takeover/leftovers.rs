@@ -19,9 +19,11 @@ const fn outside(kind: Kind, name: &'static str) -> Installed {
 }
 
 /// The server comes last, so that its going shows that the takeover is over.
-pub(super) const ALL: [Installed; 13] = [
+pub(super) const ALL: [Installed; 14] = [
     // Its objects, one for each namespace, go with it.
     outside(Kind::CRD, "aaqjobqueueconfigs.aaq.kubevirt.io"),
+    // It lets the controller's account, which is now ours, run privileged pods.
+    outside(Kind::SECURITY_CONSTRAINTS, "application-aware-quota"),
     inside(Kind::CONFIG_MAP, "aaq-config"),
     inside(Kind::SERVICE, "aaq-prometheus-metrics"),
     inside(Kind::ROLE, "aaq-monitoring"),

@@ -77,6 +77,13 @@ pub fn vmi_grows() -> Condition {
     )
 }
 
+/// The agents of a pod network run on the node's own, with one of Kubernetes' two priority classes.
+pub fn is_network_pod_or_not() -> [Condition; 2] {
+    let test =
+        "object.spec.?hostNetwork.orValue(false) && object.spec.?priorityClassName.orValue('').startsWith('system-')";
+    [("network", test.into()), ("not-network", format!("!({test})"))]
+}
+
 pub fn is_recovery() -> Condition {
     ("recovers", format!("request.?name.orValue('').startsWith({})", literal(kubevirt::RECOVERY_PREFIX)))
 }

@@ -72,6 +72,10 @@ impl Hook {
         Self(Webhook { name: format!("{prefix}{}", self.0.name), ..self.0 })
     }
 
+    pub fn failing_open(self) -> Self {
+        Self(Webhook { failure_policy: Some("Ignore".into()), ..self.0 })
+    }
+
     pub fn once(self) -> Self {
         Self(Webhook { reinvocation_policy: Some("Never".into()), ..self.0 })
     }

@@ -117,13 +117,23 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
     ]);
     mutators.extend(claims(Route::ClaimAnnounce).map(Hook::reinvoked));
 
+    let own_kinds = [Kind::QUOTA, Kind::CLUSTER_QUOTA, Kind::AAQ, Kind::CONFIG].map(write);
+    let changed_settings = [conditions::spec_changes(), conditions::not_starting(user)];
+    mutators.push(hook(Route::Quantities, &own_kinds).when(&changed_settings).once());
+
     let mut validators: Vec<Hook> = pods(Route::Reserve).collect();
+    // A selector that namespaces must opt out of takes in the network's too, and no replica can be reached without that.
+    if installation.gates_unlabelled {
+        let [network, others] = conditions::is_network_pod_or_not();
+        let fails_open = validators[0].clone().when(&[network]).prefixed("network-").failing_open();
+        validators[0] = validators[0].clone().when(&[others]);
+        validators.push(fails_open);
+    }
     validators.extend([
         (hook(Route::Guard, &[rule(Kind::POD, &["UPDATE"], &["resize", "ephemeralcontainers"])]).within(&gated))
             .when(&[not_ours, conditions::pod_needs_guarding()]),
-        hook(Route::Quotas, &[write(Kind::QUOTA), write(Kind::CLUSTER_QUOTA)]).when(&[conditions::quota_changes()]),
-        hook(Route::Settings, &[write(Kind::AAQ), write(Kind::CONFIG)])
-            .when(&[conditions::spec_changes(), conditions::not_starting(user)]),
+        hook(Route::Quotas, &own_kinds[..2]).when(&[conditions::quota_changes()]),
+        hook(Route::Settings, &own_kinds[2..]).when(&changed_settings),
         growth(Route::VmiGuard),
     ]);
     validators.extend(claims(Route::ClaimReserve));

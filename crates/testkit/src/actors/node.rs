@@ -33,7 +33,8 @@ pub struct Nodes {
 impl Nodes {
     /// Registers `node-1` to `node-<count>` as Ready. A migration needs two.
     pub async fn register(sandbox: &Sandbox, count: usize) -> Result<Self> {
-        let client = sandbox.client(Identity::Node);
+        // There a kubelet may speak for its own node alone.
+        let client = sandbox.client(if sandbox.is_on_real_node() { Identity::Admin } else { Identity::Node });
         let capacity = json!({
             "cpu": "10k", "memory": "100Ti", "ephemeral-storage": "100Ti", "pods": "100k",
             "hugepages-2Mi": "1Ti", "hugepages-1Gi": "1Ti", GPU: "1k",
@@ -152,7 +153,8 @@ impl Nodes {
 
     async fn tend(&self, pod: &Pod) -> Result<()> {
         let mut images = pod.spec.iter().flat_map(|spec| &spec.containers).filter_map(|each| each.image.as_ref());
-        if images.any(|image| self.real_images.lock().contains(image)) {
+        let is_ours = node_of(pod).is_some_and(|node| node != crate::RealNode::NAME);
+        if !is_ours || images.any(|image| self.real_images.lock().contains(image)) {
             return Ok(());
         }
         let observed = pod.status.as_ref().and_then(|status| status.observed_generation);

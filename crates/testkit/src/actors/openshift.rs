@@ -1,4 +1,4 @@
-//! OpenShift's cluster quota API, with nothing behind it: a test writes the status.
+//! OpenShift's APIs, with nothing behind them: a test writes the status.
 
 use anyhow::Result;
 use serde_json::json;
@@ -8,7 +8,24 @@ use crate::{Kind, Objects, Sandbox};
 
 const KIND: Kind = Kind::new("quota.openshift.io/v1", "ClusterResourceQuota", "clusterresourcequotas");
 
+const CONSTRAINTS: Kind =
+    Kind::new("security.openshift.io/v1", "SecurityContextConstraints", "securitycontextconstraints");
+
 impl Sandbox {
+    /// The kind of the object `cluster`, which holds the TLS profile.
+    pub async fn serve_openshift_settings(&self) -> Result<Objects> {
+        self.serve_plainly(Kind::new("config.openshift.io/v1", "APIServer", "apiservers")).await
+    }
+
+    pub async fn serve_openshift_constraints(&self) -> Result<Objects> {
+        self.serve_plainly(CONSTRAINTS).await
+    }
+
+    async fn serve_plainly(&self, kind: Kind) -> Result<Objects> {
+        let crd = Crd { kind, short_names: &[], namespaced: false, status_subresource: false };
+        super::crd::install(&self.admin(), &[crd]).await.map(|()| self.objects(kind))
+    }
+
     /// Installs a stand-in CRD, and returns a handle on its objects.
     pub async fn serve_openshift_quotas(&self) -> Result<Objects> {
         let crd = Crd { kind: KIND, short_names: &["clusterquota"], namespaced: false, status_subresource: true };

@@ -18,8 +18,8 @@ pub(super) struct Package {
     pub with_dependencies: bool,
 }
 
-/// Unpacks it under `prefix`, and makes `launcher` a script that runs it from there.
-pub(super) fn unpack(package: &Package, prefix: &Path, launcher: &Path) -> Result<()> {
+/// Unpacks these into the folder `root` under `prefix`.
+pub(super) fn extract(packages: &[&str], with_dependencies: bool, prefix: &Path) -> Result<()> {
     let (state, root) = (tempfile::tempdir_in(prefix)?, prefix.join("root"));
     let archives = state.path().join("archives");
     for folder in [archives.clone(), state.path().join("lists")] {
@@ -34,17 +34,24 @@ pub(super) fn unpack(package: &Package, prefix: &Path, launcher: &Path) -> Resul
         command
     };
     output_of(apt_get().arg("update"))?;
-    let fetch: &[&str] = match package.with_dependencies {
+    let fetch: &[&str] = match with_dependencies {
         true => &["install", "--download-only", "--reinstall", "--yes", "--no-install-recommends"],
         false => &["download"],
     };
-    output_of(apt_get().args(fetch).arg(package.name))?;
+    output_of(apt_get().args(fetch).args(packages))?;
     for entry in fs::read_dir(&archives)? {
         let archive = entry?.path();
         if archive.extension().is_some_and(|extension| extension == "deb") {
             output_of(Command::new("dpkg-deb").arg("--extract").arg(archive).arg(&root))?;
         }
     }
+    Ok(())
+}
+
+/// Unpacks it under `prefix`, and makes `launcher` a script that runs it from there.
+pub(super) fn unpack(package: &Package, prefix: &Path, launcher: &Path) -> Result<()> {
+    extract(&[package.name], package.with_dependencies, prefix)?;
+    let root = prefix.join("root");
     ensure!(root.join(package.program).is_file(), "the package {} has no /{}", package.name, package.program);
     fs::write(root.join("fonts.conf"), FONTS)?;
     fs::write(launcher, LAUNCHER.replace("PROGRAM", package.program))?;

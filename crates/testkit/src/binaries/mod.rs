@@ -2,6 +2,7 @@
 
 mod apt;
 mod conda;
+pub(crate) mod node;
 mod releases;
 mod tools;
 
@@ -66,7 +67,7 @@ fn env_path(name: &str) -> Option<PathBuf> {
     std::path::absolute(env::var_os(name)?).ok()
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
+pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|candidate| candidate.is_file())
 }
 

@@ -1,5 +1,6 @@
 //! Makes sure that a sandbox's processes and files go when their owner does, even by SIGKILL.
 
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -27,10 +28,14 @@ pub(crate) struct Guardian {
 
 impl Guardian {
     pub fn start() -> Result<Self> {
+        Self::start_in(&scratch_space())
+    }
+
+    pub fn start_in(parent: &Path) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("tollgate-sandbox-")
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-            .tempdir_in(scratch_space())
+            .tempdir_in(parent)
             .context("cannot make the sandbox's folder")?;
         let anchor = detached(&mut Command::new("cat"))?;
         let shell =
@@ -40,6 +45,11 @@ impl Guardian {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// While a process holds this, the folder stays.
+    pub fn hold(&self) -> Result<Stdio> {
+        Ok(self.shell.stdin.as_ref().context("the guardian has no pipe")?.as_fd().try_clone_to_owned()?.into())
     }
 
     /// Makes the process that `command` starts die with the sandbox.

@@ -25,16 +25,18 @@ pub enum Identity {
     Tollgate,
     KubeVirt,
     Cdi,
-    /// The kubelet of every fake node.
+    /// The kubelet of the real node, or of every fake one.
     Node,
     /// Authenticated, with no rights.
     Nobody,
     ControllerManager,
     Scheduler,
+    /// kube-proxy, on a real node.
+    Proxy,
 }
 
 impl Identity {
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Admin,
         Self::Tenant,
         Self::Viewer,
@@ -45,6 +47,7 @@ impl Identity {
         Self::Nobody,
         Self::ControllerManager,
         Self::Scheduler,
+        Self::Proxy,
     ];
 
     /// The name that RBAC and webhooks see.
@@ -60,6 +63,7 @@ impl Identity {
             Self::Nobody => "nobody",
             Self::ControllerManager => "system:kube-controller-manager",
             Self::Scheduler => "system:kube-scheduler",
+            Self::Proxy => "system:kube-proxy",
         }
     }
 

@@ -2,8 +2,8 @@
 
 mod commands;
 pub(crate) mod guardian;
-mod identity;
-mod pki;
+pub(crate) mod identity;
+pub(crate) mod pki;
 mod port;
 pub(crate) mod process;
 pub(crate) mod rbac;
@@ -15,7 +15,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::{Api, Client};
 use serde_json::Value;
@@ -55,18 +55,24 @@ pub struct Output {
 ///
 /// Its clients belong to the Tokio runtime that started it. It has no nodes: see [`Nodes`](crate::Nodes).
 pub struct Sandbox {
-    _scheduler: Option<Process>,
-    controller_manager: Process,
-    api_server: Process,
-    _etcd: Process,
-    /// The API server's, then etcd's two.
-    ports: [Port; 3],
+    /// `None` on a [`RealNode`](crate::RealNode), which runs its own.
+    processes: Option<Processes>,
+    address: SocketAddr,
     binaries: Binaries,
     credentials: Credentials,
     serial: AtomicUsize,
     pub(crate) clients: Clients,
     pub(crate) pki: Pki,
     pub(crate) guardian: Arc<Guardian>,
+}
+
+struct Processes {
+    _scheduler: Option<Process>,
+    controller_manager: Process,
+    api_server: Process,
+    _etcd: Process,
+    /// The API server's, then etcd's two.
+    ports: [Port; 3],
 }
 
 impl Sandbox {
@@ -94,14 +100,8 @@ impl Sandbox {
         let commands = Commands { binaries, folder, etcd, etcd_peer, api_server, thrifty: !options.as_in_production };
         let etcd = Process::spawn(&guardian, "etcd", commands.etcd())?;
 
-        let url = format!("https://{api_server}");
-        let pki = Pki::generate(folder)?;
-        let credentials = Credentials::generate(folder, &url, &pki.ca_bundle)?;
-        let mut clients = HashMap::new();
-        for identity in Identity::ALL {
-            clients.insert(identity, credentials.client(identity, &url)?);
-        }
-        let admin = &clients[&Identity::Admin];
+        let mut sandbox = Self::prepare(&guardian, binaries, api_server, &[])?;
+        let admin = &sandbox.admin();
 
         // An API server that finds etcd absent backs off for a second.
         etcd.wait_ready(|| async { Ok(TcpStream::connect(commands.etcd).await.map(drop)?) }).await?;
@@ -116,39 +116,47 @@ impl Sandbox {
             .then(|| Process::spawn(&guardian, "kube-scheduler", commands.scheduler()))
             .transpose()?;
         rbac::install(admin).await?;
-        controller_manager
-            .wait_ready(|| async {
-                Api::<ServiceAccount>::namespaced(admin.clone(), "default").get("default").await?;
-                rbac::check_aggregated(admin).await
-            })
-            .await?;
+        controller_manager.wait_ready(|| check_controllers(admin)).await?;
         if let Some(scheduler) = &scheduler {
             // It serves nothing to probe; this reports one that has failed to start.
             scheduler.wait_ready(|| async { Ok(()) }).await?;
         }
 
-        Ok(Self {
-            _scheduler: scheduler,
-            controller_manager,
-            api_server,
-            _etcd: etcd,
-            ports,
-            binaries: binaries.clone(),
-            credentials,
-            serial: AtomicUsize::new(1),
-            clients: Arc::new(clients),
-            pki,
-            guardian,
-        })
+        sandbox.processes =
+            Some(Processes { _scheduler: scheduler, controller_manager, api_server, _etcd: etcd, ports });
+        Ok(sandbox)
+    }
+
+    /// Makes the identities for an API server that is yet to start, and whose certificate must name `hosts` too.
+    pub(crate) fn prepare(
+        guardian: &Arc<Guardian>,
+        binaries: &Binaries,
+        address: SocketAddr,
+        hosts: &[&str],
+    ) -> Result<Self> {
+        let (url, pki) = (format!("https://{address}"), Pki::generate(guardian.folder(), hosts)?);
+        let credentials = Credentials::generate(guardian.folder(), &url, &pki.ca_bundle)?;
+        let client = |identity| Ok((identity, credentials.client(identity, &url)?));
+        let clients = Arc::new(Identity::ALL.into_iter().map(client).collect::<Result<_>>()?);
+        let (binaries, guardian, serial) = (binaries.clone(), guardian.clone(), AtomicUsize::new(1));
+        Ok(Self { processes: None, address, binaries, credentials, serial, clients, pki, guardian })
+    }
+
+    fn processes(&self) -> Result<&Processes> {
+        self.processes.as_ref().context("a real node runs its own control plane")
+    }
+
+    pub(crate) fn is_on_real_node(&self) -> bool {
+        self.processes.is_none()
     }
 
     /// Where the API server listens.
     pub fn address(&self) -> SocketAddr {
-        self.ports[0].address()
+        self.address
     }
 
-    pub fn etcd_address(&self) -> SocketAddr {
-        self.ports[1].address()
+    pub fn etcd_address(&self) -> Result<SocketAddr> {
+        Ok(self.processes()?.ports[1].address())
     }
 
     pub fn url(&self) -> String {
@@ -221,12 +229,18 @@ impl Sandbox {
         Ok(output)
     }
 
-    async fn kubectl_reading(&self, identity: Identity, args: &[&str], input: Stdio) -> Result<Output> {
-        let mut command = tokio::process::Command::new(&self.binaries.kubectl);
-        // With this home, its discovery cache goes with the sandbox.
-        command.args(args).env("KUBECONFIG", self.kubeconfig(identity)).env("HOME", self.folder());
+    /// A program that reaches this cluster through `KUBECONFIG`, and ends with it.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, identity: Identity) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program);
+        // With this home, its caches go with the sandbox. The user's proxy cannot reach us.
+        command.env("KUBECONFIG", self.kubeconfig(identity)).env("HOME", self.folder());
+        command.env_remove("HTTPS_PROXY").env_remove("https_proxy").kill_on_drop(true);
         self.guardian.adopt(command.as_std_mut());
-        let output = command.stdin(input).kill_on_drop(true).output().await?;
+        command
+    }
+
+    async fn kubectl_reading(&self, identity: Identity, args: &[&str], input: Stdio) -> Result<Output> {
+        let output = self.command(&self.binaries.kubectl, identity).args(args).stdin(input).output().await?;
         Ok(Output {
             status: output.status,
             stdout: String::from_utf8(output.stdout)?,
@@ -250,27 +264,27 @@ impl Sandbox {
 
     /// Kills the API server. etcd keeps its data.
     pub fn kill_api_server(&self) -> Result<()> {
-        self.api_server.kill()
+        self.processes()?.api_server.kill()
     }
 
     /// Kills the API server if it runs, and returns once a new one is ready on the same port.
     pub async fn restart_api_server(&self) -> Result<()> {
-        self.api_server.respawn()?;
+        self.processes()?.api_server.respawn()?;
         let admin = self.admin();
-        self.api_server.wait_ready(|| check_ready(&admin)).await
+        self.processes()?.api_server.wait_ready(|| check_ready(&admin)).await
     }
 
     pub fn kill_controller_manager(&self) -> Result<()> {
-        self.controller_manager.kill()
+        self.processes()?.controller_manager.kill()
     }
 
     /// Makes the garbage collector and native quota notice new CRDs now, rather than within 30 s.
     pub fn restart_controller_manager(&self) -> Result<()> {
-        self.controller_manager.respawn()
+        self.processes()?.controller_manager.respawn()
     }
 
     pub fn api_server_logs(&self) -> String {
-        self.api_server.logs()
+        self.processes().map(|all| all.api_server.logs()).unwrap_or_default()
     }
 
     /// The API server's `/metrics`.
@@ -284,7 +298,12 @@ impl Sandbox {
     }
 }
 
-async fn check_ready(admin: &Client) -> Result<()> {
+pub(crate) async fn check_controllers(admin: &Client) -> Result<()> {
+    Api::<ServiceAccount>::namespaced(admin.clone(), "default").get("default").await?;
+    rbac::check_aggregated(admin).await
+}
+
+pub(crate) async fn check_ready(admin: &Client) -> Result<()> {
     get(admin, "/readyz").await.map(drop)
 }
 

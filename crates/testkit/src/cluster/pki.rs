@@ -19,7 +19,7 @@ pub(crate) struct Pki {
 
 impl Pki {
     /// Also writes the files that the API server reads to `folder`.
-    pub fn generate(folder: &Path) -> Result<Self> {
+    pub fn generate(folder: &Path, hosts: &[&str]) -> Result<Self> {
         #[allow(deprecated, reason = "loopback needs no post-quantum keys, and ring builds quickly")]
         let provider = rustls::crypto::ring::default_provider();
         // For kube's clients. This fails only if a provider is installed already.
@@ -31,7 +31,14 @@ impl Pki {
         params.distinguished_name.push(DnType::CommonName, "sandbox-ca");
         let ca = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
         let key = KeyPair::generate()?;
-        let certificate = CertificateParams::new(["127.0.0.1".into(), "localhost".into()])?.signed_by(&key, &ca)?;
+        let hosts: Vec<String> = ["127.0.0.1", "localhost"].iter().chain(hosts).map(|host| (*host).into()).collect();
+        let certificate = CertificateParams::new(hosts)?.signed_by(&key, &ca)?;
+        // With which the API server calls a kubelet.
+        let (mut master, master_key) = (CertificateParams::default(), KeyPair::generate()?);
+        master.distinguished_name.push(DnType::OrganizationName, "system:masters");
+        fs::write(folder.join("client.crt"), master.signed_by(&master_key, &ca)?.pem())?;
+        fs::write(folder.join("client.key"), master_key.serialize_pem())?;
+        fs::write(folder.join("ca.crt"), ca.pem())?;
         let token_key = KeyPair::generate()?;
 
         fs::write(folder.join("serving.crt"), certificate.pem())?;

@@ -14,7 +14,7 @@ const CLUSTER_BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "Cluster
 const BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
 const ACCESS_REVIEW: Kind = Kind::new("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews");
 
-pub(super) async fn install(admin: &Client) -> Result<()> {
+pub(crate) async fn install(admin: &Client) -> Result<()> {
     let workloads = |verbs: Value| {
         json!({
             "apiGroups": ["kubevirt.io", "cdi.kubevirt.io"],
@@ -25,7 +25,7 @@ pub(super) async fn install(admin: &Client) -> Result<()> {
     let pod_edits = json!({"apiGroups": [""], "resources": ["pods/resize", "pods/ephemeralcontainers"], "verbs": ["get", "patch", "update"]});
     let controller = json!([
         {"apiGroups": ["kubevirt.io", "cdi.kubevirt.io"], "resources": ["*"], "verbs": ["*"]},
-        {"apiGroups": [""], "resources": ["pods", "pods/status", "pods/finalizers", "persistentvolumeclaims", "events"], "verbs": ["*"]},
+        {"apiGroups": [""], "resources": ["pods", "pods/status", "pods/finalizers", "persistentvolumeclaims", "persistentvolumeclaims/finalizers", "events"], "verbs": ["*"]},
         {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "get", "delete"]},
         pod_edits,
     ]);

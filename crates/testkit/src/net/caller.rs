@@ -21,6 +21,7 @@ use crate::{Background, Kind, PATIENCE, Sandbox};
 #[derive(Clone)]
 pub struct Caller {
     client: Client,
+    config: Config,
     path: String,
 }
 
@@ -51,7 +52,7 @@ impl Sandbox {
         let authorities = CertificateDer::pem_slice_iter(&bundle).map(|der| der.map(|der| der.to_vec()));
         config.root_cert = Some(authorities.collect::<Result<_, _>>()?);
         config.default_retry = false;
-        Ok(Caller { client: config.try_into()?, path: url.path().into() })
+        Ok(Caller { client: config.clone().try_into()?, config, path: url.path().into() })
     }
 }
 
@@ -62,7 +63,7 @@ impl Caller {
 
     /// For another path of the same server.
     pub fn at(&self, path: &str) -> Self {
-        Self { client: self.client.clone(), path: path.into() }
+        Self { path: path.into(), ..self.clone() }
     }
 
     /// The answer is null unless it is JSON.
@@ -73,6 +74,12 @@ impl Caller {
             Ok((head.status, serde_json::from_slice(&body.collect().await?.to_bytes()).unwrap_or_default()))
         };
         tokio::time::timeout(PATIENCE, exchange).await.context("no answer")?
+    }
+
+    /// Makes one call on a new connection, which stays open for as long as the result is kept.
+    pub async fn connect_and_idle(&self) -> Result<Self> {
+        let own = Self { client: self.config.clone().try_into()?, ..self.clone() };
+        own.post("").await.map(|_| own)
     }
 
     /// Keeps this many calls under way.

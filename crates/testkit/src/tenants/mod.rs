@@ -1,5 +1,6 @@
 //! Namespaces with their tenants and quotas.
 
+pub mod load;
 pub(crate) mod namespace;
 pub(crate) mod quota;
 pub(crate) mod team;

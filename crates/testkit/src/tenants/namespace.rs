@@ -14,6 +14,9 @@ use crate::{Identity, Kind, Named, Objects, PodBuilder, Sandbox, eventually, gat
 /// The label that selects a namespace for gating unless the `AAQ` says otherwise.
 pub const GATING_LABEL: &str = "application-aware-quota/enable-gating";
 
+/// The label that takes Pod Security off a namespace.
+pub const ANY_POD: (&str, &str) = ("pod-security.kubernetes.io/enforce", "privileged");
+
 /// A namespace in which the tenant is `admin` and the viewer has `view`.
 #[derive(Clone)]
 pub struct Namespace {

@@ -37,7 +37,7 @@ pub struct Args {
     /// Derive the AAQ from the HyperConverged object. Not for a cluster in which HCO does that
     #[arg(long)]
     hyperconverged: bool,
-    /// Where to serve /healthz and /readyz [default: port 8080, on POD_IP in a pod, or else on loopback]
+    /// Where to serve /healthz and /readyz [default: port 8080, on every address in a pod, or else on loopback]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     http_listen: Option<SocketAddr>,
 }
@@ -52,7 +52,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let options = Options {
         access: args.connection.into(),
         namespace: args.namespace,
-        http_listen: args.http_listen.unwrap_or(SocketAddr::new(super::run::default_host(), HTTP_PORT)),
+        http_listen: args.http_listen.unwrap_or(SocketAddr::new(super::run::default_http_host(), HTTP_PORT)),
         image: args.image,
         version: set(args.operator_version).unwrap_or_else(|| env!("CARGO_PKG_VERSION").into()),
         pull_policy: args.pull_policy,

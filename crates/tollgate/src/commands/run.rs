@@ -4,6 +4,8 @@ use crate::connection::{Connection, block_on};
 use crate::flags::{address, namespace};
 use anyhow::Result;
 use http::Uri;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::net::Ipv6Addr;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,6 +15,7 @@ use tollgate_controller::Options;
 use tollgate_core::election::timing::Timing;
 use tollgate_install::standalone::Standalone;
 use tollgate_kube::installer::Installer;
+use tollgate_kube::process::is_in_pod;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +27,7 @@ pub struct Args {
     /// Where to serve the webhooks, over TLS [default: port 8443, on POD_IP in a pod, or else on loopback]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     listen: Option<SocketAddr>,
-    /// Where to serve /healthz, /readyz and /metrics [default: port 8080, on POD_IP in a pod, or else on loopback]
+    /// Where to serve /healthz, /readyz and /metrics [default: port 8080, on every address in a pod, or else on loopback]
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     http_listen: Option<SocketAddr>,
     /// Stand alone, and install what is missing. The base URL at which the API server reaches --listen
@@ -56,21 +59,32 @@ fn webhook_url(text: &str) -> Result<Uri, &'static str> {
 }
 
 /// The pod's own address, which may be IPv6. Outside a pod, loopback.
-pub fn default_host() -> IpAddr {
-    let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+fn default_host() -> IpAddr {
     let own = std::env::var("POD_IP").ok().and_then(|address| address.parse().ok());
-    own.unwrap_or(if in_pod { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }.into())
+    own.unwrap_or(if is_in_pod() { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }.into())
+}
+
+/// In a pod, every address: the kubelet dials the pod's own, and `kubectl port-forward` dials localhost.
+pub fn default_http_host() -> IpAddr {
+    match default_host() {
+        own if own.is_loopback() => own,
+        IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+        IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+    }
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
     crate::logs::start();
-    let host = if args.webhook_url.is_some() { Ipv4Addr::LOCALHOST.into() } else { default_host() };
-    let default = |port| SocketAddr::new(host, port);
+    // Some container runtimes start a process with 1,024, fewer than the connections that a replica takes.
+    let descriptors = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors });
+    let stands_alone = args.webhook_url.is_some();
+    let default = |host, port| SocketAddr::new(if stands_alone { Ipv4Addr::LOCALHOST.into() } else { host }, port);
     let options = Options {
         access: args.connection.into(),
         namespace: args.namespace,
-        listen: args.listen.unwrap_or(default(WEBHOOK_PORT)),
-        http_listen: args.http_listen.unwrap_or(default(HTTP_PORT)),
+        listen: args.listen.unwrap_or(default(default_host(), WEBHOOK_PORT)),
+        http_listen: args.http_listen.unwrap_or(default(default_http_host(), HTTP_PORT)),
         advertise: args.advertise,
         sidecar_dir: args.sidecar_dir,
         drain: Duration::from_secs(args.drain),

@@ -17,7 +17,6 @@ mod faults;
 mod fixtures;
 mod helm;
 mod hyperconverged;
-mod load;
 mod metrics;
 mod operator;
 mod protection;

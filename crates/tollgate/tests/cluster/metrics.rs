@@ -65,6 +65,9 @@ pub async fn every_figure_is_served(Plain { sandbox, tollgate, .. }: &Plain) -> 
         assert_eq!(((expires - jiff::Timestamp::now().as_second() as f64) / 3600.0).round(), hours);
     }
 
+    let created = ["", "_seconds"].map(|unit| format!("kube_application_aware_resourcequota_creation_timestamp{unit}"));
+    assert!(metrics.get(&created[0], &[here]).is_some_and(|time| Some(time) == metrics.get(&created[1], &[here])));
+
     // Alerts, panels and the manual speak of metrics that exist. A family with no sample yet is not served.
     let declared = metrics.text.lines().filter(|line| line.starts_with("# TYPE")).collect::<Vec<_>>().join("\n");
     let (served, documented) = (names_in(&declared), names_in(MANUAL));

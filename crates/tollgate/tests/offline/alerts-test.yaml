@@ -5,6 +5,8 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'up{job="tollgate"}', values: 1x30}
+      - {series: 'up{job="tollgate",endpoint="webhooks"}', values: 1x30}
+      - {series: 'tollgate_certificate_renewal_overdue{certificate="server"}', values: 0x30}
       - {series: 'tollgate_leader', values: 1x30}
       - {series: 'tollgate_calculators_missing', values: 1 0x29}
       - {series: 'tollgate_watch_age_seconds{resource="pods"}', values: 3x30}
@@ -58,3 +60,15 @@ tests:
           - {labels: '{alertname="TollgatePodWaitingLong"}', value: 1}
           - {labels: '{alertname="TollgateClaimDeletionPostponed"}', value: 1}
           - {labels: '{alertname="TollgateCalculatorMissing"}', value: 1}
+  # The operator has stopped renewing, and Prometheus may not read the figures of quotas.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="tollgate",endpoint="metrics"}', values: 1x30}
+      - {series: 'up{job="tollgate",endpoint="webhooks"}', values: 0x30}
+      - {series: 'tollgate_certificate_renewal_overdue{certificate="server"}', values: 1x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="TollgateCertificateRenewalOverdue"}', value: 1}
+          - {labels: '{alertname="TollgateQuotaMetricsMissing"}', value: 1}

@@ -43,8 +43,8 @@ struct Record {
 
 impl History {
     /// Call it within the sandbox's first five minutes, before etcd is compacted.
-    pub fn record(sandbox: &Sandbox) -> Self {
-        let etcd = sandbox.etcd_address();
+    pub fn record(sandbox: &Sandbox) -> Result<Self> {
+        let etcd = sandbox.etcd_address()?;
         // An empty etcd is at revision 1.
         let record = Arc::new(Mutex::new(Record { revision: 1, events: Vec::new(), broken: None }));
         let shared = record.clone();
@@ -53,7 +53,7 @@ impl History {
                 shared.lock().broken = Some(format!("{error:#}"));
             }
         });
-        Self { etcd, started: Instant::now(), record, _following: following }
+        Ok(Self { etcd, started: Instant::now(), record, _following: following })
     }
 
     /// The writes that concern the checker.

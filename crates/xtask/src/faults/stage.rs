@@ -45,7 +45,7 @@ impl Stage {
     pub async fn build(binary: &Path) -> Result<Self> {
         let options = SandboxOptions { api_server_args: vec![STORE_AS_JSON.into()], ..SandboxOptions::default() };
         let sandbox = Sandbox::start_with(options).await?;
-        let history = History::record(&sandbox);
+        let history = History::record(&sandbox)?;
         let nodes = Nodes::register(&sandbox, 2).await?;
         let kubevirt = KubeVirt::install(&sandbox, &nodes).await?;
         // With CDI served, claim limits are the ledger's, and move whenever a namespace is gated or ungated.

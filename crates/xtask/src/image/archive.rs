@@ -13,7 +13,7 @@ enum Entry {
 
 /// Sorted, so a folder comes before what is in it. Root owns everything, and all times are zero.
 #[derive(Default)]
-pub(super) struct Archive(BTreeMap<PathBuf, Entry>);
+pub(crate) struct Archive(BTreeMap<PathBuf, Entry>);
 
 impl Archive {
     pub fn file(&mut self, path: impl AsRef<Path>, content: impl Into<Vec<u8>>) {

@@ -9,8 +9,9 @@ pub use trusted::{Trusted, bound_users};
 
 use super::meta::{Head, Meta};
 use super::{WithSpec, selector};
-use crate::crd::aaq::{AaqSpec, AaqStatus, CertLife, ConfigName, TrustedUsers};
+use crate::crd::aaq::{AaqSpec, AaqStatus, CertLife, ConfigName};
 use crate::crd::config::TollgateConfigSpec;
+use crate::names::NAME_LABEL;
 use crate::names::{GATING_LABEL, annotation, cdi, kubevirt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use std::time::Duration;
@@ -35,6 +36,13 @@ pub struct Lifetimes {
     pub leaf: Lifetime,
 }
 
+impl Lifetimes {
+    /// Seconds for a new CA to reach every API server and replica: a tenth of the time that renewal has.
+    pub fn settling_time(self) -> i64 {
+        (self.ca.renew_before.min(self.leaf.renew_before).as_secs() as i64 / 10).clamp(2, 300)
+    }
+}
+
 impl Default for Lifetimes {
     fn default() -> Self {
         let halfway = |hours: u32| Lifetime { duration: HOUR * hours, renew_before: HOUR * hours / 2 };
@@ -48,13 +56,16 @@ pub struct Installation {
     /// As the webhook configuration must carry it.
     pub selector: LabelSelector,
     pub default_selector: bool,
+    /// The selector matches a namespace that nobody has labelled.
+    pub gates_unlabelled: bool,
     pub lifetimes: Lifetimes,
     /// The engine's `exempt`, without those that are only suspended.
     pub never_gated: Vec<Name>,
     pub suspension: Suspension,
     /// Tollgate is being removed, so nothing may be repaired.
     pub uninstalling: bool,
-    pub tls: Tls,
+    /// `None` leaves it to the cluster's profile.
+    pub tls: Option<Tls>,
     /// The names of the sidecar calculators' containers.
     pub sidecars: Vec<Name>,
 }
@@ -69,7 +80,7 @@ impl Installation {
         let configuration = spec.configuration.clone().unwrap_or_default();
         pods::check_placement(spec)?;
         let sidecars = pods::sidecar_names(configuration.sidecar_evaluators.as_deref().unwrap_or_default())?;
-        let tls = Tls::read(&spec.tls_security_profile.clone().unwrap_or_default())?;
+        let tls = spec.tls_security_profile.as_ref().map(Tls::read).transpose()?;
         let mode = match configuration.vmi_calculator_configuration.unwrap_or_default().config_name {
             ConfigName::DedicatedVirtualResources => Mode::DedicatedVirtualResources,
             ConfigName::VirtualResources => Mode::VirtualResources,
@@ -77,10 +88,12 @@ impl Installation {
             ConfigName::GuestEffectiveResources => Mode::GuestEffectiveResources,
             ConfigName::IgnoreVmiCalculator => Mode::IgnoreVmiCalculator,
         };
+        let gating = selector::read(&selector, "spec.namespaceSelector")?;
+        let gates_unlabelled = gating.matches(&[(NAME_LABEL.into(), Name::default())].into_iter().collect());
         let engine = Settings {
             mode,
             assumed_gated: Default::default(),
-            gating: Some(selector::read(&selector, "spec.namespaceSelector")?),
+            gating: Some(gating),
             exempt: vec![Name::new_static("kube-system"), own_namespace.into()],
             cluster_quotas: configuration.allow_application_aware_cluster_resource_quota == Some(true),
         };
@@ -95,6 +108,7 @@ impl Installation {
             engine,
             selector,
             default_selector,
+            gates_unlabelled,
             lifetimes,
             suspension: Suspension::default(),
             uninstalling: false,
@@ -121,8 +135,7 @@ pub struct AaqView {
     pub meta: Meta,
     /// What the spec alone says.
     pub spec: Result<Installation, FieldError>,
-    /// Who its status says is trusted.
-    pub trusted: Option<TrustedUsers>,
+    pub status: AaqStatus,
 }
 
 impl AaqView {
@@ -134,7 +147,7 @@ impl AaqView {
         Ok(Self {
             meta: super::decode::<Head>(json)?.metadata,
             spec: super::decode::<WithSpec<_>>(json).and_then(|aaq| Installation::read(&aaq.spec, own_namespace)),
-            trusted: super::decode::<WithStatus>(json).ok().and_then(|aaq| aaq.status?.trusted),
+            status: super::decode::<WithStatus>(json).ok().and_then(|aaq| aaq.status).unwrap_or_default(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What a TLS profile allows, of what Tollgate can offer.
 
 use crate::crd::aaq::{TlsProfile, TlsProfileType, TlsVersion};
+use crate::view::{WithSpec, decode};
 use tollgate_core::error::FieldError;
 
 const PATH: &str = "spec.tlsSecurityProfile";
@@ -53,6 +54,16 @@ impl Tls {
         }
         // Profiles are written for Go, in which the suites of TLS 1.3 need no mention.
         Ok(Self([if newer.is_empty() { modern() } else { newer }, older].concat()))
+    }
+
+    /// From OpenShift's `APIServer`, which has a profile of the same shape in the same place as the `AAQ`.
+    pub fn of_openshift(json: &str) -> Result<Self, FieldError> {
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Spec {
+            tls_security_profile: Option<TlsProfile>,
+        }
+        Self::read(&decode::<WithSpec<Spec>>(json)?.spec.tls_security_profile.unwrap_or_default())
     }
 
     pub fn allows(&self, suite: u16) -> bool {

@@ -17,10 +17,11 @@ impl World {
             let (others, now) = (self.replicas.iter_mut().enumerate().filter(|(other, _)| *other != slot), self.now);
             others.for_each(|(_, replica)| replica.stalled = now..now + 19_000);
         }
-        match self.rng.u8(..5) {
+        match self.rng.u8(..6) {
             0 => self.exit(slot),
             1 => self.replicas[slot].frozen_until = until,
             2 | 3 => self.tell(slot, 0, Self::begin_stop),
+            4 => self.replicas[slot].cut_off_until = until,
             _ => self.replicas[anyone].stalled = self.now..until,
         }
     }

@@ -2,6 +2,7 @@
 
 use super::Flaw;
 use super::cluster::Lease;
+use super::replica::TICK;
 use super::replica::{Replica, WRITE_TIMEOUT};
 use super::world::World;
 use tollgate_core::action::Outcome;
@@ -20,7 +21,14 @@ impl World {
             _ => Wish::Lead,
         };
         match election.next(wish, view.now.steady) {
+            Step::Wait(pause) if election.is_leading() && pause.as_millis() < TICK as u128 => {
+                if std::mem::replace(&mut self.replicas[slot].wakes_at, self.now + pause.as_millis() as i64) <= self.now
+                {
+                    self.tell(slot, pause.as_millis() as i64, |_, _| ());
+                }
+            }
             Step::Wait(_) => {}
+            Step::Read if self.replicas[slot].cut_off_until > self.now => self.read_in_vain(slot),
             Step::Read => {
                 self.read_lease(slot);
                 self.elect(slot);
@@ -44,7 +52,32 @@ impl World {
         }
     }
 
+    fn patience(&self, slot: usize) -> i64 {
+        let Replica { election, engine, .. } = &self.replicas[slot];
+        match self.flaw {
+            Some(Flaw::WaitsForEveryCall) => WRITE_TIMEOUT,
+            _ => election.patience(engine.view().now.steady).as_millis() as i64,
+        }
+    }
+
+    fn read_in_vain(&mut self, slot: usize) {
+        self.replicas[slot].writing = true;
+        self.tell(slot, self.patience(slot), |world, slot| {
+            let replica = &mut world.replicas[slot];
+            replica.writing = false;
+            if replica.election.read(None, replica.engine.view().now.steady) == Some(Transition::Lost) {
+                world.step_down(slot);
+            }
+        });
+    }
+
     fn step_down(&mut self, slot: usize) {
+        let Replica { landed_at, frozen_until, cut_off_until, .. } = self.replicas[slot];
+        self.note("a leader that is cut off steps down", cut_off_until > self.now);
+        // A frozen process can do nothing on time.
+        if frozen_until <= landed_at {
+            self.slowest_step_down = self.slowest_step_down.max(self.now - landed_at);
+        }
         self.replicas[slot].engine.follow();
         self.replicas[slot].awaited.clear();
         self.conclude(slot, Revision(u64::MAX), false);
@@ -105,19 +138,25 @@ impl World {
         then: impl FnOnce(&mut World, usize, Option<Transition>) + 'static,
     ) {
         self.replicas[slot].writing = true;
-        let identity = self.replicas[slot].identity;
+        let Replica { identity, cut_off_until, .. } = self.replicas[slot];
+        let (sent, patience) = (self.replicas[slot].engine.view().now.steady, self.patience(slot));
         let finish = move |world: &mut World, delay, stored: Option<Lease>| {
             let work = move |world: &mut World, slot: usize| {
                 let replica = &mut world.replicas[slot];
-                let transition = replica.election.wrote(step, stored.is_some(), replica.engine.view().now.steady);
+                let transition = replica.election.wrote(step, stored.is_some(), sent, replica.engine.view().now.steady);
                 replica.writing = false;
                 stored.into_iter().for_each(|lease| replica.lease = lease);
                 then(world, slot, transition);
             };
             world.tell_only(identity, delay, Box::new(work));
         };
+        if cut_off_until > self.now {
+            // A refused connection fails at once, and a lost one only when its caller gives up.
+            let delay = if self.rng.bool() { patience } else { self.rng.i64(1..=patience) };
+            return finish(self, delay, None);
+        }
         if self.mishap() && self.one_in(4) {
-            finish(self, WRITE_TIMEOUT, None);
+            finish(self, patience, None);
             let flight = self.latency(34_000);
             return self.after(flight, |world| {
                 let landed = world.cluster.swap_lease(lease).is_some();
@@ -127,6 +166,9 @@ impl World {
         let (there, back) = (self.latency(500), self.latency(500));
         self.after(there, move |world| {
             let stored = world.cluster.swap_lease(lease).map(|_| world.cluster.lease.clone());
+            if let Some(writer) = world.replicas.iter_mut().find(|it| it.identity == identity && stored.is_some()) {
+                writer.landed_at = world.now;
+            }
             finish(world, back, stored);
         });
     }

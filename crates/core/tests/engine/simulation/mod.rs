@@ -15,16 +15,17 @@ use crate::support::seeds;
 use std::collections::BTreeMap;
 use world::{Failure, World};
 
-/// A part of the protocol that a successor leaves out.
+/// A part of the protocol that a replica leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flaw {
     IgnoresUngatings,
     IgnoresAllowances,
     SkipsCatchingUp,
+    WaitsForEveryCall,
 }
 
 /// What a run must come across for its passing to mean anything.
-const INTERLEAVINGS: [&str; 23] = [
+const INTERLEAVINGS: [&str; 24] = [
     "a takeover after a clean stop",
     "a takeover after a lapse",
     "a takeover within 10 s of the last",
@@ -41,6 +42,7 @@ const INTERLEAVINGS: [&str; 23] = [
     "a create lands on a name that was taken when it began",
     "a fence lands",
     "a journal lands and its reply is lost",
+    "a leader that is cut off steps down",
     "a relist",
     "a write is refused for quota",
     "room is held back",
@@ -84,4 +86,10 @@ fn a_successor_that_ignores_allowances_overshoots() {
 #[test]
 fn a_successor_that_skips_catching_up_overshoots() {
     assert_overshoots(Flaw::SkipsCatchingUp);
+}
+
+#[test]
+fn a_leader_that_waits_out_every_call_steps_down_late() {
+    let run = |seed| World::new(seed, Some(Flaw::WaitsForEveryCall)).run();
+    assert!((0..300).any(|seed| matches!(run(seed), Err(Failure::SteppedDownLate(_)))));
 }

@@ -14,7 +14,7 @@ use tollgate_core::event::Event;
 use tollgate_core::ids::{ObjectRef, Revision};
 use tollgate_core::settings::{Mode, Settings};
 
-const TICK: i64 = 1000;
+pub const TICK: i64 = 1000;
 const STALE_AFTER: i64 = 20_000;
 pub const WRITE_TIMEOUT: i64 = 4000;
 
@@ -37,6 +37,11 @@ pub struct Replica {
     pub identity: Identity,
     pub engine: Engine,
     pub frozen_until: i64,
+    /// Until then, its calls about the Lease fail.
+    pub cut_off_until: i64,
+    /// When its last answered write of the Lease landed.
+    pub landed_at: i64,
+    pub wakes_at: i64,
     /// When its watch delivers nothing.
     pub stalled: Range<i64>,
     pub election: Election,

@@ -11,6 +11,9 @@ const STORM: i64 = 100_000;
 /// Time for the last fault to end, the Lease to change hands, and every reservation to run out.
 const CALM: i64 = 150_000;
 
+/// The Lease lasts 15 s.
+const STEP_DOWN_WITHIN: i64 = 11_000;
+
 type Event = Box<dyn FnOnce(&mut World)>;
 
 #[derive(Debug)]
@@ -18,6 +21,7 @@ type Event = Box<dyn FnOnce(&mut World)>;
 pub enum Failure {
     Overshoot(String),
     Stranded(String),
+    SteppedDownLate(i64),
 }
 
 pub struct World {
@@ -27,6 +31,8 @@ pub struct World {
     pub replicas: Vec<Replica>,
     pub flaw: Option<Flaw>,
     pub last_takeover: Option<i64>,
+    /// The longest that a leader has gone on after its last write of the Lease.
+    pub slowest_step_down: i64,
     /// One message in this many is slow, and one in as many is lost.
     pub mishaps: u32,
     events: BTreeMap<(i64, u64), Event>,
@@ -47,6 +53,7 @@ impl World {
             replicas: (0..replicas).map(|_| Replica::default()).collect(),
             flaw,
             last_takeover: None,
+            slowest_step_down: 0,
             mishaps,
             events: BTreeMap::new(),
             serial: 0,
@@ -79,6 +86,9 @@ impl World {
                 self.check_limits()?;
                 self.notify_watches();
             }
+        }
+        if self.slowest_step_down > STEP_DOWN_WITHIN {
+            return Err(Failure::SteppedDownLate(self.slowest_step_down));
         }
         self.check_nothing_is_held().map_err(Failure::Stranded)?;
         Ok(self.reached)

@@ -57,6 +57,7 @@ pub fn add(plans: &mut Plans) {
     plans.admission.alone(tests![
         calls::only_what_can_cost_more_reaches_a_webhook,
         overload::a_flood_delays_no_answer_past_its_timeout_and_memory_stays_bounded,
+        overload::idle_connections_shut_out_neither_the_api_server_nor_the_kubelet,
         overload::a_burst_of_ten_times_what_fits_starts_exactly_the_limit,
         stale::room_is_reserved_until_the_watch_confirms_it,
         stale::a_namespace_not_yet_seen_as_gated_takes_the_gate,

@@ -57,3 +57,27 @@ fn peak_memory(tollgate: &Tollgate) -> Result<usize> {
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no peak is reported")?;
     Ok(peak.trim_end_matches("kB").trim().parse::<usize>()? << 10)
 }
+
+/// More than a replica keeps open.
+const HOARD: usize = 2300;
+
+pub async fn idle_connections_shut_out_neither_the_api_server_nor_the_kubelet(cluster: &Cluster) -> Result<()> {
+    let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+    rustix::process::setrlimit(
+        rustix::process::Resource::Nofile,
+        rustix::process::Rlimit { current: descriptors.maximum, ..descriptors },
+    )?;
+    let team = Tenant::with_cpus(&cluster.sandbox, "1000").await?;
+    let (mut callers, mut probes) = (Vec::new(), Vec::new());
+    let caller = cluster.sandbox.caller(PUBLIC[1]).await?;
+    for _ in 0..HOARD {
+        callers.push(caller.connect_and_idle().await?);
+    }
+    for _ in 0..HOARD / 8 {
+        probes.push(TcpStream::connect(cluster.tollgate.http_address()).await?);
+    }
+    // More at once than the API server has connections for.
+    try_join_all((0..40).map(|_| team.create(PodBuilder::generated("real-").cpu("1m")))).await?;
+    ensure!(cluster.tollgate.get("/healthz").await?.0.is_success());
+    Ok(())
+}

@@ -56,6 +56,29 @@ pub async fn a_call_that_crosses_a_stopping_replicas_close_is_answered(fleet: &F
     follower.process.restart().await
 }
 
+pub async fn a_write_with_two_seconds_between_its_calls_outlasts_a_handover() -> Result<()> {
+    let fleet = Fleet::start(2, vec!["--drain=5".into()]).await?;
+    let (leader, follower) = fleet.roles().await?;
+    fleet.route_to(follower).await?;
+    let team = fleet.sandbox.gated_namespace("slow").await?;
+    let slow = Webhook::start(&fleet.sandbox, |_| async {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        Verdict::Allow
+    })
+    .await?;
+    slow.register(&fleet.sandbox, &Registration::mutating("zz-slow").only_in(&team)).await?;
+    let stop = async {
+        eventually("the create to reach the slow webhook", || async {
+            ensure!(slow.calls() > 0, "it has not");
+            Ok(())
+        })
+        .await?;
+        leader.process.stop().await
+    };
+    tokio::try_join!(team.create(PodBuilder::named("bound").node_name("elsewhere")), stop)?;
+    follower.wait_leading().await
+}
+
 pub async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {
     let (leader, follower) = fleet.roles().await?;
     fleet.route_to(follower).await?;

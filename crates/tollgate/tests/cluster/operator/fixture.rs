@@ -82,8 +82,8 @@ impl Installed {
 
     /// Stops the operator cleanly, or starts it again.
     pub async fn run_operator(&self, run: bool) -> Result<()> {
-        self.own(DEPLOYMENT).patch(OPERATOR, json!({"spec": {"replicas": u8::from(run)}})).await?;
-        self.kubelet.wait_ready(OPERATOR, run.into()).await.map(drop)
+        self.own(DEPLOYMENT).patch(OPERATOR, json!({"spec": {"replicas": 2 * u8::from(run)}})).await?;
+        self.kubelet.wait_ready(OPERATOR, 2 * usize::from(run)).await.map(drop)
     }
 
     /// Leaves no Tollgate running. The Leases are given up, so that [`Installed::bring_up`] is quick.
@@ -103,7 +103,9 @@ impl Installed {
     pub async fn restart_operator(&self) -> Result<()> {
         let terms = || self.kubelet.logs(OPERATOR).matches("took the lease").count();
         let (before, old) = (terms(), self.kubelet.pods(OPERATOR));
-        self.own(Kind::POD).delete(&old.first().context("no operator runs")?.name).await?;
+        for pod in old {
+            self.own(Kind::POD).delete(&pod.name).await?;
+        }
         wait_for("a new operator to take the Lease", 2 * PATIENCE, || async {
             ensure!(terms() > before, "none has");
             Ok(())

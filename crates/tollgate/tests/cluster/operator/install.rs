@@ -1,6 +1,7 @@
 //! From an empty cluster to a running installation, and back.
 
 use std::time::Duration;
+use tollgate_testkit::text;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -66,8 +67,9 @@ pub async fn replicas_are_spread_and_budgeted(installed: &Installed) -> Result<(
     let pods = installed.replicas().await?;
     let [first, second] = &pods[..] else { panic!("{pods:?}") };
     assert_ne!(first["spec"]["nodeName"], second["spec"]["nodeName"]);
-    // The default class does not exist here.
-    assert_eq!(first["spec"]["priorityClassName"], Value::Null);
+    // The default class does not exist here, so the replicas have ours, as the operator does.
+    let all = installed.own(Kind::POD).list().await?;
+    assert_eq!(Vec::from_iter(all.iter().map(|pod| &pod["spec"]["priority"])), [1_000_000_000; 4]);
     let budgets = installed.own(Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"));
     eventually("the budget to allow one eviction", || async {
         let status = budgets.get(CONTROLLER).await?["status"].take();
@@ -98,6 +100,12 @@ pub async fn monitoring_follows_its_api(installed: &Installed) -> Result<()> {
     let port = ports.find(|port| port["name"] == monitor["endpoints"][0]["port"]).unwrap()["targetPort"].as_u64();
     let (_, metrics) = installed.kubelet.pods(CONTROLLER)[0].get(port.unwrap() as u16, "/metrics").await?;
     assert!(metrics.contains("tollgate_leader"), "{metrics}");
+    let guarded = &monitor["endpoints"][1]["tlsConfig"];
+    let maps = Objects::namespaced(&installed.sandbox.admin(), Kind::CONFIG_MAP, PROMETHEUS);
+    let copy = eventually("the CAs", || maps.get(text(&guarded["ca"]["configMap"]["name"]))).await?;
+    let bundle = text(&copy["data"][text(&guarded["ca"]["configMap"]["key"])]);
+    super::metrics::check_guarded(installed, text(&guarded["serverName"]), bundle).await?;
+
     let find = json!({"verb": "list", "resource": "pods", "namespace": NAMESPACE});
     installed.wait_access("system:serviceaccount:monitoring:prometheus-k8s", find, true).await
 }
@@ -124,6 +132,11 @@ pub async fn webhooks_stay_shut_while_replicas_are_down(installed: &Installed) -
     wait_status(installed, "Deployed", ["False", "False", "True"]).await?;
     let status = refusal(team.create(PodBuilder::named("pod")).await)?;
     assert!(status.message.contains("reserve.tollgate.dev"), "{}", status.message);
+
+    // No replica can be reached without the pod network, so its agents are let in.
+    let agent = |name| PodBuilder::named(name).priority_class("system-node-critical");
+    refusal(team.create(agent("critical")).await)?;
+    team.create(agent("network").spec(json!({"hostNetwork": true}))).await?;
 
     kubelet.release(CONTROLLER);
     installed.wait_deployed("1.0.0").await?;

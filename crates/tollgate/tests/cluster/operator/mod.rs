@@ -4,6 +4,7 @@ mod drift;
 mod fixture;
 mod install;
 
+mod metrics;
 mod rights;
 mod rotation;
 mod settings;
@@ -12,7 +13,7 @@ mod upgrade;
 use tollgate_testkit::harness::{Fixture, Plan};
 use tollgate_testkit::tests;
 
-use crate::{Plans, load};
+use crate::Plans;
 
 pub use fixture::*;
 
@@ -30,6 +31,7 @@ pub fn add(plans: &mut Plans) {
         settings::the_tls_profile_applies_with_no_restart,
         rights::claim_limits_reach_ungated_namespaces_through_the_operator,
         drift::edits_and_deletes_are_undone,
+        rights::replicas_whose_account_was_deleted_are_replaced,
         settings::pods_follow_the_spec,
         drift::nothing_is_written_without_drift,
         settings::an_invalid_aaq_that_got_in_changes_nothing,

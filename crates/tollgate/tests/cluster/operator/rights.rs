@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tollgate_testkit::{Identity, Kind, PodBuilder, claim_of, eventually, refusal};
+use tollgate_testkit::{PATIENCE, wait_for};
 
 use super::{Installed, NAMESPACE};
 use crate::support::enable_cluster_quotas;
@@ -88,4 +89,15 @@ pub async fn claim_limits_reach_ungated_namespaces_through_the_operator(installe
         Ok(())
     })
     .await
+}
+
+pub async fn replicas_whose_account_was_deleted_are_replaced(installed: &Installed) -> Result<()> {
+    let before = installed.replica_names().await?;
+    installed.own(Kind::new("v1", "ServiceAccount", "serviceaccounts")).delete(super::CONTROLLER).await?;
+    wait_for("new replicas", 2 * PATIENCE, || async {
+        ensure!(installed.replica_names().await?.iter().all(|name| !before.contains(name)), "an old one is there");
+        Ok(())
+    })
+    .await?;
+    installed.wait_deployed("1.0.0").await.map(drop)
 }

@@ -1,30 +1,21 @@
 //! The operator renews the CA and the serving certificate.
 
-use super::{CONTROLLER, Installed, load};
+use super::{CONTROLLER, Installed};
+use anyhow::Context;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use std::cell::RefCell;
 use std::collections::HashSet;
 use tollgate_kube::certificate::Certificate;
+use tollgate_testkit::Metrics;
+use tollgate_testkit::load;
 use tollgate_testkit::{Kind, PATIENCE, RunningPod, eventually, wait_for};
 
 /// The API server reuses its connections, so only a new one shows whether it would trust this replica.
 async fn connect_afresh(installed: &Installed, pod: &RunningPod) -> Result<()> {
     let registered = installed.sandbox.objects(Kind::VALIDATING_WEBHOOKS).get("aaq-validator").await?;
-    let cluster = json!({
-        "server": format!("https://{}:8443", pod.ip),
-        "tls-server-name": "aaq-server.aaq.svc",
-        "certificate-authority-data": registered["webhooks"][0]["clientConfig"]["caBundle"],
-    });
-    let file = json!({
-        "clusters": [{"name": "replica", "cluster": cluster}],
-        "contexts": [{"name": "replica", "context": {"cluster": "replica"}}],
-        "current-context": "replica",
-    });
-    let mut config = kube::Config::from_custom_kubeconfig(serde_json::from_value(file)?, &Default::default()).await?;
-    // The user's proxy cannot reach our loopback.
-    config.proxy_url = None;
-    let client = kube::Client::try_from(config)?;
+    let bundle = &registered["webhooks"][0]["clientConfig"]["caBundle"];
+    let client = super::metrics::client_for(pod, "aaq-server.aaq.svc", bundle, None).await?;
     client.send(http::Request::get("/").body(Vec::new().into())?).await?;
     Ok(())
 }
@@ -71,6 +62,18 @@ pub async fn after_a_downtime_longer_than_the_certificates_live(installed: &Inst
     let (pods, before) = (installed.kubelet.pods(CONTROLLER), processes(installed));
     installed.run_operator(false).await?;
     let authority = certificate(installed, "aaq-server").await?;
+    let wait_overdue = async |overdue: bool| {
+        eventually(&format!("RenewalOverdue to be {overdue}"), || async {
+            let (aaq, (_, metrics)) = (installed.aaq().await?, pods[0].get(8080, "/metrics").await?);
+            let gauge = Metrics::from(metrics).sum("tollgate_certificate_renewal_overdue", &[]);
+            let said = super::condition(&aaq, "RenewalOverdue")["message"].to_string().contains("the operator");
+            ensure!([said, gauge > 0.0] == [overdue; 2], "{gauge} {}", aaq["status"]);
+            Ok(())
+        })
+        .await
+    };
+    wait_overdue(true).await?;
+    connect_afresh(installed, &pods[0]).await.context("the warning came too late")?;
     wait_for("the CA to expire", 2 * PATIENCE, || async {
         ensure!(jiff::Timestamp::now().as_second() > authority.expires, "not yet");
         Ok(())
@@ -83,6 +86,7 @@ pub async fn after_a_downtime_longer_than_the_certificates_live(installed: &Inst
         eventually("the replica to be trusted again", || connect_afresh(installed, pod)).await?;
     }
     team.wait_gating().await?;
+    wait_overdue(false).await?;
     assert_eq!(processes(installed), before, "a replica was restarted");
     Ok(())
 }

@@ -54,11 +54,18 @@ pub async fn the_tls_profile_applies_with_no_restart(installed: &Installed) -> R
     let (pods, [aes_128, aes_256]) = (installed.kubelet.pods(CONTROLLER), [0xc02b, 0xc02c]);
     let custom = json!({"ciphers": ["ECDHE-ECDSA-AES256-GCM-SHA384"], "minTLSVersion": "VersionTLS12"});
     let team = installed.sandbox.gated_namespace("tls").await?;
-    for (profile, expected) in [
-        (json!({"type": "Modern"}), [false, false]),
-        (json!({"type": "Custom", "custom": custom}), [false, true]),
-        (Value::Null, [true, true]),
+    let openshift = installed.sandbox.serve_openshift_settings().await?;
+    let (modern, custom) = (json!({"type": "Modern", "modern": {}}), json!({"type": "Custom", "custom": custom}));
+    for (profile, of_cluster, expected) in [
+        (&modern, &Value::Null, [false, false]),
+        (&Value::Null, &custom, [false, true]),
+        (&json!({"type": "Intermediate"}), &modern, [true, true]),
+        (&Value::Null, &modern, [false, false]),
+        (&custom, &Value::Null, [false, true]),
+        (&Value::Null, &Value::Null, [true, true]),
     ] {
+        openshift.apply("cluster", json!({"spec": {"tlsSecurityProfile": of_cluster}})).await?;
+        installed.sandbox.patch_aaq(json!({"tlsSecurityProfile": null})).await?;
         installed.sandbox.patch_aaq(json!({"tlsSecurityProfile": profile})).await?;
         for pod in &pods {
             eventually(&format!("{profile} to apply"), || async {

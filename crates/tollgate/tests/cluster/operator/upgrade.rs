@@ -1,12 +1,13 @@
 //! An upgrade and a rollback, each one apply.
 
 use std::cell::Cell;
+use tollgate_testkit::load;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tollgate_testkit::{Kind, KubeVirt, PATIENCE, VmBuilder, wait_for};
 
-use super::{Installed, load, release};
+use super::{Installed, release};
 use crate::support::limited;
 
 pub async fn up_and_back_under_load(installed: &Installed) -> Result<()> {

@@ -4,6 +4,7 @@ mod access;
 mod conditions;
 mod escapes;
 mod events;
+mod fractions;
 mod gating;
 mod managed;
 mod native;
@@ -16,6 +17,7 @@ use tollgate_testkit::{own_cluster, tests};
 use crate::Plans;
 
 pub fn add(plans: &mut Plans) {
+    plans.plain.alone(tests![fractions::every_kind_takes_them_however_it_is_written]);
     plans.plain.shared(tests![
         gating::a_pod_waits_until_it_fits,
         gating::a_pod_must_fit_every_quota,

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use tollgate_testkit::load;
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
@@ -10,10 +11,10 @@ use tollgate_testkit::{
     claim_of, eventually, is_gated, own_cluster, refusal, wait_for,
 };
 
+use crate::Plans;
 use crate::common::program::{BINARY, VERSION, bare, stdout};
 use crate::operator::{Installed, condition};
 use crate::support::{limited, sandbox};
-use crate::{Plans, load};
 
 const OLD: &str = "tollgate:released";
 const NEW: &str = "tollgate:next";

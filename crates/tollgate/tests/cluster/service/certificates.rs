@@ -1,6 +1,5 @@
 //! Certificates are renewed with no gap, and proofs outlive them.
 
-use crate::load;
 use crate::support::{limited, start};
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Secret;
@@ -10,6 +9,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use tollgate_kube::certificate::Certificate;
+use tollgate_testkit::load;
 use tollgate_testkit::{KubeVirt, Namespace, Nodes, Sandbox, VmBuilder, eventually};
 
 pub async fn proofs_survive_rotation_and_a_downtime_longer_than_the_certificates_live() -> Result<()> {

@@ -1,7 +1,9 @@
 //! A start that cannot work ends in one line that says what to do.
 
 use anyhow::Result;
+use anyhow::ensure;
 use serde_json::json;
+use tollgate_testkit::eventually;
 use tollgate_testkit::{Fault, FaultProxy, Identity, Port, Requests, Sandbox, Tollgate, TollgateOptions};
 
 use crate::common::program::assert_one_line;
@@ -21,6 +23,8 @@ pub async fn a_wrong_context_server_or_role_is_named(sandbox: &Sandbox) -> Resul
     let address = closed.address().to_string();
     let options = TollgateOptions { api_server_url: Some(format!("https://{address}")), ..Default::default() };
     assert_one_line(&failure(sandbox, options).await?, &[&address, "kubeconfig"]);
+
+    in_a_pod_the_server_is_waited_for(sandbox, &address).await?;
 
     let options = TollgateOptions { identity: Some(Identity::Nobody), ..Default::default() };
     assert_one_line(&failure(sandbox, options).await?, &["nobody", "grant"]);
@@ -44,7 +48,23 @@ async fn a_busy_server_is_waited_for(sandbox: &Sandbox) -> Result<()> {
     let proxy = FaultProxy::start(sandbox).await?;
     let throttle = proxy.inject_times(Requests::all(), Fault::Throttle, 3);
     let options = TollgateOptions { api_server_url: Some(proxy.url()), ..Default::default() };
+    let began = std::time::Instant::now();
     let _tollgate = Tollgate::start(sandbox, BINARY, options).await?;
     assert_eq!(throttle.hits(), 3);
+    // The pauses of its own would come to under a second.
+    assert!(began.elapsed().as_secs() >= 3, "it did not honour Retry-After");
+    Ok(())
+}
+
+async fn in_a_pod_the_server_is_waited_for(sandbox: &Sandbox, closed: &str) -> Result<()> {
+    let env = vec![("KUBERNETES_SERVICE_HOST".into(), "127.0.0.1".into())];
+    let options = TollgateOptions { api_server_url: Some(format!("https://{closed}")), env, ..Default::default() };
+    let tollgate = Tollgate::spawn(sandbox, BINARY, options)?;
+    eventually("it to try again and again", || async {
+        ensure!(tollgate.logs().matches("waiting for the API server").count() > 2, "{}", tollgate.logs());
+        Ok(())
+    })
+    .await?;
+    assert_eq!([tollgate.get("/healthz").await?.0, tollgate.get("/readyz").await?.0], [200, 503]);
     Ok(())
 }

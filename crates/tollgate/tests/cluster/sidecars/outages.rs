@@ -97,7 +97,7 @@ async fn a_restart_spends_nothing_that_running_pods_may_hold(sandbox: &Sandbox, 
 
 async fn a_follower_prices_and_takes_over(sandbox: &Sandbox, balancer: &Balancer, leader: &Replica) -> Result<()> {
     let follower = Replica::spawn(sandbox, Some(balancer.url()))?;
-    let _leaders = leader.example()?;
+    let leaders = leader.example()?;
     follower.process.wait_ready().await?;
     balancer.set_endpoints([follower.process.webhook_address()]);
     balancer.drop_connections();
@@ -113,7 +113,8 @@ async fn a_follower_prices_and_takes_over(sandbox: &Sandbox, balancer: &Balancer
     run(&team, licensed("second", "2").gate(GATE)).await?;
     team.wait_held(&team.create(licensed("third", "2")).await?).await?;
 
-    leader.process.stop().await?;
+    // The leader's calculator dies, and the follower's lives.
+    drop(leaders);
     follower.process.wait_leader().await?;
     run(&team, licensed("last", "1")).await?;
     quota.wait_used(&[(SEATS, "4")]).await?;

@@ -5,8 +5,9 @@ mod tenants;
 
 use std::process::Output;
 use std::time::Duration;
+use tollgate_testkit::Named;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use tollgate_testkit::{
     Aaq, GATING_LABEL, Identity, Kind, KubeVirt, Kubelet, Namespace, Nodes, Objects, PATIENCE, PodBuilder, Program,
@@ -61,6 +62,10 @@ pub async fn tollgate_takes_over_from_a_running_aaq() -> Result<()> {
     let tenants = Tenants::settle(&cluster).await?;
     preflight::tells_what_would_change(&cluster, &tenants).await?;
 
+    // On OpenShift, AAQ's operator makes this too.
+    let constraints = cluster.sandbox.serve_openshift_constraints().await?;
+    let privileged = json!({"metadata": {"labels": {"aaq.kubevirt.io": ""}}, "allowPrivilegedContainer": true});
+    constraints.apply("application-aware-quota", privileged).await?;
     let aaqs: Vec<String> = cluster.kubelet.pods("aaq-controller").into_iter().map(|pod| pod.name).collect();
     tokio::select! {
         outcome = take_over(&cluster, &tenants, &aaqs) => outcome?,
@@ -69,6 +74,7 @@ pub async fn tollgate_takes_over_from_a_running_aaq() -> Result<()> {
     }
     tenants.check_adopted().await?;
     check_nothing_left(&cluster).await?;
+    constraints.wait_gone("application-aware-quota").await?;
     an_aaq_in_another_namespace_is_named(&cluster).await?;
     quotas_outlive_the_aaq(&cluster, &tenants).await
 }
@@ -91,13 +97,10 @@ async fn take_over(cluster: &Cluster, tenants: &Tenants, aaqs: &[String]) -> Res
     })
     .await?;
     sandbox.apply_with(&manifests, &["--force-conflicts"]).await?;
-    eventually("our operator to be released", || async {
-        let gated = own.list().await?.into_iter().find(|pod| pod["spec"]["schedulingGates"].is_array());
-        let name = gated.context("no pod waits")?["metadata"]["name"].as_str().map(String::from);
-        own.patch(&name.unwrap_or_default(), json!({"spec": {"schedulingGates": null}})).await
-    })
-    .await?;
     wait_for("our controller's pods to exist", 3 * PATIENCE, || async {
+        for pod in own.list().await?.iter().filter(|pod| pod.object_name().starts_with("aaq-operator")) {
+            own.patch(pod.object_name(), json!({"spec": {"schedulingGates": null}})).await?;
+        }
         let pods = kubelet.pods("aaq-controller");
         ensure!(pods.iter().any(|pod| !aaqs.contains(&pod.name)) && leaf().await? != aaqs_leaf, "{pods:?}");
         Ok(())

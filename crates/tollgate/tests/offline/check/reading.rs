@@ -121,7 +121,7 @@ fn likely_slips_get_a_warning() {
     let sound = pod("a", pod_spec(json!({"requests": {"cpu": 0.5, "memory": "512Mi", "ephemeral-storage": 0}})));
     assert_eq!(report(&[], &[quota(json!({"cpu": "1.5"})), sound.clone()]).list("warnings"), [] as [Value; 0]);
     let bare = report(&[], &[quota(json!({"cpu": 1.5})), sound.clone(), sound]);
-    assert!(bare.warns("refuses a bare 1.5") && bare.warns("this replaces the one at"));
+    assert!(!bare.warns("refuses a bare 1.5") && bare.warns("this replaces the one at"));
     assert_eq!((&bare.list("quotas")[0]["hard"]["cpu"], &bare.used("quota")["cpu"]), (&json!("1500m"), &json!("500m")));
 }
 

@@ -1,9 +1,14 @@
 //! The narrated demo. Every figure in it is read from the cluster, and a step that does not happen fails it.
 
+mod node;
+
+pub use node::run as run_on_node;
+
 use std::env;
 use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
+use tollgate_testkit::ANY_POD;
 
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
@@ -27,9 +32,8 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     let version = sandbox.admin().apiserver_version().await?.git_version;
     say(&format!("Kubernetes {version} is at {}. Actors play two nodes, KubeVirt and CDI.", sandbox.url()));
 
-    let team = sandbox.namespace_named("team", &[(GATING_LABEL, "true")]).await?;
     let told = async {
-        story(&sandbox, binary, &kubevirt, &team).await?;
+        story(&sandbox, binary, &kubevirt).await?;
         import(&sandbox, &cdi).await
     };
     if let Err(error) = told.await {
@@ -56,7 +60,8 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     std::future::pending().await
 }
 
-async fn story(sandbox: &Sandbox, binary: &Path, kubevirt: &KubeVirt, team: &Namespace) -> Result<()> {
+async fn story(sandbox: &Sandbox, binary: &Path, kubevirt: &KubeVirt) -> Result<()> {
+    let team = &sandbox.namespace_named("team", &[(GATING_LABEL, "true"), ANY_POD]).await?;
     heading("1. The administrator gives namespace team a quota for VMs");
     team.wait_gating().await?;
     let quota = team.quota("vms", FULL).await?;
@@ -112,7 +117,7 @@ async fn import(sandbox: &Sandbox, cdi: &Cdi) -> Result<()> {
     const ONE_DISK: &[(&str, &str)] =
         &[("requests.storage", "10Gi"), ("persistentvolumeclaims", "1"), ("requests.cpu", "0")];
     heading("6. A disk of 10Gi is imported, with room for just that disk and for no pod's CPU");
-    let lab = sandbox.namespace_named("lab", &[(GATING_LABEL, "true")]).await?;
+    let lab = sandbox.namespace_named("lab", &[(GATING_LABEL, "true"), ANY_POD]).await?;
     lab.wait_gating().await?;
     let quota = lab.quota("disks", ONE_DISK).await?;
     quota.wait_status().await?;
@@ -158,10 +163,7 @@ async fn show(sandbox: &Sandbox, team: &Namespace, resource: &str) -> Result<()>
 
 async fn explain(sandbox: &Sandbox, binary: &Path, team: &Namespace, object: &str) -> Result<()> {
     let args = ["explain", "-n", team.name(), object];
-    let mut command = tokio::process::Command::new(binary);
-    command.args(args).env("KUBECONFIG", sandbox.kubeconfig(Identity::Tenant)).kill_on_drop(true);
-    // The user's proxy cannot reach our loopback.
-    let output = command.env_remove("HTTPS_PROXY").env_remove("https_proxy").output().await?;
+    let output = sandbox.command(binary, Identity::Tenant).args(args).output().await?;
     ensure!(output.status.success(), "tollgate explain failed: {}", String::from_utf8_lossy(&output.stderr));
     quote("tollgate", &args, &String::from_utf8_lossy(&output.stdout));
     Ok(())

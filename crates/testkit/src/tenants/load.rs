@@ -1,24 +1,29 @@
 //! Tenants who keep creating pods. Their client never retries, so every failed request shows.
 
+use crate::ANY_POD;
+use crate::{GATING_LABEL, Identity, Kind, PodBuilder, Sandbox, eventually};
 use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::time::sleep;
-use tollgate_testkit::{PodBuilder, Sandbox};
-
-use crate::support::limited;
 
 const PAUSE: Duration = Duration::from_millis(100);
 const TIGHT: usize = 3;
 
 /// Does `work` while requests flow. Fails if one of them does, if a limit is passed, or if a pod goes uncounted.
 pub async fn during(sandbox: &Sandbox, work: impl Future<Output = Result<()>>) -> Result<()> {
-    let (roomy, roomy_quota) = limited(sandbox, "roomy", &[("pods", "100k")]).await?;
-    let (tight, tight_quota) = limited(sandbox, "tight", &[("pods", &TIGHT.to_string())]).await?;
+    let limited = async |prefix, pods: &str| {
+        let namespace = sandbox.namespace(prefix, &[(GATING_LABEL, "true"), ANY_POD]).await?;
+        namespace.wait_gating().await?;
+        let quota = namespace.quota("quota", &[("pods", pods)]).await?;
+        quota.wait_status().await.map(|()| (namespace, quota))
+    };
+    let ((roomy, roomy_quota), (tight, tight_quota)) =
+        (limited("roomy", "100k").await?, limited("tight", &TIGHT.to_string()).await?);
     let (done, created) = (Cell::new(false), Cell::new(0));
-    // No node has this label, so the scheduler leaves these pods alone, and a delete is immediate.
-    let pod = || PodBuilder::generated("load-").spec(serde_json::json!({"nodeSelector": {"no": "node"}}));
+    // No scheduler takes these pods, so a delete is immediate.
+    let pod = || PodBuilder::generated("load-").spec(serde_json::json!({"schedulerName": "nobody"}));
 
     let stream = async |make: &dyn Fn() -> PodBuilder, what: &'static str| {
         while !done.get() {
@@ -49,6 +54,13 @@ pub async fn during(sandbox: &Sandbox, work: impl Future<Output = Result<()>>) -
     tokio::try_join!(work, churn, stream(&pod, "an ordinary pod"), stream(&bound, "a pod that cannot wait"))?;
 
     ensure!(created.get() > 2, "there was no load");
-    roomy_quota.wait_used(&[("pods", &created.get().to_string())]).await?;
+    // On a real cluster, the pods of a node that does not exist are removed after a while.
+    eventually("every pod to be counted", || async {
+        let pods = roomy.objects(Identity::Admin, Kind::POD).list().await?;
+        roomy_quota
+            .check_used(&[("pods", &pods.iter().filter(|pod| pod["status"]["phase"] != "Failed").count().to_string())])
+            .await
+    })
+    .await?;
     tight_quota.wait_used(&[("pods", &TIGHT.to_string())]).await
 }
