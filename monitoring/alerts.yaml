@@ -41,7 +41,7 @@ groups:
           summary: The {{ $labels.certificate }} certificate should have been renewed by now
           description: 'The condition RenewalOverdue of the AAQ says when it expires. Check that the operator runs.'
       - alert: TollgateQuotaMetricsMissing
-        expr: max(up{job="tollgate", endpoint="webhooks"}) == 0 and max(up{job="tollgate"}) == 1
+        expr: max(up{job="tollgate", endpoint="metrics"}) == 1 unless max(up{job="tollgate", endpoint="webhooks"}) == 1
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -209,6 +209,17 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              reserved:
+                additionalProperties:
+                  nullable: true
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: >-
+                  What is kept besides for writes that were let in and have not arrived. It is
+                  freed within 40 s.
+                nullable: true
+                type: object
               summary:
                 description: Used and limit for each resource, on one line.
                 nullable: true

@@ -186,6 +186,7 @@ cluster:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - quota.openshift.io
   resources:
@@ -479,6 +480,7 @@ cluster:
   - monitoring.coreos.com
   resourceNames:
   - tollgate
+  - tollgate-quotas
   resources:
   - servicemonitors
   - prometheusrules
@@ -580,6 +582,13 @@ cluster:
   - ""
   resources:
   - persistentvolumeclaims
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
   verbs:
   - list
   - patch

@@ -24,6 +24,13 @@ cluster:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - ""
+  resources:
   - persistentvolumeclaims
   verbs:
   - list

@@ -51,6 +51,8 @@ pub const CONFIG: &str = "tollgate";
 pub const DEFAULT_NAMESPACE: &str = "aaq";
 /// Every namespace has this label, with its name.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+/// The leader puts these on a namespace whose claims, or whose new pods, must reach the webhooks even if it is ungated.
+pub const COUNTING_LABELS: [&str; 2] = ["tollgate.dev/counts-claims", "tollgate.dev/counts-pods"];
 /// Keeps a deleted claim until its last holder has gone.
 pub const FINALIZER: &str = "tollgate.dev/in-use";
 

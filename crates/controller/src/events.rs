@@ -1,4 +1,4 @@
-//! Writes Warning events, behind everything else.
+//! Writes Warning events, for each namespace in turn and within a budget for each.
 
 use crate::engine::SharedEngine;
 use http::StatusCode;
@@ -7,19 +7,23 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
-use tokio::sync::Notify;
+use tokio::time::Instant;
 use tollgate_api::kind::Kind;
 use tollgate_api::proof::fingerprint;
+use tollgate_core::Name;
 use tollgate_core::Uid;
 use tollgate_core::action::Notice;
 use tollgate_core::ids::ObjectRef;
-use tollgate_kube::backoff::Backoff;
+use tollgate_kube::work::WorkQueue;
 use tollgate_kube::{ApiError, Cluster, Patch};
 
 const MAX_MESSAGE: usize = 1024;
-/// With more than this many to write, they are paced, so that a backlog does not crowd out releases.
-const BURST: usize = 200;
-const PACE: Duration = Duration::from_millis(20);
+/// Each namespace's budget: so many at once, and then one in this time.
+const BURST: u32 = 100;
+const PACE: Duration = Duration::from_millis(100);
+const MAX_BACKLOG: usize = 5000;
+const AFTER_A_FAILURE: Duration = Duration::from_secs(2);
+const AT_ONCE: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Warning {
@@ -55,63 +59,96 @@ impl From<Notice> for Warning {
 
 type Topic = (Uid, &'static str);
 
-/// Holds the latest warning on each topic.
+/// One namespace's latest warning on each topic.
+#[derive(Default)]
+struct Backlog {
+    latest: HashMap<Topic, Warning>,
+    /// An object's first event goes before any renewal.
+    first: VecDeque<Topic>,
+    renewals: VecDeque<Topic>,
+    /// When all that it has written will have been paid for.
+    paid_until: Option<Instant>,
+}
+
+impl Backlog {
+    fn add(&mut self, warning: Warning) {
+        let (topic, line) = (warning.topic(), if warning.renewed { &mut self.renewals } else { &mut self.first });
+        line.extend(self.latest.insert(topic, warning).is_none().then_some(topic));
+        if self.latest.len() > MAX_BACKLOG {
+            self.renewals.pop_front().or_else(|| self.first.pop_front()).and_then(|oldest| self.latest.remove(&oldest));
+        }
+    }
+
+    fn take(&mut self) -> Option<Warning> {
+        self.latest.remove(&self.first.pop_front().or_else(|| self.renewals.pop_front())?)
+    }
+
+    fn debt(&self) -> Duration {
+        self.paid_until.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now()))
+    }
+
+    /// How long until it may write again.
+    fn pause(&self) -> Duration {
+        self.debt().saturating_sub(PACE * BURST)
+    }
+
+    fn spend(&mut self, time: Duration) {
+        self.paid_until = Some(Instant::now() + self.debt() + time);
+    }
+}
+
 #[derive(Default)]
 pub struct EventQueue {
-    pending: Mutex<(VecDeque<Topic>, HashMap<Topic, Warning>)>,
-    added: Notify,
+    backlogs: Mutex<HashMap<Name, Backlog>>,
+    turns: WorkQueue<Name>,
 }
 
 impl EventQueue {
     pub fn warn(&self, warning: Warning) {
-        let (order, latest) = &mut *self.pending.lock();
-        let topic = warning.topic();
-        if latest.insert(topic, warning).is_none() {
-            order.push_back(topic);
-            self.added.notify_one();
-        }
+        let (namespace, backlogs) = (warning.object.namespace.clone(), &mut *self.backlogs.lock());
+        let backlog = backlogs.entry(namespace.clone()).or_default();
+        backlog.add(warning);
+        self.turns.add(namespace, backlog.pause());
     }
 
     pub fn clear(&self) {
-        *self.pending.lock() = Default::default();
+        self.backlogs.lock().clear();
+        self.turns.clear();
     }
 
     /// The leader's part. It never ends.
     pub async fn write_all(&self, cluster: &Cluster, engine: &SharedEngine) {
-        let mut backoff = Backoff::up_to(Duration::from_secs(5));
-        loop {
-            let Some((warning, left)) = self.next() else {
-                self.added.notified().await;
-                continue;
-            };
-            if warning.while_waiting && !engine.lock().view().is_waiting(warning.object.uid) {
-                continue;
-            }
-            match write(cluster, &warning).await {
-                Ok(()) => backoff.reset(),
-                // Such as in a namespace that is being deleted.
-                Err(ApiError::Status { code, message })
-                    if code.is_client_error() && code != StatusCode::TOO_MANY_REQUESTS =>
-                {
-                    tracing::debug!(message, "dropped an event");
-                }
-                Err(error) => {
-                    tracing::warn!(%error, "cannot write an event; retrying");
-                    if !self.pending.lock().1.contains_key(&warning.topic()) {
-                        self.warn(warning);
+        let take_turn = |namespace: Name| async move {
+            let is_news =
+                |warning: &Warning| !warning.while_waiting || engine.lock().view().is_waiting(warning.object.uid);
+            let taken = self.with(&namespace, |backlog| backlog.pause().is_zero().then(|| backlog.take())?);
+            if let Some(warning) = taken.filter(is_news) {
+                let outcome = write(cluster, &warning).await;
+                self.with(&namespace, |backlog| match outcome {
+                    Err(error) if error.is_busy() || !matches!(error, ApiError::Status { .. }) => {
+                        tracing::warn!(%error, "cannot write an event; retrying");
+                        backlog.paid_until = Some(Instant::now() + PACE * BURST + AFTER_A_FAILURE);
+                        if !backlog.latest.contains_key(&warning.topic()) {
+                            backlog.add(warning);
+                        }
                     }
-                    backoff.wait().await;
-                }
+                    // Any other refusal lasts, as in a namespace that is being deleted.
+                    _ => backlog.spend(PACE),
+                });
             }
-            if left > BURST {
-                tokio::time::sleep(PACE).await;
+            let backlogs = &mut *self.backlogs.lock();
+            match backlogs.get(&namespace) {
+                Some(backlog) if !backlog.latest.is_empty() => self.turns.add(namespace, backlog.pause()),
+                Some(backlog) if !backlog.debt().is_zero() => self.turns.add(namespace, backlog.debt()),
+                _ => drop(backlogs.remove(&namespace)),
             }
-        }
+            Ok(())
+        };
+        self.turns.run(AT_ONCE, take_turn).await;
     }
 
-    fn next(&self) -> Option<(Warning, usize)> {
-        let (order, latest) = &mut *self.pending.lock();
-        Some((latest.remove(&order.pop_front()?)?, order.len()))
+    fn with<T>(&self, namespace: &Name, change: impl FnOnce(&mut Backlog) -> T) -> T {
+        change(self.backlogs.lock().entry(namespace.clone()).or_default())
     }
 }
 

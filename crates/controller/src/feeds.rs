@@ -13,10 +13,14 @@ use tollgate_api::kind::Kind;
 use tollgate_api::kinds::decoder::{Decoded, KindReader, Reading};
 use tollgate_api::kinds::row::Row;
 use tollgate_api::kinds::update::Update;
+use tollgate_api::names::COUNTING_LABELS;
 use tollgate_api::view::proofs::Proofs;
+use tollgate_core::Name;
 use tollgate_core::error::FieldError;
 use tollgate_core::event::Event;
 use tollgate_core::ids::ObjectRef;
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::policy::naming::Marks;
 use tollgate_kube::watch::Feed;
 use tollgate_kube::watches::Watches;
 
@@ -75,8 +79,27 @@ impl Feeds {
         read(Reading { proofs: &Proofs::Checked(self.credentials.keys()), own_namespace: self.own_namespace })
     }
 
+    fn set_labels(&self, namespace: Name, marks: Marks) {
+        if self.registration.set_labels(&namespace, marks) {
+            self.quotas.edited_around(&[namespace]);
+            self.checks.webhooks();
+        }
+    }
+
     fn route(&self, kind: Kind, update: Update) {
         match update {
+            Update::Engine(Event::Limits(LimitsChange::Namespace(namespace))) => {
+                let (name, marks) =
+                    (namespace.name.clone(), COUNTING_LABELS.map(|key| namespace.labels.contains_key(key)));
+                self.engine.apply(namespace);
+                self.set_labels(name, marks);
+            }
+            Update::Engine(Event::Limits(LimitsChange::NamespaceDeleted(name, uid))) => {
+                self.engine.apply(LimitsChange::NamespaceDeleted(name.clone(), uid));
+                if self.engine.lock().view().limits.namespace(&name).is_none() {
+                    self.set_labels(name, Marks::default());
+                }
+            }
             Update::Engine(event) => self.engine.apply(event),
             Update::Aaq(aaq) => {
                 self.settings.set_aaq(aaq.map(|aaq| *aaq), |installation| {

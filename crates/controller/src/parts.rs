@@ -21,6 +21,7 @@ use crate::settings::LiveSettings;
 use crate::sidecars::Sidecars;
 use crate::stop::Stop;
 use crate::upkeep::alarms::Alarms;
+use crate::upkeep::labels::Labeller;
 use crate::upkeep::{checks::Checks, renewal::Renewal, repair::Repair};
 use crate::webhooks::claims::{delete::DeleteWebhook, render::RenderWebhook, reserve::ClaimWebhooks};
 use crate::webhooks::settings::SettingsWebhook;
@@ -76,7 +77,8 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
     let policy =
         lasting(Policy { engine, watches, settings, registration, own_namespace, stands_alone: installer.is_some() });
     let protector = lasting(Protector { cluster, engine, watches, settings, events, reviews: Default::default() });
-    let repair = lasting(Repair { site, installer, credentials, settings, registration, policy, checks });
+    let labeller = Labeller { cluster, registration, quotas, namespaces: Default::default() };
+    let repair = lasting(Repair { site, installer, credentials, settings, registration, policy, checks, labeller });
     let renewal =
         Renewal { site, installer, credentials, settings, registration, watches, checks, keys: Default::default() };
     let feeds = Feeds {
@@ -104,7 +106,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         quotas: QuotaWebhook { cluster, engine, policy, served },
     };
 
-    let writer = Writer { cluster, engine, credentials, counters };
+    let writer = Writer { cluster, engine, credentials, counters, events };
     let driver = Driver { cluster, engine, watches, sidecars, quotas, protector, events, writer };
     let reconciler = Reconciler {
         watches,

@@ -101,6 +101,11 @@ fn journal_within(call: Call) -> Duration {
     }
 }
 
+/// How long a request waits for its namespace's earlier writes to arrive, when those have its whole share of reserved room.
+fn share_within(call: Call) -> Duration {
+    if matches!(call, Call::Screen { .. }) { Duration::from_millis(100) } else { Duration::from_secs(4) }
+}
+
 /// Takes back room that nobody was told of, also when the caller hangs up and the request is dropped.
 struct Unanswered {
     engine: &'static SharedEngine,
@@ -134,7 +139,7 @@ impl Peer {
                 (Answer::Retry(RetryCause::Unseen), Call::Announce) if started.elapsed() < UNSEEN_WITHIN => {}
                 (Answer::Retry(RetryCause::Unseen), Call::Announce) => request.call = Call::Insist,
                 // A leader that cannot be reached has died, and its Lease outlasts any request.
-                (Answer::Retry(RetryCause::NoLeader), Call::Announce | Call::Insist)
+                (Answer::Retry(RetryCause::NoLeader), _)
                     if started.elapsed() < SUCCESSOR_WITHIN && !self.is_shunned() => {}
                 _ => return answer,
             }
@@ -144,18 +149,32 @@ impl Peer {
 
     pub async fn decide_here(&self, request: &Request) -> Answer {
         let announces = matches!(request.call, Call::Announce | Call::Insist);
-        if announces && (self.stop.is_requested() || self.link.lock().leaving) {
-            // Its ticket would end with this term.
-            return Answer::Retry(RetryCause::NoLeader);
+        // A new ticket would end with this term. And a follower may ask for a moment longer, when the successor has its ticket.
+        if (announces && (self.stop.is_requested() || self.link.lock().leaving)) || !self.engine.holds_lease() {
+            return request.call.fallback(RetryCause::NoLeader);
         }
-        let (Decision { answer, after }, stored) = self.engine.admit(request);
+        let (started, mut pause) = (Instant::now(), Duration::from_millis(2));
+        let (Decision { answer, after }, stored) = loop {
+            match self.engine.admit(request) {
+                (Decision { answer: Answer::Retry(RetryCause::Yielding), .. }, _) => {}
+                decided => break decided,
+            }
+            if started.elapsed() >= share_within(request.call) {
+                return request.call.fallback(RetryCause::Yielding);
+            }
+            sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_millis(50));
+        };
 
         let Some(pending) = after else { return answer };
         let mut unanswered = Unanswered { engine: self.engine, pending: Some(pending) };
         if let Some(mut stored) = stored
-            && timeout(journal_within(request.call), stored.wait_for(|stored| *stored >= pending.revision))
-                .await
-                .is_ok_and(|seen| seen.is_ok())
+            && timeout(
+                journal_within(request.call).saturating_sub(started.elapsed()),
+                stored.wait_for(|stored| *stored >= pending.revision),
+            )
+            .await
+            .is_ok_and(|seen| seen.is_ok())
         {
             unanswered.pending = None;
             return answer;

@@ -36,7 +36,7 @@ impl Policy {
         let setup = Setup {
             served: Served { data_volumes, vmis, openshift_quotas },
             named: naming.staying(),
-            has_room: naming.has_room(),
+            refused: naming.refused(),
             stands_alone: self.stands_alone,
             suspension: installation.as_ref().map_or(&nowhere, |installation| &installation.suspension),
             managed_keys,

@@ -1,12 +1,13 @@
-//! The webhook configurations as the cluster has them.
+//! The webhook configurations as the cluster has them, and the namespaces that they select whatever is gated.
 
 use parking_lot::Mutex;
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tollgate_api::names::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATIONS};
 use tollgate_api::webhooks::configuration::Configuration;
 use tollgate_core::Name;
-use tollgate_core::policy::counting::{Named, Naming};
+use tollgate_core::policy::naming::{Marks, Named, Naming};
 use tollgate_core::settings::Suspension;
 
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub struct Registration(Mutex<Live>);
 struct Live {
     configurations: HashMap<Name, Configuration>,
     naming: Arc<Naming>,
+
     /// `None` until a configuration has been seen.
     open: Option<Suspension>,
 }
@@ -48,8 +50,18 @@ impl Registration {
     }
 
     /// Call it before each write of the names, and write what it returns.
-    pub fn request(&self, wanted: &Named) -> Named {
+    pub fn request(&self, wanted: &Named) -> (Named, BTreeSet<Name>) {
         Arc::make_mut(&mut self.0.lock().naming).request(wanted)
+    }
+
+    /// Says whether a namespace's labels have changed.
+    pub fn set_labels(&self, name: &Name, marks: Marks) -> bool {
+        Arc::make_mut(&mut self.0.lock().naming).observe_labels(name, marks)
+    }
+
+    /// Takes whether the last write of those has failed. Says whether that is a change.
+    pub fn set_refused(&self, name: &Name, is_refused: bool) -> bool {
+        Arc::make_mut(&mut self.0.lock().naming).set_refused(name, is_refused)
     }
 
     /// Where the webhooks for pods are not called.
@@ -59,10 +71,7 @@ impl Registration {
 
     /// For the end of a term. The next leader may keep a name that this one asked to take out.
     pub fn forget_requests(&self) {
-        let Live { configurations, naming, .. } = &mut *self.0.lock();
-        *naming = Arc::default();
-        Arc::make_mut(naming)
-            .observe(configurations.get(VALIDATING_WEBHOOKS).map(Configuration::named).unwrap_or_default());
+        Arc::make_mut(&mut self.0.lock().naming).forget_requests();
     }
 
     pub fn set(&self, name: Name, configuration: Option<Configuration>) -> Reregistered {
@@ -71,12 +80,10 @@ impl Registration {
             Some(configuration) => configurations.insert(name, configuration),
             None => configurations.remove(&name),
         };
-        let before = naming.clone();
-        Arc::make_mut(naming)
-            .observe(configurations.get(VALIDATING_WEBHOOKS).map(Configuration::named).unwrap_or_default());
-        let (before, now) = (before.staying(), naming.staying());
-        let renamed = (&before.claims ^ &now.claims).into_iter().chain(&before.pods ^ &now.pods).collect();
-
+        let (before, validators) = (naming.clone(), configurations.get(VALIDATING_WEBHOOKS));
+        let (listed, reads_labels) = validators.map(|live| (live.named(), live.reads_labels())).unwrap_or_default();
+        Arc::make_mut(naming).observe(listed, reads_labels);
+        let renamed = before.staying().changes_to(naming.staying()).into_iter().collect();
         // The second call decides whether a pod gets in, so it is the validating webhooks that count.
         let ours = |name| configurations.get(name).filter(|live| live.is_ours());
         let validators = ours(MUTATING_WEBHOOKS).and(ours(VALIDATING_WEBHOOKS));

@@ -11,6 +11,8 @@ use crate::{Name, Uid, Usage};
 pub enum Action {
     /// Remove our gate if the pod still has this version, and report [`Outcome::Ungated`].
     Ungate(Ungating),
+    /// Send that as a dry run, and report [`Outcome::Rehearsed`].
+    Rehearse(ObjectRef),
     /// Change the pod's version if it still has this one, so that an ungating on its way can no longer
     /// land. It is asked for again until the watch shows a change.
     Fence(ObjectRef),
@@ -36,7 +38,10 @@ pub enum Action {
 /// What came of something that the engine asked for.
 #[derive(Clone, Debug)]
 pub enum Outcome {
+    /// After [`UngateOutcome::Unknown`], the real outcome may still be reported.
     Ungated(ObjectRef, UngateOutcome),
+    /// With why it failed, if it did.
+    Rehearsed(ObjectRef, Option<String>),
     CaughtUp(CatchUp),
     /// With `None` if the read failed.
     NamespaceRead(Name, Option<crate::selector::Namespace>),
@@ -66,10 +71,13 @@ pub struct Ungating {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum UngateOutcome {
-    /// It landed, or the pod had changed or gone. The watch will tell which.
-    Settled,
-    /// The API server said no, so it never will land.
+    Landed,
+    /// The API server said that the pod has changed or gone, which the watch should soon show too.
+    Outdated(String),
+    /// It failed before anything was stored, so it never will land.
     Refused(String),
+    /// The API server has given up on it, in these words. It may have landed, and may until a write's time is over.
+    Failed(String),
     /// It may have landed, and may still.
     Unknown,
 }
@@ -99,6 +107,8 @@ pub(crate) enum Awaited {
     Reservations(Vec<ReservationId>),
     /// This VMI does not exist if the watch has not shown it by then.
     Vmi(Uid),
+    /// The ungating of this pod has failed, in these words, if the watch has shown no change by then.
+    Ungating(ObjectRef, String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 //! Its caller sets the time, applies what the watches show, asks about requests, and carries out what [`Engine::step`]
 //! returns. Every replica runs one. Only between [`Engine::lead`] and [`Engine::follow`] does it give anything away.
 
+use crate::action::UngateOutcome;
 use crate::action::{Action, Awaited, CatchUp, Outcome};
 use crate::admission::Admission;
 use crate::admission::request::{Decision, Request};
@@ -12,6 +13,7 @@ use crate::event::Event;
 use crate::ids::{ObjectRef, Revision};
 use crate::limits::{Limits, LimitsChange};
 use crate::notices::Notices;
+use crate::object::pod::Gate;
 use crate::policy::audit::Audits;
 use crate::policy::bounds::Bounds;
 use crate::price::Pricing;
@@ -24,6 +26,9 @@ use crate::view::View;
 use crate::volumes::fact::Fact;
 use crate::volumes::index::{Volumes, VolumesChange, VolumesEffects};
 use crate::{Name, Now, Time, Uid, Version};
+
+/// Releasing is done in slices, so that a long backlog never delays a webhook.
+const RELEASES_PER_STEP: usize = 256;
 
 #[derive(Debug, Default)]
 pub struct Engine {
@@ -87,6 +92,10 @@ impl Engine {
         self.settle();
         self.release_what_fits();
         self.pricing.end_step();
+        self.scheduler.end_step(self.now.steady);
+        for namespace in std::mem::take(&mut self.scheduler.out.lingered) {
+            self.notify(|notices, view| notices.review_quotas_in(&namespace, view));
+        }
         for id in self.limits.ledger_mut().take_changed() {
             let ledger = self.limits.ledger();
             ledger.usage(id).into_iter().for_each(|usage| self.audits.review(&usage.quota.key, ledger));
@@ -109,6 +118,7 @@ impl Engine {
         let now = self.now.steady;
         match outcome {
             Outcome::Ungated(pod, outcome) => self.scheduler.ungated(pod, outcome, now),
+            Outcome::Rehearsed(pod, failure) => self.scheduler.rehearsed(&pod, failure, now),
             Outcome::CaughtUp(CatchUp { awaited: Awaited::Reservations(ids), kind, namespace, .. }) => {
                 self.scheduler.expire((namespace, kind), &ids, &mut self.limits, now);
             }
@@ -116,12 +126,18 @@ impl Engine {
                 self.pricing.give_up_on_vmi(namespace, vmi);
                 self.notify(|notices, _| notices.caught_up_on(vmi));
             }
+            Outcome::CaughtUp(CatchUp { awaited: Awaited::Ungating(pod, why), .. }) => {
+                self.scheduler.ungated(pod, UngateOutcome::Refused(why), now);
+            }
             Outcome::NamespaceRead(name, live) => self.scheduler.namespace_read(name, live.as_ref(), &self.limits, now),
             Outcome::Calculated(pod, answer) => {
                 self.pricing.calculated(&pod, answer, self.scheduler.is_spending(), now)
             }
             Outcome::JournalStored(revision) => {
-                let (sent, pods) = (self.scheduler.journal_stored(revision), self.pricing.read(context!(self)).pods);
+                let (sent, pods) = (
+                    self.scheduler.journal_stored(revision, self.limits.ledger(), now),
+                    self.pricing.read(context!(self)).pods,
+                );
                 self.scheduler.out.actions.extend(sent.into_iter().map(|pod| Action::Ungate(pods.ungating(pod))));
             }
             Outcome::Unanswered(pending) => self.admission().retract(pending),
@@ -153,6 +169,7 @@ impl Engine {
     pub fn close(&mut self) {
         self.scheduler.close();
         self.notices = None;
+        self.settle();
     }
 
     /// Ends the term, if there is one.
@@ -174,6 +191,14 @@ impl Engine {
     fn route(&mut self, event: Event) -> Option<(Uid, Option<Version>)> {
         match event {
             Event::Pod(pod) => {
+                match self.view().pod(pod.id.uid).map(|known| known.id.version) {
+                    // etcd has been restored, so nothing that was learnt of the pod since then holds.
+                    Some(known) if pod.id.version < known => self.apply(Event::PodDeleted(pod.id.uid)),
+                    None if pod.gate != Gate::Open => {
+                        self.scheduler.overtake((&pod.id.namespace, pod.family), None, self.now.steady);
+                    }
+                    _ => {}
+                }
                 let (shown, reserved) =
                     ((pod.id.uid, Some(pod.id.version)), self.scheduler.reservations().reserved_for(&pod.id));
                 self.audits.note_omissions(&pod, self.limits.ledger());
@@ -256,7 +281,7 @@ impl Engine {
     fn settle(&mut self) {
         loop {
             for demand in self.pricing.out.demands.drain(..) {
-                self.scheduler.meet(demand, &mut self.limits, self.now.steady);
+                self.scheduler.meet(demand, &mut self.limits);
             }
             self.scheduler.out.decided.drain(..).for_each(|decided| self.pricing.learn(decided));
             let rebooked = self.limits.ledger_mut().take_rebooked();
@@ -282,20 +307,17 @@ impl Engine {
     }
 
     fn release_what_fits(&mut self) {
-        let mut places = self.scheduler.places();
-        while places > 0
-            && let Some(uid) = self.scheduler.next(&mut self.limits)
-        {
+        for _ in 0..RELEASES_PER_STEP {
+            let next = self.scheduler.is_spending().then(|| self.scheduler.next(&mut self.limits));
+            let Some(uid) = next.flatten() else { return };
             match self.pricing.clear(uid, context!(self)) {
-                Clearance::Go => {
-                    self.scheduler.release(uid, self.now.steady);
-                    places -= 1;
-                }
+                Clearance::Go => self.scheduler.release(uid),
                 Clearance::Confirm => self.scheduler.keep_room(uid),
                 Clearance::Hold(_) => {}
             }
             self.settle();
         }
+        self.scheduler.out.actions.push(Action::StepAgain);
     }
 
     fn admission(&mut self) -> Admission<'_> {

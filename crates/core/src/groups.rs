@@ -18,6 +18,14 @@ impl<K: Hash + Eq, V: Ord> Groups<K, V> {
         self.0.get(key).into_iter().flatten()
     }
 
+    pub fn count(&self, key: &K) -> usize {
+        self.0.get(key).map_or(0, BTreeSet::len)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &K> {
+        self.0.keys()
+    }
+
     /// Adds or removes a value, and says whether that was a change.
     pub fn set(&mut self, key: K, value: V, member: bool) -> bool {
         if member {

@@ -98,8 +98,19 @@ pub struct Revision(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TicketKey(pub [u64; 2]);
 
+/// A digest of a pod's `generateName`, or else its name. The retries of one create have it in common, as do its siblings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Family(pub u64);
+
+impl Family {
+    /// The default stands for one that is not known.
+    pub fn includes(self, other: Self) -> bool {
+        self == other && self != Self::default()
+    }
+}
+
 /// One stored state of one namespaced object.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectRef {
     pub namespace: Name,
     pub name: Name,

@@ -19,8 +19,10 @@ pub enum Reason {
     VmiUnseen,
     VmiMalformed(String),
     Malformed(String),
-    /// The API server turned down the write that removes the gate.
+    /// The write that removes the gate has failed, for this pod or for another in its namespace.
     UngateRefused(String),
+    /// It brought our gate with it, and no quota has come yet.
+    AwaitingQuota,
     Unpriced(Unpriced),
 }
 
@@ -53,6 +55,7 @@ impl Reason {
             Self::VmiMalformed(_) => "MalformedVMI",
             Self::Malformed(_) => "MalformedPod",
             Self::UngateRefused(_) => "ReleaseRefused",
+            Self::AwaitingQuota => "WaitingForQuota",
             Self::Unpriced(Unpriced::Asking | Unpriced::Running(_)) => "WaitingForPrice",
             Self::Unpriced(Unpriced::Missing(_)) => "CalculatorUnavailable",
             Self::Unpriced(Unpriced::Failed(_)) => "CalculatorFailed",
@@ -65,8 +68,10 @@ impl Reason {
             Self::Exceeded(short) | Self::Volume(Fault::OverQuota(short)) => {
                 format!("{} {} {}", short.quota, short.list(|lack| lack.requested), short.list(|lack| lack.hard))
             }
-            // A calculator's words may hold a time or a counter.
-            Self::Unpriced(Unpriced::Failed(why)) => why.replace(|c: char| c.is_ascii_digit(), ""),
+            // A calculator's or a webhook's words may hold a time or a counter.
+            Self::Unpriced(Unpriced::Failed(why)) | Self::UngateRefused(why) => {
+                why.replace(|c: char| c.is_ascii_digit(), "")
+            }
             Self::Unpriced(Unpriced::Running(_)) => "running".into(),
             other => other.to_string(),
         }
@@ -80,7 +85,8 @@ impl fmt::Display for Reason {
                 write!(f, "{short}; it asks for more than the whole limit, so it waits until that is raised")
             }
             Self::Exceeded(short) => {
-                write!(f, "{short}; short by {}", short.list(|lack| lack.used + lack.requested - lack.hard))
+                let lacking = short.list(|lack| lack.used + lack.requested - lack.hard);
+                write!(f, "{short}{}; short by {lacking}", short.reserved_note())
             }
             Self::Behind(quota) => {
                 write!(f, "waiting behind an earlier pod: quota {} releases pods in strict order", quota.name)
@@ -92,7 +98,10 @@ impl fmt::Display for Reason {
                 write!(f, "cannot be priced, since its VirtualMachineInstance is malformed: {why}")
             }
             Self::Malformed(why) => write!(f, "cannot be priced, since it is malformed: {why}"),
-            Self::UngateRefused(why) => write!(f, "it fits, but the API server refused to lift its gate: {why}"),
+            Self::UngateRefused(why) => write!(f, "it fits, but its gate cannot be removed for now: {why}"),
+            Self::AwaitingQuota => f.write_str(
+                "it was created with the gate already on, as in a restore, and no quota applies; it waits a minute for one",
+            ),
             Self::Unpriced(why) => why.fmt(f),
         }
     }

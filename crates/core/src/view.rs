@@ -1,5 +1,6 @@
 //! Questions about what the engine holds, for statuses, metrics and `explain`. None changes anything.
 
+use crate::Amount;
 use crate::admission::ticket::Tickets;
 use crate::limits::Limits;
 use crate::limits::ledger::{Account, Charge, Ledger, QuotaUsage};
@@ -220,6 +221,15 @@ impl<'a> View<'a> {
 impl<'a> View<'a> {
     pub fn usage(&self, key: &QuotaKey) -> Option<&'a QuotaUsage> {
         self.ledger.usage_of(key)
+    }
+
+    /// Under each limit, the room that is reserved in namespaces where a write is late, or a former leader may have let one in.
+    pub fn reserved(&self, usage: &QuotaUsage) -> Vec<Amount> {
+        let mut reserved = vec![Amount::ZERO; usage.total.len()];
+        for sums in self.scheduler.reservations().namespaces_lingering().filter_map(|name| usage.namespaces.get(name)) {
+            reserved.iter_mut().zip(sums).for_each(|(reserved, sum)| *reserved += sum.committed - sum.used);
+        }
+        reserved
     }
 
     /// What enforcing this quota would keep out, oldest first. Nothing unless it is in audit mode.

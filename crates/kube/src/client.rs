@@ -49,6 +49,17 @@ pub enum Patch {
     Strategic,
 }
 
+impl Patch {
+    fn request(self, path: &str) -> http::request::Builder {
+        let content_type = match self {
+            Self::Json => "application/json-patch+json",
+            Self::Merge => "application/merge-patch+json",
+            Self::Strategic => "application/strategic-merge-patch+json",
+        };
+        Request::patch(path).header(CONTENT_TYPE, content_type)
+    }
+}
+
 /// For each path, a digest of the last apply that was found to change nothing, with the version that it was tried on.
 type Settled = Arc<Mutex<HashMap<String, [u64; 2]>>>;
 
@@ -70,7 +81,13 @@ impl ApiError {
 
     /// The object has changed, appeared or gone since it was last seen. Its watch will bring the news.
     pub fn is_outdated(&self) -> bool {
-        self.is(StatusCode::CONFLICT) || self.is(StatusCode::NOT_FOUND)
+        (self.is(StatusCode::CONFLICT) || self.is(StatusCode::NOT_FOUND)) && !self.is_from_webhook()
+    }
+
+    /// A webhook has denied the write, under any code, or could not be called. Either way nothing was stored.
+    pub fn is_from_webhook(&self) -> bool {
+        let beginnings = ["admission webhook \"", "Internal error occurred: failed calling webhook \""];
+        matches!(self, Self::Status { message, .. } if beginnings.iter().any(|words| message.starts_with(words)))
     }
 
     /// For a write that a watch would make needless if it were up to date.
@@ -160,7 +177,7 @@ impl Cluster {
         Err(ApiError::from_body(status, &response.into_body().collect_bytes().await.unwrap_or_default()))
     }
 
-    async fn in_time<T>(&self, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    pub(crate) async fn in_time<T>(&self, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
         let late = |_| ApiError::NoAnswer(format!("no answer within {:.0?}", self.deadline));
         tokio::time::timeout(self.deadline, call).await.map_err(late)?
     }
@@ -209,11 +226,6 @@ impl Cluster {
         namespace: &str,
         query: &str,
     ) -> Result<Vec<T>, ApiError> {
-        #[derive(Deserialize)]
-        struct Page<T> {
-            metadata: k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta,
-            items: Option<Vec<T>>,
-        }
         let (mut all, mut next) = (Vec::new(), String::new());
         loop {
             let path = format!(
@@ -221,11 +233,9 @@ impl Cluster {
                 kind.path(namespace, ""),
                 tollgate_api::kind::escape(&next)
             );
-            let page: Page<T> = self.get(&path).await?;
-            all.extend(page.items.into_iter().flatten());
-            next = page.metadata.continue_.unwrap_or_default();
+            next = self.read_page(&path, JSON, |item| all.push(parse(item.as_bytes()))).await?.r#continue;
             if next.is_empty() {
-                return Ok(all);
+                return all.into_iter().collect();
             }
         }
     }
@@ -247,7 +257,7 @@ impl Cluster {
 
     /// The same for a merge patch. Returns the warnings that came with the answer.
     pub async fn try_patch(&self, path: &str, patch: &impl Serialize) -> Result<Vec<String>, ApiError> {
-        let request = Request::patch(format!("{path}?dryRun=All")).header(CONTENT_TYPE, "application/merge-patch+json");
+        let request = Patch::Merge.request(&format!("{path}?dryRun=All"));
         let response = self.in_time(self.exchange(request, serde_json::to_vec(patch).map_err(garbled)?)).await?;
         let warnings = response.headers().get_all(http::header::WARNING).iter();
         Ok(warnings.map(|text| String::from_utf8_lossy(text.as_bytes()).into()).collect())
@@ -258,14 +268,18 @@ impl Cluster {
         self.send(Request::put(path).header(CONTENT_TYPE, JSON), object).await
     }
 
+    /// Returns the object as the patch has left it.
+    pub async fn patched<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        how: Patch,
+        patch: &impl Serialize,
+    ) -> Result<T, ApiError> {
+        self.send(how.request(path), patch).await
+    }
+
     pub async fn patch(&self, path: &str, how: Patch, patch: &impl Serialize) -> Result<(), ApiError> {
-        let content_type = match how {
-            Patch::Json => "application/json-patch+json",
-            Patch::Merge => "application/merge-patch+json",
-            Patch::Strategic => "application/strategic-merge-patch+json",
-        };
-        let request = Request::patch(path);
-        let request = request.header(CONTENT_TYPE, content_type).header(ACCEPT, METADATA);
+        let request = how.request(path).header(ACCEPT, METADATA);
         self.call(request, serde_json::to_vec(patch).map_err(garbled)?).await.map(drop)
     }
 

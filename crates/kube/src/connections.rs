@@ -71,6 +71,12 @@ impl Connection {
         }
     }
 
+    /// Whether any connection from its address has proved to be from a caller that must get through. It visits them all.
+    pub fn is_from_trusted_address(&self) -> bool {
+        let open = self.all.open.lock();
+        open.get(&self.id).is_some_and(|own| open.values().any(|other| other.trusted && other.peer == own.peer))
+    }
+
     /// Whether it was made to `localhost` from inside the pod, as `kubectl port-forward` does.
     pub fn is_local(&self) -> bool {
         self.is_local

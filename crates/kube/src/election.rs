@@ -24,6 +24,7 @@ pub struct Contender {
     lease: Lease,
     /// Why the last write failed, unless it was only beaten by another.
     failure: Option<ApiError>,
+    went_back: bool,
 }
 
 impl Contender {
@@ -40,6 +41,7 @@ impl Contender {
             election: Election::new(timing),
             lease,
             failure: None,
+            went_back: false,
         }
     }
 
@@ -62,6 +64,11 @@ impl Contender {
     /// How often the Lease has been taken. A write that leaves this as it was is a renewal.
     pub fn terms(&self) -> Option<i32> {
         self.lease.spec.as_ref()?.lease_transitions
+    }
+
+    /// Whether a read since the last call has found an older version than was known, which only a restore of etcd explains.
+    pub fn take_went_back(&mut self) -> bool {
+        std::mem::take(&mut self.went_back)
     }
 
     pub fn failure(&self) -> Option<&ApiError> {
@@ -130,7 +137,11 @@ impl Contender {
 
     async fn read(&mut self) -> Result<(), ApiError> {
         match self.cluster.get_opt(&Kind::LEASE.path(&self.namespace, self.name)).await? {
-            Some(lease) => self.lease = lease,
+            Some(lease) => {
+                let known = self.observed().version;
+                self.lease = lease;
+                self.went_back |= self.observed().version < known;
+            }
             None => (self.lease.metadata.resource_version, self.lease.metadata.uid) = (None, None),
         }
         Ok(())

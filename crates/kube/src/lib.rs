@@ -14,6 +14,7 @@ pub mod election;
 pub mod events;
 pub mod health;
 pub mod installer;
+mod list;
 pub mod process;
 pub mod secrets;
 pub mod server;

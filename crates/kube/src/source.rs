@@ -1,14 +1,13 @@
 //! Which objects to list or watch, and listing them in pages.
 
-use crate::client::{JSON, METADATA_LIST, parse};
+use crate::client::{JSON, METADATA_LIST};
 use crate::{ApiError, Cluster};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tollgate_api::kind::{Kind, escape};
 use tollgate_api::kinds::row::{Home, Row};
 use tollgate_core::Name;
+use tollgate_core::Version;
 
-/// A page is held twice while it is read, and the allocator keeps that much afterwards.
+/// The API server holds a page whole, and each must arrive within the deadline of one call.
 pub(crate) const PAGE: usize = 250;
 
 #[derive(Clone, Debug)]
@@ -84,19 +83,6 @@ impl Source {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Position {
-    pub resource_version: Name,
-    pub r#continue: String,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Page<T> {
-    pub metadata: Position,
-    pub items: Option<Vec<T>>,
-}
-
 impl Cluster {
     /// Lists a kind page by page, and hands over each object's JSON.
     pub async fn for_each(&self, kind: Kind, take: impl FnMut(&str)) -> Result<(), ApiError> {
@@ -108,16 +94,19 @@ impl Cluster {
         self.fetch(&source.page_url(1, ""), METADATA_LIST).await.map(drop)
     }
 
-    pub async fn for_each_of(&self, source: &Source, mut take: impl FnMut(&str)) -> Result<(), ApiError> {
+    pub async fn for_each_of(&self, source: &Source, take: impl FnMut(&str)) -> Result<(), ApiError> {
+        self.read_list(source, take).await.map(drop)
+    }
+
+    /// Returns the version of the list.
+    pub(crate) async fn read_list(&self, source: &Source, mut take: impl FnMut(&str)) -> Result<Version, ApiError> {
         let mut from = String::new();
         loop {
-            let body = self.fetch(&source.page_url(PAGE, &from), source.list_format()).await?;
-            let page: Page<&RawValue> = parse(&body)?;
-            page.items.into_iter().flatten().for_each(|item| take(item.get()));
-            from = page.metadata.r#continue;
-            if from.is_empty() {
-                return Ok(());
+            let page = self.read_page(&source.page_url(PAGE, &from), source.list_format(), &mut take).await?;
+            if page.r#continue.is_empty() {
+                return Ok(Version::parse(&page.resource_version));
             }
+            from = page.r#continue;
         }
     }
 }

@@ -5,7 +5,8 @@
 
 use crate::backoff::Backoff;
 use crate::client::{JSON, METADATA, METADATA_LIST, parse};
-use crate::source::{PAGE, Page, Position};
+use crate::list::Versioned;
+use crate::source::PAGE;
 use crate::{ApiError, Cluster, Source};
 use http::header::ACCEPT;
 use http::{Request, StatusCode};
@@ -16,7 +17,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tollgate_api::kind::Kind;
 use tollgate_api::view::meta::Head;
 use tollgate_core::error::FieldError;
@@ -46,6 +47,8 @@ pub struct Progress {
     pub cursor: Version,
     /// When the server last showed that nothing is being missed.
     pub heard: Option<Instant>,
+    /// The store may have been restored, so all of the above counts for nothing until the next list.
+    pub doubted: bool,
 }
 
 pub struct Watch {
@@ -53,11 +56,6 @@ pub struct Watch {
     progress: watch::Sender<Progress>,
     kick: Notify,
     relist: AtomicBool,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    metadata: Position,
 }
 
 #[derive(Deserialize)]
@@ -123,6 +121,11 @@ impl Watch {
         self.kick();
     }
 
+    /// It is not current until it has listed again, which it does once the server takes a watch.
+    pub fn doubt(&self) {
+        self.progress.send_modify(|progress| progress.doubted = true);
+    }
+
     fn advance(&self, version: Version) {
         self.progress.send_modify(|progress| {
             progress.cursor = progress.cursor.max(version);
@@ -135,7 +138,7 @@ impl Watch {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         // A CRD is announced a moment before it is served, so look often at first.
         let mut absence = Backoff::up_to(ROUND);
-        let (mut listed, mut round) = (false, ROUND);
+        let (mut listed, mut round, mut was_cut_off) = (false, ROUND, false);
         loop {
             listed &= !self.relist.swap(false, Ordering::Relaxed);
             let result = if listed {
@@ -146,19 +149,21 @@ impl Watch {
             } else {
                 self.list(cluster, &mut known).await
             };
+            // etcd may have been restored while the server was away. It would then take our version without complaint, and
+            // say nothing until it had reached that again.
+            let is_cut_off = result
+                .as_ref()
+                .is_err_and(|error| !matches!(error, ApiError::Status { code, .. } if code.is_client_error()));
+            let was_away = self.progress().heard.is_some_and(|at| at.elapsed() > ROUND + GRACE);
+            if (std::mem::replace(&mut was_cut_off, is_cut_off) || was_away) && is_cut_off {
+                self.doubt();
+            }
             match result {
                 Ok(()) => (listed, round) = (true, if listed { ROUND } else { round }),
                 Err(error) if error.is(StatusCode::NOT_FOUND) && self.source.optional => {
                     known.round += 1;
-                    known.sweep();
+                    self.end_list(&mut known, false, Version::default());
                     listed = false;
-                    let heard = Some(Instant::now());
-                    self.progress.send_replace(Progress {
-                        synced: true,
-                        served: false,
-                        cursor: Version::default(),
-                        heard,
-                    });
                     if timeout(absence.pause(), self.kick.notified()).await.is_ok() {
                         absence.reset();
                     }
@@ -182,29 +187,18 @@ impl Watch {
 
     async fn list(&self, cluster: &Cluster, known: &mut Known<'_>) -> Result<(), ApiError> {
         known.round += 1;
-        let mut from = String::new();
-        loop {
-            let body = cluster.fetch(&self.source.page_url(PAGE, &from), self.source.list_format()).await?;
-            let page: Page<&RawValue> = parse(&body)?;
-            for (index, item) in page.items.into_iter().flatten().enumerate() {
-                known.apply(self.source.kind, item.get());
-                if index % 64 == 63 {
-                    tokio::task::yield_now().await;
-                }
-            }
-            from = page.metadata.r#continue;
-            if from.is_empty() {
-                known.sweep();
-                let cursor = Version::parse(&page.metadata.resource_version);
-                self.progress.send_replace(Progress {
-                    synced: true,
-                    served: true,
-                    cursor,
-                    heard: Some(Instant::now()),
-                });
-                return Ok(());
-            }
-        }
+        let cursor = cluster.read_list(&self.source, |json| _ = known.apply(self.source.kind, json)).await?;
+        self.end_list(known, true, cursor);
+        Ok(())
+    }
+
+    /// A list is the truth, whatever was seen before it.
+    fn end_list(&self, known: &mut Known<'_>, served: bool, cursor: Version) {
+        known.sweep();
+        self.progress.send_modify(|progress| {
+            let doubted = progress.doubted && self.relist.load(Ordering::Relaxed);
+            *progress = Progress { synced: true, served, cursor, heard: Some(Instant::now()), doubted };
+        });
     }
 
     /// One round of watching.
@@ -217,6 +211,12 @@ impl Watch {
         let stalled = |_| ApiError::NoAnswer("the watch has stalled".into());
         let mut deadline = started + round + GRACE;
         let mut body = timeout_at(deadline, cluster.open(request, Vec::new())).await.map_err(stalled)??;
+        if self.progress().doubted {
+            return Err(ApiError::Status {
+                code: StatusCode::GONE,
+                message: "the store may have been restored".into(),
+            });
+        }
         let mut buffer = Vec::new();
         while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(stalled)? {
             let Ok(data) = frame.map_err(ApiError::no_answer)?.into_data() else { continue };
@@ -266,23 +266,32 @@ impl Watch {
 
     /// Returns once this watch has delivered each object of `part` as it stands now, or later.
     pub async fn catch_up(&self, cluster: &Cluster, part: &Source) {
+        let (mut target, mut progress) = (self.target(cluster, part).await, self.progress.subscribe());
+        let mut patience = Duration::from_millis(300);
+        loop {
+            let is_there =
+                progress.wait_for(|progress| progress.synced && !progress.doubted && progress.cursor >= target);
+            if timeout(patience, is_there).await.is_ok() {
+                return;
+            }
+            self.kick();
+            if patience == ROUND {
+                // A restore may have taken the store back.
+                target = target.min(self.target(cluster, part).await);
+            }
+            patience = (patience * 2).min(ROUND);
+        }
+    }
+
+    async fn target(&self, cluster: &Cluster, part: &Source) -> Version {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
-        let target = loop {
+        loop {
             match self.newest(cluster, part).await {
-                Ok(version) => break version,
-                Err(error) if error.is(StatusCode::NOT_FOUND) && part.optional => break Version::default(),
+                Ok(version) => return version,
+                Err(error) if error.is(StatusCode::NOT_FOUND) && part.optional => return Version::default(),
                 Err(error) => tracing::warn!(kind = part.kind.kind, %error, "cannot catch up; retrying"),
             }
             backoff.wait().await;
-        };
-        let mut progress = self.progress.subscribe();
-        let mut patience = Duration::from_millis(300);
-        loop {
-            tokio::select! {
-                _ = progress.wait_for(|progress| progress.synced && progress.cursor >= target) => return,
-                () = sleep(patience) => self.kick(),
-            }
-            patience = (patience * 2).min(ROUND);
         }
     }
 
@@ -291,14 +300,17 @@ impl Watch {
     async fn newest(&self, cluster: &Cluster, part: &Source) -> Result<Version, ApiError> {
         let (mut newest, mut from, mut limit) = (Version::default(), String::new(), PAGE / 5);
         loop {
-            let page: Page<Versioned> = parse(&cluster.fetch(&part.page_url(limit, &from), METADATA_LIST).await?)?;
-            let versions = page.items.iter().flatten().map(|item| Version::parse(&item.metadata.resource_version));
-            newest = versions.fold(newest, Ord::max);
-            let store = Version::parse(&page.metadata.resource_version);
-            if page.metadata.r#continue.is_empty() || self.progress().cursor >= store {
+            let note = |json: &str| {
+                let version =
+                    parse(json.as_bytes()).map(|item: Versioned| Version::parse(&item.metadata.resource_version));
+                newest = newest.max(version.unwrap_or_default());
+            };
+            let page = cluster.read_page(&part.page_url(limit, &from), METADATA_LIST, note).await?;
+            let store = Version::parse(&page.resource_version);
+            if page.r#continue.is_empty() || self.progress().cursor >= store {
                 return Ok(newest);
             }
-            (from, limit) = (page.metadata.r#continue, METADATA_PAGE);
+            (from, limit) = (page.r#continue, METADATA_PAGE);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The watches of one process, one for each row of a table of kinds. Rows can be added while the others run.
 
 use crate::process::Tasks;
+use crate::watch::Progress;
 use crate::watch::{Feed, Watch};
 use crate::{Cluster, Source};
 use parking_lot::RwLock;
@@ -68,7 +69,17 @@ impl Watches {
     pub fn are_current(&self) -> bool {
         let (rows, now) = (self.rows.read(), tokio::time::Instant::now());
         let mut decisive = rows.iter().filter(|(row, _)| row.watched_for == Some(WatchedFor::Decisions));
-        decisive.all(|(_, watch)| watch.progress().heard.is_some_and(|at| now - at < STALE_AFTER))
+        let is_current = |Progress { heard, doubted, .. }| !doubted && heard.is_some_and(|at| now - at < STALE_AFTER);
+        decisive.all(|(_, watch)| is_current(watch.progress()))
+    }
+
+    /// For when the store's version has gone back.
+    pub fn start_over(&self) {
+        tracing::warn!("etcd seems to have been restored; listing everything again");
+        for watch in self.matching(|_| true) {
+            watch.relist();
+            watch.doubt();
+        }
     }
 
     /// Returns once each kind has been delivered as it stands now, in one namespace or with an empty name in all.

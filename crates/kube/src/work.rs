@@ -11,6 +11,9 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A task that takes longer, as behind a webhook that hangs in one namespace, gives its place to the next.
+const SLOW_AFTER: Duration = Duration::from_millis(500);
+const MAX_SLOW: usize = 64;
 
 pub struct WorkQueue<K> {
     waiting: Mutex<Waiting<K>>,
@@ -53,9 +56,9 @@ impl<K: Clone + Ord + Debug> WorkQueue<K> {
     }
 
     /// The first key that is due and not running, or else when the next one will be.
-    fn take(&self, running: &BTreeSet<K>) -> Result<K, Option<Instant>> {
+    fn take(&self, running: &BTreeMap<K, Instant>) -> Result<K, Option<Instant>> {
         let waiting = &mut *self.waiting.lock();
-        let (at, key) = waiting.order.iter().find(|(_, key)| !running.contains(key)).cloned().ok_or(None)?;
+        let (at, key) = waiting.order.iter().find(|(_, key)| !running.contains_key(key)).cloned().ok_or(None)?;
         if at > Instant::now() {
             return Err(Some(at));
         }
@@ -65,13 +68,18 @@ impl<K: Clone + Ord + Debug> WorkQueue<K> {
     }
 
     pub async fn run<F: Future<Output = anyhow::Result<()>>>(&self, at_once: usize, reconcile: impl Fn(K) -> F) {
-        let (mut tasks, mut running) = (FuturesUnordered::new(), BTreeSet::new());
+        let (mut tasks, mut running) = (FuturesUnordered::new(), BTreeMap::new());
         let mut failing = BTreeMap::new();
         loop {
             let mut next = None;
-            while running.len() < at_once {
+            while running.len() < at_once + MAX_SLOW {
+                let prompt = || running.values().filter(|slow_from| **slow_from > Instant::now());
+                if prompt().count() >= at_once {
+                    next = Some(prompt().min().copied().unwrap_or_else(Instant::now));
+                    break;
+                }
                 let Ok(key) = self.take(&running).map_err(|at| next = at) else { break };
-                running.insert(key.clone());
+                running.insert(key.clone(), Instant::now() + SLOW_AFTER);
                 let task = reconcile(key.clone());
                 tasks.push(async move { (key, task.await) });
             }
@@ -89,6 +97,28 @@ impl<K: Clone + Ord + Debug> WorkQueue<K> {
                 () = self.added.notified() => {}
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn tasks_that_hang_keep_no_other_from_running() {
+        let (queue, done) = (WorkQueue::default(), Notify::new());
+        (0..3).for_each(|key| queue.add(key, Duration::ZERO));
+        let reconcile = async |key| {
+            if key < 2 {
+                std::future::pending::<()>().await;
+            }
+            done.notify_one();
+            Ok(())
+        };
+        tokio::select! {
+            () = queue.run(1, reconcile) => unreachable!(),
+            outcome = tokio::time::timeout(LONGEST_PAUSE, done.notified()) => outcome.unwrap(),
         }
     }
 }

@@ -40,7 +40,7 @@ pub use actors::node::{GPU, Nodes};
 pub use actors::provisioner::{claim_of, volume_name};
 pub use background::Background;
 pub use binaries::*;
-pub use cluster::{Identity, Output, Port, Sandbox, SandboxOptions};
+pub use cluster::{ApiServer, Identity, Output, Port, Revisions, Sandbox, SandboxOptions, Snapshot};
 
 pub use kubelet::{Kubelet, Program, RunningPod};
 pub use net::balancer::Balancer;
@@ -53,7 +53,9 @@ pub use net::webhook::{Registration, Verdict, Webhook};
 pub use node::{Daemon, Machine, RealNode, RealNodeOptions};
 pub use replica::{Tollgate, TollgateOptions};
 pub use tenants::load;
+pub use tenants::mischief::Mischief;
 pub use tenants::namespace::{ANY_POD, GATING_LABEL, Namespace};
+pub use tenants::neighbours::{Neighbours, QUIET_LABEL, Service};
 pub use tenants::quota::{Amounts, Quota, amounts};
 pub use tenants::team::{TEAM_LABEL, Team};
 pub use vocabulary::metrics::Metrics;

@@ -54,6 +54,7 @@ fn release_files() -> Result<HashMap<String, Vec<u8>>> {
     let folder = tempdir()?;
     fs::create_dir(folder.path().join("etcd-test"))?;
     fs::write(folder.path().join("etcd-test/etcd"), "etcd")?;
+    fs::write(folder.path().join("etcd-test/etcdctl"), "etcdctl")?;
     let archive = Command::new("tar").current_dir(&folder).args(["-czf", "-", "etcd-test"]).output()?.stdout;
     let sums = format!("{}  etcd-other.tar.gz\n{}  etcd-test.tar.gz\n", sha256(b"other"), sha256(&archive));
     files.insert("/SHA256SUMS".into(), sums.into());
@@ -95,7 +96,7 @@ fn a_bad_checksum_fails_the_install_and_the_next_starts_over() -> Result<()> {
 #[test]
 fn assets_come_first_and_the_cache_fills_their_gaps() -> Result<()> {
     let (server, cache, assets) = (ReleaseServer::start()?, tempdir()?, tempdir()?);
-    for program in ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"] {
+    for program in ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"] {
         fs::write(assets.path().join(program), "")?;
     }
     Binaries::find_in(Some(assets.path()), cache.path(), &server.source)?;

@@ -6,6 +6,7 @@ pub mod chart;
 pub mod demo;
 pub mod faults;
 pub mod image;
+pub mod neighbours;
 pub mod node;
 pub mod release;
 pub mod replay;

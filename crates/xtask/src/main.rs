@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 use tollgate_testkit::Machine;
+use tollgate_xtask::neighbours;
 use tollgate_xtask::node;
 
 use anyhow::{Context, Result};
@@ -33,7 +34,7 @@ enum Command {
     NodeTest(node::Options),
     /// Break things at random under three replicas, and check that every limit held
     Faults {
-        /// How many faults; each takes about 6 s
+        /// How many faults; each takes about 4 s
         #[arg(long, default_value_t = 200)]
         faults: usize,
         #[arg(long, default_value_t = 1)]
@@ -47,6 +48,8 @@ enum Command {
     },
     /// Measure Tollgate beside native quota, and print the figures as Markdown
     Bench(bench::Options),
+    /// Measure what one tenant's trouble costs another
+    BenchNeighbours(neighbours::Options),
     /// Feed recorded writes through the decoders and the engine, under quotas that are exactly full
     Replay {
         /// Files of JSON lines, or folders of them
@@ -110,14 +113,18 @@ fn run(command: Command) -> Result<ExitCode> {
             until_interrupted(report_on(FaultRun { binary, faults, seed, logs }), false)
         }
         Command::Bench(options) => until_interrupted(bench::Plan::prepare(options)?.run(), false),
+        Command::BenchNeighbours(mut options) => {
+            let binary = given_or_built(options.binary.take())?;
+            until_interrupted(neighbours::run(options, &binary), false)
+        }
         Command::Replay { paths, quiet } => replay::run(&paths, quiet, &mut std::io::stdout().lock()).map(verdict),
         Command::UpgradeTest(options) => release::upgrade_test(options).map(verdict),
         Command::Golden(options) => release::record_golden_files(options).map(verdict),
         Command::Chart => chart::write().map(|()| ExitCode::SUCCESS),
         Command::Up => until_interrupted(up(), true),
         Command::Install => {
-            let Binaries { etcd, api_server, controller_manager, scheduler, kubectl } = Binaries::find()?;
-            for path in [etcd, api_server, controller_manager, scheduler, kubectl] {
+            let Binaries { etcd, etcdctl, api_server, controller_manager, scheduler, kubectl } = Binaries::find()?;
+            for path in [etcd, etcdctl, api_server, controller_manager, scheduler, kubectl] {
                 println!("{}", path.display());
             }
             Ok(ExitCode::SUCCESS)

@@ -80,6 +80,9 @@ pub struct Report {
     /// What CDI's workers and helper claims use besides, free of charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waived: Option<ResourceList>,
+    /// What is kept besides for writes that were let in and have not arrived. It is freed within 40 s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserved: Option<ResourceList>,
     /// Enforced, Chargeable, Exclusive, Bounded, WithinLimits and Proven. One that is False says what defeats the quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,

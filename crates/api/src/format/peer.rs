@@ -51,8 +51,15 @@ macro_rules! wrapper {
 }
 
 wrapper!(TicketKey([u64; 2]) = ids::TicketKey);
+wrapper!(Family(u64) = ids::Family);
 wrapper!(Unstated([bool; 4]) = pod::Unstated);
 wrapper!(Selector(Vec<(Name, Test)>) = selector::Selector);
+
+impl Family {
+    fn is_unknown(&self) -> bool {
+        self.0 == 0
+    }
+}
 
 impl Mirror for (Name, Test) {
     type Core = (Name, selector::Test);
@@ -113,6 +120,10 @@ mirror! {
 mirror! {
     struct Pod = pod::Pod {
         id: ObjectRef,
+        #[serde(default, skip_serializing_if = "Family::is_unknown")]
+        family: Family,
+        #[serde(skip)]
+        brought_gate: bool,
         created: Time,
         arrival: i64,
         priority: i32,

@@ -31,7 +31,7 @@ impl Write<'_> {
     /// The fingerprint of the resource, namespace, user, `generateName` or else name, `dry` or nothing, and the detail.
     pub fn key(&self) -> TicketKey {
         let Self { resource, namespace, user, meta, dry_run, ref detail } = *self;
-        let name = if meta.generate_name.is_empty() { &meta.name } else { &meta.generate_name };
+
         let detail = match detail {
             Detail::NewPod(volume) => (*volume).into(),
             Detail::Update(id) => format!("{}@{}", id.uid, id.version),
@@ -41,6 +41,13 @@ impl Write<'_> {
                 format!("{version} {{{}}}", amounts.join(", "))
             }
         };
-        TicketKey(fingerprint([resource, namespace, user, name.as_str(), if dry_run { "dry" } else { "" }, &detail]))
+        TicketKey(fingerprint([
+            resource,
+            namespace,
+            user,
+            meta.name_or_prefix(),
+            if dry_run { "dry" } else { "" },
+            &detail,
+        ]))
     }
 }

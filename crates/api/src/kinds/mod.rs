@@ -78,6 +78,7 @@ pub const KINDS: &[Row] = &[
         .writing(MANAGE)
         .in_views(OfOneNamespace, "a cluster quota may be missing"),
     Row::new(Kind::NAMESPACE, Cluster, decoders::NAMESPACES)
+        .writing(&["patch"])
         .metadata()
         .for_decisions()
         .in_views(OfTheCluster, "which namespaces are gated or selected is not recomputed"),

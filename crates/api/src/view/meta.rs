@@ -63,6 +63,11 @@ impl Meta {
         (self.uid, self.creation_timestamp, self.deletion_timestamp) = (Uid::default(), Some(now), None);
     }
 
+    /// What all tries of one create have in common.
+    pub fn name_or_prefix(&self) -> &str {
+        if self.generate_name.is_empty() { &self.name } else { &self.generate_name }
+    }
+
     pub fn is_deleting(&self) -> bool {
         self.deletion_timestamp.is_some()
     }

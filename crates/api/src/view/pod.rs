@@ -5,11 +5,13 @@ use super::volumes::{NodeAffinity, Volume};
 use super::{Numbers, Requirements, charged, nullable, volumes};
 use crate::names::{GATE, annotation, kubevirt};
 use crate::proof;
+use crate::proof::fingerprint;
 use crate::proof::{Keyring, Signed};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::time::Duration;
 use tollgate_core::error::FieldError;
+use tollgate_core::ids::Family;
 use tollgate_core::object::claim::{PodVolumes, Task, Worker};
 use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing, Unstated};
 use tollgate_core::object::scopes::Scopes;
@@ -18,6 +20,9 @@ use tollgate_core::price::plain;
 use tollgate_core::price::plain::PodResources;
 use tollgate_core::selector::Labels;
 use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
+
+/// How long before its creation a pod may have got the gate: what a write may take, and some skew between clocks.
+const MARKED_WITHIN: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// How the names begin of the containers that KubeVirt runs beside `compute`.
 const SUPPORT_CONTAINERS: [&str; 6] =
@@ -390,10 +395,15 @@ impl PodView {
     pub fn facts(&self, keys: &Keyring) -> Pod {
         let (meta, role) = (&self.metadata, self.role(keys));
         let inherited = if let Some(Role::Launcher(launcher)) = &role { launcher.inherited.as_ref() } else { None };
+        let arrival: Option<i64> = meta.annotation(annotation::QUEUED_AT).and_then(|at| at.parse().ok());
+        // The webhook leaves this mark off a pod that it has not gated itself. With no webhook, a restored pod has its old one.
+        let is_marked = arrival.is_some_and(|at| meta.created().since(Time(at / 1000)) < MARKED_WITHIN);
         Pod {
             id: meta.id(),
+            family: Family(fingerprint([meta.name_or_prefix()])[0]),
             created: meta.created(),
-            arrival: meta.annotation(annotation::QUEUED_AT).and_then(|at| at.parse().ok()).unwrap_or(i64::MAX),
+            arrival: arrival.unwrap_or(i64::MAX),
+            brought_gate: self.gate() != Gate::Open && !is_marked,
             priority: self.spec.priority,
             scopes: inherited.map_or_else(|| self.scopes(), |inherited| inherited.scopes.clone()),
             plain: self.resources(&self.status).price(),

@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tollgate_core::Name;
-use tollgate_core::policy::counting::Named;
+use tollgate_core::policy::naming::Named;
 use tollgate_core::settings::Suspension;
 
 /// A validating webhook is a mutating one with no `reinvocationPolicy`.
@@ -19,6 +19,8 @@ pub const DOMAIN: &str = ".tollgate.dev";
 /// These start the name of a webhook that selects namespaces by name, for claims and for pods.
 pub const NAMED: &str = "named-";
 pub const COUNTED: &str = "counted-";
+/// And this of one that selects them by a label of ours.
+pub const LABELLED: &str = "labelled-";
 const NOT_SUSPENDED: &str = "not-suspended";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +50,10 @@ impl Configuration {
             tests.flat_map(|test| test.values.iter().flatten()).map(Name::from).collect()
         };
         Named { claims: selected_by(NAMED), pods: selected_by(COUNTED) }
+    }
+
+    pub fn reads_labels(&self) -> bool {
+        self.webhooks.iter().any(|hook| hook.name.starts_with(LABELLED))
     }
 
     /// Where it has been opened by [`Configuration::open`].

@@ -6,7 +6,7 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use std::collections::{BTreeMap, BTreeSet};
 use tollgate_core::Name;
-use tollgate_core::policy::counting::Named;
+use tollgate_core::policy::naming::Named;
 use tollgate_core::selector::is_namespace;
 
 const CLAIMS_KEY: &str = "namespaces";

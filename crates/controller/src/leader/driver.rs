@@ -9,11 +9,14 @@ use crate::sidecars::Sidecars;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use std::collections::HashSet;
 use std::time::Duration;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tollgate_api::kind::Kind;
 use tollgate_api::view::meta::Head;
 use tollgate_core::Name;
+use tollgate_core::Uid;
 use tollgate_core::action::{Action, CatchUp, Outcome};
 use tollgate_core::event::Event;
 use tollgate_kube::Cluster;
@@ -21,8 +24,6 @@ use tollgate_kube::watches::Watches;
 
 /// The engine's timers are no finer than this.
 const TICK: Duration = Duration::from_millis(100);
-/// The most writes to pods at once. Each takes a connection.
-const WRITERS: usize = 16;
 
 pub struct Driver {
     pub cluster: &'static Cluster,
@@ -38,7 +39,7 @@ pub struct Driver {
 impl Driver {
     /// It never ends.
     pub async fn run(&self, journal_wanted: &Notify) {
-        let writers = Semaphore::new(WRITERS);
+        let noting = Mutex::default();
         let mut under_way = FuturesUnordered::new();
         let mut tick = tokio::time::interval(TICK);
         tick.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -54,7 +55,7 @@ impl Driver {
                 actions
             };
             self.sidecars.wake();
-            under_way.extend(actions.into_iter().filter_map(|action| self.start(action, &writers)));
+            under_way.extend(actions.into_iter().filter_map(|action| self.start(action, &noting)));
             tokio::select! {
                 Some(()) = under_way.next() => {}
                 () = self.engine.changed() => tokio::task::yield_now().await,
@@ -64,11 +65,17 @@ impl Driver {
     }
 
     /// Returns what is left to do, for an action that calls the API server.
-    fn start<'a>(&'a self, action: Action, writers: &'a Semaphore) -> Option<BoxFuture<'a, ()>> {
+    fn start<'a>(&'a self, action: Action, noting: &'a Mutex<HashSet<(Uid, bool)>>) -> Option<BoxFuture<'a, ()>> {
         let writer = &self.writer;
         match action {
-            Action::Ungate(ungating) => return Some(in_turn(writers, writer.ungate(ungating))),
-            Action::DeferGrowth(vmi, lacking) => return Some(in_turn(writers, writer.defer_growth(vmi, lacking))),
+            Action::Ungate(ungating) => return Some(writer.ungate(ungating).boxed()),
+            Action::Rehearse(pod) => return Some(writer.rehearse(pod).boxed()),
+            // It is asked for again and again, and must not pile up where such writes hang.
+            Action::DeferGrowth(vmi, lacking) => {
+                let note = (vmi.uid, lacking.is_some());
+                let done = move |()| _ = noting.lock().remove(&note);
+                return noting.lock().insert(note).then(|| writer.defer_growth(vmi, lacking).map(done).boxed());
+            }
             Action::Fence(pod) => return Some(writer.fence(pod).boxed()),
             Action::MarkWaived(pod) => return Some(writer.mark_waived(pod).boxed()),
             Action::CatchUp(wanted) => return Some(self.catch_up(wanted).boxed()),
@@ -97,11 +104,4 @@ impl Driver {
         let live = self.cluster.get::<Head>(&Kind::NAMESPACE.path("", &name)).await;
         self.engine.report(Outcome::NamespaceRead(name, live.ok().map(|head| head.metadata.into_namespace())));
     }
-}
-
-fn in_turn<'a>(writers: &'a Semaphore, write: impl Future<Output = ()> + Send + 'a) -> BoxFuture<'a, ()> {
-    Box::pin(async move {
-        let _turn = writers.acquire().await;
-        write.await;
-    })
 }

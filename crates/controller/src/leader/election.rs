@@ -76,6 +76,9 @@ impl Candidacy {
             // Taking the Lease leaves its journal as it is, so that it is not lost if this replica dies next.
             let (before, terms) = (contender.observed().version, contender.terms());
             let transition = contender.carry_out(step, Some((annotation::ADDRESS, address.to_string()))).await;
+            if contender.take_went_back() {
+                self.watches.start_over();
+            }
             if let Some(Transition::Won { written }) = transition {
                 self.peer.set_leader(None, false);
                 return written;

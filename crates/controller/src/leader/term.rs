@@ -20,6 +20,7 @@ use tollgate_core::Time;
 use tollgate_core::action::Outcome;
 use tollgate_core::election::{Step, Transition, Wish};
 use tollgate_core::engine::Engine;
+use tollgate_core::event::Event;
 use tollgate_core::ids::Revision;
 use tollgate_core::price::calculators::Calculators;
 use tollgate_core::schedule::journal::Journal;
@@ -156,6 +157,10 @@ impl Term {
                 Step::Take | Step::Renew | Step::Resign => self.engine.lock().draft_journal(),
             };
             let transition = contender.carry_out(step, journal.map(|draft| (JOURNAL, journal::encode(draft)))).await;
+            if contender.take_went_back() {
+                self.watches.start_over();
+                self.engine.apply(Event::WatchesCurrent(false));
+            }
             self.leadership.note_step(transition == Some(Transition::Renewed), contender.failure());
             match transition {
                 Some(Transition::Renewed) => {

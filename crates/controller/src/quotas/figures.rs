@@ -22,6 +22,7 @@ pub struct Figures<'a> {
     ours: &'a StoredQuota,
     hard: ResourceList,
     total: Vec<Sum>,
+    reserved: Vec<Amount>,
     /// Each namespace, whether it is gated, and its sums.
     pub namespaces: Vec<(Name, bool, Vec<Sum>)>,
     delegated: Vec<&'a Limit>,
@@ -42,13 +43,19 @@ impl<'a> Figures<'a> {
     /// `None` while the engine and the store hold different versions of the quota.
     pub fn take(policy: &Policy, quotas: &Quotas, ours: &'a StoredQuota) -> Option<Self> {
         let view = &ours.view;
-        let (total, namespaces, delegated, managed) = policy.with_setup(|engine, setup| {
+        let (total, reserved, namespaces, delegated, managed) = policy.with_setup(|engine, setup| {
             let usage = engine.usage(ours.key()).filter(|usage| usage.quota == view.quota)?;
             let namespaces =
                 usage.namespaces.iter().map(|(name, sums)| (name.clone(), engine.limits.is_gated(name), sums.clone()));
             let counting = engine.counting(setup);
             let managed = counting.managed(ours.key()).map(|native| native.quota.key.clone());
-            Some((usage.total.clone(), namespaces.collect(), counting.delegated(&view.quota), managed))
+            Some((
+                usage.total.clone(),
+                engine.reserved(usage),
+                namespaces.collect(),
+                counting.delegated(&view.quota),
+                managed,
+            ))
         })?;
         Some(Self {
             ours,
@@ -61,6 +68,7 @@ impl<'a> Figures<'a> {
                 .map(|(name, written)| (name.clone(), canonical(written)))
                 .collect(),
             total,
+            reserved,
             namespaces,
             delegated,
             native: managed.and_then(|key| quotas.get(&key)),
@@ -100,22 +108,21 @@ impl<'a> Figures<'a> {
         (total, summary.join(", "))
     }
 
+    /// A figure for each limit that the ledger counts, unless it is zero.
+    fn besides(&self, amounts: impl Iterator<Item = Amount>) -> Option<ResourceList> {
+        let limits = self.ours.view.quota.limits.iter().zip(amounts);
+        let shown = limits.filter(|(limit, amount)| !amount.is_zero() && !self.delegated.contains(limit));
+        let list =
+            shown.map(|(limit, amount)| (limit.name.to_string(), QuantityText::Text(limit.resource.show(amount))));
+        Some(list.collect::<ResourceList>()).filter(|list| !list.is_empty())
+    }
+
     pub fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
         let (total, summary) = self.total();
-        let waived = self
-            .ours
-            .view
-            .quota
-            .limits
-            .iter()
-            .zip(&self.total)
-            .filter(|(limit, sum)| !sum.waived.is_zero() && !self.delegated.contains(limit));
-        let waived: ResourceList = waived
-            .map(|(limit, sum)| (limit.name.to_string(), QuantityText::Text(limit.resource.show(sum.waived))))
-            .collect();
         let report = Report {
             summary: Some(summary),
-            waived: (!waived.is_empty()).then_some(waived),
+            waived: self.besides(self.total.iter().map(|sum| sum.waived)),
+            reserved: self.besides(self.reserved.iter().copied()),
             conditions: Some(conditions(findings).map(|(topic, failure)| self.condition(topic, failure)).collect()),
         };
         let (namespaces, trimmed) =
@@ -133,7 +140,8 @@ impl<'a> Figures<'a> {
         let busy = parts.len();
         parts.truncate(room);
         let listed = if busy > room { format!("the first {room} of the {busy}") } else { format!("the {busy}") };
-        (Some(parts), Some(format!("{selected} namespaces are selected; only {listed} that use something are listed")))
+        // With the number of all of them in it, each new namespace would have this whole list written again.
+        (Some(parts), Some(format!("of the selected namespaces, only {listed} that use something are listed")))
     }
 
     fn condition(&self, topic: Topic, failure: Option<Finding>) -> Condition {

@@ -63,6 +63,10 @@ impl Quotas {
 
     pub fn set(&self, stored: Arc<StoredQuota>) {
         let key = stored.key().clone();
+        if self.get(&key).is_some_and(|before| before.view.meta.version() > stored.view.meta.version()) {
+            // etcd has been restored, and has no change of ours under way.
+            self.store.lock().overwritten.remove(&stored.view.meta.uid);
+        }
         self.tell_engine(&stored);
         let before = self.store.lock().quotas.insert(key.clone(), stored.clone());
         if !is_ours(&key) {

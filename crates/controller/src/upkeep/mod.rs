@@ -2,5 +2,6 @@
 
 pub mod alarms;
 pub mod checks;
+pub mod labels;
 pub mod renewal;
 pub mod repair;

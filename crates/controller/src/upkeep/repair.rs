@@ -2,6 +2,7 @@
 //! operator which namespaces to name. Either way it says in the `AAQ`'s status who is trusted.
 
 use super::checks::Checks;
+use super::labels::Labeller;
 use crate::credentials::Credentials;
 use crate::policy::Policy;
 use crate::registration::Registration;
@@ -15,9 +16,10 @@ use std::time::Duration;
 use tollgate_api::crd::aaq::TrustedUsers;
 use tollgate_api::kind::Kind;
 use tollgate_api::names::NAMED_CONFIG_MAP;
+use tollgate_api::names::VALIDATING_WEBHOOKS;
 use tollgate_api::webhooks::configuration::{WantedWebhooks, WebhookInputs};
 use tollgate_api::webhooks::named;
-use tollgate_core::policy::counting::Named;
+use tollgate_core::policy::naming::Named;
 use tollgate_kube::access::Site;
 use tollgate_kube::backoff::Backoff;
 use tollgate_kube::installer::Installer;
@@ -31,6 +33,7 @@ pub struct Repair {
     pub registration: &'static Registration,
     pub policy: &'static Policy,
     pub checks: &'static Checks,
+    pub labeller: Labeller,
 }
 
 struct ForgetsRequests(&'static Registration);
@@ -45,6 +48,10 @@ impl Repair {
     /// It never ends.
     pub async fn keep(&self) {
         let _term = ForgetsRequests(self.registration);
+        tokio::join!(self.labeller.run(), self.keep_installation());
+    }
+
+    async fn keep_installation(&self) {
         let mut backoff = Backoff::up_to(Duration::from_secs(10));
         loop {
             let outcome = match self.installer {
@@ -67,17 +74,20 @@ impl Repair {
 
     /// Whether the API server calls a replica that works. If another leads, it registers a URL of its own.
     pub fn is_registered(&self, another_leads: bool) -> bool {
+        let listed = self.registration.get(VALIDATING_WEBHOOKS).map(|live| live.named()).unwrap_or_default();
         let is_in_place = |wanted: &WantedWebhooks| {
             let live = self.registration.get(wanted.name);
             wanted.is_met(live.as_ref()) || (another_leads && live.is_some())
         };
-        self.installer.is_none_or(|installer| {
-            self.wanted(installer, &self.wanted_names()).is_some_and(|all| all.iter().all(is_in_place))
-        })
+        self.installer
+            .is_none_or(|installer| self.wanted(installer, &listed).is_some_and(|all| all.iter().all(is_in_place)))
     }
 
-    fn wanted_names(&self) -> Named {
-        self.policy.counting(|counting| counting.wanted_names())
+    /// Returns the namespaces to list, and has the others labelled.
+    fn request_names(&self) -> Named {
+        let (listed, relabelled) = self.registration.request(&self.policy.counting(|counting| counting.wanted_names()));
+        relabelled.into_iter().for_each(|name| self.labeller.namespaces.add(name, Duration::ZERO));
+        listed
     }
 
     /// `None` until the `AAQ` has been seen, and once whoever is removing Tollgate has deleted them.
@@ -94,7 +104,7 @@ impl Repair {
     }
 
     async fn repair(&self, installer: &dyn Installer) -> Result<()> {
-        for wanted in self.wanted(installer, &self.registration.request(&self.wanted_names())).into_iter().flatten() {
+        for wanted in self.wanted(installer, &self.request_names()).into_iter().flatten() {
             installer.register(self.site, &wanted, self.registration.get(wanted.name).as_ref()).await?;
         }
         if self.checks.definitions.swap(false, Ordering::Relaxed) {
@@ -106,7 +116,7 @@ impl Repair {
     async fn publish_names(&self) -> Result<(), ApiError> {
         let (cluster, path) = (&self.site.cluster, Kind::CONFIG_MAP.path(&self.site.namespace, NAMED_CONFIG_MAP));
         let live: ConfigMap = cluster.get(&path).await?;
-        let wanted = self.registration.request(&self.wanted_names());
+        let wanted = self.request_names();
         if named::read(&live) == wanted {
             return Ok(());
         }

@@ -59,18 +59,34 @@ pub struct WebhookServer {
 }
 
 /// One permit for each byte of a request that may be held.
-pub struct Memory(Semaphore);
+pub struct Memory {
+    shared: Semaphore,
+    /// For the API servers and the other replicas, when strangers have taken all of the rest.
+    trusted: Semaphore,
+}
 
 impl Default for Memory {
     fn default() -> Self {
-        Self(Semaphore::new(MAX_HELD))
+        Self { shared: Semaphore::new(MAX_HELD), trusted: Semaphore::new(MAX_BODY) }
+    }
+}
+
+impl Memory {
+    fn take(&self, bytes: usize, is_ordinary: bool, is_trusted: impl Fn() -> bool) -> Option<SemaphorePermit<'_>> {
+        let shared = self.shared.try_acquire_many(bytes as u32).ok();
+        let shared = shared.filter(|_| is_ordinary || self.shared.available_permits() >= KEPT_FOR_ORDINARY);
+        shared.or_else(|| is_trusted().then(|| self.trusted.try_acquire_many(bytes as u32).ok())?)
     }
 }
 
 type Refusal = (StatusCode, String);
 
 /// Memory is counted as it arrives, so that a caller cannot take it all by announcing large bodies.
-async fn read<'a>(body: &mut Incoming, memory: &'a Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'a>>), Refusal> {
+async fn read<'a>(
+    body: &mut Incoming,
+    memory: &'a Memory,
+    caller: &Connection,
+) -> Result<(Vec<u8>, Vec<SemaphorePermit<'a>>), Refusal> {
     let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {MAX_BODY} bytes"));
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     if announced > MAX_BODY {
@@ -85,11 +101,11 @@ async fn read<'a>(body: &mut Incoming, memory: &'a Semaphore) -> Result<(Vec<u8>
             return Err(too_large());
         }
         let ordinary = announced.max(bytes.len() + data.len()) <= ORDINARY_BODY;
-        let permit = (memory.try_acquire_many(data.len() as u32).ok())
-            .filter(|_| ordinary || memory.available_permits() >= KEPT_FOR_ORDINARY)
+        let permit = memory
+            .take(data.len(), ordinary, || caller.is_from_trusted_address())
             .ok_or_else(|| (StatusCode::TOO_MANY_REQUESTS, "too many requests are under way".into()))?;
-        match held.first_mut() {
-            Some(first) => first.merge(permit),
+        match held.iter_mut().find(|held| std::ptr::eq(held.semaphore(), permit.semaphore())) {
+            Some(same) => same.merge(permit),
             None => held.push(permit),
         }
         bytes.extend_from_slice(&data);
@@ -163,7 +179,7 @@ impl WebhookServer {
         }
         let slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {READ_WITHIN:?}"));
         let mut incoming = request.into_body();
-        let outcome = timeout(READ_WITHIN, read(&mut incoming, &self.memory.0)).await.map_err(slow)?;
+        let outcome = timeout(READ_WITHIN, read(&mut incoming, &self.memory, caller)).await.map_err(slow)?;
         if outcome.is_err() {
             // A caller that is still sending would see a broken pipe in place of the refusal.
             let _ = timeout(DISCARD_WITHIN, async { while let Some(Ok(_)) = incoming.frame().await {} }).await;
@@ -190,5 +206,18 @@ impl WebhookServer {
         };
         self.counters.webhook(route.name(), started.elapsed());
         Ok(respond(StatusCode::OK, "application/json", json))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strangers_whose_bodies_stall_leave_room_for_the_api_server() {
+        let memory = Memory::default();
+        let stalled: Vec<_> = std::iter::from_fn(|| memory.take(ORDINARY_BODY, true, || false)).collect();
+        assert_eq!(stalled.len(), MAX_HELD / ORDINARY_BODY);
+        assert!(memory.take(3 << 20, false, || true).is_some());
     }
 }

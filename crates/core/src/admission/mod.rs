@@ -1,8 +1,10 @@
 //! Decides on one webhook call: let the write in at once, send it to the gate, or refuse it.
 
 pub mod request;
+mod shares;
 pub(crate) mod ticket;
 
+use self::shares::MAX_RESERVATIONS_OF_NAMESPACE;
 use crate::action::Pending;
 use crate::ids::{ReservationId, Revision, TicketKey};
 use crate::limits::Limits;
@@ -14,7 +16,6 @@ use crate::price::offer::{NoOffer, Offer};
 use crate::price::prices::{Context, Prices};
 use crate::price::waivers::Candidate;
 use crate::schedule::Scheduler;
-use crate::schedule::allowances::{SIZE_FOR_PODS_THAT_CAN_WAIT, SIZE_LIMIT};
 use crate::schedule::reservations::{Purpose, Wanted};
 use crate::volumes::chain::Unearned;
 use crate::volumes::checks::Fault;
@@ -22,11 +23,7 @@ use crate::volumes::index::Volumes;
 use crate::volumes::settings::HostPath;
 use crate::{Name, Now, Resource};
 use request::{Answer, Call, Decision, Object, Request, RetryCause};
-use std::time::Duration;
 use ticket::{Ticket, Tickets};
-
-/// How long a hold outlives a call that may, but need not, have replaced it.
-const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
 
 /// What a decision reads and changes, lent out for one call.
 pub(crate) struct Admission<'a> {
@@ -80,14 +77,17 @@ impl Admission<'_> {
         }
     }
 
-    fn make_reservation(
+    fn make_reservation(&mut self, wanted: Wanted) -> (ReservationId, Option<Revision>) {
+        self.scheduler.reserve(wanted, self.limits, self.now)
+    }
+
+    fn reserve_write(
         &mut self,
-        namespace: &Name,
-        account: Option<Account>,
-        charge: Charge,
-        purpose: Purpose,
+        request: &Request,
+        (namespace, account, charge): (Name, Account, Charge),
     ) -> (ReservationId, Option<Revision>) {
-        self.scheduler.reserve(Wanted { namespace: namespace.clone(), account, charge, purpose }, self.limits, self.now)
+        let (family, purpose) = (request.object.family(), request.object.purpose());
+        self.make_reservation(Wanted { namespace, account: Some(account), family, charge, purpose })
     }
 
     fn withdraw(&mut self, id: ReservationId) {
@@ -99,21 +99,20 @@ impl Admission<'_> {
         ticket.and_then(|ticket| ticket.hold).into_iter().for_each(|hold| self.withdraw(hold));
     }
 
-    fn check_able(&self, journal_size: usize) -> Result<(), RetryCause> {
+    fn check_able(&self, namespace: &Name) -> Result<(), RetryCause> {
         if !self.scheduler.is_spending() || !self.scheduler.is_leading(self.now) {
             Err(RetryCause::NoLeader)
-        } else if self.scheduler.reservations().journal_size() > journal_size {
+        } else if self.scheduler.reservations().count_in(namespace) >= MAX_RESERVATIONS_OF_NAMESPACE {
             Err(RetryCause::Busy)
         } else {
             Ok(())
         }
     }
 
-    fn issue_ticket(&mut self, key: TicketKey, hold: Option<ReservationId>, content: u64) {
-        self.tickets.issue(
-            key,
-            Ticket { hold, content, superseded: false, until: self.now.steady + self.scheduler.timing().write() },
-        );
+    fn issue_ticket(&mut self, request: &Request, hold: Option<ReservationId>, content: u64) {
+        let (namespace, until) =
+            (request.object.id().namespace.clone(), self.now.steady + self.scheduler.timing().write());
+        self.tickets.issue(request.ticket, Ticket { namespace, hold, content, superseded: false, until });
     }
 
     fn has_line(&self, namespace: &str, charge: &Charge) -> bool {
@@ -125,24 +124,27 @@ impl Admission<'_> {
             if unique {
                 self.withdraw(earlier);
             } else {
-                self.scheduler.shorten_hold(earlier, self.now.steady + SUPERSEDED_HOLD);
+                self.scheduler.shorten_hold(earlier, self.now.steady);
             }
         }
         if unique {
             self.tickets.discard(request.ticket, |ticket| ticket.superseded);
         }
-        self.check_able(SIZE_FOR_PODS_THAT_CAN_WAIT)?;
+        let namespace = &pod.id.namespace;
+        self.check_able(namespace)?;
         let charge = Charge {
             scopes: pod.scopes.clone(),
             usage: self.prices().calculated().offered(pod, pod.plain.clone()).ok_or(RetryCause::Unpriced)?,
         };
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
+        let wish = (namespace, account.as_ref(), &charge);
         let clear = pod.role.is_none()
             && self.scheduler.is_prompt(self.now)
             && pod.gate == Gate::Open
             && self.limits.is_gated(&pod.id.namespace)
             && self.limits.omission(pod).is_none()
-            && !self.tickets.is_full()
+            && !self.tickets.is_full(namespace)
+            && !self.is_retry(wish, pod.family)
             && !self.has_line(&pod.id.namespace, &charge)
             && !self.prices().calculated().must_await_others(pod)
             && !self.prices().volume_faults(pod).iter().any(|fault| fault.holds(self.volumes.policy.host_path))
@@ -150,17 +152,22 @@ impl Admission<'_> {
         if !clear {
             return Ok(Answer::Gate.into());
         }
-        let hold = (!request.dry_run).then(|| self.make_reservation(&pod.id.namespace, account, charge, Purpose::Hold));
-        self.issue_ticket(request.ticket, hold.map(|(id, _)| id), content);
+        if !request.dry_run && self.is_beyond_share(wish, pod.family) {
+            return Ok(Answer::Retry(RetryCause::Yielding).into());
+        }
+        let wanted =
+            Wanted { namespace: namespace.clone(), account, family: pod.family, charge, purpose: Purpose::Hold };
+        let hold = (!request.dry_run).then(|| self.make_reservation(wanted));
+        self.issue_ticket(request, hold.map(|(id, _)| id), content);
         Ok(hold.map_or(Answer::Admit.into(), |hold| admitted(request, hold)))
     }
 
     fn announce(&mut self, request: &Request) -> Result<Decision, RetryCause> {
-        self.check_able(SIZE_LIMIT)?;
-        if self.tickets.is_full() {
+        let namespace = &request.object.id().namespace;
+        self.check_able(namespace)?;
+        if self.tickets.is_full(namespace) {
             return Err(RetryCause::Busy);
         }
-        let namespace = &request.object.id().namespace;
         // A pod's webhook is called only in a gated namespace. If it looks otherwise, its quotas may too.
         // The exception is one whose `count/pods` is on its way back to the managed quota.
         let may_be_ungated = matches!(request.call, Call::Insist) && self.limits.counts_pods(namespace);
@@ -193,7 +200,7 @@ impl Admission<'_> {
         {
             return Err(RetryCause::Unseen);
         }
-        self.issue_ticket(request.ticket, None, 0);
+        self.issue_ticket(request, None, 0);
         Ok(Answer::Admit.into())
     }
 
@@ -216,16 +223,18 @@ impl Admission<'_> {
             (same_account && enough).then(|| hold.charge.usage == usage)
         };
         let rank = |ticket: &Ticket| (std::cmp::Reverse(suffices(ticket)), ticket.superseded);
-        let ticket = self.tickets.redeem(request.ticket, rank).ok_or(RetryCause::NoTicket)?;
+        let mut ticket = self.tickets.redeem(request.ticket, rank).ok_or(RetryCause::NoTicket)?;
         let is_held = suffices(&ticket).is_some();
 
         // The API server tries another name when a generated one is taken, and makes only the second call again.
         // Once is enough for that, and more would let one ticket buy any number of reservations.
         if generated_name && !ticket.superseded && self.limits.ledger().is_taken(&id.namespace, account) {
-            self.tickets.issue(request.ticket, Ticket { hold: None, superseded: true, ..ticket.clone() });
+            ticket.superseded = true;
+            self.tickets.issue(request.ticket, Ticket { hold: None, ..ticket.clone() });
         }
         if let Some(hold) = ticket.hold {
             self.withdraw(hold);
+            self.scheduler.overtake((&id.namespace, request.object.family()), Some(hold), self.now.steady);
         }
         let count = Charge { scopes: scopes.clone(), usage: offer.charge.usage.excess_over(&usage) };
         if let Some(short) = self.limits.ledger().shortfall(&id.namespace, Some(account), &count) {
@@ -235,7 +244,7 @@ impl Admission<'_> {
             // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
             return Ok(admitted(
                 request,
-                self.make_reservation(&id.namespace, Some(offer.account), offer.charge, request.object.purpose()),
+                self.reserve_write(request, (id.namespace.clone(), offer.account, offer.charge)),
             ));
         }
         if can_wait && request.dry_run {
@@ -247,14 +256,14 @@ impl Admission<'_> {
         {
             return Ok(Answer::Forbidden(fault.to_string()).into());
         }
-        match self.reserve(request, offer)? {
+        match self.reserve(request, ticket, offer)? {
             Decision { answer: Answer::Exceeded(_), .. } if can_wait => Err(RetryCause::Outgrown),
             decision => Ok(decision),
         }
     }
 
     fn update(&mut self, request: &Request) -> Result<Decision, RetryCause> {
-        self.tickets.redeem(request.ticket, |_| ()).ok_or(RetryCause::NoTicket)?;
+        let ticket = self.tickets.redeem(request.ticket, |_| ()).ok_or(RetryCause::NoTicket)?;
         let id = request.object.id();
         let seen =
             self.prices().pods.get(id.uid).map(|pod| &pod.id).or(self.volumes.claim(id.uid).map(|claim| &claim.id));
@@ -263,7 +272,7 @@ impl Admission<'_> {
             // Such a write cannot land. The API server will ask again with the object as it is now.
             return Ok(Answer::Admit.into());
         }
-        self.reserve(request, self.offer(&request.object)?)
+        self.reserve(request, ticket, self.offer(&request.object)?)
     }
 
     /// Room that only a former leader's reservations take is not known to be lacking.
@@ -281,12 +290,21 @@ impl Admission<'_> {
         if self.scheduler.reservations().has_inherited_in(selects) && fits_what_exists() {
             return Err(RetryCause::HeldBack);
         }
-        Ok(Answer::Exceeded(short.to_string()).into())
+        Ok(Answer::Exceeded(format!("{short}{}", short.reserved_note())).into())
     }
 
     /// Decides at once. It may use the last of a quota, and passes the queue.
-    fn reserve(&mut self, request: &Request, offer: Offer) -> Result<Decision, RetryCause> {
-        self.check_able(SIZE_LIMIT)?;
+    fn reserve(&mut self, request: &Request, ticket: Ticket, offer: Offer) -> Result<Decision, RetryCause> {
+        let decided = self.try_reserve(request, offer);
+        // It is asked again after these.
+        if matches!(decided, Err(RetryCause::Yielding | RetryCause::NoLeader)) {
+            self.tickets.issue(request.ticket, Ticket { hold: None, ..ticket });
+        }
+        decided
+    }
+
+    fn try_reserve(&mut self, request: &Request, offer: Offer) -> Result<Decision, RetryCause> {
+        self.check_able(&request.object.id().namespace)?;
         if matches!(&request.object, Object::Pod(pod) if self.prices().calculated().blocker(pod).is_some()) {
             return Err(RetryCause::Unpriced);
         }
@@ -301,20 +319,17 @@ impl Admission<'_> {
                 None => {}
             }
         }
-        // Otherwise writes that keep failing could take each piece of room as the last one's is freed.
-        if matches!(request.object, Object::Pod(_) | Object::Vmi(_))
-            && self.scheduler.reservations().keep_failing_in(namespace, self.now.steady)
-            && charges.first().is_some_and(|(.., charge)| self.has_line(namespace, charge))
-        {
-            return Err(RetryCause::Yielding);
-        }
         if request.dry_run {
             return Ok(Answer::Admit.into());
         }
-        let reservation = |(namespace, account, charge)| {
-            self.make_reservation(&namespace, Some(account), charge, request.object.purpose())
-        };
-        let reservations: Vec<_> = charges.into_iter().map(reservation).collect();
+        let passes_line = matches!(request.object, Object::Pod(_) | Object::Vmi(_));
+        if charges
+            .iter()
+            .any(|(namespace, account, charge)| self.must_yield((namespace, Some(account), charge), passes_line))
+        {
+            return Err(RetryCause::Yielding);
+        }
+        let reservations: Vec<_> = charges.into_iter().map(|charge| self.reserve_write(request, charge)).collect();
         let Some((own, _)) = reservations.first() else { return Ok(Answer::Admit.into()) };
         if let Some(candidate) = candidate.filter(Candidate::is_free) {
             self.pricing.reserved(*own, request.object.id().uid, candidate);

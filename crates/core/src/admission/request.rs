@@ -1,6 +1,7 @@
 //! One webhook call, and the answer to it.
 
 use crate::action::{ActionKind, Pending};
+use crate::ids::Family;
 use crate::ids::{ObjectRef, TicketKey};
 use crate::object::claim::Claim;
 use crate::object::pod::Pod;
@@ -33,6 +34,10 @@ impl Object {
             Self::Claim(claim) => &claim.id,
             Self::Vmi(growth) => &growth.id,
         }
+    }
+
+    pub(super) fn family(&self) -> Family {
+        if let Self::Pod(pod) = self { pod.family } else { Family::default() }
     }
 
     pub(super) fn purpose(&self) -> Purpose {
@@ -85,11 +90,12 @@ pub enum RetryCause {
     NoTicket,
     #[error("Tollgate has not yet seen an object that this request depends on")]
     Unseen,
-    #[error("too many requests are under way")]
+    #[error("too many requests are under way in this namespace")]
     Busy,
     #[error("room that a former leader may have reserved is held back for a few more seconds")]
     HeldBack,
-    #[error("earlier writes in this namespace have failed while other pods wait")]
+    /// It often passes within a moment, so the leader asks itself again before it gives this answer.
+    #[error("room is still reserved for earlier writes in this namespace, and others need their share")]
     Yielding,
     #[error("the pod grew after room had been kept for it, and no longer fits without waiting")]
     Outgrown,

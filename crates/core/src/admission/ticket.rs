@@ -3,16 +3,21 @@
 //! The mutating call is known to come from the API server, and leaves a ticket. The validating
 //! call sees the final object but could come from anyone, so it gets nothing without one.
 
+use crate::Name;
 use crate::Time;
 use crate::ids::{ReservationId, TicketKey};
 use smallvec::SmallVec;
 use std::collections::HashMap;
 
-/// The most requests that may be between their two calls. Past it, pods take the gate.
-pub const MAX_TICKETS: usize = 20_000;
+/// The most requests of one namespace that may be between their two calls.
+const MAX_OF_NAMESPACE: usize = 2000;
+/// Once there are this many in all, each namespace has only a few places.
+const MAX_SHARED: usize = 20_000;
+const FEW: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Ticket {
+    pub namespace: Name,
     /// Room held for the request, so that the second call need not refuse it.
     pub hold: Option<ReservationId>,
     /// A digest of the object as the first call saw it.
@@ -26,11 +31,13 @@ pub struct Ticket {
 pub struct Tickets {
     by_key: HashMap<TicketKey, SmallVec<[Ticket; 1]>>,
     count: usize,
+    by_namespace: HashMap<Name, usize>,
 }
 
 impl Tickets {
-    pub fn is_full(&self) -> bool {
-        self.count >= MAX_TICKETS
+    pub fn is_full(&self, namespace: &str) -> bool {
+        let most = if self.count < MAX_SHARED { MAX_OF_NAMESPACE } else { FEW };
+        self.by_namespace.get(namespace).is_some_and(|own| *own >= most)
     }
 
     /// Whether a request that holds no room is between its calls, and its ticket lasts beyond this time.
@@ -40,6 +47,7 @@ impl Tickets {
 
     pub fn issue(&mut self, key: TicketKey, ticket: Ticket) {
         self.count += 1;
+        *self.by_namespace.entry(ticket.namespace.clone()).or_default() += 1;
         self.by_key.entry(key).or_default().push(ticket);
     }
 
@@ -67,6 +75,7 @@ impl Tickets {
             self.by_key.remove(&key);
         }
         self.count -= 1;
+        self.by_namespace.get_mut(&ticket.namespace).into_iter().for_each(|own| *own -= 1);
         Some(ticket)
     }
 
@@ -75,6 +84,10 @@ impl Tickets {
             tickets.retain(|ticket| ticket.until > now);
             !tickets.is_empty()
         });
-        self.count = self.by_key.values().map(SmallVec::len).sum();
+        self.by_namespace.clear();
+        for ticket in self.by_key.values().flatten() {
+            *self.by_namespace.entry(ticket.namespace.clone()).or_default() += 1;
+        }
+        self.count = self.by_namespace.values().sum();
     }
 }

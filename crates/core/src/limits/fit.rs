@@ -15,6 +15,8 @@ pub struct Lack {
     pub resource: Resource,
     pub requested: Amount,
     pub used: Amount,
+    /// The part of `used` that is reserved for writes which have not arrived.
+    pub reserved: Amount,
     pub hard: Amount,
 }
 
@@ -33,13 +35,15 @@ pub struct Shortfall {
 }
 
 impl Shortfall {
-    /// From what is requested and what is used under each limit in turn. `None` if the request fits.
-    fn of(quota: &Quota, amounts: impl Iterator<Item = (Amount, Amount)>) -> Option<Self> {
-        let lacks =
-            quota.limits.iter().zip(amounts).filter_map(|(Limit { name, resource, hard }, (requested, used))| {
-                let lack = || Lack { name: name.clone(), resource: resource.clone(), requested, used, hard: *hard };
+    /// From what is requested, used and reserved under each limit in turn. `None` if the request fits.
+    fn of(quota: &Quota, amounts: impl Iterator<Item = [Amount; 3]>) -> Option<Self> {
+        let lacks = quota.limits.iter().zip(amounts).filter_map(
+            |(Limit { name, resource, hard }, [requested, used, reserved])| {
+                let lack =
+                    || Lack { name: name.clone(), resource: resource.clone(), requested, used, reserved, hard: *hard };
                 (requested > hard.excess_over(used)).then(lack)
-            });
+            },
+        );
         let lacks: Vec<Lack> = lacks.collect();
         (!lacks.is_empty()).then(|| Self { quota: quota.key.clone(), lacks })
     }
@@ -47,6 +51,19 @@ impl Shortfall {
     /// It would not fit even if the quota were empty.
     pub fn is_hopeless(&self) -> bool {
         self.lacks.iter().any(|lack| lack.requested > lack.hard)
+    }
+
+    /// It would fit if no reservation came true.
+    pub fn is_for_reserved_room(&self) -> bool {
+        self.lacks.iter().all(|lack| lack.fits_beside(lack.used - lack.reserved))
+    }
+
+    /// What to add to a message in that case, since a quota's `status.used` leaves reserved room out.
+    pub(crate) fn reserved_note(&self) -> String {
+        let note = || {
+            format!("; {} of that use is reserved for writes that have not arrived", self.list(|lack| lack.reserved))
+        };
+        self.is_for_reserved_room().then(note).unwrap_or_default()
     }
 
     /// One figure of each limit that is lacking, as `NAME=AMOUNT,NAME=AMOUNT`.
@@ -67,7 +84,10 @@ impl fmt::Display for Shortfall {
 impl Quota {
     /// What `wanted` lacks here, given what is `used` under each limit in turn. For figures that the ledger does not hold.
     pub fn shortfall(&self, wanted: &Usage, used: impl IntoIterator<Item = Amount>) -> Option<Shortfall> {
-        Shortfall::of(self, self.limits.iter().zip(used).map(|(limit, used)| (wanted.get(&limit.resource), used)))
+        Shortfall::of(
+            self,
+            self.limits.iter().zip(used).map(|(limit, used)| [wanted.get(&limit.resource), used, Amount::ZERO]),
+        )
     }
 }
 
@@ -118,7 +138,7 @@ pub(super) fn lacking(
 ) -> Option<Shortfall> {
     let limits = quota.limits.iter().zip(total).zip(cost(held, quota));
     let more = |limit: &Limit, held: Sum| charge.usage.get(&limit.resource).excess_over(spent(&held));
-    Shortfall::of(quota, limits.map(|((limit, sum), held)| (more(limit, held), spent(sum))))
+    Shortfall::of(quota, limits.map(|((limit, sum), held)| [more(limit, held), spent(sum), spent(sum) - sum.used]))
 }
 
 impl Ledger {
@@ -150,6 +170,26 @@ impl Ledger {
     /// Whether it would fit if no reservation came true.
     pub fn fits_what_exists(&self, namespace: &str, account: &Account, charge: &Charge) -> bool {
         self.lacking(namespace, Some(account), charge, |sum| sum.used).next().is_none()
+    }
+
+    /// The quotas in which `charge` would add to what a namespace has reserved, though that is already one of so many
+    /// `parts` of the free room. `open` says what this leader has reserved there, so that a former one's does not count.
+    pub fn shares_used_up(
+        &self,
+        (namespace, account, charge): (&str, Option<&Account>, &Charge),
+        open: impl Fn(&Resource) -> Amount,
+        parts: i64,
+    ) -> impl Iterator<Item = &QuotaUsage> {
+        let held = account.map_or(&[][..], |account| self.charges(namespace, account));
+        self.quotas_for(namespace, charge).map(|(_, usage)| usage).filter(move |usage| {
+            let own = usage.namespaces.get(namespace).into_iter().flatten().zip(cost(held, &usage.quota));
+            usage.quota.limits.iter().zip(usage.room()).zip(own).any(|((Limit { resource, .. }, room), (own, held))| {
+                let reaches = |reserved: Amount| !reserved.is_zero() && reserved.times(parts) >= room;
+                reaches(own.committed - own.used)
+                    && charge.usage.get(resource) > held.committed
+                    && reaches(open(resource))
+            })
+        })
     }
 
     /// `None` if it exceeds a whole limit, and so could never fit.

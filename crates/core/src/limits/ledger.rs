@@ -12,6 +12,9 @@ use crate::{Amount, Name, Resource, Uid, Usage};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+/// No class can have this name.
+const ANY_OTHER_CLASS: Name = Name::new_static("-");
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QuotaId(u64);
 
@@ -160,13 +163,20 @@ impl Ledger {
         })
     }
 
-    /// The part of `charge` that a successor would have to know of.
-    pub fn limited_part(&self, namespace: &str, charge: &Charge) -> Usage {
+    /// The part of `charge` that a successor would have to know of. It has no name in it that a quota does not have.
+    pub fn limited_part(&self, namespace: &str, charge: &Charge) -> Charge {
         let limits = |resource: &Resource| {
             let mut limits = self.quotas_for(namespace, charge).flat_map(|(_, usage)| &usage.quota.limits);
             *resource == Resource::WAIVER || limits.any(|limit| limit.resource == *resource)
         };
-        charge.usage.only(limits)
+        let masked = |class: &Name| {
+            let mut scopes = self.quotas_in(namespace).flat_map(|(_, usage)| &usage.quota.scopes);
+            if scopes.any(|scope| scope.names(class)) { class.clone() } else { ANY_OTHER_CLASS }
+        };
+        let (class, others) =
+            (charge.scopes.class.as_ref().map(masked), charge.scopes.other_classes.iter().map(masked));
+        let other_classes = others.collect::<BTreeSet<_>>().into_iter().collect();
+        Charge { scopes: Scopes { class, other_classes, ..charge.scopes }, usage: charge.usage.only(limits) }
     }
 
     /// Adds a quota that has no namespaces yet. Its key must be free.

@@ -1,5 +1,6 @@
 //! Which objects a quota applies to.
 
+use crate::Name;
 use crate::object::scopes::Scopes;
 use crate::selector::Test;
 
@@ -27,6 +28,12 @@ impl Scope {
             "VolumeAttributesClass" => Self::VolumeAttributesClass(test),
             _ => return None,
         })
+    }
+
+    /// Whether it tells this class from others.
+    pub fn names(&self, class: &Name) -> bool {
+        let (Self::PriorityClass(test) | Self::VolumeAttributesClass(test)) = self else { return false };
+        matches!(test, Test::In(names) | Test::NotIn(names) if names.contains(class))
     }
 
     pub fn matches(&self, scopes: &Scopes) -> bool {

@@ -69,8 +69,9 @@ impl Waits {
 
     fn explain(&mut self, uid: Uid, view: &View<'_>, actions: &mut Vec<Action>) {
         let Some((reason, pod)) = view.reason(uid).zip(view.pod(uid)) else { return };
-        let gist = reason.gist();
-        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&gist);
+        let (gist, is_for_reserved_room) =
+            (reason.gist(), matches!(&reason, Reason::Exceeded(it) if it.is_for_reserved_room()));
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one((&gist, is_for_reserved_room));
         let before = self.told.insert(uid, digest);
         if before == Some(digest) {
             return;

@@ -3,7 +3,7 @@
 use super::claim::{Key, PodVolumes, Worker};
 use super::scopes::Scopes;
 use super::vm::Guest;
-use crate::ids::ObjectRef;
+use crate::ids::{Family, ObjectRef};
 use crate::{Name, Resource, Time, Uid, Usage};
 
 /// The name of our scheduling gate.
@@ -12,6 +12,7 @@ pub const GATE: &str = "ApplicationAwareQuotaGate";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
     pub id: ObjectRef,
+    pub family: Family,
     pub created: Time,
     /// When it was gated, in microseconds. Orders pods within the second that `created` gives.
     pub arrival: i64,
@@ -21,6 +22,8 @@ pub struct Pod {
     pub plain: Usage,
     pub unstated: Unstated,
     pub gate: Gate,
+    /// It was created with our gate already on, as when a backup is restored.
+    pub brought_gate: bool,
     pub life: Life,
     pub role: Option<Box<Role>>,
     pub volumes: Option<Box<PodVolumes>>,

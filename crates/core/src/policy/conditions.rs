@@ -3,9 +3,9 @@
 use super::advice::unchargeable;
 use super::audit::{AuditSummary, Audits};
 use super::bounds::Bounds;
-use super::counting::MAX_NAMED;
 use super::counting::{Counted, Counting};
 use super::counts::Discovery;
+use super::naming::MAX_LISTED;
 use super::overlap::Situation;
 use super::{bounds, overlap};
 use crate::error::FieldError;
@@ -96,7 +96,7 @@ pub struct Inspection<'a> {
 }
 
 fn no_place() -> String {
-    format!("the webhooks select {MAX_NAMED} namespaces by name, and have no place for more")
+    format!("the webhooks list {MAX_LISTED} namespaces, and the leader's log says why it cannot label further ones")
 }
 
 impl<'a> Inspection<'a> {

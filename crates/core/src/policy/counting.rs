@@ -2,11 +2,11 @@
 //!
 //! Limits on claims and on `count/pods` move between the two, with no moment in between. The ledger checks before the
 //! managed quota gives a limit up, so one way there is no gap. The other way, ungating a namespace would stop those calls
-//! at once. So further webhooks select by name the namespaces whose managed quota has given a limit up, and keep each
-//! until native quota has it in force again. A namespace for which those webhooks have no place keeps its limits in the
-//! managed quota.
+//! at once. So further webhooks select the namespaces whose managed quota has given a limit up, and keep each until
+//! native quota has it in force again. [`super::naming`] says how.
 
 use super::advice::unchargeable;
+use super::naming::Named;
 use crate::amount::resource::Meter;
 use crate::limits::Limits;
 use crate::limits::ledger::QuotaUsage;
@@ -16,72 +16,6 @@ use crate::settings::Suspension;
 use crate::volumes::index::Volumes;
 use crate::{Amount, Name, Resource};
 use std::collections::BTreeSet;
-
-/// The most names in all. Each stands twice in a webhook configuration, which must stay well under 1.5 MiB.
-pub const MAX_NAMED: usize = 5000;
-
-/// The namespaces whose claims or new pods reach the webhooks whatever their labels.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Named {
-    pub claims: BTreeSet<Name>,
-    pub pods: BTreeSet<Name>,
-}
-
-impl Named {
-    fn has_room(&self) -> bool {
-        self.claims.len() + self.pods.len() < MAX_NAMED
-    }
-
-    pub fn without(&self, others: &Self) -> Self {
-        Self { claims: &self.claims - &others.claims, pods: &self.pods - &others.pods }
-    }
-
-    /// As many of these as fit. One that is `registered` keeps its place, since the ledger may be counting for it.
-    pub fn fitted(mut self, registered: &Self) -> Self {
-        let mut kept = Self { claims: &self.claims & &registered.claims, pods: &self.pods & &registered.pods };
-        while kept.has_room() {
-            match (self.claims.pop_first(), self.pods.is_empty()) {
-                (Some(name), _) => drop(kept.claims.insert(name)),
-                (None, false) => kept.pods.extend(self.pods.pop_first()),
-                (None, true) => break,
-            }
-        }
-        kept
-    }
-}
-
-/// The names in the webhook configurations, as far as they can be relied on.
-///
-/// A write that takes a name out may land at any time. So once that has been asked for, the name counts as gone, and is
-/// not asked for again until it has been seen to go.
-#[derive(Clone, Debug, Default)]
-pub struct Naming {
-    registered: Named,
-    /// The registered ones that nobody has asked to take out.
-    staying: Named,
-}
-
-impl Naming {
-    pub fn staying(&self) -> &Named {
-        &self.staying
-    }
-
-    pub fn has_room(&self) -> bool {
-        self.registered.has_room()
-    }
-
-    /// Takes what the configurations now have.
-    pub fn observe(&mut self, registered: Named) {
-        self.staying = registered.without(&self.registered.without(&self.staying));
-        self.registered = registered;
-    }
-
-    /// Returns as much of `wanted` as may be written now.
-    pub fn request(&mut self, wanted: &Named) -> Named {
-        self.staying = self.staying.without(&self.staying.without(wanted));
-        wanted.without(&self.registered.without(&self.staying))
-    }
-}
 
 /// Which optional APIs the cluster serves.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,8 +31,8 @@ pub struct Setup<'a> {
     pub served: Served,
     /// Those that the webhook configurations have, and will keep.
     pub named: &'a Named,
-    /// They have a place for one more name.
-    pub has_room: bool,
+    /// Those that they have no place for, and that cannot be labelled either.
+    pub refused: &'a BTreeSet<Name>,
     /// No operator stands between the leader and those configurations.
     pub stands_alone: bool,
     pub suspension: &'a Suspension,
@@ -206,7 +140,7 @@ impl<'a> Counting<'a> {
         let quotas = || ledger.keys().filter_map(|key| ledger.usage_of(key)).map(|usage| &usage.quota);
         let [claims, pods] =
             Counted::ALL.map(|counted| quotas().flat_map(|quota| self.to_name(counted, quota)).collect());
-        Named { claims, pods }.fitted(self.setup.named)
+        Named { claims, pods }
     }
 
     /// Whether a change to this quota has left the webhooks with other names than they should have.
@@ -224,7 +158,8 @@ impl<'a> Counting<'a> {
     pub(super) fn left_out(&self, quota: &Quota) -> BTreeSet<Name> {
         let lacking =
             |counted| self.to_name(counted, quota).into_iter().filter(move |name| !self.is_named(counted, name));
-        Counted::ALL.into_iter().filter(|_| !self.setup.has_room).flat_map(lacking).collect()
+        let counted = Counted::ALL.into_iter().filter(|_| !self.setup.refused.is_empty());
+        counted.flat_map(lacking).filter(|name| self.setup.refused.contains(name)).collect()
     }
 
     fn is_named(&self, counted: Counted, namespace: &str) -> bool {
@@ -257,7 +192,7 @@ impl<'a> Counting<'a> {
         // An operator may be down for a long time, so under one the ledger waits until the namespace is named.
         let about_to_be_named = |namespace: &str| {
             self.setup.stands_alone
-                && self.setup.has_room
+                && !self.setup.refused.contains(namespace)
                 && self.reaches_ledger(counted, namespace)
                 && !counted.limits(quota).any(|limit| self.is_held_natively(quota, limit))
         };
@@ -304,37 +239,5 @@ impl<'a> Counting<'a> {
 
     fn is_held_natively(&self, quota: &Quota, limit: &Limit) -> bool {
         self.managed(&quota.key).is_some_and(|native| native.in_force.contains_key(&limit.name))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_new_namespace_never_takes_the_place_of_a_registered_one() {
-        let many: BTreeSet<Name> = (0..MAX_NAMED).map(|number| format!("team-{number}").into()).collect();
-        let registered = Named { claims: many.clone(), ..Named::default() };
-        let mut wanted = Named { claims: many, pods: ["b".into()].into() };
-        wanted.claims.insert("a".into());
-        assert_eq!(wanted.clone().fitted(&registered), registered);
-
-        wanted.claims.remove("team-7");
-        assert!(wanted.fitted(&registered).claims.contains("a"));
-    }
-
-    #[test]
-    fn a_name_that_is_being_taken_out_counts_again_only_once_it_has_gone_and_come_back() {
-        let (one, none) = (Named { claims: ["a".into()].into(), ..Named::default() }, Named::default());
-        let mut naming = Naming::default();
-        naming.observe(one.clone());
-        assert_eq!((naming.request(&one), naming.staying()), (one.clone(), &one));
-        assert_eq!(naming.request(&none), none);
-        naming.observe(one.clone());
-        assert_eq!((naming.request(&one), naming.staying()), (none.clone(), &none));
-        naming.observe(none.clone());
-        assert_eq!((naming.request(&one), naming.staying()), (one.clone(), &none));
-        naming.observe(one.clone());
-        assert_eq!(naming.staying(), &one);
     }
 }

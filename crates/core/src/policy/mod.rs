@@ -10,5 +10,6 @@ pub mod conditions;
 pub mod counting;
 pub mod counts;
 pub mod edits;
+pub mod naming;
 pub mod overlap;
 pub mod validate;

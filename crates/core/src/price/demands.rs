@@ -15,6 +15,10 @@ use crate::schedule::demand::{Demand, Want, Workload};
 use crate::volumes::fact::Fact;
 use crate::{Uid, Usage};
 use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// A minute, and the second that a creation time is rounded down by.
+const QUOTA_WITHIN: Duration = Duration::from_secs(61);
 
 /// The pricers, lent out for one pricing.
 pub(super) struct Pass<'a> {
@@ -99,9 +103,24 @@ impl Pass<'_> {
         }
     }
 
+    /// A restore may bring the pods that waited before it brings their quota.
+    fn consider_restore(&mut self, uid: Uid, verdict: Verdict) -> Verdict {
+        let Some(pod) = self.pods.get(uid).filter(|pod| pod.brought_gate && !self.pods.is_admitted(pod)) else {
+            return verdict;
+        };
+        let Context { now, limits, .. } = self.context;
+        let left = (pod.created + QUOTA_WITHIN).since(now.wall);
+        if left.is_zero() || limits.quotas_over(&pod.id.namespace).next().is_some() {
+            return verdict;
+        }
+        self.out.reprice_at(now.steady + left, uid);
+        Verdict::Held(Reason::AwaitingQuota)
+    }
+
     /// Takes a pod's own verdict past the other pricers, and makes its demands.
     pub fn conclude(&mut self, uid: Uid, verdict: Verdict, guest: Option<Guest>) {
         let verdict = self.consider_volumes(uid, verdict);
+        let verdict = self.consider_restore(uid, verdict);
         let (Some(pod), prices) = (self.pods.get(uid), self.read()) else { return };
         let (id, limits) = (&pod.id, self.context.limits);
         let (usage, held) = match prices.calculated().amend(pod, verdict) {

@@ -73,8 +73,7 @@ impl Pods {
         let version = pod.id.version;
         let record =
             self.0.entry(pod.id.uid).or_insert_with(|| Box::new(Record { first_seen: version, ..Record::default() }));
-        let known = record.pod.id.version;
-        if version < known || (version == known && record.release != Release::NotBegun) {
+        if version == record.pod.id.version && record.release != Release::NotBegun {
             return None;
         }
         pod.remember(&record.pod);

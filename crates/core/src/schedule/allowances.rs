@@ -4,7 +4,9 @@
 //! are confirmed. So a stream of pods costs a write of the Lease now and then, not one each.
 
 use super::journal::Allowance;
+use super::journal::{MAX_SIZE, size_of};
 use super::queue::Queue;
+use crate::Resource;
 use crate::election::timing::{SPARE_LIFETIME, Timing};
 use crate::ids::Revision;
 use crate::limits::ledger::{Charge, Ledger};
@@ -18,10 +20,8 @@ const SPARE_PODS: i64 = 32;
 /// A namespace that has admitted nothing for this long has no spare room.
 const SPARE_IDLE: Duration = Duration::from_secs(30);
 
-/// Estimated bytes of journal. Annotations may total 256 KiB, and ungatings need their part.
-const SIZE_WITHOUT_SPARE: usize = 48 << 10;
-pub const SIZE_FOR_PODS_THAT_CAN_WAIT: usize = 80 << 10;
-pub const SIZE_LIMIT: usize = 112 << 10;
+/// Estimated bytes of journal, beyond which no further allowance gets spare room.
+const SIZE_WITHOUT_SPARE: usize = MAX_SIZE / 2;
 
 #[derive(Debug, Default)]
 struct Entry {
@@ -38,7 +38,6 @@ struct Entry {
 #[derive(Debug, Default)]
 pub struct Allowances {
     entries: BTreeMap<(Name, Scopes), Entry>,
-    size: usize,
     draft: (Revision, Now),
     /// When the last draft known to be on the Lease was made.
     stored_at: Option<Now>,
@@ -46,17 +45,7 @@ pub struct Allowances {
     closing: bool,
 }
 
-/// An upper estimate of the bytes that one allowance takes.
-pub fn size_of(namespace: &str, scopes: &Scopes, usage: &Usage) -> usize {
-    let amounts: usize = usage.iter().map(|(resource, _)| resource.as_str().len() + 48).sum();
-    if usage.is_empty() { 0 } else { 160 + namespace.len() + scopes.class.as_ref().map_or(0, Name::len) + amounts }
-}
-
 impl Allowances {
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
     pub fn next_revision(&self) -> Revision {
         Revision(self.draft.0.0 + 1)
     }
@@ -75,6 +64,10 @@ impl Allowances {
         self.entries_in(namespace).any(|entry| !entry.open.is_empty())
     }
 
+    pub fn open_in(&self, namespace: &Name, resource: &Resource) -> Amount {
+        self.entries_in(namespace).map(|entry| entry.open.get(resource)).sum()
+    }
+
     /// Whether the last draft lists more for the namespace than is open now.
     pub fn has_spare(&self, namespace: &Name) -> bool {
         self.entries_in(namespace).any(|entry| !entry.drafted.within(&entry.open))
@@ -82,9 +75,9 @@ impl Allowances {
 
     fn change_open(&mut self, namespace: &Name, scopes: &Scopes, change: impl FnOnce(&Usage) -> Usage) -> &mut Entry {
         let entry = self.entries.entry((namespace.clone(), scopes.clone())).or_default();
-        self.size -= size_of(namespace, scopes, &entry.open);
+
         entry.open = change(&entry.open);
-        self.size += size_of(namespace, scopes, &entry.open);
+
         entry
     }
 
@@ -120,20 +113,20 @@ impl Allowances {
     ) -> (Revision, Vec<Allowance>) {
         self.entries.retain(|_, entry| !entry.open.is_empty() || now.steady.since(entry.last_used) < SPARE_IDLE);
         (self.draft, self.closing) = ((self.next_revision(), now), closing);
-        let (busy, mut size) = (self.entries.len(), self.size);
+        let (busy, mut size) = (self.entries.len(), 0);
         let mut allowances = Vec::new();
         for ((namespace, scopes), entry) in &mut self.entries {
             let largest = Charge { scopes: scopes.clone(), usage: entry.largest.clone() };
-            size += size_of(namespace, scopes, &largest.usage);
+            size += size_of(std::slice::from_ref(namespace), scopes, &largest.usage);
             let wants_spare = !closing && size <= SIZE_WITHOUT_SPARE;
             let spare = if wants_spare { spare(namespace, &largest, ledger, queue, busy) } else { Usage::default() };
             entry.drafted = entry.open.plus(&spare);
             entry.stored = entry.stored.smaller(&entry.drafted);
             let lasts = if closing { entry.until.since(now.steady) } else { timing.journal() };
             if !entry.drafted.is_empty() {
-                let (namespace, usage) = (namespace.clone(), entry.drafted.clone());
+                let (namespaces, usage) = (vec![namespace.clone()], entry.drafted.clone());
                 allowances.push(Allowance {
-                    namespace,
+                    namespaces,
                     scopes: scopes.clone(),
                     usage,
                     lasts_ms: lasts.as_millis() as u64,

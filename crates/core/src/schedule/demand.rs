@@ -5,6 +5,7 @@ use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Payer};
 use crate::{Name, Time, Uid};
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub enum Demand {
@@ -67,4 +68,6 @@ pub enum Decided {
 pub(crate) struct Decisions {
     pub decided: Vec<Decided>,
     pub actions: Vec<Action>,
+    /// The namespaces in which a reservation has begun or ceased to linger.
+    pub lingered: BTreeSet<Name>,
 }

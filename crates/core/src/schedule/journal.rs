@@ -3,6 +3,10 @@
 use crate::ids::ObjectRef;
 use crate::object::scopes::Scopes;
 use crate::{Name, Usage};
+use std::collections::BTreeMap;
+
+/// Estimated bytes of allowances. Annotations may total 256 KiB, and ungatings need up to half of that.
+pub(super) const MAX_SIZE: usize = 96 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Journal {
@@ -11,12 +15,51 @@ pub struct Journal {
     pub allowances: Vec<Allowance>,
 }
 
-/// At least as much as may still arrive in a namespace without passing a gate.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// At least as much as may still arrive in each of some namespaces without passing a gate.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Allowance {
-    pub namespace: Name,
+    /// With none, any amount may arrive in any namespace.
+    pub namespaces: Vec<Name>,
     pub scopes: Scopes,
     pub usage: Usage,
     /// Counted from when the journal was written, so that no two clocks have to agree.
     pub lasts_ms: u64,
+}
+
+/// An upper estimate of the bytes that one allowance takes.
+pub(super) fn size_of(namespaces: &[Name], scopes: &Scopes, usage: &Usage) -> usize {
+    let names = namespaces.iter().chain(&scopes.class).chain(&scopes.other_classes).map(|name| name.len() + 3);
+    160 + names.chain(usage.iter().map(|(resource, _)| resource.as_str().len() + 48)).sum::<usize>()
+}
+
+impl Journal {
+    /// Makes the allowances coarser until they take no more than `size`. Each step allows for all that the last did.
+    pub fn fitted(self, size: usize) -> Self {
+        let fits = |all: &[Allowance]| {
+            all.iter().map(|it| size_of(&it.namespaces, &it.scopes, &it.usage)).sum::<usize>() <= size
+        };
+        if fits(&self.allowances) {
+            return self;
+        }
+        let anything = || {
+            let lasts_ms = self.allowances.iter().map(|allowance| allowance.lasts_ms).max().unwrap_or_default();
+            vec![Allowance { lasts_ms, ..Allowance::default() }]
+        };
+        let mut coarser = [1, 4, 16, u32::MAX].into_iter().map(|doublings| pooled(&self.allowances, doublings));
+        Self { allowances: coarser.find(|pools| fits(pools)).unwrap_or_else(anything), ungatings: self.ungatings }
+    }
+}
+
+/// Allowances whose amounts are within so many doublings of each other become one, of the largest amounts.
+fn pooled(allowances: &[Allowance], doublings: u32) -> Vec<Allowance> {
+    let mut pools: BTreeMap<_, Allowance> = BTreeMap::new();
+    for Allowance { namespaces, scopes, usage, lasts_ms } in allowances {
+        let sizes: Vec<_> =
+            usage.iter().map(|(resource, amount)| (resource, amount.nanos().ilog2() / doublings)).collect();
+        let pool = pools.entry((scopes, sizes)).or_default();
+        pool.namespaces.extend_from_slice(namespaces);
+        (pool.scopes, pool.usage, pool.lasts_ms) =
+            (scopes.clone(), pool.usage.larger(usage), pool.lasts_ms.max(*lasts_ms));
+    }
+    pools.into_values().collect()
 }

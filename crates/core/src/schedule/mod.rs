@@ -8,23 +8,34 @@ pub(crate) mod allowances;
 pub mod demand;
 pub mod journal;
 mod queue;
+mod releases;
 pub(crate) mod reservations;
+mod troubles;
 mod ungatings;
 pub mod waiting;
 
-use crate::action::{ActionKind, UngateOutcome};
+use self::journal::{Allowance, MAX_SIZE};
+use self::reservations::LONGEST_ALLOWANCE;
+use self::troubles::Troubles;
+use crate::action::ActionKind;
 use crate::election::timing::SPARE_LIFETIME;
 use crate::election::timing::Timing;
+use crate::ids::Family;
 use crate::ids::{ObjectRef, ReservationId, Revision};
 use crate::limits::Limits;
 use crate::limits::ledger::QuotaId;
 use crate::selector::Namespace;
+use crate::time::Timers;
 use crate::{Name, Now, Time, Uid, Version};
 use demand::{Decided, Decisions, Demand};
 use journal::Journal;
 use reservations::{Reservations, Wanted};
+use std::time::Duration;
 use ungatings::Ungatings;
 use waiting::{Place, Waiting};
+
+/// How long a hold outlives a call that may, but need not, have replaced it.
+const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Phase {
@@ -44,10 +55,21 @@ struct Term {
     /// Some watch has been silent for so long that the limits may have changed unseen.
     stale: bool,
     inherited_ungatings: Vec<ObjectRef>,
-    /// Until then, something that an unreadable journal allowed may still land.
+    /// Until then, anything may still land: the journal says so, or cannot be read.
     unknown_until: Time,
     ungatings: Ungatings,
+    troubles: Troubles,
+    /// When each ungating that the API server has given up on can no longer land.
+    failed: Timers<(ObjectRef, String)>,
     journal_wanted: bool,
+}
+
+impl Term {
+    /// The workload has a new version, or is gone.
+    fn forget(&mut self, uid: Uid) {
+        self.ungatings.forget(uid);
+        self.troubles.forget(uid);
+    }
 }
 
 #[derive(Debug, Default)]
@@ -87,7 +109,7 @@ impl Scheduler {
 
     /// Nothing of this leader's own is on its way, so a successor would have nothing new to hold back.
     pub fn is_drained(&self) -> bool {
-        self.term.ungatings.in_flight() == 0 && self.reservations.own() == 0
+        !self.term.ungatings.any_in_flight() && self.reservations.own() == 0
     }
 
     /// Something is waiting for the next journal.
@@ -138,21 +160,22 @@ impl Scheduler {
         Self { timing, ..Self::default() }
     }
 
-    pub(crate) fn meet(&mut self, demand: Demand, limits: &mut Limits, now: Time) {
+    pub(crate) fn meet(&mut self, demand: Demand, limits: &mut Limits) {
         match demand {
             Demand::Book { namespace, account, payer, charge } => {
                 limits.ledger_mut().book(&namespace, &account, payer, charge);
             }
             Demand::Wait(workload) => {
                 if self.waiting.id(workload.id.uid) != Some(&workload.id) {
-                    self.term.ungatings.forget(workload.id.uid);
+                    self.term.forget(workload.id.uid);
                 }
                 // A successor would hold back the spare room on the Lease, which this workload may soon need.
                 let has_spare = self.reservations.allowances.has_spare(&workload.id.namespace);
-                self.term.journal_wanted |= self.waiting.enter(workload, limits, now) && has_spare;
+                let parked = self.term.troubles.why_parked(workload.id.uid);
+                self.term.journal_wanted |= self.waiting.enter(workload, parked, limits) && has_spare;
             }
             Demand::Leave(uid) => {
-                self.term.ungatings.forget(uid);
+                self.term.forget(uid);
                 self.waiting.leave(uid);
             }
             Demand::Recall(uid) => {
@@ -171,8 +194,8 @@ impl Scheduler {
     }
 
     pub(crate) fn run_timers(&mut self, limits: &mut Limits, now: Time) {
-        self.waiting.run_timers(now, &mut self.out);
-        self.term.ungatings.run_timers(now, &mut self.out);
+        self.waiting.run_timers(now);
+        self.run_release_timers(now);
         self.reservations.run_timers(now, limits.ledger_mut(), &mut self.out);
         self.wake(limits);
         if self.is_spending() {
@@ -187,57 +210,10 @@ impl Scheduler {
         limits.ledger_mut().take_freed().into_iter().for_each(|quota| self.waiting.queue.wake(quota));
     }
 
-    /// How many more workloads may be released just now.
-    pub(crate) fn places(&self) -> usize {
-        if self.is_spending() { self.term.ungatings.places() } else { 0 }
-    }
-
     /// The earliest workload that fits. It stays in line until it is released or its demand changes.
     pub(crate) fn next(&mut self, limits: &mut Limits) -> Option<Uid> {
         self.wake(limits);
         self.waiting.queue.next(limits.ledger())
-    }
-
-    pub(crate) fn release(&mut self, uid: Uid, now: Time) {
-        let Some(id) = self.waiting.id(uid).cloned() else { return };
-        if self.term.ungatings.is_stuck(&id.namespace) {
-            return self.set_aside(uid, "earlier writes to pods in this namespace keep failing".into(), now);
-        }
-        self.term.ungatings.begin(id);
-        self.term.journal_wanted = true;
-        self.admit(uid);
-    }
-
-    /// Charges a workload as if it were released, until its pricer recalls it.
-    pub(crate) fn keep_room(&mut self, uid: Uid) {
-        self.term.ungatings.keep(uid);
-        self.admit(uid);
-    }
-
-    fn admit(&mut self, uid: Uid) {
-        self.waiting.queue.remove(uid);
-        self.out.decided.push(Decided::Admitted(uid));
-    }
-
-    fn set_aside(&mut self, uid: Uid, why: String, now: Time) {
-        self.waiting.set_aside(uid, why, now);
-        self.out.decided.push(Decided::Returned(uid));
-    }
-
-    pub(crate) fn ungated(&mut self, id: ObjectRef, outcome: UngateOutcome, now: Time) {
-        match outcome {
-            _ if !self.term.ungatings.is_sent(&id) => {}
-            UngateOutcome::Settled => self.term.ungatings.settle(id.uid),
-            UngateOutcome::Unknown => {
-                // The fence puts the workload back in line, so delaying it paces the next attempt, and keeps its room.
-                let due = now + self.waiting.note_unanswered(id.uid);
-                self.term.ungatings.fence_at(id, due);
-            }
-            UngateOutcome::Refused(why) => {
-                self.term.ungatings.forget(id.uid);
-                self.set_aside(id.uid, why, now);
-            }
-        }
     }
 
     pub(crate) fn namespace_read(&mut self, name: Name, live: Option<&Namespace>, limits: &Limits, now: Time) {
@@ -264,8 +240,13 @@ impl Scheduler {
         self.reservations.withdraw(id, limits.ledger_mut(), &mut self.out);
     }
 
-    pub(crate) fn shorten_hold(&mut self, id: ReservationId, until: Time) {
-        self.reservations.shorten_hold(id, until);
+    pub(crate) fn shorten_hold(&mut self, id: ReservationId, now: Time) {
+        self.reservations.shorten_hold(id, now + SUPERSEDED_HOLD);
+    }
+
+    /// A pod has come further than its family's earlier holds, so those were most likely its own, or have failed.
+    pub(crate) fn overtake(&mut self, pod: (&Name, Family), own: Option<ReservationId>, now: Time) {
+        self.reservations.overtake(pod.0, pod.1, own, now + SUPERSEDED_HOLD);
     }
 
     /// The watch shows an object at this version, or gone.
@@ -282,8 +263,12 @@ impl Scheduler {
 impl Scheduler {
     /// `None` stands for a journal that cannot be read.
     pub(crate) fn lead(&mut self, journal: Option<Journal>, written: Time, limits: &mut Limits) {
-        let unknown_until = if journal.is_none() { written + self.timing.journal() } else { Time::default() };
-        let Journal { ungatings, allowances } = journal.unwrap_or_default();
+        let anything = Allowance { lasts_ms: self.timing.journal().as_millis() as u64, ..Allowance::default() };
+        let Journal { ungatings, allowances } =
+            journal.unwrap_or(Journal { ungatings: Vec::new(), allowances: vec![anything] });
+        let unbounded = allowances.iter().filter(|allowance| allowance.namespaces.is_empty());
+        let ends = unbounded.map(|it| written + Duration::from_millis(it.lasts_ms).min(LONGEST_ALLOWANCE));
+        let unknown_until = ends.max().unwrap_or_default();
         self.term = Term { phase: Phase::CatchingUp, inherited_ungatings: ungatings, unknown_until, ..Term::default() };
         for allowance in allowances {
             self.reservations.inherit(allowance, written, limits.ledger_mut());
@@ -314,6 +299,7 @@ impl Scheduler {
     pub(crate) fn close(&mut self) {
         if self.is_open() {
             self.term.phase = Phase::Closing;
+            self.out.decided.extend(self.term.ungatings.recall_lane(None).into_iter().map(Decided::Returned));
         }
     }
 
@@ -321,22 +307,22 @@ impl Scheduler {
         self.reservations.withdraw_all(limits.ledger_mut(), &mut self.out);
         self.waiting.forget_reads();
         self.out.actions.clear();
-        self.out.decided.extend(std::mem::take(&mut self.term).ungatings.all().map(Decided::Returned));
+        let Term { ungatings, troubles, .. } = std::mem::take(&mut self.term);
+        self.out.decided.extend(ungatings.all().chain(troubles.into_parked()).map(Decided::Returned));
     }
 
     pub(crate) fn draft_journal(&mut self, limits: &Limits, now: Now) -> (Revision, Option<Journal>) {
-        let (closing, term) = (!self.is_open(), &mut self.term);
+        let (closing, none_new, term) = (!self.is_open(), !self.is_spending(), &mut self.term);
         term.journal_wanted = false;
         let (revision, mut allowances) =
             self.reservations.allowances.draft(limits.ledger(), &self.waiting.queue, now, self.timing, closing);
         allowances.extend(self.reservations.inherited(now.steady));
-        let ungatings = term.inherited_ungatings.iter().cloned().chain(term.ungatings.draft(revision)).collect();
-        (revision, (now.steady >= term.unknown_until).then_some(Journal { ungatings, allowances }))
-    }
-
-    /// Returns the workloads whose gates may now be removed, in order.
-    pub(crate) fn journal_stored(&mut self, revision: Revision) -> Vec<ObjectRef> {
-        self.reservations.allowances.stored(revision);
-        self.term.ungatings.send(revision)
+        let ungatings = term
+            .inherited_ungatings
+            .iter()
+            .cloned()
+            .chain(term.ungatings.draft(revision, now.steady, none_new))
+            .collect();
+        (revision, (now.steady >= term.unknown_until).then(|| Journal { ungatings, allowances }.fitted(MAX_SIZE)))
     }
 }

@@ -1,14 +1,18 @@
 //! Keeps each reservation charged until the watch confirms it, or it can no longer come true.
 
-use super::allowances::{Allowances, size_of};
+use super::allowances::Allowances;
 use super::demand::{Decided, Decisions};
 use super::journal::Allowance;
 use crate::action::{Action, ActionKind, Awaited, CatchUp};
+use crate::groups::Groups;
+use crate::ids::Family;
 use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Ledger, Payer};
 use crate::time::Timers;
+use crate::{Amount, Resource};
 use crate::{Name, Now, Time, Uid, Usage, Version};
 use smallvec::SmallVec;
+use std::collections::VecDeque;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -17,7 +21,9 @@ const MAX_NAMES: usize = 8;
 /// For how long a failed write counts against its namespace.
 const FAILURE_MEMORY: Duration = Duration::from_secs(60);
 /// No journal of ours asks for longer. A damaged one must not hold room for ever.
-const LONGEST_ALLOWANCE: Duration = Duration::from_secs(120);
+pub(super) const LONGEST_ALLOWANCE: Duration = Duration::from_secs(120);
+/// A write that succeeds shows much sooner than this, so a reservation of this age has probably failed.
+const LINGERS_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -33,6 +39,7 @@ pub(crate) enum Purpose {
 pub(crate) struct Wanted {
     pub namespace: Name,
     pub account: Option<Account>,
+    pub family: Family,
     pub charge: Charge,
     pub purpose: Purpose,
 }
@@ -42,8 +49,9 @@ pub(crate) struct Reservation {
     pub namespace: Name,
     pub account: Account,
     pub charge: Charge,
+    pub family: Family,
     /// The part of the charge that the journal must allow for.
-    limited: Usage,
+    limited: Charge,
     pub purpose: Purpose,
     pub until: Time,
 }
@@ -53,7 +61,11 @@ pub(crate) struct Reservations {
     all: HashMap<ReservationId, Reservation>,
     by_object: HashMap<Uid, SmallVec<[ReservationId; 1]>>,
     inherited: BTreeSet<ReservationId>,
-    inherited_size: usize,
+    /// This leader's own.
+    by_namespace: Groups<Name, ReservationId>,
+    /// Each with the time from which it lingers, if it is still there then.
+    young: VecDeque<(Time, ReservationId)>,
+    lingering: Groups<Name, ReservationId>,
     /// Past their deadline, but the watch may not have shown them yet.
     overdue: BTreeMap<(Name, ActionKind), Vec<ReservationId>>,
     verifying: BTreeSet<(Name, ActionKind)>,
@@ -95,9 +107,25 @@ impl Reservations {
         self.inherited.iter().filter_map(|id| Some((*id, self.all.get(id)?)))
     }
 
-    /// Estimated bytes that these take in the journal.
-    pub fn journal_size(&self) -> usize {
-        self.allowances.size() + self.inherited_size
+    pub fn count_in(&self, namespace: &Name) -> usize {
+        self.by_namespace.count(namespace)
+    }
+
+    pub fn open_in(&self, namespace: &Name, resource: &Resource) -> Amount {
+        self.allowances.open_in(namespace, resource)
+    }
+
+    pub fn has_any_of(&self, namespace: &Name, family: Family) -> bool {
+        self.by_namespace.of(namespace).filter_map(|id| self.get(*id)).any(|it| it.family.includes(family))
+    }
+
+    /// Those that have probably failed, or are a former leader's.
+    pub fn lingering_in(&self, namespace: &Name) -> impl Iterator<Item = &Reservation> {
+        self.lingering.of(namespace).filter_map(|id| self.get(*id))
+    }
+
+    pub fn namespaces_lingering(&self) -> impl Iterator<Item = &Name> {
+        self.lingering.keys()
     }
 
     /// The most that was reserved for the write that made this version of an object.
@@ -110,7 +138,7 @@ impl Reservations {
     /// Inherited allowances bind every later leader too, since takeovers can follow each other closely.
     pub fn inherited(&self, now: Time) -> impl Iterator<Item = Allowance> {
         self.of_predecessors().map(move |(_, reservation)| Allowance {
-            namespace: reservation.namespace.clone(),
+            namespaces: vec![reservation.namespace.clone()],
             scopes: reservation.charge.scopes.clone(),
             usage: reservation.charge.usage.clone(),
             lasts_ms: reservation.until.since(now).as_millis() as u64,
@@ -130,27 +158,33 @@ impl Reservations {
 
     /// Charges a new reservation, and says whether the journal on the Lease allows for it already.
     pub(super) fn make(&mut self, wanted: Wanted, ledger: &mut Ledger, now: Now, until: Time) -> (ReservationId, bool) {
-        let (Wanted { namespace, account, charge, purpose }, id) = (wanted, self.next_id());
+        let (Wanted { namespace, account, family, charge, purpose }, id) = (wanted, self.next_id());
         let (account, limited) = (account.unwrap_or(Account::Unnamed(id)), ledger.limited_part(&namespace, &charge));
-        let reservation = Reservation { namespace, account, charge, limited, purpose, until };
-        let is_allowed = self.allowances.open(&reservation.namespace, &reservation.in_journal(), now, until);
+        let reservation = Reservation { namespace, account, family, charge, limited, purpose, until };
+        self.by_namespace.set(reservation.namespace.clone(), id, true);
+        self.young.push_back((now.steady + LINGERS_AFTER, id));
+        let is_allowed = self.allowances.open(&reservation.namespace, &reservation.limited, now, until);
         self.enter(id, reservation, ledger);
         (id, is_allowed)
     }
 
     pub(super) fn inherit(&mut self, allowance: Allowance, written: Time, ledger: &mut Ledger) {
-        let (Allowance { namespace, scopes, usage, lasts_ms }, id) = (allowance, self.next_id());
-        self.inherited.insert(id);
-        self.inherited_size += size_of(&namespace, &scopes, &usage);
-        let reservation = Reservation {
-            namespace,
-            account: Account::Unnamed(id),
-            charge: Charge { scopes, usage },
-            limited: Usage::default(),
-            purpose: Purpose::Inherited,
-            until: written + Duration::from_millis(lasts_ms).min(LONGEST_ALLOWANCE),
-        };
-        self.enter(id, reservation, ledger);
+        let Allowance { namespaces, scopes, usage, lasts_ms } = allowance;
+        for namespace in namespaces {
+            let id = self.next_id();
+            self.inherited.insert(id);
+            self.lingering.set(namespace.clone(), id, true);
+            let reservation = Reservation {
+                namespace,
+                account: Account::Unnamed(id),
+                family: Family::default(),
+                charge: Charge { scopes: scopes.clone(), usage: usage.clone() },
+                limited: Charge::default(),
+                purpose: Purpose::Inherited,
+                until: written + Duration::from_millis(lasts_ms).min(LONGEST_ALLOWANCE),
+            };
+            self.enter(id, reservation, ledger);
+        }
     }
 
     fn enter(&mut self, id: ReservationId, reservation: Reservation, ledger: &mut Ledger) {
@@ -166,10 +200,10 @@ impl Reservations {
     /// Frees a reservation that nobody was told of, or that has been settled.
     pub(super) fn withdraw(&mut self, id: ReservationId, ledger: &mut Ledger, out: &mut Decisions) {
         let Some(reservation) = self.all.remove(&id) else { return };
-        let Reservation { namespace, account, charge, purpose, until, .. } = &reservation;
-        if self.inherited.remove(&id) {
-            self.inherited_size -= size_of(namespace, &charge.scopes, &charge.usage);
-        }
+        let Reservation { namespace, account, limited, purpose, until, .. } = &reservation;
+        self.inherited.remove(&id);
+        self.by_namespace.set(namespace.clone(), id, false);
+        out.lingered.extend(self.lingering.set(namespace.clone(), id, false).then(|| namespace.clone()));
         if let Purpose::Write(_, uid, _) = purpose
             && let Some(ids) = self.by_object.get_mut(uid)
         {
@@ -180,7 +214,7 @@ impl Reservations {
         }
         self.deadlines.cancel(*until, id);
         ledger.book(namespace, account, Payer::Reservation(id), None);
-        self.allowances.close(namespace, &reservation.in_journal());
+        self.allowances.close(namespace, limited);
         out.decided.push(Decided::Withdrawn(id));
     }
 
@@ -203,7 +237,22 @@ impl Reservations {
         self.deadlines.set(until, id);
     }
 
+    /// Shortens the holds that a pod of the same family has overtaken. With no hold of its own, it is later than all.
+    pub(super) fn overtake(&mut self, namespace: &Name, family: Family, own: Option<ReservationId>, until: Time) {
+        for id in self.by_namespace.of(namespace).take_while(|id| own.is_none_or(|own| **id < own)) {
+            if self.all.get(id).is_some_and(|it| it.purpose == Purpose::Hold && it.family.includes(family)) {
+                self.deadlines.set(until, *id);
+            }
+        }
+    }
+
     pub(super) fn run_timers(&mut self, now: Time, ledger: &mut Ledger, out: &mut Decisions) {
+        while let Some((_, id)) = self.young.pop_front_if(|(from, _)| *from <= now) {
+            if let Some(Reservation { namespace, .. }) = self.all.get(&id) {
+                self.lingering.set(namespace.clone(), id, true);
+                out.lingered.insert(namespace.clone());
+            }
+        }
         while let Some(id) = self.deadlines.pop_due(now) {
             let Some(reservation) = self.get(id) else { continue };
             let kind = match reservation.purpose {
@@ -259,9 +308,5 @@ impl Reservation {
     /// Whether its write has landed or never will, once the object shows this version or is gone.
     fn is_decided_at(&self, version: Option<Version>) -> bool {
         matches!(self.purpose, Purpose::Write(_, _, before) if version.is_none_or(|version| version > before))
-    }
-
-    fn in_journal(&self) -> Charge {
-        Charge { scopes: self.charge.scopes.clone(), usage: self.limited.clone() }
     }
 }

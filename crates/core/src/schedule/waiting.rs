@@ -16,7 +16,6 @@ use std::time::Duration;
 /// How soon to read a namespace again when the watch and a live read disagreed about it.
 const READ_AGAIN: Duration = Duration::from_millis(500);
 pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(500);
-pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(16);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Place {
@@ -25,7 +24,7 @@ pub enum Place {
     Aside,
     /// Its pricer holds it.
     Held,
-    /// The API server refused to remove its gate, in these words. It is tried again after a pause.
+    /// It is parked, since gates cannot be removed here, for this reason.
     Refused(String),
     InLine(Charge),
 }
@@ -36,22 +35,9 @@ struct Entry {
     place: Place,
     /// A live read found its namespace ungated.
     ungated: bool,
-    refusal: Option<Box<Refusal>>,
+
     /// How many of its ungatings have had an unknown outcome.
     unanswered: u8,
-}
-
-#[derive(Debug)]
-struct Refusal {
-    why: String,
-    pause: Duration,
-    until: Time,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Timer {
-    Reconsider(Uid),
-    Read(Name),
 }
 
 #[derive(Debug, Default)]
@@ -59,7 +45,7 @@ pub(super) struct Waiting {
     entries: HashMap<Uid, Entry>,
     by_namespace: Groups<Name, Uid>,
     pub queue: Queue,
-    timers: Timers<Timer>,
+    read_again: Timers<Name>,
     /// Namespaces that look ungated and have workloads at the gate. The watch may only be behind, so they are read live.
     to_read: BTreeSet<Name>,
     /// For each that is being read, the workloads that were there before the read began.
@@ -84,16 +70,16 @@ impl Waiting {
     }
 
     /// Says whether the workload has only now come to stand in line.
-    pub fn enter(&mut self, Workload { id, rank, want }: Workload, limits: &Limits, now: Time) -> bool {
+    pub fn enter(&mut self, Workload { id, rank, want }: Workload, parked: Option<&str>, limits: &Limits) -> bool {
         let (entry, gated) = (self.entries.entry(id.uid).or_default(), limits.is_gated(&id.namespace));
         entry.ungated &= !gated;
-        let place = match (want, entry.refusal.as_ref().filter(|refusal| refusal.until > now)) {
+        let place = match (want, parked) {
             (Want::Nothing, _) => Place::Aside,
             _ if !gated && !entry.ungated => {
                 self.to_read.insert(id.namespace.clone());
                 Place::Aside
             }
-            (_, Some(refusal)) => Place::Refused(refusal.why.clone()),
+            (_, Some(why)) => Place::Refused(why.into()),
             // In an ungated namespace it asks the quotas for nothing, and is charged once released.
             _ if !gated => Place::InLine(Charge::default()),
             (Want::Held, _) => Place::Held,
@@ -116,16 +102,6 @@ impl Waiting {
         }
     }
 
-    /// Keeps a workload out of line for a pause that grows each time.
-    pub fn set_aside(&mut self, uid: Uid, why: String, now: Time) {
-        self.queue.remove(uid);
-        if let Some(entry) = self.entries.get_mut(&uid) {
-            let pause = entry.refusal.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
-            entry.refusal = Some(Box::new(Refusal { why, pause, until: now + pause }));
-            self.timers.set(now + pause, Timer::Reconsider(uid));
-        }
-    }
-
     /// Counts an ungating whose outcome is unknown, and returns how long to wait before it is fenced.
     pub fn note_unanswered(&mut self, uid: Uid) -> Duration {
         let Some(entry) = self.entries.get_mut(&uid) else { return Duration::ZERO };
@@ -134,13 +110,8 @@ impl Waiting {
         pause
     }
 
-    pub fn run_timers(&mut self, now: Time, out: &mut Decisions) {
-        while let Some(timer) = self.timers.pop_due(now) {
-            match timer {
-                Timer::Reconsider(uid) => out.decided.push(Decided::Reconsider(uid)),
-                Timer::Read(namespace) => drop(self.to_read.insert(namespace)),
-            }
-        }
+    pub fn run_timers(&mut self, now: Time) {
+        self.to_read.extend(std::iter::from_fn(|| self.read_again.pop_due(now)));
     }
 
     pub fn start_reads(&mut self, limits: &Limits, out: &mut Decisions) {
@@ -168,7 +139,7 @@ impl Waiting {
     ) {
         let Some(workloads) = self.reading.remove(&name) else { return };
         if live.is_none_or(|live| limits.settings().gates(live)) {
-            return self.timers.set(now + READ_AGAIN, Timer::Read(name));
+            return self.read_again.set(now + READ_AGAIN, name);
         }
         for uid in workloads {
             if let Some(entry) = self.entries.get_mut(&uid) {

@@ -1,7 +1,7 @@
 //! An audit names exactly what enforcing would have held.
 
 use crate::support::setup;
-use crate::support::{GATED, actions, at, id, leader, namespace, quota, seeds, ungatings, usage};
+use crate::support::{GATED, at, id, land_all, leader, namespace, quota, seeds, ungatings, usage};
 use std::collections::BTreeSet;
 use tollgate_core::action::Action;
 use tollgate_core::engine::Engine;
@@ -38,7 +38,7 @@ fn it_reports_what_an_enforced_twin_holds_and_holds_nothing() {
             let [enforced, audited] = [&mut enforcing, &mut auditing].map(|engine| {
                 engine.set_time(at(serial as i64 * 300));
                 engine.apply(pod.clone());
-                actions(engine)
+                land_all(engine)
             });
             if ungatings(&enforced).is_empty() {
                 held.insert(pod.id.uid);

@@ -1,6 +1,8 @@
 //! Helper claims are free for their whole life, and a disk or a VM's state is paid for once.
 
-use crate::support::{CREATE, GATED, actions, ask, at, committed, id, leader, namespace, quota, uid, ungatings, usage};
+use crate::support::{
+    CREATE, GATED, actions, ask, at, committed, id, land_all, leader, namespace, quota, uid, ungatings, usage,
+};
 use tollgate_core::admission::request::{Answer, Object};
 use tollgate_core::engine::Engine;
 use tollgate_core::event::Event;
@@ -79,7 +81,7 @@ fn create(engine: &mut Engine, mut claim: Claim) -> bool {
 fn starts(engine: &mut Engine, pod: Pod) -> bool {
     let uid = pod.id.uid;
     engine.apply(pod);
-    ungatings(&actions(engine)).iter().any(|ungate| ungate.pod.uid == uid)
+    ungatings(&land_all(engine)).iter().any(|ungate| ungate.pod.uid == uid)
 }
 
 #[test]

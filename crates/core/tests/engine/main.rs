@@ -9,6 +9,7 @@ mod holds;
 mod journal;
 mod policy;
 mod properties;
+mod shares;
 mod simulation;
 mod support;
 mod ungatings;

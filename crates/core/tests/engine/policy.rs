@@ -8,7 +8,8 @@ use tollgate_core::limits::native::NativeQuota;
 use tollgate_core::limits::quota::{Quota, QuotaKey, QuotaKind};
 use tollgate_core::object::pod::Pod;
 use tollgate_core::policy::conditions::{Circumstances, Topic, conditions};
-use tollgate_core::policy::counting::{Counting, Named};
+use tollgate_core::policy::counting::Counting;
+use tollgate_core::policy::naming::Named;
 use tollgate_core::settings::{Settings, Suspension};
 
 const HARD: [(&str, i64); 4] = [("count/pods", 9), ("cpu", 2), ("requests.storage", 9), ("secrets", 1)];

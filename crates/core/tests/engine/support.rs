@@ -1,5 +1,8 @@
 //! Facts to feed the engine.
 
+use std::collections::BTreeSet;
+use tollgate_core::Name;
+use tollgate_core::action::UngateOutcome;
 use tollgate_core::action::{Action, Outcome, Ungating};
 use tollgate_core::admission::request::{Answer, Call, Object, Request};
 use tollgate_core::engine::Engine;
@@ -7,7 +10,8 @@ use tollgate_core::ids::{ObjectRef, TicketKey};
 use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey, QuotaKind, Require};
 use tollgate_core::object::pod::{Gate, Inherited, Launcher, Pod, Role};
 use tollgate_core::object::vm::Guest;
-use tollgate_core::policy::counting::{Named, Served, Setup};
+use tollgate_core::policy::counting::{Served, Setup};
+use tollgate_core::policy::naming::Named;
 use tollgate_core::schedule::journal::Journal;
 use tollgate_core::selector::{Namespace, NamespaceSelector, Selector, Test};
 use tollgate_core::settings::{Mode, Settings, Suspension};
@@ -125,6 +129,20 @@ pub fn ungatings(actions: &[Action]) -> Vec<Ungating> {
         .collect()
 }
 
+/// Answers every ungating as landed until no more come, and returns them with all other actions.
+pub fn land_all(engine: &mut Engine) -> Vec<Action> {
+    let mut all = Vec::new();
+    loop {
+        let next = actions(engine);
+        let sent = ungatings(&next);
+        all.extend(next);
+        if sent.is_empty() {
+            return all;
+        }
+        sent.into_iter().for_each(|ungate| engine.report(Outcome::Ungated(ungate.pod, UngateOutcome::Landed)));
+    }
+}
+
 pub fn launcher_of(pod: &mut Pod) -> Option<&mut Launcher> {
     if let Some(Role::Launcher(launcher)) = pod.role.as_deref_mut() { Some(launcher) } else { None }
 }
@@ -154,5 +172,6 @@ pub fn setup<'a>(named: &'a Named, suspension: &'a Suspension) -> Setup<'a> {
         ["managed", "next"].map(|name| QuotaKey { kind, name: name.into(), ..key.clone() })
     };
     let served = Served { data_volumes: true, vmis: true, openshift_quotas: false };
-    Setup { served, named, has_room: true, stands_alone: true, suspension, managed_keys }
+    static NONE: BTreeSet<Name> = BTreeSet::new();
+    Setup { served, named, refused: &NONE, stands_alone: true, suspension, managed_keys }
 }

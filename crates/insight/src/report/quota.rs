@@ -4,6 +4,7 @@ use super::{Figure, Reference, Source};
 use crate::live::Snapshot;
 use crate::world::{ObjectKind, World};
 use serde::Serialize;
+use tollgate_api::crd::ResourceList;
 use tollgate_api::kind::Kind;
 use tollgate_core::action::ActionKind;
 use tollgate_core::amount::resource::Meter;
@@ -49,6 +50,9 @@ pub struct LimitReport {
     /// What workers and helper claims use besides, free of charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waived: Option<Figure>,
+    /// What is kept besides for writes that have not arrived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserved: Option<Figure>,
 }
 
 /// A condition that is not true.
@@ -87,16 +91,18 @@ impl QuotaReport {
             let (figure, meter) = (|amount| Figure::of(&limit.resource, amount), limit.resource.meter());
             let published = stored.and_then(|stored| stored.used(&limit.name));
             let comparable = meter == Meter::Pod && snapshot.lacks(Kind::POD).is_none();
-            let waived = stored.and_then(|stored| {
-                stored.status.report.waived.as_ref()?.get(limit.name.as_str())?.text().parse::<Amount>().ok()
-            });
+            let besides = |list: &Option<ResourceList>| {
+                let amount: Amount = list.as_ref()?.get(limit.name.as_str())?.text().parse().ok()?;
+                (!amount.is_zero()).then(|| figure(amount))
+            };
             LimitReport {
                 resource: limit.name.clone(),
                 hard: figure(limit.hard),
                 used: published.or((meter != Meter::Object).then_some(sum.used)).map(figure),
                 source: if published.is_some() { Source::Published } else { Source::Recomputed },
                 recomputed: published.filter(|used| comparable && *used != sum.used).map(|_| figure(sum.used)),
-                waived: waived.filter(|waived| !waived.is_zero()).map(figure),
+                waived: stored.and_then(|stored| besides(&stored.status.report.waived)),
+                reserved: stored.and_then(|stored| besides(&stored.status.report.reserved)),
             }
         };
         let conditions = || stored.into_iter().flat_map(|stored| stored.status.report.conditions.iter().flatten());

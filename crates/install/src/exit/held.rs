@@ -4,10 +4,13 @@ use crate::suspend::quotas;
 use crate::sweep::{Pass, describe, list, until_done};
 use anyhow::Result;
 use serde_json::Value;
+use serde_json::json;
 use tollgate_api::kind::Kind;
+use tollgate_api::names::COUNTING_LABELS;
 use tollgate_api::names::MANAGED_LABEL;
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_kube::Cluster;
+use tollgate_kube::Patch;
 
 /// The kinds of which the controller makes objects for a quota.
 pub const DERIVED: [Kind; 3] = [Kind::NATIVE_QUOTA, Kind::OPENSHIFT_QUOTA, Kind::QUOTA_COPY];
@@ -47,4 +50,21 @@ pub async fn mark_quotas(cluster: &Cluster) -> Result<usize> {
         Ok(Pass::of(writes).await)
     })
     .await
+}
+
+/// Takes off the labels by which the webhooks select namespaces.
+pub async fn unlabel_namespaces(cluster: &Cluster) -> Result<()> {
+    for label in COUNTING_LABELS {
+        let write = |Head { metadata }| {
+            let (path, patch) =
+                (Kind::NAMESPACE.path("", &metadata.name), json!({"metadata": {"labels": {label: null}}}));
+            (describe(Kind::NAMESPACE, &metadata), async move { cluster.patch(&path, Patch::Merge, &patch).await })
+        };
+        until_done("unlabel", || async {
+            let labelled = list(cluster, Kind::NAMESPACE, "", &format!("labelSelector={label}")).await?;
+            Ok(Pass::of(labelled.into_iter().map(write).collect()).await)
+        })
+        .await?;
+    }
+    Ok(())
 }

@@ -76,6 +76,7 @@ async fn free(cluster: &Cluster, namespace: &str, controller: &[Part]) -> Result
     let ungate = || gates::ungate_all(cluster, &Suspension::Everywhere, unregister);
     let retire_quotas = || async {
         held::clear_derived(cluster).await?;
+        held::unlabel_namespaces(cluster).await?;
         held::mark_quotas(cluster).await
     };
     unregister().await?;
@@ -124,7 +125,8 @@ async fn ungate_stragglers(cluster: Cluster) {
 
 /// The RBAC rules that [`release`] needs.
 pub fn rules() -> Rules {
-    let mut everywhere: Vec<_> = [Kind::AAQ, Kind::POD, Kind::CLAIM].map(|kind| rule(kind, &["list", "patch"])).into();
+    let mut everywhere: Vec<_> =
+        [Kind::AAQ, Kind::POD, Kind::CLAIM, Kind::NAMESPACE].map(|kind| rule(kind, &["list", "patch"])).into();
     everywhere.extend(holders::KINDS.map(|kind| rule(kind, &["list"])));
     everywhere.extend([rule(Kind::CLAIM, &["get"]), rule(Kind::VOLUME, &["get", "patch"])]);
     everywhere.extend(held::DERIVED.map(|kind| rule(kind, &["list", "delete"])));

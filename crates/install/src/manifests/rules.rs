@@ -37,7 +37,12 @@ pub fn operator_rules(hyperconverged: bool) -> Rules {
         // Where owner references are checked, setting one takes the right to delete.
         rule_for(Kind::CONFIG_MAP, &[monitoring::CA_CONFIG_MAP], &["get", "list", "watch", "patch", "delete"]),
         rule_on(group, &monitors, &[], &["create"]),
-        rule_on(group, &monitors, &[monitoring::NAME], &["get", "list", "watch", "update", "patch", "delete"]),
+        rule_on(
+            group,
+            &monitors,
+            &[monitoring::NAME, monitoring::QUOTA_MONITOR],
+            &["get", "list", "watch", "update", "patch", "delete"],
+        ),
     ]);
     rules.local.extend(monitoring::discovery_rules());
     rules = rules.and(takeover::rules()).and(exit::rules());

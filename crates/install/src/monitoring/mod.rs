@@ -13,6 +13,8 @@ use tollgate_kube::certificate::service_name;
 pub const SERVICE_MONITOR: Kind = kind("ServiceMonitor", "servicemonitors");
 pub const PROMETHEUS_RULE: Kind = kind("PrometheusRule", "prometheusrules");
 pub const NAME: &str = "tollgate";
+/// A Prometheus that may not read its own token skips a whole ServiceMonitor for that, so the scrape over TLS has its own.
+pub const QUOTA_MONITOR: &str = "tollgate-quotas";
 /// With the value `true`, it marks the Service that is scraped.
 pub const LABEL: &str = "prometheus.aaq.kubevirt.io";
 
@@ -34,15 +36,16 @@ pub fn discovery_rules() -> Vec<PolicyRule> {
 }
 
 /// These kinds are another project's, so their specs are plain JSON.
-fn object(kind: Kind, namespace: &str, spec: Value) -> DynamicObject {
+fn object(kind: Kind, namespace: &str, name: &str, spec: Value) -> DynamicObject {
     DynamicObject {
         types: Some(TypeMeta { api_version: kind.api_version(), kind: kind.kind.into() }),
-        metadata: ObjectMeta { labels: map(&[(MANAGED_LABEL, "true"), (LABEL, "true")]), ..named(namespace, NAME) },
+        metadata: ObjectMeta { labels: map(&[(MANAGED_LABEL, "true"), (LABEL, "true")]), ..named(namespace, name) },
         data: json!({"spec": spec}),
     }
 }
 
-pub fn service_monitor(namespace: &str, monitoring_namespace: &str) -> DynamicObject {
+/// For the plain port, and for the figures of quotas.
+pub fn service_monitors(namespace: &str, monitoring_namespace: &str) -> [DynamicObject; 2] {
     // Without `honorLabels` a quota's namespace would be replaced by Tollgate's own. The alerts select the job.
     let job = json!({"action": "replace", "targetLabel": "job", "replacement": NAME});
     // The plain port needs neither a certificate nor the API server, so it goes on reporting when those fail.
@@ -57,15 +60,17 @@ pub fn service_monitor(namespace: &str, monitoring_namespace: &str) -> DynamicOb
         "relabelings": [job],
         "metricRelabelings": [{"action": "keep", "sourceLabels": ["__name__"], "regex": of_quotas}],
     });
-    let spec = json!({
-        "namespaceSelector": {"matchNames": [namespace]},
-        "selector": {"matchLabels": {LABEL: "true"}},
-        "endpoints": [plain, guarded],
-    });
-    object(SERVICE_MONITOR, monitoring_namespace, spec)
+    [(NAME, plain), (QUOTA_MONITOR, guarded)].map(|(name, endpoint)| {
+        let spec = json!({
+            "namespaceSelector": {"matchNames": [namespace]},
+            "selector": {"matchLabels": {LABEL: "true"}},
+            "endpoints": [endpoint],
+        });
+        object(SERVICE_MONITOR, monitoring_namespace, name, spec)
+    })
 }
 
 pub fn prometheus_rule(monitoring_namespace: &str) -> DynamicObject {
     let rules = serde_saphyr::from_str(ALERTS).expect("the built-in alerts are YAML, which a test shows");
-    object(PROMETHEUS_RULE, monitoring_namespace, rules)
+    object(PROMETHEUS_RULE, monitoring_namespace, NAME, rules)
 }

@@ -23,12 +23,14 @@ use serde::de::IgnoredAny;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tollgate_api::kind::Kind;
+use tollgate_api::names::annotation;
 use tollgate_api::names::annotation::SUSPENDED;
 use tollgate_api::names::annotation::UNINSTALLING;
 use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR};
 use tollgate_api::webhooks::configuration::{Configuration, WebhookInputs};
 use tollgate_api::webhooks::named;
-use tollgate_core::policy::counting::Named;
+use tollgate_core::policy::naming::Named;
+use tollgate_core::settings::Suspension;
 use tollgate_core::volumes::settings::Protection;
 use tollgate_kube::access::Site;
 use tollgate_kube::secrets::{HeldKeys, Issued};
@@ -211,9 +213,13 @@ impl<'a> Operator<'a> {
         let refusal = refusal.map(|error| ("CannotInstall", format!("{error:#}").chars().take(1000).collect()));
         found.fault = problem.map(|problem| ("InvalidSettings", problem)).or(refusal);
         if found.registered && found.rollout.ready > 0 {
-            found.reach = self.probe.run(cluster, &aaq.metadata.name).await;
-            if found.reach != Reach::Works {
-                self.again_within(SHORTLY / 2);
+            let is_suspended =
+                aaq.metadata.annotation(annotation::SUSPENDED) == Suspension::Everywhere.written().as_deref();
+            found.reach = self.probe.run(cluster, &aaq.metadata.name, is_suspended).await;
+            match found.reach {
+                Reach::Unknown => self.again_within(SHORTLY / 2),
+                Reach::Fails(_) => self.again_within(2 * SHORTLY),
+                Reach::Works => {}
             }
         }
         status::report(cluster, aaq, &found, &self.options.version).await?;

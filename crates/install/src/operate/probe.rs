@@ -42,8 +42,15 @@ async fn ask(cluster: &Cluster, aaq: &str) -> Reach {
 }
 
 impl Probe {
-    pub async fn run(&mut self, cluster: &Cluster, aaq: &Name) -> Reach {
-        let (began, reach) = (Instant::now(), ask(cluster, aaq).await);
+    /// `fails_open` says that the webhook does so, as while Tollgate is suspended.
+    pub async fn run(&mut self, cluster: &Cluster, aaq: &Name, fails_open: bool) -> Reach {
+        let began = Instant::now();
+        let reach = match ask(cluster, aaq).await {
+            Reach::Unknown if fails_open => {
+                Reach::Fails("the API server reaches no replica through the Service".into())
+            }
+            reach => reach,
+        };
         self.passed = (reach == Reach::Works).then(|| aaq.clone());
         self.failing_since = matches!(reach, Reach::Fails(_)).then(|| self.failing_since.unwrap_or(began));
         if self.failing_since.is_some_and(|since| began - since < FAILING_FOR) { Reach::Unknown } else { reach }

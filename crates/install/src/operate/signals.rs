@@ -95,7 +95,7 @@ type Matters = Box<dyn Fn(&Meta) -> bool + Send>;
 fn sources(options: &Options) -> Vec<(Source, Matters)> {
     let (of, namespace) = (Source::of, options.namespace.as_str());
     let any = |source: Source| -> (Source, Matters) { (source, Box::new(|_| true)) };
-    let monitor = |kind| any(of(kind).optional().within(options.monitoring_namespace()).named(monitoring::NAME));
+    let monitor = |kind, name| any(of(kind).optional().within(options.monitoring_namespace()).named(name));
     let is_read = |crd: &Meta| {
         let group = crd.name.split_once('.').unwrap_or_default().1;
         [Kind::AAQ.group, Kind::CONFIG.group, SERVICE_MONITOR.group].contains(&group)
@@ -104,8 +104,9 @@ fn sources(options: &Options) -> Vec<(Source, Matters)> {
         any(of(Kind::AAQ).optional()),
         any(of(Kind::CONFIG).optional().named(names::CONFIG)),
         any(of(Kind::PRIORITY_CLASS)),
-        monitor(SERVICE_MONITOR),
-        monitor(PROMETHEUS_RULE),
+        monitor(SERVICE_MONITOR, monitoring::NAME),
+        monitor(SERVICE_MONITOR, monitoring::QUOTA_MONITOR),
+        monitor(PROMETHEUS_RULE, monitoring::NAME),
         any(of(Kind::CONFIG_MAP).within(options.monitoring_namespace()).named(monitoring::CA_CONFIG_MAP)),
         (of(Kind::CRD), Box::new(is_read)),
         (of(Kind::POD).within(namespace), Box::new(|pod| pod.label(APP_LABEL.0) == Some(APP_LABEL.1))),

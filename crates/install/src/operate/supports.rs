@@ -120,30 +120,24 @@ pub async fn ensure_service(cluster: &Cluster, namespace: &str, rollout: &Rollou
     .await
 }
 
-fn monitors(options: &Options) -> [(Kind, DynamicObject); 2] {
-    let home = options.monitoring_namespace();
-    [
-        (SERVICE_MONITOR, monitoring::service_monitor(&options.namespace, home)),
-        (PROMETHEUS_RULE, monitoring::prometheus_rule(home)),
-    ]
-}
-
 /// Each object only where its kind is served.
 pub async fn ensure_monitoring(cluster: &Cluster, options: &Options, bundle: &str) -> Result<()> {
     let served = cluster.get_opt::<APIResourceList>(&format!("/apis/{}", SERVICE_MONITOR.api_version())).await?;
     let Some(served) = served else { return Ok(()) };
-    for (kind, wanted) in monitors(options) {
+    let home = options.monitoring_namespace();
+    let [plain, guarded] = monitoring::service_monitors(&options.namespace, home);
+    for (kind, wanted) in [(SERVICE_MONITOR, plain), (PROMETHEUS_RULE, monitoring::prometheus_rule(home))] {
         if served.resources.iter().any(|resource| resource.name == kind.plural) {
             ensure(cluster, kind, &wanted).await?;
         }
     }
-    share_bundle(cluster, options.monitoring_namespace(), bundle).await?;
+    ensure_guarded(cluster, home, guarded, bundle).await?;
     let Some(home) = &options.monitoring_namespace else { return Ok(()) };
     grant(cluster, &options.namespace, MONITORING_ROLE, monitoring::discovery_rules(), (home, PROMETHEUS)).await
 }
 
-/// The copy goes when the ServiceMonitor does.
-async fn share_bundle(cluster: &Cluster, home: &str, bundle: &str) -> Result<()> {
+/// The scrape over TLS, and its copy of the CAs. Both go when the first ServiceMonitor does.
+async fn ensure_guarded(cluster: &Cluster, home: &str, mut guarded: DynamicObject, bundle: &str) -> Result<()> {
     let monitor: Option<Head> = cluster.get_opt(&SERVICE_MONITOR.path(home, monitoring::NAME)).await?;
     let Some(monitor) = monitor else { return Ok(()) };
     let mut metadata = shapes::labelled(home, monitoring::CA_CONFIG_MAP);
@@ -154,8 +148,10 @@ async fn share_bundle(cluster: &Cluster, home: &str, bundle: &str) -> Result<()>
         uid: monitor.metadata.uid.into(),
         ..OwnerReference::default()
     }]);
+    guarded.metadata.owner_references.clone_from(&metadata.owner_references);
     let copy = ConfigMap { metadata, data: shapes::map(&[(names::BUNDLE_KEY, bundle)]), ..ConfigMap::default() };
-    ensure(cluster, Kind::CONFIG_MAP, &copy).await
+    ensure(cluster, Kind::CONFIG_MAP, &copy).await?;
+    ensure(cluster, SERVICE_MONITOR, &guarded).await
 }
 
 pub async fn remove_monitoring(cluster: &Cluster, options: &Options) -> Result<()> {

@@ -84,6 +84,14 @@ pub fn is_network_pod_or_not() -> [Condition; 2] {
     [("network", test.into()), ("not-network", format!("!({test})"))]
 }
 
+/// Or the probe would wait out two webhooks before the API server names one.
+pub fn not_the_probe() -> Condition {
+    (
+        "not-the-probe",
+        format!("!object.?spec.?workload.?nodeSelector[?'{}'].hasValue()", tollgate_api::names::probe::KEY),
+    )
+}
+
 pub fn is_recovery() -> Condition {
     ("recovers", format!("request.?name.orValue('').startsWith({})", literal(kubevirt::RECOVERY_PREFIX)))
 }

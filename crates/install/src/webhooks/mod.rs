@@ -12,8 +12,10 @@ use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, ServiceRef
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelectorRequirement, ObjectMeta};
 use serde_json::json;
 use std::collections::BTreeSet;
+use std::slice::from_ref;
 use tollgate_api::kind::Kind;
 use tollgate_api::names::{self, NAME_LABEL, cdi, kubevirt};
+use tollgate_api::webhooks::configuration::LABELLED;
 use tollgate_api::webhooks::configuration::{COUNTED, Configuration, NAMED, WantedWebhooks, WebhookInputs};
 use tollgate_api::webhooks::route::Route;
 use tollgate_core::ids::ObjectRef;
@@ -82,19 +84,29 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
         selector
     };
     let gated = excluding(exempt.iter().collect());
-    // Exactly one webhook of each pair sees an object.
-    let pair = |names: &BTreeSet<Name>, prefix: &str, hook: Hook| {
+    // Exactly one webhook of each set sees an object: that for gated namespaces, for listed ones, or for labelled ones.
+    let set = |names: &BTreeSet<Name>, prefix: &str, label: &str, hook: Hook| {
         let named: Vec<&Name> = names.iter().filter(|name| !exempt.contains(name)).collect();
         let by_name = all_of(&[test(NAME_LABEL, "In", &named)]);
         let by_name = (!named.is_empty()).then(|| hook.clone().within(&by_name).prefixed(prefix));
-        [hook.within(&excluding(exempt.iter().chain(named).collect()))].into_iter().chain(by_name)
+        let (others, has) = (exempt.iter().chain(named).collect::<Vec<_>>(), |operator| test(label, operator, [""; 0]));
+        let by_label = as_stored(all_of(&[has("Exists"), test(NAME_LABEL, "NotIn", &others)]));
+        let mut by_gating = excluding(others);
+        by_gating.match_expressions.get_or_insert_default().push(has("DoesNotExist"));
+        let by_label = hook.clone().within(&by_label).prefixed(LABELLED);
+        [hook.within(&as_stored(by_gating))].into_iter().chain(by_name).chain([by_label])
     };
-
+    let [counts_claims, counts_pods] = names::COUNTING_LABELS;
     let (not_ours, write) = (conditions::not_from(user), |kind| rule(kind, &["CREATE", "UPDATE"], &[]));
     let new_pod = [rule(Kind::POD, &["CREATE"], &[])];
-    let pods = |route| pair(&named.pods, COUNTED, hook(route, &new_pod));
+    let pods = |route| set(&named.pods, COUNTED, counts_pods, hook(route, &new_pod));
     let claims = |route| {
-        pair(&named.claims, NAMED, hook(route, &[write(Kind::CLAIM)]).when(&[conditions::claim_price_changes()]))
+        set(
+            &named.claims,
+            NAMED,
+            counts_claims,
+            hook(route, &[write(Kind::CLAIM)]).when(&[conditions::claim_price_changes()]),
+        )
     };
     let growth =
         |route| hook(route, &[rule(Kind::VMI, &["UPDATE"], &[])]).within(&gated).when(&[conditions::vmi_grows()]);
@@ -119,15 +131,20 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
 
     let own_kinds = [Kind::QUOTA, Kind::CLUSTER_QUOTA, Kind::AAQ, Kind::CONFIG].map(write);
     let changed_settings = [conditions::spec_changes(), conditions::not_starting(user)];
-    mutators.push(hook(Route::Quantities, &own_kinds).when(&changed_settings).once());
+    mutators.push(
+        hook(Route::Quantities, &own_kinds)
+            .when(&[&changed_settings[..], &[conditions::not_the_probe()]].concat())
+            .once(),
+    );
 
     let mut validators: Vec<Hook> = pods(Route::Reserve).collect();
     // A selector that namespaces must opt out of takes in the network's too, and no replica can be reached without that.
     if installation.gates_unlabelled {
         let [network, others] = conditions::is_network_pod_or_not();
-        let fails_open = validators[0].clone().when(&[network]).prefixed("network-").failing_open();
-        validators[0] = validators[0].clone().when(&[others]);
-        validators.push(fails_open);
+        let split = |hook: Hook| {
+            [hook.clone().when(from_ref(&others)), hook.when(from_ref(&network)).prefixed("network-").failing_open()]
+        };
+        validators = validators.into_iter().flat_map(split).collect();
     }
     validators.extend([
         (hook(Route::Guard, &[rule(Kind::POD, &["UPDATE"], &["resize", "ephemeralcontainers"])]).within(&gated))

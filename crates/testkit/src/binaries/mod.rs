@@ -20,12 +20,14 @@ pub use tools::tool;
 /// The Kubernetes release that the sandbox installs.
 pub const KUBERNETES_VERSION: &str = "1.34.3";
 
-const PROGRAMS: [&str; 5] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
+const PROGRAMS: [&str; 6] =
+    ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
 
 /// Where each program is.
 #[derive(Clone, Debug)]
 pub struct Binaries {
     pub etcd: PathBuf,
+    pub etcdctl: PathBuf,
     pub api_server: PathBuf,
     pub controller_manager: PathBuf,
     pub scheduler: PathBuf,
@@ -55,6 +57,7 @@ impl Binaries {
         };
         Ok(Self {
             etcd: locate("etcd")?,
+            etcdctl: locate("etcdctl")?,
             api_server: locate("kube-apiserver")?,
             controller_manager: locate("kube-controller-manager")?,
             scheduler: locate("kube-scheduler")?,

@@ -39,7 +39,7 @@ impl Releases {
     pub(super) fn install(&self, bin: &Path) -> Result<()> {
         fs::create_dir_all(bin)?;
         let scratch = tempfile::tempdir_in(bin)?;
-        for program in PROGRAMS.into_iter().filter(|program| *program != "etcd") {
+        for program in PROGRAMS.into_iter().filter(|program| !program.starts_with("etcd")) {
             let url = format!("{}/{program}", self.kubernetes);
             let published = fetch_text(&format!("{url}.sha256"))?;
             let file = scratch.path().join(program);
@@ -53,7 +53,7 @@ impl Releases {
             sums: "SHA256SUMS".into(),
             member: format!("{}/etcd", self.etcd_archive),
         };
-        archive.extract(&bin.join("etcd"))
+        archive.extract_with(&bin.join("etcd"), &["etcdctl"])
     }
 }
 
@@ -80,6 +80,11 @@ pub(super) struct Archive {
 
 impl Archive {
     pub fn extract(&self, program: &Path) -> Result<()> {
+        self.extract_with(program, &[])
+    }
+
+    /// The programs `beside` it in the archive go beside it too.
+    fn extract_with(&self, program: &Path, beside: &[&str]) -> Result<()> {
         let Self { folder, name, sums, member } = self;
         let scratch = tempfile::tempdir_in(program.parent().context("the program has no folder")?)?;
         let published = fetch_text(&format!("{folder}/{sums}"))?;
@@ -89,8 +94,12 @@ impl Archive {
             .find(|(_, file)| file.trim_matches([' ', '*']) == name)
             .with_context(|| format!("{folder}/{sums} does not list {name}"))?;
         download(&format!("{folder}/{name}"), checksum, &scratch.path().join(name))?;
-        output_of(Command::new("tar").current_dir(&scratch).args(["-xzf", name, member]))?;
-        keep(&scratch.path().join(member), program)
+        let others =
+            beside.iter().map(|other| (Path::new(member).with_file_name(other), program.with_file_name(other)));
+        others.chain([(member.into(), program.into())]).try_for_each(|(member, program)| {
+            output_of(Command::new("tar").current_dir(&scratch).args(["-xzf", name]).arg(&member))?;
+            keep(&scratch.path().join(member), &program)
+        })
     }
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod pki;
 mod port;
 pub(crate) mod process;
 pub(crate) mod rbac;
+mod servers;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -28,6 +29,7 @@ pub use self::identity::Identity;
 use self::pki::Pki;
 pub use self::port::Port;
 use self::process::Process;
+pub use self::servers::{ApiServer, Revisions, Snapshot};
 use crate::{Binaries, Kind, Metrics, Objects};
 pub(crate) use commands::EGRESS_SOCKET;
 
@@ -67,10 +69,11 @@ pub struct Sandbox {
 }
 
 struct Processes {
-    _scheduler: Option<Process>,
+    scheduler: Option<Process>,
     controller_manager: Process,
     api_server: Process,
-    _etcd: Process,
+    etcd: Process,
+    options: SandboxOptions,
     /// The API server's, then etcd's two.
     ports: [Port; 3],
 }
@@ -123,7 +126,7 @@ impl Sandbox {
         }
 
         sandbox.processes =
-            Some(Processes { _scheduler: scheduler, controller_manager, api_server, _etcd: etcd, ports });
+            Some(Processes { scheduler, controller_manager, api_server, etcd, options: options.clone(), ports });
         Ok(sandbox)
     }
 

@@ -37,6 +37,8 @@ pub struct Seen {
     pub query: String,
     /// As RBAC names it: `pods`, `pods/status`. Empty for discovery and the like.
     pub resource: String,
+    /// The bytes of its body.
+    pub size: usize,
     /// The API server's answer, once it has given one.
     pub status: Option<u16>,
 }
@@ -59,7 +61,7 @@ impl Seen {
             [resource, ..] => (*resource).into(),
         };
         let query = uri.query().unwrap_or_default().into();
-        Self { method: method.clone(), path: uri.path().into(), query, resource, status: None }
+        Self { method: method.clone(), path: uri.path().into(), query, resource, size: 0, status: None }
     }
 
     pub fn is_write(&self) -> bool {

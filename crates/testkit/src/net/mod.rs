@@ -4,6 +4,7 @@ pub(crate) mod balancer;
 pub(crate) mod caller;
 pub(crate) mod checkpoint;
 pub(crate) mod faults;
+pub(crate) mod lag;
 pub(crate) mod leader;
 pub(crate) mod proxy;
 mod server;

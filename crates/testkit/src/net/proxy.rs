@@ -43,12 +43,17 @@ enum Ending {
 
 impl FaultProxy {
     pub async fn start(sandbox: &Sandbox) -> Result<Self> {
+        Self::before(sandbox, sandbox.address()).await
+    }
+
+    /// For any one of the sandbox's API servers.
+    pub async fn before(sandbox: &Sandbox, api_server: SocketAddr) -> Result<Self> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         let tls = HttpsConnectorBuilder::new().with_tls_config(sandbox.pki.client.clone()).https_only().enable_http1();
         let state = Arc::new(State {
-            api_server: sandbox.address(),
+            api_server,
             client: Client::builder(TokioExecutor::new()).build(tls.wrap_connector(tcp)),
             rules: Mutex::default(),
             log: Mutex::default(),
@@ -123,7 +128,7 @@ impl State {
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>> {
         let (mut head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
-        let seen = Seen::new(&head.method, &head.uri);
+        let seen = Seen { size: body.len(), ..Seen::new(&head.method, &head.uri) };
         let entry = Arc::new(Mutex::new(seen.clone()));
         self.log.lock().push(entry.clone());
 

@@ -28,6 +28,8 @@ pub enum Verdict {
     /// Allows, with this list of JSON Patch operations.
     Patch(Value),
     Deny(String),
+    /// Denies with another code than 403.
+    DenyAs(u16),
 }
 
 /// What a webhook is called for: by default, the creation of pods in every namespace, failing closed.
@@ -218,6 +220,7 @@ fn reply(uid: Value, verdict: Verdict) -> Value {
             json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string())})
         }
         Verdict::Deny(message) => json!({"allowed": false, "status": {"code": 403, "message": message}}),
+        Verdict::DenyAs(code) => json!({"allowed": false, "status": {"code": code, "message": "not now"}}),
     };
     response["uid"] = uid;
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})

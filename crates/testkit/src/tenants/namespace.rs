@@ -63,6 +63,11 @@ impl Namespace {
         &self.name
     }
 
+    /// The same namespace, reached through another API server.
+    pub fn via(&self, server: &crate::ApiServer) -> Self {
+        Self { name: self.name.clone(), clients: server.clients.clone() }
+    }
+
     pub fn api<K>(&self, identity: Identity) -> Api<K>
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
@@ -129,6 +134,20 @@ impl Namespace {
 
     pub async fn create_as(&self, identity: Identity, pod: PodBuilder) -> Result<Pod> {
         Ok(serde_json::from_value(self.objects(identity, Kind::POD).create(pod.json()).await?)?)
+    }
+
+    /// Creates a pod that Tollgate gates whether or not it fits, and then considers like any other.
+    pub async fn create_gated(&self, pod: PodBuilder) -> Result<Pod> {
+        let pod = self.create(pod.gate("sandbox.tollgate.dev/at-first")).await?;
+        let only_ours = json!({"spec": {"schedulingGates": [{"name": crate::GATE}]}});
+        self.objects(Identity::Tenant, Kind::POD).patch(pod.object_name(), only_ours).await.map(|_| pod)
+    }
+
+    /// Deletes all of its pods at once, with no node taking part.
+    pub async fn delete_pods(&self) -> Result<()> {
+        let at_once = DeleteParams::default().grace_period(0);
+        self.pods(Identity::Admin).delete_collection(&at_once, &ListParams::default()).await?;
+        Ok(())
     }
 
     /// The pod as it is now.

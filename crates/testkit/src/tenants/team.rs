@@ -10,7 +10,7 @@ use kube::{Api, Client};
 use serde_json::{Value, json};
 
 use crate::vocabulary::map;
-use crate::{GATE, GATING_LABEL, Kind, Named, Namespace, Objects, PodBuilder, Quota, Sandbox, eventually, is_gated};
+use crate::{GATING_LABEL, Kind, Named, Namespace, Objects, PodBuilder, Quota, Sandbox, eventually, is_gated};
 
 /// The label whose value names a namespace's team.
 pub const TEAM_LABEL: &str = "team";
@@ -78,7 +78,7 @@ impl Team {
 
     /// Returns once Tollgate has considered every pod that exists now: it has released a later one.
     pub async fn settle(&self) -> Result<()> {
-        let sentinel = self.outside.create(PodBuilder::generated("sentinel-").gate(GATE)).await?;
+        let sentinel = self.outside.create_gated(PodBuilder::generated("sentinel-")).await?;
         self.outside.wait_released(&sentinel).await?;
         self.outside.delete_pod(&sentinel).await
     }

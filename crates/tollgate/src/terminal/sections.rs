@@ -110,6 +110,8 @@ impl Sheet {
                     limit.used.as_ref().map_or_else(|| "?".into(), |used| self.sourced(&used.text, limit.source));
                 let own = limit.recomputed.as_ref().map(|own| self.sourced(&own.text, Source::Recomputed));
                 let used = own.map_or_else(|| used.clone(), |own| format!("{used} ({own})"));
+                let used =
+                    limit.reserved.iter().fold(used, |used, reserved| format!("{used} + {} reserved", reserved.text));
                 let waived = optional(limit.waived.as_ref().map(|waived| &waived.text));
                 let (resource, hard) = (Cell::from(&limit.resource), Cell::from(&limit.hard.text));
                 rows.push(

@@ -13,6 +13,7 @@ mod dashboard;
 mod disks;
 mod exit;
 mod failover;
+mod fairness;
 mod faults;
 mod fixtures;
 mod helm;
@@ -83,6 +84,7 @@ fn main() -> anyhow::Result<ExitCode> {
         cluster_quotas::add,
         dashboard::add,
         disks::add,
+        fairness::add,
         faults::add,
         helm::add,
         hyperconverged::add,

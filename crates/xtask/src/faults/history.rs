@@ -1,19 +1,15 @@
 //! Every write to the cluster, in order, read from etcd itself.
 //!
-//! A watch on the API server would break whenever that is restarted. etcd stays up, and its revisions are the
+//! A watch on the API server would break whenever that is restarted. etcd stays up until it is restored, and its revisions are the
 //! resource versions of all kinds. They must follow each other with no gap, which shows that nothing was missed.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper_util::client::legacy::Client;
-use hyper_util::rt::TokioExecutor;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -27,12 +23,12 @@ pub const STORE_AS_JSON: &str = "--storage-media-type=application/json";
 
 /// A zero byte in base64. As both ends of a range it means every key.
 const EVERY_KEY: &str = "AA==";
+const ENDED: &str = "etcd ended the watch";
 
 pub struct History {
-    etcd: SocketAddr,
     started: Instant,
     record: Arc<Mutex<Record>>,
-    _following: Background,
+    following: Mutex<Option<Background>>,
 }
 
 struct Record {
@@ -43,17 +39,40 @@ struct Record {
 
 impl History {
     /// Call it within the sandbox's first five minutes, before etcd is compacted.
-    pub fn record(sandbox: &Sandbox) -> Result<Self> {
-        let etcd = sandbox.etcd_address()?;
+    pub async fn record(sandbox: &Sandbox) -> Result<Self> {
         // An empty etcd is at revision 1.
         let record = Arc::new(Mutex::new(Record { revision: 1, events: Vec::new(), broken: None }));
-        let shared = record.clone();
-        let following = Background::spawn(async move {
-            if let Err(error) = follow(etcd, &shared).await {
-                shared.lock().broken = Some(format!("{error:#}"));
+        let history = Self { started: Instant::now(), record, following: Mutex::default() };
+        history.follow(sandbox).await.map(|()| history)
+    }
+
+    async fn follow(&self, sandbox: &Sandbox) -> Result<()> {
+        let watch = json!({"key": EVERY_KEY, "range_end": EVERY_KEY, "start_revision": self.revision() + 1});
+        let (stream, record) =
+            (sandbox.call_etcd("watch", json!({"create_request": watch})).await?, self.record.clone());
+        *self.following.lock() = Some(Background::spawn(async move {
+            if let Err(error) = read(stream, &record).await {
+                record.lock().broken = Some(format!("{error:#}"));
             }
-        });
-        Ok(Self { etcd, started: Instant::now(), record, _following: following })
+        }));
+        Ok(())
+    }
+
+    /// Goes on from what a restore has left in etcd. Call it before the API servers are back.
+    pub async fn resume(&self, sandbox: &Sandbox) -> Result<()> {
+        let (all, at) =
+            (sandbox.ask_etcd("kv/range", json!({"key": EVERY_KEY, "range_end": EVERY_KEY})).await?, Instant::now());
+        let revision = text(&all["header"]["revision"]).parse()?;
+        let held =
+            items(&all["kvs"]).iter().filter_map(|entry| event(entry, false, at).transpose()).collect::<Result<_>>()?;
+        {
+            let record = &mut *self.record.lock();
+            record.events.push(Event { revision, at, key: String::new(), change: Change::Restored(held) });
+            record.revision = revision;
+            // Only the restore itself may have broken it.
+            record.broken.take_if(|why| why.starts_with(ENDED));
+        }
+        self.follow(sandbox).await
     }
 
     /// The writes that concern the checker.
@@ -75,12 +94,11 @@ impl History {
     }
 
     /// Waits until it holds all that etcd holds now.
-    pub async fn catch_up(&self) -> Result<()> {
-        let answer = post(self.etcd, "kv/range", json!({"key": EVERY_KEY})).await?.collect().await?.to_bytes();
-        self.wait_for_revision(text(&serde_json::from_slice::<Value>(&answer)?["header"]["revision"]).parse()?).await
+    pub async fn catch_up(&self, sandbox: &Sandbox) -> Result<()> {
+        self.wait_for_revision(sandbox.etcd_revision().await?).await
     }
 
-    pub async fn wait_for_revision(&self, revision: u64) -> Result<()> {
+    async fn wait_for_revision(&self, revision: u64) -> Result<()> {
         eventually(&format!("the history to reach revision {revision}"), || async {
             let record = self.record.lock();
             ensure!(record.revision >= revision, "revision {}, error {:?}", record.revision, record.broken);
@@ -98,20 +116,11 @@ impl History {
     }
 }
 
-async fn post(etcd: SocketAddr, method: &str, request: Value) -> Result<Incoming> {
-    let request = http::Request::post(format!("http://{etcd}/v3/{method}")).body(request.to_string().into())?;
-    let response = Client::builder(TokioExecutor::new()).build_http::<Full<Bytes>>().request(request).await?;
-    ensure!(response.status().is_success(), "etcd answered {}", response.status());
-    Ok(response.into_body())
-}
-
-async fn follow(etcd: SocketAddr, record: &Mutex<Record>) -> Result<()> {
-    let watch = json!({"create_request": {"key": EVERY_KEY, "range_end": EVERY_KEY, "start_revision": 1}});
-    let mut stream = post(etcd, "watch", watch).await?;
+async fn read(mut stream: Incoming, record: &Mutex<Record>) -> Result<()> {
     let mut line = Vec::new();
     while let Some(frame) = stream.frame().await {
         let at = Instant::now();
-        for piece in frame?.into_data().unwrap_or_default().split_inclusive(|byte| *byte == b'\n') {
+        for piece in frame.context(ENDED)?.into_data().unwrap_or_default().split_inclusive(|byte| *byte == b'\n') {
             line.extend_from_slice(piece);
             if line.ends_with(b"\n") {
                 let message: Value = serde_json::from_slice(&std::mem::take(&mut line))?;
@@ -121,7 +130,7 @@ async fn follow(etcd: SocketAddr, record: &Mutex<Record>) -> Result<()> {
             }
         }
     }
-    bail!("etcd ended the watch")
+    bail!(ENDED)
 }
 
 impl Record {
@@ -129,18 +138,22 @@ impl Record {
         let revision: u64 = text(&write["kv"]["mod_revision"]).parse()?;
         // The writes of one transaction share a revision.
         ensure!((self.revision..=self.revision + 1).contains(&revision), "the next revision is {revision}");
-        let key = String::from_utf8(BASE64_STANDARD.decode(text(&write["kv"]["key"]))?)?;
-        let key = key.trim_start_matches("/registry/");
-        if let Some(read) = Change::reader(key) {
-            let change = if write["type"] == "DELETE" {
-                Change::Deleted
-            } else {
-                let object = serde_json::from_slice(&BASE64_STANDARD.decode(text(&write["kv"]["value"]))?)?;
-                read(&object).with_context(|| format!("cannot read {key}"))?
-            };
-            self.events.push(Event { revision, at, key: key.into(), change });
-        }
+        self.events.extend(event(&write["kv"], write["type"] == "DELETE", at)?);
         self.revision = revision;
         Ok(())
     }
+}
+
+/// From one of etcd's keys with its value, if that concerns the checker.
+fn event(entry: &Value, is_deleted: bool, at: Instant) -> Result<Option<Event>> {
+    let key = String::from_utf8(BASE64_STANDARD.decode(text(&entry["key"]))?)?;
+    let key = key.trim_start_matches("/registry/");
+    let Some(read) = Change::reader(key) else { return Ok(None) };
+    let change = if is_deleted {
+        Change::Deleted
+    } else {
+        let object = serde_json::from_slice(&BASE64_STANDARD.decode(text(&entry["value"]))?)?;
+        read(&object).with_context(|| format!("cannot read {key}"))?
+    };
+    Ok(Some(Event { revision: text(&entry["mod_revision"]).parse()?, at, key: key.into(), change }))
 }

@@ -1,8 +1,11 @@
 //! Carries out one fault, and undoes it.
 
+use super::stage::USUAL_LAG;
+use futures::FutureExt;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
+use tollgate_testkit::{PATIENCE, wait_for};
 
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
@@ -20,6 +23,8 @@ pub struct Struck {
     pub during: Range<Instant>,
     /// When it could keep news from a replica that goes on deciding, or a decision from etcd.
     pub delays: Option<Range<Instant>>,
+    /// It is a tenant's doing, and so no excuse for anything.
+    pub is_mischief: bool,
 }
 
 pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
@@ -58,8 +63,37 @@ pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
         }
         Kind::RestartApiServer => {
             let _turn = stage.api_server.lock().await;
-            stage.sandbox.restart_api_server().await?;
-            "restart the API server".into()
+            match stage.api_servers.get(fault.replica) {
+                Some(server) => server.restart().await?,
+                None => stage.sandbox.restart_api_server().await?,
+            }
+            "restart an API server".into()
+        }
+        Kind::Lag(lag) => {
+            let server = &stage.api_servers[fault.replica % stage.api_servers.len()];
+            server.set_lag(lag);
+            sleep(fault.lasts).await;
+            server.set_lag(USUAL_LAG);
+            sleep(lag).await;
+            "have an API server lag".into()
+        }
+        Kind::RestoreEtcd(revisions) => {
+            let (sandbox, snapshot) = (&stage.sandbox, stage.sandbox.snapshot_etcd().await?);
+            sleep(fault.lasts).await;
+            sandbox.restore_etcd(snapshot, revisions, &stage.api_servers).await?;
+            stage.history.resume(sandbox).await?;
+            sandbox.restart_control_plane(&stage.api_servers).await?;
+            // Until then, a ledger that has missed what came back would let too much in.
+            stage.tenants.clear_after(2 * RECONNECTING).await?;
+            format!("restore etcd, with revisions {revisions:?}").to_lowercase()
+        }
+        Kind::Tenant(mischief) => {
+            // Another fault may fail its requests, and it then begins again.
+            wait_for(mischief.describe(), 6 * PATIENCE, || {
+                stage.neighbours.during(mischief, sleep(fault.lasts).map(Ok))
+            })
+            .await?;
+            format!("tenant: {}", mischief.describe())
         }
         Kind::Proxy(harm, traffic) => {
             let rule = proxy.inject(requests(traffic), harm);
@@ -83,13 +117,13 @@ pub async fn strike(stage: &Stage, fault: &Planned) -> Result<Struck> {
     stage.route();
     let end = Instant::now();
     let delays = match fault.kind {
-        Kind::Kill | Kind::KillAfterGrant { .. } | Kind::Stop => None,
+        Kind::Kill | Kind::KillAfterGrant { .. } | Kind::Stop | Kind::RestoreEtcd(_) | Kind::Tenant(_) => None,
         Kind::RestartApiServer | Kind::Proxy(Fault::Drop | Fault::LoseReply | Fault::Throttle, Traffic::All) => {
             Some(start..end + RECONNECTING)
         }
         _ => Some(start..end),
     };
-    Ok(Struck { name, during: start..end, delays })
+    Ok(Struck { name, during: start..end, delays, is_mischief: matches!(fault.kind, Kind::Tenant(_)) })
 }
 
 /// The pod arrives after the takeover, while a rival waits for its room. A successor that forgot it overshoots.

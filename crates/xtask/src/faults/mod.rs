@@ -1,4 +1,4 @@
-//! The fault run: tenants at work under three replicas while things break, judged by an independent checker.
+//! The fault run: tenants at work under three replicas and three API servers while things break, judged by an independent checker.
 //!
 //! The seed fixes which faults strike and what the tenants ask for. It cannot fix how real processes interleave.
 
@@ -7,32 +7,35 @@ mod history;
 mod inject;
 mod load;
 mod plan;
+mod planted;
 mod report;
 mod stage;
 mod tenants;
 
+use self::checker::{Excuses, ON_TIME};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use futures::future::try_join_all;
-use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use self::checker::{ALLOWANCE, Allowance, World};
-use self::history::History;
 use self::inject::Struck;
 use self::load::Load;
 pub use self::report::FaultReport;
 use self::stage::Stage;
-use tollgate_testkit::{Identity, Kind, PodBuilder, eventually, wait_for};
+use tollgate_testkit::wait_for;
 
 /// Between rounds of faults. Longer than the allowance, so that some admissions are judged with no stretch.
 const CALM: Duration = ALLOWANCE.saturating_add(Duration::from_secs(3));
 /// Room that a dead leader or a failed create held is free after about 40 s.
 const SETTLING: Duration = Duration::from_secs(120);
+
+/// So the quiet tenant is not judged for this long after any fault but a tenant's.
+const RECOVERY: Duration = Duration::from_secs(50);
 
 #[derive(Clone, Debug)]
 pub struct FaultRun {
@@ -62,9 +65,14 @@ impl FaultRun {
         let mut struck: Vec<Struck> = Vec::new();
         let mut violations = Vec::new();
         for round in plan::rounds(self.faults, &mut rng) {
-            sleep(CALM).await;
+            sleep(if struck.iter().all(|fault| fault.is_mischief) { Duration::ZERO } else { CALM }).await;
             let mut faults = try_join_all(round.iter().map(|fault| inject::strike(stage, fault))).await?;
             violations.extend(stage.recover().await?);
+            for fault in &round {
+                if let plan::Kind::Tenant(mischief) = fault.kind {
+                    wait_for("a tenant to tidy up", SETTLING, || stage.neighbours.tidy(mischief)).await?;
+                }
+            }
             faults.sort_by_key(|fault| fault.during.start);
             for fault in faults {
                 let (from, to) = (stage.history.offset(fault.during.start), stage.history.offset(fault.during.end));
@@ -77,17 +85,42 @@ impl FaultRun {
         violations.extend(answers.wrong);
 
         stage.tenants.oversubscribe().await?;
-        let outcomes = [stage.tenants.claim_all_storage(SETTLING).await, settle(&stage.history).await];
+        let outcomes = [stage.tenants.claim_all_storage(SETTLING).await, settle(stage).await];
         violations.extend(outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")));
         violations.extend(stage.recover().await?);
 
-        let planted = plant_overshoot(stage).await?;
-        stage.history.wait_for_revision(planted).await?;
+        let honest_until = Instant::now();
+        let planted = planted::plant(stage).await?;
+        stage.history.catch_up(&stage.sandbox).await?;
+        let events = stage.history.events()?;
+
         let stretches = struck.iter().filter_map(|fault| fault.delays.clone());
-        let verdict = checker::replay(&stage.history.events()?, &Allowance::stretched_by(stretches));
-        let (caught, real): (Vec<_>, Vec<_>) = verdict.overshoots.iter().partition(|found| found.revision == planted);
+        let verdict = checker::replay(&events, &Allowance::stretched_by(stretches));
+        let (overshot, real): (Vec<_>, Vec<_>) =
+            verdict.overshoots.iter().partition(|found| found.workload == planted.overshoot);
         violations.extend(real.iter().map(ToString::to_string));
 
+        let others = struck.iter().filter(|fault| !fault.is_mischief);
+        let excuses =
+            Excuses(others.map(|fault| fault.during.start..honest_until.min(fault.during.end + RECOVERY)).collect());
+        let mut waits = checker::quiet_waits(&events);
+        waits.retain(|(_, time)| !excuses.cover(time));
+        let late = waits
+            .iter()
+            .filter(|(_, time)| time.end - time.start > ON_TIME)
+            .map(|(pod, time)| (time.start, format!("{pod} waited for {:.1?} with room", time.end - time.start)));
+        let refusals = [answers.quiet_refusals, planted.refusals].concat().into_iter();
+        let refused = refusals
+            .filter(|(at, _)| !excuses.cover(&(*at..*at)))
+            .map(|(at, why)| (at, format!("the quiet tenant got: {why}")));
+        let [late, refused] = [late.collect::<Vec<_>>(), refused.collect()].map(|mut found| {
+            let real = found.extract_if(.., |(at, _)| *at < honest_until);
+            violations.extend(real.map(|(at, what)| format!("at {:.1?}, {what}", stage.history.offset(at))));
+            found.pop().map(|(_, what)| what)
+        });
+        let honest = waits.iter().filter(|(_, time)| time.start < honest_until);
+        let mut quiet_waits: Vec<_> = honest.map(|(_, time)| time.end - time.start).collect();
+        quiet_waits.sort();
         Ok(FaultReport {
             seed: self.seed,
             duration: started.elapsed(),
@@ -99,31 +132,26 @@ impl FaultRun {
             filled_a_quota: verdict.filled_a_quota,
             allowed_for: verdict.allowed_for,
             longest_allowance: verdict.longest_allowance,
-            planted: caught.first().map(ToString::to_string),
+            quiet_waits,
+            planted: [
+                ("overshoot", overshot.first().map(ToString::to_string)),
+                ("stranded pod", planted.stranded),
+                ("late start", late),
+                ("refusal", refused),
+            ],
             violations,
         })
     }
 }
 
 /// Waits until nothing that fits is waiting, and every status equals the checker's own count.
-async fn settle(history: &History) -> Result<()> {
+async fn settle(stage: &Stage) -> Result<()> {
     wait_for("the cluster to settle", SETTLING, || async {
         sleep(Duration::from_secs(1)).await;
-        history.catch_up().await?;
-        let problems = World::after(&history.events()?).unsettled();
+        stage.history.catch_up(&stage.sandbox).await?;
+        let problems = World::after(&stage.history.events()?).unsettled();
         ensure!(problems.is_empty(), "{}", problems.join("; "));
         Ok(())
     })
     .await
-}
-
-/// Removes, as Tollgate, the gate of a pod that does not fit. Returns the revision of that write.
-async fn plant_overshoot(stage: &Stage) -> Result<u64> {
-    let namespace = stage.tenants.steady();
-    let pod = eventually("a pod to wait", || namespace.create(PodBuilder::generated("planted-").cpu("1"))).await?;
-    namespace.wait_held(&pod).await?;
-    let ungate = json!({"spec": {"schedulingGates": null}});
-    let name = pod.metadata.name.context("the pod has no name")?;
-    let ungated = namespace.objects(Identity::Tollgate, Kind::POD).patch(&name, ungate).await?;
-    Ok(ungated["metadata"]["resourceVersion"].as_str().context("the pod has no version")?.parse()?)
 }

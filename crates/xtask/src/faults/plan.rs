@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::time::Duration;
+use tollgate_testkit::{Mischief, Revisions};
 
 use fastrand::Rng;
 
@@ -23,6 +24,11 @@ pub enum Kind {
     Proxy(Fault, Traffic),
     CutWatches,
     ExpireWatches,
+    /// One API server hears from etcd this late.
+    Lag(Duration),
+    /// From a snapshot that is as old as the fault lasts.
+    RestoreEtcd(Revisions),
+    Tenant(Mischief),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,27 +51,52 @@ pub struct Planned {
     pub replica: usize,
 }
 
-/// The first fault is always the hardest case, so that even the shortest run has it.
-pub fn rounds(mut faults: usize, rng: &mut Rng) -> Vec<Vec<Planned>> {
-    let mut rounds = Vec::new();
-    while faults > 0 {
-        let size = rng.usize(ROUND).min(faults);
-        let mut round: Vec<_> = (0..size).map(|_| draw(rng)).collect();
-        if rounds.is_empty() || rng.u32(..5) == 0 {
-            // The grant needs a working leader, so it comes before the others.
-            let kind = Kind::KillAfterGrant { on_node: rng.bool() };
-            round[0] =
-                Planned { kind, after: Duration::ZERO, lasts: seconds(rng, 19..22), at_leader: true, replica: 0 };
-            for fault in &mut round[1..] {
-                // Around the takeover. A restart of the API server would only fail the pod's create.
-                *fault = draw_until(rng, |kind| kind != Kind::RestartApiServer);
-                fault.after = seconds(rng, 12..22);
-            }
-        }
-        faults -= size;
+/// The noisy tenants have the first part to themselves, since fairness can be judged only while all else is well. The two
+/// hardest cases come next, so that even a short run has them.
+pub fn rounds(faults: usize, rng: &mut Rng) -> Vec<Vec<Planned>> {
+    let (mut rounds, mut planned, mut mixed) = (Vec::new(), 0, 0);
+    while planned < faults {
+        let mut round = if planned < faults / 4 {
+            mischief(rng.usize(ROUND).min(faults / 4 - planned), rng)
+        } else {
+            mixed += 1;
+            let own = match (mixed, rng.u32(..10)) {
+                (1, _) | (3.., 0) => restore(rng),
+                (2, _) | (_, 1..3) => around_a_grant(rng),
+                _ => (0..rng.usize(ROUND)).map(|_| draw(rng)).collect(),
+            };
+            [own, mischief(rng.usize(2..4), rng)].concat()
+        };
+        round.truncate(faults - planned);
+        planned += round.len();
         rounds.push(round);
     }
     rounds
+}
+
+fn mischief(count: usize, rng: &mut Rng) -> Vec<Planned> {
+    let mut all = Mischief::ALL;
+    rng.shuffle(&mut all);
+    let planned = |mischief| Planned { kind: Kind::Tenant(mischief), lasts: seconds(rng, 3..8), ..draw(rng) };
+    all.into_iter().take(count).map(planned).collect()
+}
+
+fn restore(rng: &mut Rng) -> Vec<Planned> {
+    let kind = Kind::RestoreEtcd(if rng.bool() { Revisions::Reused } else { Revisions::Bumped });
+    vec![Planned { kind, after: Duration::ZERO, lasts: seconds(rng, 5..12), ..draw(rng) }]
+}
+
+/// The grant needs a working leader, so it comes before the others.
+fn around_a_grant(rng: &mut Rng) -> Vec<Planned> {
+    let kind = Kind::KillAfterGrant { on_node: rng.bool() };
+    let mut round =
+        vec![Planned { kind, after: Duration::ZERO, lasts: seconds(rng, 19..22), at_leader: true, replica: 0 }];
+    for _ in 1..rng.usize(ROUND) {
+        // Around the takeover. A restart of the API server would only fail the pod's create.
+        let fault = draw_until(rng, |kind| kind != Kind::RestartApiServer);
+        round.push(Planned { after: seconds(rng, 12..22), ..fault });
+    }
+    round
 }
 
 fn draw_until(rng: &mut Rng, wanted: impl Fn(Kind) -> bool) -> Planned {
@@ -81,7 +112,7 @@ fn draw(rng: &mut Rng) -> Planned {
     use Traffic::*;
     let mut lasts = seconds(rng, 2..8);
     let writes = [All, PodWrites, PodWrites, LeaseWrites][rng.usize(..4)];
-    let kind = match rng.u32(..32) {
+    let kind = match rng.u32(..35) {
         0..3 => Kind::Kill,
         3..6 => Kind::Stop,
         6..8 => Kind::Freeze,
@@ -99,7 +130,8 @@ fn draw(rng: &mut Rng) -> Planned {
         23..25 => Kind::Proxy(Fault::Throttle, All),
         25..28 => Kind::Proxy(Fault::Stall, if rng.bool() { Watches } else { PodWatch }),
         28..30 => Kind::CutWatches,
-        _ => Kind::ExpireWatches,
+        30..32 => Kind::ExpireWatches,
+        _ => Kind::Lag(lasts / 5),
     };
     // Followers write nothing.
     let at_leader = rng.u32(..3) > 0 || matches!(kind, Kind::Proxy(_, PodWrites | LeaseWrites));

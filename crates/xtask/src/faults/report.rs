@@ -27,14 +27,16 @@ pub struct FaultReport {
     pub allowed_for: usize,
     /// The oldest change that one of those needed.
     pub longest_allowance: Duration,
-    /// What the checker said of the overshoot that each run plants at its end.
-    pub planted: Option<String>,
+    /// How long the quiet tenant's pods waited though they fitted, while only tenants made trouble. Shortest first.
+    pub quiet_waits: Vec<Duration>,
+    /// What the checker said of each wrong that a run plants at its end.
+    pub planted: [(&'static str, Option<String>); 4],
     pub violations: Vec<String>,
 }
 
 impl FaultReport {
     pub fn passed(&self) -> bool {
-        self.violations.is_empty() && self.planted.is_some()
+        self.violations.is_empty() && self.planted.iter().all(|(_, found)| found.is_some())
     }
 }
 
@@ -59,8 +61,17 @@ impl fmt::Display for FaultReport {
         writeln!(out, "| allowance for a change | {ALLOWANCE:?}, stretched by the faults that overlap |")?;
         writeln!(out, "| admissions that needed it | {} |", self.allowed_for)?;
         writeln!(out, "| oldest change that one needed | {:.1} s |", self.longest_allowance.as_secs_f64())?;
-        let planted = self.planted.as_ref().map_or_else(|| "MISSED".into(), |found| format!("caught: {found}"));
-        writeln!(out, "| planted overshoot | {planted} |")?;
+        let waits = &self.quiet_waits;
+        let [median, longest] =
+            [waits.get(waits.len() / 2), waits.last()].map(|wait| wait.copied().unwrap_or_default());
+        writeln!(out, "| the quiet tenant's releases | {}, median {median:.0?}, longest {longest:.0?} |", waits.len())?;
+        for (wrong, found) in &self.planted {
+            writeln!(
+                out,
+                "| planted {wrong} | {} |",
+                found.as_ref().map_or("MISSED".into(), |found| format!("caught: {found}"))
+            )?;
+        }
         writeln!(out, "| violations | {} |", self.violations.len())?;
         self.violations.iter().try_for_each(|violation| write!(out, "\n- {violation}"))
     }

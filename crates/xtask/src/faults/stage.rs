@@ -1,9 +1,11 @@
 //! The control plane and the replicas that the faults strike.
 
+use futures::future::try_join_all;
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
+use tollgate_testkit::{ApiServer, Mischief, Neighbours};
 
 use anyhow::{Result, bail};
 use tokio::sync::Mutex;
@@ -15,7 +17,14 @@ use tollgate_testkit::{
     TollgateOptions, wait_for,
 };
 
+/// Each has an API server of its own.
 pub const REPLICAS: usize = 3;
+/// How far two of those are always behind the first.
+pub const USUAL_LAG: Duration = Duration::from_millis(20);
+/// With room for what all the noisy tenants at once may rightly hold.
+const SHARED_CPUS: u32 = 20;
+/// In hundredths of its full size. The checker counts everything afresh at each write.
+const MISCHIEF_SIZE: usize = 4;
 
 pub struct Replica {
     pub tollgate: Tollgate,
@@ -28,13 +37,16 @@ pub struct Replica {
 pub struct Stage {
     pub replicas: Vec<Replica>,
     pub tenants: Tenants,
+    pub neighbours: Neighbours,
     pub history: History,
+    /// Besides the sandbox's own.
+    pub api_servers: Vec<ApiServer>,
     pub kubevirt: KubeVirt,
     pub nodes: Nodes,
     pub checkpoint: Checkpoint,
     /// How many faults have used a reserved namespace.
     pub grants: AtomicUsize,
-    /// Held by the fault that is restarting it.
+    /// Held by the fault that is restarting one.
     pub api_server: Mutex<()>,
     balancer: Balancer,
     _kubelets: Background,
@@ -45,15 +57,16 @@ impl Stage {
     pub async fn build(binary: &Path) -> Result<Self> {
         let options = SandboxOptions { api_server_args: vec![STORE_AS_JSON.into()], ..SandboxOptions::default() };
         let sandbox = Sandbox::start_with(options).await?;
-        let history = History::record(&sandbox)?;
+        let history = History::record(&sandbox).await?;
+        let api_servers = try_join_all((1..REPLICAS).map(|_| sandbox.add_api_server())).await?;
         let nodes = Nodes::register(&sandbox, 2).await?;
         let kubevirt = KubeVirt::install(&sandbox, &nodes).await?;
         // With CDI served, claim limits are the ledger's, and move whenever a namespace is gated or ungated.
         Cdi::install(&sandbox, &nodes).await?;
         let balancer = Balancer::start().await?;
         let mut replicas = Vec::new();
-        for _ in 0..REPLICAS {
-            let proxy = FaultProxy::start(&sandbox).await?;
+        for api_server in [sandbox.address()].into_iter().chain(api_servers.iter().map(ApiServer::address)) {
+            let proxy = FaultProxy::before(&sandbox, api_server).await?;
             let options = TollgateOptions {
                 webhook_url: Some(balancer.url()),
                 api_server_url: Some(proxy.url()),
@@ -65,9 +78,14 @@ impl Stage {
         for replica in &replicas {
             replica.tollgate.wait_ready().await?;
         }
+        let tenants = Tenants::create(&sandbox, &api_servers).await?;
+        let neighbours = Neighbours::settle(&sandbox, SHARED_CPUS, &Mischief::ALL, MISCHIEF_SIZE).await?;
+        api_servers.iter().for_each(|server| server.set_lag(USUAL_LAG));
         Ok(Self {
             replicas,
-            tenants: Tenants::create(&sandbox).await?,
+            tenants,
+            neighbours,
+            api_servers,
             history,
             kubevirt,
             checkpoint: Checkpoint::before_storage(&sandbox).await?,

@@ -1,6 +1,7 @@
 //! The run's namespaces and quotas, and what administrators do to them.
 
 use std::time::Duration;
+use tollgate_testkit::ApiServer;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -27,6 +28,8 @@ pub struct Tenants {
     changing: Vec<Namespace>,
     /// Room for one pod each, kept free for the faults that need a grant.
     pub reserved: Vec<Namespace>,
+    /// The steady and the changing ones, through each API server.
+    busy: Vec<Namespace>,
 }
 
 /// Limits for about `pods` of the run's pods, and the VMs and claims that go with them.
@@ -61,7 +64,7 @@ async fn namespaces(sandbox: &Sandbox, prefix: &str, teams: &[&str]) -> Result<V
 }
 
 impl Tenants {
-    pub async fn create(sandbox: &Sandbox) -> Result<Self> {
+    pub async fn create(sandbox: &Sandbox, api_servers: &[ApiServer]) -> Result<Self> {
         sandbox.allow_cluster_quotas(true).await?;
         sandbox.expandable_class(CLASS).await?;
         let steady = namespaces(sandbox, "steady", &["none", "steady", "steady"]).await?;
@@ -78,7 +81,9 @@ impl Tenants {
             quotas.push(set_team_quota(sandbox, team, 8).await?);
         }
         try_join_all(quotas.iter().map(|quota| quota.wait_status())).await?;
-        Ok(Self { steady, changing, reserved })
+        let ways =
+            |own: &Namespace| api_servers.iter().map(|server| own.via(server)).chain([own.clone()]).collect::<Vec<_>>();
+        Ok(Self { busy: steady.iter().chain(&changing).flat_map(ways).collect(), steady, changing, reserved })
     }
 
     /// A namespace whose limits never change.
@@ -87,8 +92,22 @@ impl Tenants {
     }
 
     pub fn any(&self, rng: &mut Rng) -> &Namespace {
-        let group = if rng.bool() { &self.steady } else { &self.changing };
-        &group[rng.usize(..group.len())]
+        &self.busy[rng.usize(..self.busy.len())]
+    }
+
+    /// After a restore, nobody would delete what it has brought back. This deletes all that exists now, a little later.
+    pub async fn clear_after(&self, delay: Duration) -> Result<()> {
+        let mut doomed = Vec::new();
+        for namespace in self.steady.iter().chain(&self.changing) {
+            for objects in [Kind::VMI, Kind::POD, Kind::CLAIM].map(|kind| namespace.objects(Identity::Admin, kind)) {
+                doomed.push((objects.list().await?, objects));
+            }
+        }
+        sleep(delay).await;
+        for (all, objects) in &doomed {
+            try_join_all(all.iter().map(|one| eventually("a delete", || objects.delete(one.object_name())))).await?;
+        }
+        Ok(())
     }
 
     /// Makes one change, and says which.

@@ -42,6 +42,17 @@ pub async fn the_leader_is_frozen(site: &Site) -> Result<String> {
     strike_the_leader(site, "SIGSTOP").await
 }
 
+pub async fn the_operator_at_work_is_frozen(site: &Site) -> Result<String> {
+    let (operator, maps) = (site.holder_of("aaq-operator-leader-election-helper").await?, site.own(Kind::CONFIG_MAP));
+    site.node.signal(&operator, "SIGSTOP").await?;
+    let frozen = Instant::now();
+    maps.delete("tollgate-claim-namespaces").await?;
+    let repaired = eventually("the other operator to repair", || maps.get("tollgate-claim-namespaces")).await;
+    let after = frozen.elapsed();
+    site.node.signal(&operator, "SIGCONT").await?;
+    repaired.map(|_| format!("the other took over after {after:.0?}"))
+}
+
 /// The node is cordoned at first, so that for a while no replica works.
 pub async fn the_controllers_account_is_deleted(site: &Site) -> Result<String> {
     let (team, before) = (site.full_team().await?, site.pods(CONTROLLER).await?);

@@ -25,8 +25,10 @@ pub async fn install(site: &Site) -> Result<String> {
 
 pub async fn the_readme_installs_it_though_kube_proxy_lags(site: &Site) -> Result<String> {
     // The operator needs the rule for the API server's own Service.
-    eventually("kube-proxy to have begun", || site.shell("kubectl --server https://10.96.0.1 get --raw /version"))
-        .await?;
+    eventually("kube-proxy to have begun, for which the kernel needs nftables with NAT and xt_* matches", || {
+        site.shell("kubectl --server https://10.96.0.1 get --raw /version")
+    })
+    .await?;
     site.node.kill(Daemon::Proxy)?;
     let lag = async {
         wait_for("the webhooks to be registered", 2 * PATIENCE, || async {

@@ -47,6 +47,7 @@ const CASES: &[Case] = cases![
     accidents::the_controllers_account_is_deleted,
     accidents::the_leader_is_killed,
     accidents::the_leader_is_frozen,
+    accidents::the_operator_at_work_is_frozen,
     accidents::it_reboots_and_the_service_network_is_two_minutes_late,
     changes::the_leaders_pod_is_deleted,
     changes::the_replicas_are_restarted,
@@ -82,6 +83,8 @@ impl Report {
 
 /// The calling thread must run the whole runtime.
 pub async fn run(options: Options, binary: &Path) -> Result<()> {
+    let unknown = options.cases.iter().find(|part| CASES.iter().all(|(name, _)| !name.contains(*part)));
+    ensure!(unknown.is_none(), "no case has {:?} in its name", unknown.cloned().unwrap_or_default());
     let (began, machine, mut report) = (Instant::now(), Machine::read()?, Report::default());
     let site = Site::start(binary, RealNodeOptions::default()).await?;
     if options.stay {
@@ -93,7 +96,9 @@ pub async fn run(options: Options, binary: &Path) -> Result<()> {
     }
     println!("The node is up after {:.0?}.", began.elapsed());
     let is_chosen = |name: &str| options.cases.is_empty() || options.cases.iter().any(|part| name.contains(part));
-    for (_, (name, case)) in CASES.iter().enumerate().filter(|(index, (name, _))| *index == 0 || is_chosen(name)) {
+    let last = CASES.iter().rposition(|(name, _)| is_chosen(name)).unwrap_or_default();
+    let is_needed = |name: &str| name.ends_with("removes_it") || name.contains("installs_it");
+    for (name, case) in CASES[..=last].iter().filter(|(name, _)| is_chosen(name) || is_needed(name)) {
         let prepared = async {
             if !name.contains("installs_it") {
                 site.wait_whole(&[]).await.context("before it began")?;

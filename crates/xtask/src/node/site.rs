@@ -118,7 +118,11 @@ impl Site {
     }
 
     pub async fn leader(&self) -> Result<Value> {
-        let lease = self.own(Kind::LEASE).get(CONTROLLER).await?;
+        self.holder_of(CONTROLLER).await
+    }
+
+    pub async fn holder_of(&self, lease: &str) -> Result<Value> {
+        let lease = self.own(Kind::LEASE).get(lease).await?;
         let (pod, _) = text(&lease["spec"]["holderIdentity"]).split_once('_').context("nobody leads")?;
         self.own(Kind::POD).get(pod).await
     }

@@ -279,6 +279,7 @@ impl Stage {
                     Action::CatchUp(wish) => self.world.engine_mut().report(Outcome::CaughtUp(wish)),
                     Action::Notice(notice) => self.notices.push(notice),
                     Action::Fence(_)
+                    | Action::Rehearse(_)
                     | Action::ReadNamespace(_)
                     | Action::DeferGrowth(..)
                     | Action::UpdateStatus(_)

@@ -30,6 +30,11 @@ fn add_gate(pod: &PodView, allowed: &mut Allowed) {
     }
 }
 
+/// The managed fields are worked out before any webhook is called, so they have no gate that we have added.
+fn was_sent_with_gate(json: &str) -> bool {
+    json.contains(&format!(r#""k:{{\"name\":\"{GATE}\"}}""#))
+}
+
 /// An attachment pod must not wait: KubeVirt would replace it in a loop, and could not evacuate its VM meanwhile.
 fn can_wait(pod: &PodView, facts: &Pod) -> bool {
     pod.spec.node_name.is_empty() && !(facts.is_attachment() && facts.gate == Gate::Open)
@@ -99,7 +104,8 @@ impl PodWebhooks {
         }
         self.count(request, &pod, facts, Call::Announce).await?;
         add_gate(&pod, &mut allowed);
-        allowed.annotate(&mut pod.metadata, annotation::QUEUED_AT, Some(&now.as_microsecond().to_string()));
+        let queued_at = (!was_sent_with_gate(request.object())).then(|| now.as_microsecond().to_string());
+        allowed.annotate(&mut pod.metadata, annotation::QUEUED_AT, queued_at.as_deref());
         Ok(allowed)
     }
 

@@ -3,11 +3,12 @@
 mod events;
 mod model;
 
-use crate::support::{actions, leader, seeds, ungatings};
+use crate::support::land_all;
+use crate::support::{leader, seeds, ungatings};
 use events::Run;
 use model::Model;
 use std::collections::BTreeSet;
-use tollgate_core::action::{Action, Outcome, UngateOutcome};
+use tollgate_core::action::{Action, Outcome};
 use tollgate_core::limits::quota::Order;
 
 const EVENTS: usize = 150;
@@ -29,7 +30,7 @@ impl Run {
         loop {
             let mut expected = self.model.clone();
             let mut order: Vec<_> = std::iter::from_fn(|| expected.release_next()).collect();
-            let actions = [self.confirm_prices(), actions(&mut self.engine)].concat();
+            let actions = [self.confirm_prices(), land_all(&mut self.engine)].concat();
             // A pod of an ungated namespace takes no place in line, and goes after a live read.
             let (queued, ungated): (Vec<_>, Vec<_>) =
                 ungatings(&actions).into_iter().partition(|ungate| self.model.is_gated(&ungate.pod.namespace));
@@ -40,10 +41,13 @@ impl Run {
                     sent.sort_unstable();
                     order.sort_unstable();
                 }
+                // Namespaces take turns to have theirs sent.
+                [&mut sent, &mut order]
+                    .into_iter()
+                    .for_each(|all| all.sort_by_key(|uid| &self.model.pods[uid].id.namespace));
                 assert_eq!(sent, order, "{when}");
             }
             for ungate in queued.iter().chain(&ungated) {
-                self.engine.report(Outcome::Ungated(ungate.pod.clone(), UngateOutcome::Settled));
                 self.model.land(ungate);
             }
             self.check_ledger(when);

@@ -96,6 +96,9 @@ impl World {
                 world.note("a takeover with ungatings in the journal", !journal.ungatings.is_empty());
                 world.note("a takeover with allowances in the journal", !journal.allowances.is_empty());
                 world.note("a takeover with a stale view", world.replicas[slot].cursor < length);
+                let any = |reach: fn(usize) -> bool| journal.allowances.iter().any(|it| reach(it.namespaces.len()));
+                world.note("a takeover with pooled allowances", any(|count| count > 1));
+                world.note("a takeover with a journal that allows anything", any(|count| count == 0));
                 world.tempt_fate(3);
             }
             match world.flaw {
@@ -105,8 +108,18 @@ impl World {
             }
             let replica = &mut world.replicas[slot];
             replica.engine.lead(Some(journal), written);
-            replica.awaited.push((if world.flaw == Some(Flaw::SkipsCatchingUp) { 0 } else { length }, None));
+            world.catch_up(slot);
         });
+    }
+
+    fn catch_up(&mut self, slot: usize) {
+        let (replica, length) = (&mut self.replicas[slot], self.cluster.log.len());
+        let caution = replica.engine.view().scheduler.catch_up_from().since(replica.engine.view().now.steady);
+        if !caution.is_zero() {
+            self.tell(slot, caution.as_millis() as i64, Self::catch_up);
+        } else if replica.election.is_leading() {
+            replica.awaited.push((if self.flaw == Some(Flaw::SkipsCatchingUp) { 0 } else { length }, None));
+        }
     }
 
     fn write_journal(&mut self, slot: usize, step: Step) {
@@ -117,7 +130,9 @@ impl World {
         }
         let (revision, journal) = replica.engine.draft_journal();
         let holder = (step == Step::Renew).then_some(replica.identity);
-        let lease = Lease { version: replica.lease.version, holder, journal: journal.unwrap() };
+        let journal =
+            journal.map_or_else(|| replica.lease.journal.clone(), |journal| journal.fitted(self.journal_size));
+        let lease = Lease { version: replica.lease.version, holder, journal };
         self.write_lease(slot, step, lease, move |world, slot, transition| match transition {
             _ if step == Step::Resign => world.exit(slot),
             Some(Transition::Renewed) => {

@@ -25,7 +25,12 @@ enum Flaw {
 }
 
 /// What a run must come across for its passing to mean anything.
-const INTERLEAVINGS: [&str; 24] = [
+const INTERLEAVINGS: [&str; 29] = [
+    "a takeover with pooled allowances",
+    "a takeover with a journal that allows anything",
+    "a rehearsal fails",
+    "a rehearsal succeeds",
+    "a write yields",
     "a takeover after a clean stop",
     "a takeover after a lapse",
     "a takeover within 10 s of the last",

@@ -165,6 +165,7 @@ impl World {
         for action in engine.step() {
             match action {
                 Action::Ungate(ungate) => self.ungate(slot, ungate),
+                Action::Rehearse(pod) => self.rehearse(slot, pod),
                 Action::Fence(pod) => self.fence(pod),
                 Action::CatchUp(wish) => self.replicas[slot].awaited.push((self.cluster.log.len(), Some(wish))),
                 Action::Notice(_) | Action::MarkWaived(_) | Action::DeferGrowth(..) => {}
@@ -195,17 +196,33 @@ impl World {
             }
             let unanswered = flight > WRITE_TIMEOUT || world.mishap();
             if unanswered {
-                answer(world, identity, WRITE_TIMEOUT, pod.clone(), UngateOutcome::Unknown);
+                let outcome =
+                    if world.rng.bool() { UngateOutcome::Unknown } else { UngateOutcome::Failed("a timeout".into()) };
+                answer(world, identity, WRITE_TIMEOUT, pod.clone(), outcome);
             }
             world.after(flight, move |world| {
+                if world.is_webhook_down(&pod.namespace) {
+                    return answer(world, identity, 5, pod, UngateOutcome::Refused("a webhook is down".into()));
+                }
                 let landed = world.cluster.update(&pod, |pod| land(pod, &ungate));
                 let deposed = world.is_deposed(identity);
                 world.note("a deposed leader's ungating lands", deposed && landed);
                 world.note("a deposed leader's ungating is too late", deposed && !landed);
-                if !unanswered {
-                    answer(world, identity, 5, pod, UngateOutcome::Settled);
+                if !unanswered || world.rng.bool() {
+                    let outcome =
+                        if landed { UngateOutcome::Landed } else { UngateOutcome::Outdated("a conflict".into()) };
+                    answer(world, identity, 5, pod, outcome);
                 }
             });
+        });
+    }
+
+    fn rehearse(&mut self, slot: usize, pod: ObjectRef) {
+        let flight = self.latency(34_000);
+        self.tell(slot, flight, move |world, slot| {
+            let fails = world.is_webhook_down(&pod.namespace) || world.mishap();
+            world.note(if fails { "a rehearsal fails" } else { "a rehearsal succeeds" }, true);
+            world.replicas[slot].engine.report(Outcome::Rehearsed(pod, fails.then(|| "a webhook is down".into())));
         });
     }
 
@@ -214,7 +231,7 @@ impl World {
         if !self.is_stormy() || self.one_in(3) {
             let flight = self.latency(10_000);
             self.after(flight, move |world| {
-                let landed = world.cluster.update(&pod, |_| ());
+                let landed = !world.is_webhook_down(&pod.namespace) && world.cluster.update(&pod, |_| ());
                 world.note("a fence lands", landed);
             });
         }
@@ -233,6 +250,10 @@ impl World {
                 assert_eq!(decision.answer, Answer::Admit);
                 let fallback = request.call.fallback(RetryCause::NoLeader);
                 replica.withheld.push(Withheld { pending, fallback, reply });
+            }
+            None if decision.answer == Answer::Retry(RetryCause::Yielding) => {
+                self.note("a write yields", true);
+                reply(self, request.call.fallback(RetryCause::Yielding), identity);
             }
             None => reply(self, decision.answer, identity),
         }

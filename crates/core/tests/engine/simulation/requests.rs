@@ -5,6 +5,7 @@ use super::replica::Reply;
 use super::world::World;
 use crate::support::{id, usage};
 use tollgate_core::admission::request::{Answer, Call, Object, Request, RetryCause};
+use tollgate_core::ids::Family;
 use tollgate_core::ids::TicketKey;
 use tollgate_core::object::pod::{Gate, Pod};
 use tollgate_core::{Resource, Time};
@@ -42,7 +43,8 @@ impl World {
                 let id =
                     id(NAMESPACES[space], &format!("pod-{}", if generated_name { serial + 6 } else { name }), serial);
                 let ticket = TicketKey([2 * space as u64 + u64::from(can_wait), if generated_name { 6 } else { name }]);
-                let pod = Pod { id, created: Time(self.now), plain: size, ..Pod::default() };
+                let family = Family(1 + ticket.0[1]);
+                let pod = Pod { id, family, created: Time(self.now), plain: size, ..Pod::default() };
                 self.begin(pod, ticket, Call::Create { can_wait, generated_name });
             }
         }

@@ -35,6 +35,10 @@ pub struct World {
     pub slowest_step_down: i64,
     /// One message in this many is slow, and one in as many is lost.
     pub mishaps: u32,
+    /// When another product's webhook fails every update of a pod in the first namespace.
+    pub webhook_down: std::ops::Range<i64>,
+    /// The bytes that allowances may take, as if many more namespaces had some.
+    pub journal_size: usize,
     events: BTreeMap<(i64, u64), Event>,
     serial: u64,
     reached: BTreeSet<&'static str>,
@@ -46,7 +50,10 @@ impl World {
         // A small quota is full most of the time. A large one leaves spare room in the journal.
         let cluster = Cluster::new([4, 8, 12, 32][rng.usize(..4)]);
         let (mishaps, replicas) = ([3, 8, 30][rng.usize(..3)], rng.usize(2..=3));
+        let (down_from, journal_size) = (rng.i64(0..2 * STORM), [0, 400, usize::MAX, usize::MAX][rng.usize(..4)]);
         let mut world = Self {
+            webhook_down: down_from..STORM.min(down_from + rng.i64(0..STORM)),
+            journal_size,
             rng,
             now: 0,
             cluster,
@@ -135,6 +142,10 @@ impl World {
 
     pub fn is_stormy(&self) -> bool {
         self.now < STORM
+    }
+
+    pub fn is_webhook_down(&self, namespace: &str) -> bool {
+        namespace == super::cluster::NAMESPACES[0] && self.webhook_down.contains(&self.now)
     }
 
     pub fn one_in(&mut self, chances: u32) -> bool {

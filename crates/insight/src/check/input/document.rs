@@ -1,13 +1,22 @@
 //! One object, and where each of its fields stands in its file.
 
+use super::{MAX_OBJECTS, too_many};
 use crate::check::report::{BadInput, Place, Warning};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use tollgate_api::view::decode;
 use tollgate_core::Name;
 use tollgate_core::error::FieldError;
+
+/// The API server takes 3 MiB, and a file may have more white space.
+const MAX_OBJECT: usize = 8 << 20;
+
+/// Each level is read once more.
+const MAX_LISTS: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -19,7 +28,9 @@ pub struct Document {
     pub generated: bool,
     /// The kind and name of the object that made it.
     pub controller: Option<(Name, Name)>,
-    json: Arc<str>,
+    /// The items of a list share its text.
+    text: Arc<str>,
+    span: Range<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -36,7 +47,14 @@ struct Head {
     api_version: Option<Name>,
     kind: Option<Name>,
     metadata: Option<Names>,
-    items: Option<serde::de::IgnoredAny>,
+    items: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Type {
+    api_version: Option<Name>,
+    kind: Option<Name>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,9 +67,8 @@ struct Names {
 }
 
 #[derive(Deserialize)]
-struct List<'a> {
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
+struct List<T> {
+    items: Option<Vec<T>>,
 }
 
 /// Where `part`, which is a slice of `whole`, begins.
@@ -72,7 +89,19 @@ impl Document {
 
     /// `implied` are the `apiVersion` and `kind` that the items of a typed list leave out.
     pub fn split_as(place: Place, json: Arc<str>, implied: (Name, Name), into: &mut Vec<Self>) -> Result<(), BadInput> {
-        if !json.starts_with('{') {
+        let span = 0..json.len();
+        Self::split_part(place, (json, span), implied, 0, into)
+    }
+
+    /// `lists` is how many it stands in.
+    fn split_part(
+        place: Place,
+        (text, span): (Arc<str>, Range<usize>),
+        implied: (Name, Name),
+        lists: usize,
+        into: &mut Vec<Self>,
+    ) -> Result<(), BadInput> {
+        if !text[span.clone()].starts_with('{') {
             return Err(place.bad("expected an object with apiVersion and kind"));
         }
         let mut document = Self {
@@ -81,9 +110,17 @@ impl Document {
             id: Identity::default(),
             generated: false,
             controller: None,
-            json,
+            text,
+            span,
         };
-        let head: Head = decode(&document.json).map_err(|why| document.bad_field("", &why))?;
+        // Of what is too large for an object, only as much is read as tells whether it is a List.
+        let head = match document.span.len() > MAX_OBJECT {
+            true => {
+                decode(document.json()).map(|Type { api_version, kind }| Head { api_version, kind, ..Head::default() })
+            }
+            false => decode(document.json()),
+        };
+        let head = head.map_err(|why| document.bad_field("", &why))?;
         let (api_version, kind) = (head.api_version.unwrap_or(implied.0), head.kind.unwrap_or(implied.1));
         let is_bare = kind.is_empty() || api_version.is_empty();
         if api_version.starts_with("kustomize.config.k8s.io/")
@@ -97,7 +134,13 @@ impl Document {
         let names = head.metadata.unwrap_or_default();
         let name = names.name.filter(|name| !name.is_empty());
         if let Some(item) = kind.strip_suffix("List").filter(|_| head.items.is_some() || name.is_none()) {
-            return document.split_list(&(api_version, item.into()), into);
+            return document.split_list(&(api_version, item.into()), lists + 1, into);
+        }
+        if document.span.len() > MAX_OBJECT {
+            return Err(document.place.bad(format!("this {kind} is larger than {} MiB", MAX_OBJECT >> 20)));
+        }
+        if into.len() >= MAX_OBJECTS {
+            return Err(document.place.bad(too_many()));
         }
         document.generated = name.is_none();
         let name = name.or(names.generate_name).filter(|name| !name.is_empty());
@@ -111,19 +154,34 @@ impl Document {
         Ok(())
     }
 
-    fn split_list(&self, implied: &(Name, Name), into: &mut Vec<Self>) -> Result<(), BadInput> {
-        let list: List<'_> = serde_json::from_str(&self.json).map_err(|_| self.bad("items", "must be a list"))?;
-        let (mut place, mut counted) = (self.place.clone(), 0);
+    fn split_list(&self, implied: &(Name, Name), lists: usize, into: &mut Vec<Self>) -> Result<(), BadInput> {
+        if lists > MAX_LISTS {
+            return Err(self.place.bad(format!("Lists are nested more than {MAX_LISTS} deep")));
+        }
+        let not_a_list = |_| self.bad("items", "must be a list");
+        // These take no memory.
+        let count: List<IgnoredAny> = serde_json::from_str(self.json()).map_err(not_a_list)?;
+        if count.items.is_some_and(|items| items.len() > MAX_OBJECTS) {
+            return Err(self.place.bad(too_many()));
+        }
+        let list: List<&RawValue> = serde_json::from_str(self.json()).map_err(not_a_list)?;
+        let (mut place, mut counted) = (self.place.clone(), self.span.start);
         for item in list.items.into_iter().flatten() {
-            let at = offset(&self.json, item.get());
-            place = place.after(&self.json[std::mem::replace(&mut counted, at)..at]);
-            Self::split_as(place.clone(), item.get().into(), implied.clone(), into)?;
+            let at = offset(&self.text, item.get());
+            place = place.after(&self.text[std::mem::replace(&mut counted, at)..at]);
+            Self::split_part(
+                place.clone(),
+                (self.text.clone(), at..at + item.get().len()),
+                implied.clone(),
+                lists,
+                into,
+            )?;
         }
         Ok(())
     }
 
     pub fn json(&self) -> &str {
-        &self.json
+        &self.text[self.span.clone()]
     }
 
     /// The place of a field such as `spec.hard[requests.cpu]`, or of as much of that path as exists.
@@ -132,7 +190,7 @@ impl Document {
         while let Some((inner, further)) = descend(value, rest.trim_start_matches(['.', '[', ']'])) {
             (value, rest) = (inner, further);
         }
-        self.place.after(&self.json[..offset(&self.json, value)])
+        self.place.after(&self.json()[..offset(self.json(), value)])
     }
 
     fn say(&self, path: &str, message: &str) -> String {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 /// The most text in one run, with what aliases add.
 const MAX_TEXT: usize = 256 << 20;
 const MAX_NESTING: usize = 100;
+const MAX_OBJECTS: usize = 200_000;
 
 /// The objects to check, in the order in which they were read.
 #[derive(Debug, Default)]
@@ -72,6 +73,10 @@ fn too_large() -> String {
     format!("the input is larger than {} MiB", MAX_TEXT >> 20)
 }
 
+fn too_many() -> String {
+    format!("the input has more than {MAX_OBJECTS} objects")
+}
+
 fn too_deep() -> String {
     format!("nested more than {MAX_NESTING} deep")
 }
@@ -85,6 +90,9 @@ fn json_values(text: &str, start: &Place) -> Result<Vec<(Place, Arc<str>)>, BadI
         place = place.after(&text[std::mem::replace(&mut counted, at)..at]);
         if let Some(at) = first_too_deep(json) {
             return Err(place.after(&json[..at]).bad(too_deep()));
+        }
+        if values.len() >= MAX_OBJECTS {
+            return Err(place.bad(too_many()));
         }
         values.push((place.clone(), json.into()));
     }

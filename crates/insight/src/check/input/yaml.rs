@@ -2,6 +2,7 @@
 
 use super::scalar::{self, Bare};
 use super::{MAX_NESTING, MAX_TEXT, too_deep, too_large};
+use super::{MAX_OBJECTS, too_many};
 use crate::check::report::{BadInput, Place, Warning};
 use serde_saphyr::granit_parser::{self, Event, Parser, ScalarStyle, StrInput, Tag};
 use std::borrow::Cow;
@@ -12,6 +13,10 @@ use std::sync::Arc;
 
 /// The most that aliases may add to one document.
 const MAX_EXPANSION: usize = 16 << 20;
+/// The most values that one document may spell out. It is held whole, at about 100 bytes for each.
+const MAX_VALUES: usize = 3_000_000;
+/// Beyond this many, a key that is set twice gets none.
+const MAX_WARNINGS: usize = 10_000;
 /// What a value counts for beyond its text.
 const NODE_SIZE: usize = 4;
 
@@ -45,6 +50,7 @@ struct Reader<'a, 'r> {
     file: &'r Place,
     anchors: HashMap<usize, Node<'a>>,
     expansion: usize,
+    values: usize,
     warnings: &'r mut Vec<Warning>,
 }
 
@@ -56,7 +62,7 @@ pub fn to_json(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(Place, Arc<str>)>, BadInput> {
     let events = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
-    let mut reader = Reader { text, events, file, anchors: HashMap::new(), expansion: 0, warnings };
+    let mut reader = Reader { text, events, file, anchors: HashMap::new(), expansion: 0, values: 0, warnings };
     let (mut documents, mut json) = (Vec::new(), Vec::new());
     loop {
         match reader.next()? {
@@ -67,9 +73,13 @@ pub fn to_json(
         let first = reader.next()?;
         let root = reader.node(first, 0)?;
         reader.anchors.clear();
+        reader.values = 0;
         *size += std::mem::take(&mut reader.expansion);
         if *size > MAX_TEXT {
             return Err(file.on(root.line).bad(too_large()));
+        }
+        if documents.len() > MAX_OBJECTS {
+            return Err(file.on(root.line).bad(too_many()));
         }
         if !matches!(root.content, Content::Scalar(_, Bare::Null)) {
             json.clear();
@@ -110,6 +120,13 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn node(&mut self, (event, line): (Event<'a>, usize), depth: usize) -> Result<Node<'a>, BadInput> {
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(self
+                .file
+                .on(line)
+                .bad(format!("this YAML document has more than {MAX_VALUES} values; split it with ---")));
+        }
         let (anchor, node) = match event {
             Event::Scalar(text, style, anchor, tag) => (anchor, self.scalar(text, style, tag.as_deref(), line)?),
             Event::SequenceStart(..) | Event::MappingStart(..) if depth >= MAX_NESTING => {
@@ -217,7 +234,7 @@ impl<'a> Reader<'a, '_> {
         entries.retain(|entry| {
             let (winner, line) = last[&entry.key];
             let wins = places.next() == Some(winner);
-            if !wins && !entry.merged {
+            if !wins && !entry.merged && self.warnings.len() < MAX_WARNINGS {
                 let message = format!("{:?} is set again on line {line}, which wins", entry.key);
                 self.warnings.push(self.file.on(entry.line).warn(message));
             }

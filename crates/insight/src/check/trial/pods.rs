@@ -15,7 +15,7 @@ use tollgate_core::{Name, Usage};
 
 /// As many pods as a Kubernetes cluster is made for.
 const MAX_TRIED_OF_ONE: u64 = 150_000;
-const MAX_TRIED: u64 = 2_000_000;
+const MAX_TRIED: u64 = 400_000;
 /// How many ordinals past a refused replica are searched for a claim that exists.
 const LOOK_AHEAD: u64 = 500;
 
@@ -198,7 +198,7 @@ impl Trial<'_> {
             self.world.engine_mut().apply(VmsChange::Vmi(vmi_id, Ok((**vmi).clone())));
         }
         (pod.created, pod.arrival) = (self.world.engine().now.wall, self.serial as i64);
-        pod.gate = if can_wait { Gate::Ours } else { Gate::Open };
+        (pod.gate, pod.brought_gate) = (if can_wait { Gate::Ours } else { Gate::Open }, false);
         self.world.engine_mut().apply(pod);
         self.world.release();
         let engine = self.world.engine();

@@ -23,7 +23,7 @@ pub fn add(plans: &mut Plans) {
         suspend::during_an_outage,
         suspend::everywhere_by_the_runbook,
         suspend::resumed_while_the_operator_is_down,
-        suspend::a_namespace_beyond_the_last_place_keeps_its_limits_native,
+        suspend::a_namespace_beyond_the_last_place_is_labelled,
         restore::in_any_order,
         restore::a_lost_key_raises_a_condition_and_lowers_nothing,
         restore::from_nothing_by_the_manual,

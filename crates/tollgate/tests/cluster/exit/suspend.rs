@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::time::Duration;
 use tollgate_api::names::annotation::PROOF;
+use tollgate_testkit::{GATING_LABEL, PATIENCE, Registration, Verdict, Webhook};
 use tollgate_testkit::{Identity, Kind, PodBuilder, VmBuilder, claim_of, eventually, holds_for, launcher_for, refusal};
 
 use super::site::Site;
@@ -167,9 +168,10 @@ pub async fn resumed_while_the_operator_is_down(site: &Site) -> Result<()> {
 }
 
 /// With the operator down, the test can fill the list of namespaces that the webhooks select by name.
-pub async fn a_namespace_beyond_the_last_place_keeps_its_limits_native(site: &Site) -> Result<()> {
+pub async fn a_namespace_beyond_the_last_place_is_labelled(site: &Site) -> Result<()> {
+    Tenant::new(site, "listed").await?;
     site.run_operator(false).await?;
-    let names: Vec<String> = (0..5000).map(|number| format!("absent-{number}")).collect();
+    let names: Vec<String> = (0..200).map(|number| format!("absent-{number}")).collect();
     let configurations = site.objects(Kind::VALIDATING_WEBHOOKS);
     let mut webhooks = configurations.get("aaq-validator").await?["webhooks"].take();
     let named =
@@ -177,17 +179,36 @@ pub async fn a_namespace_beyond_the_last_place_keeps_its_limits_native(site: &Si
     named.context("no namespace is named")?["namespaceSelector"]["matchExpressions"][0]["values"] = json!(names);
     configurations.patch("aaq-validator", json!({"webhooks": webhooks})).await?;
 
-    let team = site.gated_namespace("beyond").await?;
+    let version = async || anyhow::Ok(configurations.get("aaq-validator").await?["metadata"]["resourceVersion"].take());
+    let (before, team) = (version().await?, site.gated_namespace("beyond").await?);
+    // An administrator's policy may forbid the label.
+    let policy = Webhook::start(site, |_| async { Verdict::Deny("no labels".into()) }).await?;
+    let on_labels = Registration::validating("no-labels").on(&["UPDATE"], &["namespaces"]).only_in(&team);
+    policy.register(site, &on_labels).await?;
     let quota = team.quota("quota", &[("requests.storage", "1Gi")]).await?;
-    let condition = quota.wait_condition("Exclusive", "False").await?;
-    ensure!(condition["reason"] == "TooManyNamespaces", "{condition}");
-    eventually("native quota to refuse", || async {
-        let refused = refusal(team.objects(Identity::Tenant, Kind::CLAIM).dry_run(claim_of("large", "9Gi", "")).await)?;
+    ensure!(quota.wait_condition("Exclusive", "False").await?["reason"] == "TooManyNamespaces");
+    policy.unregister(site, &on_labels).await?;
+
+    let check = async |is_labelled: bool| {
+        let labels = site.objects(Kind::NAMESPACE).get(team.name()).await?["metadata"]["labels"].take();
         let natives = team.objects(Identity::Admin, Kind::RESOURCE_QUOTA).list().await?;
-        ensure!(refused.message.contains("exceeded quota") && natives.len() == 1, "{refused:?}");
+        ensure!(
+            labels["tollgate.dev/counts-claims"].is_string() == is_labelled && natives.is_empty() == is_labelled,
+            "{labels}"
+        );
         Ok(())
-    })
-    .await?;
-    site.run_operator(true).await?;
-    quota.wait_condition("Exclusive", "True").await.map(drop)
+    };
+    eventually("Tollgate to take the limit over", || check(true)).await?;
+    quota.wait_condition("Exclusive", "True").await?;
+    team.set_label(GATING_LABEL, None).await?;
+    let claims = team.objects(Identity::Tenant, Kind::CLAIM);
+    let always_refused = holds_for("a claim is refused", PATIENCE, || async {
+        refusal(claims.dry_run(claim_of("large", "9Gi", "")).await).map(drop)
+    });
+    tokio::select! {
+        lapse = always_refused => lapse.and(check(false).await)?,
+        handed_back = eventually("the label to go", || check(false)) => handed_back?,
+    }
+    ensure!(version().await? == before, "the configuration was written");
+    site.run_operator(true).await
 }

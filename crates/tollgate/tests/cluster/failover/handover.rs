@@ -1,6 +1,7 @@
 //! The leader stops or dies, and another replica carries on.
 
 use std::time::Duration;
+use tollgate_testkit::{Checkpoint, Stop};
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::coordination::v1::Lease;
@@ -56,27 +57,36 @@ pub async fn a_call_that_crosses_a_stopping_replicas_close_is_answered(fleet: &F
     follower.process.restart().await
 }
 
-pub async fn a_write_with_two_seconds_between_its_calls_outlasts_a_handover() -> Result<()> {
-    let fleet = Fleet::start(2, vec!["--drain=5".into()]).await?;
-    let (leader, follower) = fleet.roles().await?;
-    fleet.route_to(follower).await?;
-    let team = fleet.sandbox.gated_namespace("slow").await?;
-    let slow = Webhook::start(&fleet.sandbox, |_| async {
-        tokio::time::sleep(Duration::from_secs(2)).await;
-        Verdict::Allow
-    })
-    .await?;
-    slow.register(&fleet.sandbox, &Registration::mutating("zz-slow").only_in(&team)).await?;
-    let stop = async {
-        eventually("the create to reach the slow webhook", || async {
-            ensure!(slow.calls() > 0, "it has not");
-            Ok(())
-        })
-        .await?;
-        leader.process.stop().await
+pub async fn a_write_whose_calls_straddle_a_handover_goes_through() -> Result<()> {
+    let fleet = Fleet::start(3, vec!["--drain=60".into()]).await?;
+    let [leader, successor, laggard] = [0, 1, 2].map(|index| &fleet.replicas[index]);
+    let (team, checkpoint) =
+        tokio::try_join!(fleet.sandbox.gated_namespace("slow"), Checkpoint::between_calls(&fleet.sandbox))?;
+    let bound = |stop: &Stop| team.create(stop.mark(PodBuilder::generated("bound-").node_name("elsewhere")));
+    fleet.route_to(successor).await?;
+    let blind = laggard.proxy.inject(Requests::reads().of("leases"), Fault::Hold);
+    blind.wait_hit().await?;
+
+    // The leader that has its ticket is told to stop.
+    let stop = checkpoint.stop();
+    let hand_over = async {
+        let _ = tokio::time::timeout(Duration::from_millis(1500), leader.process.stop()).await;
+        Ok(())
     };
-    tokio::try_join!(team.create(PodBuilder::named("bound").node_name("elsewhere")), stop)?;
-    follower.wait_leading().await
+    stop.during(bound(&stop), hand_over).await??;
+    successor.wait_leading().await?;
+
+    // The successor has its ticket, and its second call goes to a replica that asks the former leader.
+    let stop = checkpoint.stop();
+    let misroute = async {
+        fleet.route_to(laggard).await?;
+        tokio::spawn(async move {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            blind.ungate();
+        });
+        Ok(())
+    };
+    stop.during(bound(&stop), misroute).await?.map(drop)
 }
 
 pub async fn releases_resume_at_once(fleet: &Fleet) -> Result<()> {

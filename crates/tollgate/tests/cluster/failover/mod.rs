@@ -49,5 +49,5 @@ pub fn add(plans: &mut Plans) {
     ]);
     plans.long.extend([one.into(), two.into(), hasty.into()]);
     plans.short.push(own_cluster!(handover::after_a_kill));
-    plans.short.push(own_cluster!(handover::a_write_with_two_seconds_between_its_calls_outlasts_a_handover));
+    plans.short.push(own_cluster!(handover::a_write_whose_calls_straddle_a_handover_goes_through));
 }

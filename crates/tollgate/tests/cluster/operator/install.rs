@@ -100,7 +100,9 @@ pub async fn monitoring_follows_its_api(installed: &Installed) -> Result<()> {
     let port = ports.find(|port| port["name"] == monitor["endpoints"][0]["port"]).unwrap()["targetPort"].as_u64();
     let (_, metrics) = installed.kubelet.pods(CONTROLLER)[0].get(port.unwrap() as u16, "/metrics").await?;
     assert!(metrics.contains("tollgate_leader"), "{metrics}");
-    let guarded = &monitor["endpoints"][1]["tlsConfig"];
+    assert!(!monitor.to_string().contains("File"), "OpenShift's Prometheus for users would skip it: {monitor}");
+    let monitor = eventually("the second ServiceMonitor", || monitors.get("tollgate-quotas")).await?["spec"].take();
+    let guarded = &monitor["endpoints"][0]["tlsConfig"];
     let maps = Objects::namespaced(&installed.sandbox.admin(), Kind::CONFIG_MAP, PROMETHEUS);
     let copy = eventually("the CAs", || maps.get(text(&guarded["ca"]["configMap"]["name"]))).await?;
     let bundle = text(&copy["data"][text(&guarded["ca"]["configMap"]["key"])]);

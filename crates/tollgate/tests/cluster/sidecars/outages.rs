@@ -49,7 +49,7 @@ async fn named_ones_are_counted(sandbox: &Sandbox, replica: &Replica) -> Result<
     waits(&team, "second", "CalculatorUnavailable", "1 of 2 sidecar calculators (seats, other) answer").await?;
     told_to_retry(team.create(PodBuilder::named("placed").node_name("elsewhere")).await)?;
     wait_passing(&free, licensed("free", "1"), true).await?;
-    run(&free, licensed("gated", "1").gate(GATE)).await?;
+    free.wait_released(&free.create_gated(licensed("gated", "1")).await?).await?;
 
     let other = Sidecar::start(replica.folder.path(), |_, _| Ok(None))?;
     team.wait_released("first").await?;

@@ -1,6 +1,7 @@
 //! What cannot be checked ends in exit code 2, with the file, the line and the cause.
 
 use super::*;
+use crate::common::check::claim;
 
 const POD: &str = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\nspec:\n  containers:\n  - name: main\n";
 const QUOTA: &str = "apiVersion: aaq.kubevirt.io/v1alpha1\nkind: ApplicationAwareResourceQuota\nmetadata: {name: q}\n";
@@ -47,6 +48,13 @@ fn each_error_has_its_place_and_cause() {
     insta::assert_snapshot!("errors", inputs.map(|input| error(run(&[], &input))).concat());
 }
 
+/// A List of so many Lists, each of so many objects.
+fn aliased_lists(count: usize) -> String {
+    let list = |item: &str| format!("{{apiVersion: v1, kind: List, items: [{}]}}", vec![item; count].join(","));
+    let one = "{apiVersion: v1, kind: Pod, metadata: {name: a}}";
+    format!("one: &one {one}\nmany: &many {}\n<<: {}", list("*one"), list("*many"))
+}
+
 #[test]
 fn limits_are_stated_and_kept() {
     let laughs: String =
@@ -59,6 +67,18 @@ fn limits_are_stated_and_kept() {
         (format!("a: {brackets}"), "nested more than 100 deep"),
         (format!("{{\"a\": {brackets}}}"), "nested more than 100 deep"),
         ("- ".repeat(100_000), "nested more than 100 deep"),
+        (format!("{POD}numbers: [{}]", "1,".repeat(3_000_000)), "has more than 3000000 values"),
+        (format!("{POD}text: {}", "x".repeat(9 << 20)), "this Pod is larger than 8 MiB"),
+        (
+            r#"{"apiVersion": "v1", "kind": "List", "items": ["#.repeat(6) + &"]}".repeat(6),
+            "Lists are nested more than 5 deep",
+        ),
+        ("{}".repeat(200_001), "the input has more than 200000 objects"),
+        (
+            format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{}1]}}"#, "1,".repeat(200_000)),
+            "more than 200000 objects",
+        ),
+        (aliased_lists(450), "the input has more than 200000 objects"),
     ] {
         let error = error(run(&[], &input));
         assert!(error.starts_with("error: <stdin>:") && error.contains(cause), "{error}");
@@ -82,6 +102,13 @@ fn a_version_that_is_not_served_is_refused() {
 fn too_many_replicas_are_refused() {
     let objects = [quota(json!({"pods": "1G"})), replicated("Deployment", "web", u32::MAX >> 1, cpu("1"))];
     assert!(error(run(&[], &objects.map(|object| object.to_string()).concat())).contains("too many replicas"));
+}
+
+#[test]
+fn so_are_too_many_claims() {
+    let templates: Vec<_> = (0..100).map(|number| claim(&format!("disk-{number}"), "1Gi")).collect();
+    let set = with(replicated("StatefulSet", "db", 100_000, cpu("1")), "spec/volumeClaimTemplates", templates);
+    assert!(error(run(&[], &set.to_string())).contains("400000 pods and claims in all"));
 }
 
 #[test]

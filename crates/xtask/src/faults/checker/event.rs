@@ -24,10 +24,15 @@ pub struct Event {
 
 #[derive(Clone, Debug)]
 pub enum Change {
-    Namespace { name: String, labels: Labels },
+    Namespace {
+        name: String,
+        labels: Labels,
+    },
     Quota(Quota),
     Workload(Workload),
     Deleted,
+    /// etcd has been restored, and holds these and nothing else.
+    Restored(Vec<Event>),
 }
 
 #[derive(Clone, Debug, Default)]

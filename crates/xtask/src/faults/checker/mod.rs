@@ -12,6 +12,7 @@
 mod allowance;
 mod claims;
 mod event;
+mod fairness;
 mod pods;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ use tokio::time::Instant;
 
 pub use self::allowance::{ALLOWANCE, Allowance};
 pub use self::event::{Change, Event};
+pub use self::fairness::{Excuses, ON_TIME, quiet_waits};
 use self::workload::{State, Workload};
 pub use self::world::World;
 use self::world::{Holdings, Rules, in_units};
@@ -33,7 +35,7 @@ use self::world::{Holdings, Rules, in_units};
 #[derive(Debug)]
 pub struct Overshoot {
     pub revision: u64,
-    workload: String,
+    pub workload: String,
     quota: String,
     resource: String,
     used: i128,

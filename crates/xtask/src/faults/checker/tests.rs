@@ -130,3 +130,33 @@ fn a_stranded_pod_and_a_wrong_status_are_found() {
     assert_eq!(problems[0], "pods/a/fits fits, and waits");
     assert!(problems[1].contains("reports") && problems[2].contains("its namespaces"), "{problems:?}");
 }
+
+#[test]
+fn after_a_restore_only_what_it_brought_back_counts() {
+    let restored = |mut story: Story, from: usize| {
+        let change = Change::Restored(story.events[..from].to_vec());
+        story.events.push(Event { revision: 30, at: story.at(30), key: String::new(), change });
+        story.put(40, "a", pod("new", "4")).overshoots(&[])
+    };
+    let story = || Story::new().put(10, "a", pod("old", "4"));
+    assert_eq!(restored(story().write(20, "pods/a/old", None), 4), [40]);
+    assert_eq!(restored(story(), 3), NONE);
+}
+
+#[test]
+fn a_quiet_pods_wait_counts_from_when_it_fits() {
+    let labels = json!({"team": "in", GATING_LABEL: "", tollgate_testkit::QUIET_LABEL: ""});
+    let story = Story::new().write(1, "namespaces/a", Some(json!({"metadata": {"name": "a", "labels": labels}})));
+    let story = story.put(2, "a", pod("x", "4")).put(3, "a", pod("y", "1").gate(GATE)).put(
+        3,
+        "b",
+        pod("noisy", "1").gate(GATE),
+    );
+    let story = story
+        .write(10, "pods/a/x", None)
+        .put(15, "a", pod("y", "1"))
+        .put(20, "a", pod("z", "1").gate(GATE))
+        .limit(29, 4);
+    let waits = [("pods/a/y".into(), story.at(10)..story.at(15)), ("pods/a/z".into(), story.at(20)..story.at(29))];
+    assert_eq!(quiet_waits(&story.events), waits);
+}

@@ -1,6 +1,7 @@
 //! The cluster at one revision. Usage is counted afresh whenever it is asked for: slow, and plainly right.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::event::{Change, Event, Labels, Quota};
 use super::workload::{State, Workload};
@@ -10,8 +11,8 @@ use tollgate_testkit::{Amounts, GATING_LABEL, UNIT};
 #[derive(Clone, Default)]
 pub struct Rules {
     /// Names and labels, by key.
-    namespaces: BTreeMap<String, (String, Labels)>,
-    pub quotas: BTreeMap<String, Quota>,
+    namespaces: Arc<BTreeMap<String, (String, Labels)>>,
+    pub quotas: Arc<BTreeMap<String, Quota>>,
 }
 
 /// What each account holds, by namespace and account.
@@ -30,8 +31,12 @@ impl Rules {
         self.namespaces.values().filter(|(_, labels)| matches(labels)).map(|(name, _)| name.as_str()).collect()
     }
 
+    pub fn has_label(&self, namespace: &str, label: &str) -> bool {
+        self.namespaces.get(&format!("namespaces/{namespace}")).is_some_and(|(_, labels)| labels.contains_key(label))
+    }
+
     pub fn is_gated(&self, namespace: &str) -> bool {
-        self.namespaces.values().any(|(name, labels)| name == namespace && labels.contains_key(GATING_LABEL))
+        self.has_label(namespace, GATING_LABEL)
     }
 
     /// The quotas that limit what may start in a namespace.
@@ -68,14 +73,17 @@ impl World {
     pub fn apply(&mut self, event: &Event) {
         let key = event.key.clone();
         match event.change.clone() {
-            Change::Namespace { name, labels } => drop(self.rules.namespaces.insert(key, (name, labels))),
-            Change::Quota(quota) => drop(self.rules.quotas.insert(key, quota)),
-            Change::Workload(workload) => drop(self.workloads.insert(key, workload)),
-            Change::Deleted => {
-                self.rules.namespaces.remove(&key);
-                self.rules.quotas.remove(&key);
-                self.workloads.remove(&key);
+            Change::Namespace { name, labels } => {
+                drop(Arc::make_mut(&mut self.rules.namespaces).insert(key, (name, labels)))
             }
+            Change::Quota(quota) => drop(Arc::make_mut(&mut self.rules.quotas).insert(key, quota)),
+            Change::Workload(workload) => drop(self.workloads.insert(key, workload)),
+            Change::Deleted if self.workloads.remove(&key).is_some() => {}
+            Change::Deleted => {
+                Arc::make_mut(&mut self.rules.namespaces).remove(&key);
+                Arc::make_mut(&mut self.rules.quotas).remove(&key);
+            }
+            Change::Restored(all) => *self = Self::after(&all),
         }
     }
 
@@ -105,7 +113,7 @@ impl World {
                 problems.push(format!("{key} fits, and waits"));
             }
         }
-        for (key, quota) in &self.rules.quotas {
+        for (key, quota) in self.rules.quotas.iter() {
             let selected = self.rules.selected(quota);
             let counted = holdings.totals(&selected, quota);
             if quota.used != counted {
@@ -119,7 +127,7 @@ impl World {
         problems
     }
 
-    fn fits(&self, workload: &Workload, holdings: &Holdings) -> bool {
+    pub fn fits(&self, workload: &Workload, holdings: &Holdings) -> bool {
         self.rules.enforced_in(&workload.namespace).all(|(_, quota)| {
             quota.hard.iter().all(|(resource, hard)| {
                 let more = workload.cost.get(resource).unwrap_or(&0) - holdings.of(workload, resource);

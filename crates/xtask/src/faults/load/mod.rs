@@ -7,6 +7,7 @@ mod vms;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::time::Instant;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -36,6 +37,8 @@ pub struct Answers {
     pub counts: BTreeMap<String, usize>,
     /// Answers that Tollgate must never give.
     pub wrong: Vec<String>,
+    /// What the quiet tenant was refused, and when.
+    pub quiet_refusals: Vec<(Instant, String)>,
 }
 
 pub struct Load {
@@ -72,7 +75,8 @@ impl Load {
                 }
             })
         };
-        Self { sources: LIVES.map(source).into(), answers }
+        let quiet = tokio::spawn(live_quietly(stage.clone(), answers.clone()));
+        Self { sources: LIVES.map(source).into_iter().chain([quiet]).collect(), answers }
     }
 
     /// Ends every life where it stands.
@@ -110,6 +114,14 @@ impl Actor {
             self.answers.lock().wrong.push(format!("a pod that could wait was refused: {error:#}"));
         }
         self.note(request, outcome)
+    }
+}
+
+async fn live_quietly(stage: Arc<Stage>, answers: Arc<Mutex<Answers>>) {
+    loop {
+        let refusals = stage.neighbours.serve_quiet(Duration::from_secs(10)).await.refusals;
+        answers.lock().quiet_refusals.extend(refusals);
+        sleep(Duration::from_secs(1)).await;
     }
 }
 

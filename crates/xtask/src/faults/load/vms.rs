@@ -27,14 +27,16 @@ async fn run(actor: &mut Actor, namespace: &Namespace, name: &str) -> Option<()>
     timeout(PATIENCE, vmi.boot()).await.ok()?.ok()?;
     for _ in 0..actor.rng.u32(..3) {
         sleep(seconds(&mut actor.rng, 1..6)).await;
-        sockets += u32::from(actor.rng.u32(..3) == 0);
-        actor.note_patient("migrate a VM", migrate(&vmi, sockets).await)?;
+        if actor.rng.u32(..3) == 0 {
+            sockets += 1;
+            actor.note("grow a VM", vmi.hotplug_cpu(sockets).await)?;
+        }
+        actor.note_patient("migrate a VM", migrate(&vmi).await)?;
     }
     sleep(seconds(&mut actor.rng, 2..10)).await;
     Some(())
 }
 
-async fn migrate(vmi: &Vmi, sockets: u32) -> Result<()> {
-    vmi.hotplug_cpu(sockets).await?;
+async fn migrate(vmi: &Vmi) -> Result<()> {
     timeout(PATIENCE, vmi.migrate()).await.context("the target still waits")?.map(drop)
 }

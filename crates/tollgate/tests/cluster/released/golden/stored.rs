@@ -41,6 +41,9 @@ pub async fn the_crds_are_printed(_: &Scene) -> Result<()> {
 pub async fn the_journal_lists_ungatings_and_allowances(Scene { cluster, .. }: &Scene) -> Result<()> {
     let ((open, _), (shut, quota)) =
         tokio::try_join!(limited(cluster, "open", &[("pods", "1")]), limited(cluster, "shut", &[("pods", "0")]))?;
+    // The journal has a class only if a quota tells it from others.
+    let of_class = json!({"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": [HIGH]}]});
+    open.quota_with("urgent", json!({"hard": {"pods": "1"}, "scopeSelector": of_class})).await?.wait_status().await?;
     shut.wait_held(&shut.create(PodBuilder::named("waiting")).await?).await?;
     let ungate = cluster.proxy.inject(Requests::writes().of("pods"), Fault::Hold);
     quota.set_hard(&[("pods", "1")]).await?;
