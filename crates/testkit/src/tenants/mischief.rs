@@ -38,7 +38,8 @@ pub enum Mischief {
     RestoredPods,
 }
 
-/// The namespaces in which one mischief is made.
+/// The namespaces in which one mischief is made. Its namespaces and large pods cost the API server most, so their number goes
+/// with the square of its size.
 pub(super) struct Den {
     pub mischief: Mischief,
     pub namespaces: Vec<Namespace>,
@@ -152,7 +153,7 @@ impl Den {
             let claims = Objects::namespaced(&sandbox.admin(), Kind::CLAIM, &name);
             eventually("a new namespace to take a claim", || claims.create(taken())).await.map(|_| claims)
         };
-        let count = if mischief == RepeatedRestore { 450 * size / 100 } else { 0 };
+        let count = if mischief == RepeatedRestore { (450 * size * size).div_ceil(10_000) } else { 0 };
         let others = stream::iter(0..count).map(bare).buffered(AT_ONCE).try_collect().await?;
 
         let registration = match mischief {
@@ -228,7 +229,7 @@ impl Den {
                 LargePods => {
                     create_all(
                         namespace,
-                        self.scaled(80),
+                        self.scaled(self.scaled(80)),
                         small.first_container(json!({"args": ["x".repeat(1_000_000)]})),
                     )
                     .await?

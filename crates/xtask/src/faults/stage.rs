@@ -24,7 +24,7 @@ pub const USUAL_LAG: Duration = Duration::from_millis(20);
 /// With room for what all the noisy tenants at once may rightly hold.
 const SHARED_CPUS: u32 = 20;
 /// In hundredths of its full size. The checker counts everything afresh at each write.
-const MISCHIEF_SIZE: usize = 4;
+const MISCHIEF_SIZE: usize = 8;
 
 pub struct Replica {
     pub tollgate: Tollgate,
