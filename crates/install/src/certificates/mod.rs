@@ -91,12 +91,12 @@ impl Authority {
         Ok(signers)
     }
 
-    /// When `ca` may begin to sign, if the webhooks trust it.
-    fn settles_at(&mut self, ca: &Certificate, terms: &Terms<'_>, now: i64) -> Option<i64> {
+    /// When `ca` may begin to sign, if the webhooks trust it. The replicas need time too, before the present certificate `ends`.
+    fn settles_at(&mut self, ca: &Certificate, terms: &Terms<'_>, now: i64, ends: i64) -> Option<i64> {
         let trusted = terms.registered.iter().all(|configuration| configuration.trusts(&ca.pem));
         self.trusted.take_if(|(subject, _)| !trusted || *subject != ca.subject);
         let since = trusted.then(|| self.trusted.get_or_insert((ca.subject.clone(), now)).1)?;
-        Some(since + terms.lifetimes?.settling_time())
+        Some(since + terms.lifetimes?.settling_time().min((ends - since) / 2))
     }
 
     /// Replaces what is due or lost.
@@ -121,7 +121,14 @@ impl Authority {
         let works = |leaf: &Certificate| {
             leaf.hosts == hosts && now + 1 < leaf.expires && signers.iter().any(|signer| signer.subject == leaf.issuer)
         };
-        let settles_at = self.settles_at(&ca.certificate, &terms, now).unwrap_or(now + 1);
+        let ends = leaf.as_ref().map_or(now, |Pair { certificate: leaf, .. }| {
+            signers
+                .iter()
+                .filter(|signer| signer.subject == leaf.issuer)
+                .map(|signer| signer.expires)
+                .fold(leaf.expires, i64::min)
+        });
+        let settles_at = self.settles_at(&ca.certificate, &terms, now, ends).unwrap_or(now + 1);
         let due = |leaf: &Certificate| match leaf.issuer == ca.certificate.subject {
             true if known => leaf.due(lifetimes.leaf),
             true => now + 1,
@@ -137,5 +144,21 @@ impl Authority {
         let next = due(&leaf.certificate).min(ca.certificate.due(lifetimes.ca));
         let next = Duration::from_secs((next - now).max(1).unsigned_abs()).min(LOOK_AGAIN);
         Ok(Issued { bundle: self.bundle.clone(), leaf, next })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_ca_signs_well_before_the_old_certificate_ends_though_lifetimes_have_been_raised() {
+        let lifetimes = Lifetimes::default();
+        let (ca, terms) = (
+            issue::new_ca(0, lifetimes.ca).unwrap(),
+            Terms { host: None, lifetimes: Some(lifetimes), registered: &[] },
+        );
+        let settles_at = |ends| Authority::default().settles_at(&ca.certificate, &terms, 1000, ends);
+        assert_eq!([settles_at(50_000), settles_at(1040)], [Some(1300), Some(1020)]);
     }
 }

@@ -6,6 +6,7 @@ use super::{Clients, Identity, Port, Sandbox, check_ready};
 use crate::net::lag::LaggingLink;
 use crate::text;
 use anyhow::{Result, ensure};
+use http_body_util::{BodyExt, Full};
 use serde_json::Value;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -82,16 +83,17 @@ impl Sandbox {
     /// Calls a method of etcd's JSON gateway, such as `kv/range`, and returns the answer unread.
     pub async fn call_etcd(&self, method: &str, request: Value) -> Result<hyper::body::Incoming> {
         let url = format!("http://{}/v3/{method}", self.etcd_address()?);
-        let request = http::Request::post(url).body(http_body_util::Full::<bytes::Bytes>::from(request.to_string()))?;
+        let request = http::Request::post(url).body(Full::<bytes::Bytes>::from(request.to_string()))?;
         let client = hyper_util::client::legacy::Client::builder(hyper_util::rt::TokioExecutor::new()).build_http();
         let response = client.request(request).await?;
-        ensure!(response.status().is_success(), "etcd answered {}", response.status());
-        Ok(response.into_body())
+        let (status, body) = (response.status(), response.into_body());
+        ensure!(status.is_success(), "etcd answered {method} with {status}: {:?}", body.collect().await?.to_bytes());
+        Ok(body)
     }
 
     /// The same, for an answer that ends.
     pub async fn ask_etcd(&self, method: &str, request: Value) -> Result<Value> {
-        let answer = http_body_util::BodyExt::collect(self.call_etcd(method, request).await?).await?;
+        let answer = self.call_etcd(method, request).await?.collect().await?;
         Ok(serde_json::from_slice(&answer.to_bytes())?)
     }
 

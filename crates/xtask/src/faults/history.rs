@@ -60,11 +60,18 @@ impl History {
 
     /// Goes on from what a restore has left in etcd. Call it before the API servers are back.
     pub async fn resume(&self, sandbox: &Sandbox) -> Result<()> {
-        let (all, at) =
-            (sandbox.ask_etcd("kv/range", json!({"key": EVERY_KEY, "range_end": EVERY_KEY})).await?, Instant::now());
-        let revision = text(&all["header"]["revision"]).parse()?;
-        let held =
-            items(&all["kvs"]).iter().filter_map(|entry| event(entry, false, at).transpose()).collect::<Result<_>>()?;
+        let (revision, at) = (sandbox.etcd_revision().await?, Instant::now());
+        let (mut held, mut from) = (Vec::new(), EVERY_KEY.to_owned());
+        loop {
+            // One answer may have 4 MiB.
+            let range = json!({"key": from, "range_end": EVERY_KEY, "limit": 50, "revision": revision});
+            let page = sandbox.ask_etcd("kv/range", range).await?;
+            let Some(last) = items(&page["kvs"]).last() else { break };
+            from = BASE64_STANDARD.encode([BASE64_STANDARD.decode(text(&last["key"]))?, vec![0]].concat());
+            for entry in items(&page["kvs"]) {
+                held.extend(event(entry, false, at)?);
+            }
+        }
         {
             let record = &mut *self.record.lock();
             record.events.push(Event { revision, at, key: String::new(), change: Change::Restored(held) });

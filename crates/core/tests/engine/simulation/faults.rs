@@ -19,7 +19,7 @@ impl World {
         }
         match self.rng.u8(..6) {
             0 => self.exit(slot),
-            1 => self.replicas[slot].frozen_until = until,
+            1 => self.replicas[slot].frozen_until = until.max(self.replicas[slot].frozen_until),
             2 | 3 => self.tell(slot, 0, Self::begin_stop),
             4 => self.replicas[slot].cut_off_until = until,
             _ => self.replicas[anyone].stalled = self.now..until,
