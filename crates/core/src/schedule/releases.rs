@@ -67,9 +67,11 @@ impl Scheduler {
         self.reservations.allowances.stored(revision);
         let (sent, stuck) = self.term.ungatings.send(revision, now);
         for namespace in stuck {
-            // Where the room is of use to nobody else, a slow write is no fault.
-            let mut quotas = ledger.quotas_in(&namespace);
-            let is_wanted = quotas.any(|(id, usage)| usage.namespaces.len() > 1 && self.waiting.queue.has_line(id));
+            // Where the room is of use to nobody else, a slow write is no fault. But until one has landed, each further
+            // write may hang with its room, which a neighbour who comes later could not get back.
+            let (mut quotas, may_hang) = (ledger.quotas_in(&namespace), !self.term.ungatings.has_landed_in(&namespace));
+            let is_wanted =
+                quotas.any(|(id, usage)| usage.namespaces.len() > 1 && (may_hang || self.waiting.queue.has_line(id)));
             if is_wanted || self.term.ungatings.is_jammed(&namespace) {
                 self.suspect(&namespace, STUCK.into(), now);
             }

@@ -100,6 +100,11 @@ impl Ungatings {
         self.lanes.get(namespace).is_some_and(Lane::is_jammed)
     }
 
+    /// Whether a write has landed there since it last had none to send.
+    pub fn has_landed_in(&self, namespace: &Name) -> bool {
+        self.lanes.get(namespace).is_some_and(|lane| lane.landed > 0)
+    }
+
     /// The one place that changes an ungating's progress.
     fn set(&mut self, id: ObjectRef, progress: Option<Progress>) {
         let (uid, lane) = (id.uid, self.lanes.entry(id.namespace.clone()).or_default());

@@ -214,3 +214,18 @@ fn a_slow_write_parks_nothing_where_nobody_else_wants_the_room() {
     });
     assert_eq!(each_second, [1, 0, 1]);
 }
+
+#[test]
+fn a_neighbour_who_comes_after_a_write_has_hung_finds_the_rest_of_the_room() {
+    let mut engine = leader();
+    ["a", "b"].into_iter().for_each(|name| engine.apply(namespace(name, &[GATED])));
+    engine.apply(cluster_quota("shared", GATED, &[("pods", 4)]));
+    (1..=4).for_each(|serial| engine.apply(gated("a", serial, 1)));
+    let hung = (0..10).map(|tick| {
+        engine.set_time(at(tick * 500));
+        sent(&mut engine).len()
+    });
+    assert_eq!(hung.sum::<usize>(), 1);
+    engine.apply(gated("b", 9, 1));
+    assert_eq!(sent(&mut engine).iter().map(|pod| pod.uid).collect::<Vec<_>>(), [uid(9)]);
+}

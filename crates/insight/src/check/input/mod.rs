@@ -47,6 +47,7 @@ impl Input {
         }
         let as_json = text.trim_start().starts_with('{').then(|| json_values(&text, &start));
         let values = match as_json {
+            Some(Ok(values)) if values.len() > MAX_OBJECTS => return Err(start.bad(too_many())),
             Some(Ok(values)) => values,
             // YAML may begin with a brace too.
             Some(Err(error)) if name.ends_with(".json") => self.yaml_values(&text, &start).map_err(|_| error)?,
@@ -84,15 +85,12 @@ fn too_deep() -> String {
 /// One value or several in a row, as `jq` prints them.
 fn json_values(text: &str, start: &Place) -> Result<Vec<(Place, Arc<str>)>, BadInput> {
     let (mut values, mut place, mut counted) = (Vec::new(), start.clone(), 0);
-    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().take(MAX_OBJECTS + 1) {
         let json = value.map_err(|error| start.on(error.line()).bad(document::cause(&error)))?.get();
         let at = document::offset(text, json);
         place = place.after(&text[std::mem::replace(&mut counted, at)..at]);
         if let Some(at) = first_too_deep(json) {
             return Err(place.after(&json[..at]).bad(too_deep()));
-        }
-        if values.len() >= MAX_OBJECTS {
-            return Err(place.bad(too_many()));
         }
         values.push((place.clone(), json.into()));
     }
