@@ -89,6 +89,13 @@ groups:
         annotations:
           summary: Quota {{ $labels.resourcequota }} is over a limit
           description: 'Its condition WithinLimits names the limit. Nothing is stopped, so raise it or end some work.'
+      - alert: TollgateQuotaHeldByUnschedulablePod
+        expr: max by (namespace, resourcequota) (tollgate_quota_unschedulable_seconds) > 600 and max by (namespace, resourcequota) (tollgate_quota_queue_length) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A pod that fits no node holds room in quota {{ $labels.resourcequota }} while others wait
+          description: '"tollgate status" names the pod. Delete it, or give it a node.'
       - alert: TollgatePodWaitingLong
         expr: max by (reason) (tollgate_oldest_waiting_pod_seconds) > 3600
         for: 5m

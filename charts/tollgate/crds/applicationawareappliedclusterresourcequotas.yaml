@@ -176,6 +176,44 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              kept:
+                additionalProperties:
+                  nullable: true
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: >-
+                  What is kept besides for pods that replace others, and for groups that are
+                  being released.
+                nullable: true
+                type: object
+              keptFor:
+                description: The workloads that it is kept for, 50 at most.
+                items:
+                  properties:
+                    amounts:
+                      additionalProperties:
+                        nullable: true
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      type: object
+                    namespace:
+                      type: string
+                    until:
+                      description: When the last of it is freed, unless a pod takes it first.
+                      type: string
+                    workload:
+                      description: Such as deployment/web.
+                      type: string
+                  required:
+                  - amounts
+                  - namespace
+                  - until
+                  - workload
+                  type: object
+                nullable: true
+                type: array
               namespaces:
                 description: Each selected namespace's part, unless `trimmed` says otherwise.
                 items:

@@ -93,6 +93,24 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              queue:
+                nullable: true
+                properties:
+                  keepRoomFor:
+                    description: >-
+                      The longest that a pod's room is kept for its replacement, up to 24h. By
+                      default 2m, and 0s keeps none.
+                    nullable: true
+                    type: string
+                  priorityClasses:
+                    description: >-
+                      The priority classes that count in the queue. By default those with a value
+                      under 1000000000.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                type: object
               trusted:
                 description: The users whose objects earn a discount.
                 nullable: true

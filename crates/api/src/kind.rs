@@ -5,6 +5,7 @@ use std::fmt::Write;
 use tollgate_core::Uid;
 use tollgate_core::action::ActionKind;
 use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::object::workload::WorkloadKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kind {
@@ -45,6 +46,10 @@ impl Kind {
     pub const SERVICE_ACCOUNT: Self = kind("", "v1", "ServiceAccount", "serviceaccounts");
     pub const SERVICE: Self = kind("", "v1", "Service", "services");
     pub const DEPLOYMENT: Self = kind("apps", "v1", "Deployment", "deployments");
+    pub const REPLICA_SET: Self = kind("apps", "v1", "ReplicaSet", "replicasets");
+    pub const REPLICATION_CONTROLLER: Self = kind("", "v1", "ReplicationController", "replicationcontrollers");
+    pub const STATEFUL_SET: Self = kind("apps", "v1", "StatefulSet", "statefulsets");
+    pub const DAEMON_SET: Self = kind("apps", "v1", "DaemonSet", "daemonsets");
     pub const JOB: Self = kind("batch", "v1", "Job", "jobs");
     pub const DISRUPTION_BUDGET: Self = kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets");
     pub const PRIORITY_CLASS: Self = kind("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses");
@@ -92,6 +97,21 @@ impl Kind {
     pub const OPENSHIFT_API_SERVER: Self = kind("config.openshift.io", "v1", "APIServer", "apiservers");
     pub const SECURITY_CONSTRAINTS: Self =
         kind("security.openshift.io", "v1", "SecurityContextConstraints", "securitycontextconstraints");
+
+    /// The kinds that replace their pods.
+    pub const OWNERS: [(WorkloadKind, Self); 7] = [
+        (WorkloadKind::Vm, Self::VM),
+        (WorkloadKind::Deployment, Self::DEPLOYMENT),
+        (WorkloadKind::ReplicaSet, Self::REPLICA_SET),
+        (WorkloadKind::ReplicationController, Self::REPLICATION_CONTROLLER),
+        (WorkloadKind::StatefulSet, Self::STATEFUL_SET),
+        (WorkloadKind::DaemonSet, Self::DAEMON_SET),
+        (WorkloadKind::Job, Self::JOB),
+    ];
+
+    pub fn as_owner(self) -> Option<WorkloadKind> {
+        Self::OWNERS.into_iter().find(|(_, kind)| *kind == self).map(|(owner, _)| owner)
+    }
 
     pub const fn new(group: &'static str, version: &'static str, name: &'static str, plural: &'static str) -> Self {
         Self { group, version, kind: name, plural }
@@ -162,6 +182,7 @@ impl From<ActionKind> for Kind {
             ActionKind::Claim => Self::CLAIM,
             ActionKind::Vmi => Self::VMI,
             ActionKind::Vm => Self::VM,
+            ActionKind::Workload(owner) => Self::OWNERS.iter().find(|it| it.0 == owner).map_or(Self::POD, |it| it.1),
         }
     }
 }

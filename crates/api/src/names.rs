@@ -51,6 +51,8 @@ pub const CONFIG: &str = "tollgate";
 pub const DEFAULT_NAMESPACE: &str = "aaq";
 /// Every namespace has this label, with its name.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+/// A Deployment puts this on its ReplicaSets and their pods.
+pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
 /// The leader puts these on a namespace whose claims, or whose new pods, must reach the webhooks even if it is ungated.
 pub const COUNTING_LABELS: [&str; 2] = ["tollgate.dev/counts-claims", "tollgate.dev/counts-pods"];
 /// Keeps a deleted claim until its last holder has gone.
@@ -99,6 +101,12 @@ pub mod annotation {
     pub const RESCUED: &str = "tollgate.dev/rescued";
     /// On a pod: when it was gated, in microseconds since the epoch.
     pub const QUEUED_AT: &str = "tollgate.dev/queued-at";
+    /// On a pod that has waited for a second or more: when its gate was removed.
+    pub const RELEASED_AT: &str = "tollgate.dev/released-at";
+    /// On a pod: how many pods of its group must be able to start together.
+    pub const GROUP_SIZE: &str = "tollgate.dev/group-size";
+    /// On a pod: the name of its group, if that is not the pods of its controller.
+    pub const GROUP: &str = "tollgate.dev/group";
     /// On a pod: the version at which an ungating of unknown outcome was cut off.
     pub const FENCED: &str = "tollgate.dev/fenced";
     /// On a worker: it was let in free. It stays so, and counts against the cap, until it ends.
@@ -124,6 +132,12 @@ pub mod annotation {
     pub const JOURNAL: &str = "tollgate.dev/journal";
     /// On the Lease: where the other replicas reach its holder.
     pub const ADDRESS: &str = "tollgate.dev/address";
+}
+
+/// How Kueue's users mark a group of pods.
+pub mod kueue {
+    pub const GROUP_LABEL: &str = "kueue.x-k8s.io/pod-group-name";
+    pub const GROUP_SIZE: &str = "kueue.x-k8s.io/pod-group-total-count";
 }
 
 /// KubeVirt's marks on its pods and claims.

@@ -57,7 +57,7 @@ pub fn controller() -> Rules {
     }
     rules.cluster.push(rule(Kind::EVENT, &["create", "patch"]));
     rules.cluster.extend([Kind::TOKEN_REVIEW, Kind::SUBJECT_ACCESS_REVIEW].map(|kind| rule(kind, &["create"])));
-    rules.cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT, Kind::JOB].map(|kind| rule(kind, &["get"])));
+    rules.cluster.extend([Kind::CLONE_SOURCE, Kind::SNAPSHOT].map(|kind| rule(kind, &["get"])));
     rules.local.extend([
         rule_for(Kind::CONFIG_MAP, &[names::NAMED_CONFIG_MAP], &["get", "update"]),
         rule(Kind::LEASE, &["create"]),

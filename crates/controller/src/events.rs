@@ -63,7 +63,8 @@ type Topic = (Uid, &'static str);
 #[derive(Default)]
 struct Backlog {
     latest: HashMap<Topic, Warning>,
-    /// An object's first event goes before any renewal.
+    /// One event on an owner speaks for all its pods, so those go first. An object's first event goes before any renewal.
+    of_owners: VecDeque<Topic>,
     first: VecDeque<Topic>,
     renewals: VecDeque<Topic>,
     /// When all that it has written will have been paid for.
@@ -72,15 +73,20 @@ struct Backlog {
 
 impl Backlog {
     fn add(&mut self, warning: Warning) {
-        let (topic, line) = (warning.topic(), if warning.renewed { &mut self.renewals } else { &mut self.first });
+        let (topic, line) = match warning.kind.as_owner().is_some() || warning.kind == Kind::VMI {
+            true => (warning.topic(), &mut self.of_owners),
+            false => (warning.topic(), if warning.renewed { &mut self.renewals } else { &mut self.first }),
+        };
         line.extend(self.latest.insert(topic, warning).is_none().then_some(topic));
         if self.latest.len() > MAX_BACKLOG {
-            self.renewals.pop_front().or_else(|| self.first.pop_front()).and_then(|oldest| self.latest.remove(&oldest));
+            let mut lines = [&mut self.renewals, &mut self.first, &mut self.of_owners].into_iter();
+            lines.find_map(VecDeque::pop_front).and_then(|oldest| self.latest.remove(&oldest));
         }
     }
 
     fn take(&mut self) -> Option<Warning> {
-        self.latest.remove(&self.first.pop_front().or_else(|| self.renewals.pop_front())?)
+        let mut lines = [&mut self.of_owners, &mut self.first, &mut self.renewals].into_iter();
+        self.latest.remove(&lines.find_map(VecDeque::pop_front)?)
     }
 
     fn debt(&self) -> Duration {
@@ -162,7 +168,8 @@ async fn write(cluster: &Cluster, warning: &Warning) -> Result<(), ApiError> {
     let mut event = tollgate_kube::events::warning(*kind, object, warning.reason, message);
     event.metadata.name = Some(name.clone());
     match cluster.create::<IgnoredAny>(Kind::EVENT, namespace, &event).await {
-        Err(error) if error.is(StatusCode::CONFLICT) && warning.renewed => {
+        // An owner outlives the waits of its pods.
+        Err(error) if error.is(StatusCode::CONFLICT) && (warning.renewed || kind.as_owner().is_some()) => {
             let renewal = json!({"message": message, "lastTimestamp": event.last_timestamp});
             cluster.patch(&Kind::EVENT.path(namespace, &name), Patch::Merge, &renewal).await
         }

@@ -5,6 +5,7 @@ use crate::limits::quota::QuotaKey;
 use crate::object::claim::Key;
 use crate::object::pod::{Calculation, Inherited};
 use crate::object::vm::Stamp;
+use crate::object::workload::WorkloadKind;
 use crate::{Name, Uid, Usage};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +90,8 @@ pub enum ActionKind {
     Claim,
     Vmi,
     Vm,
+    /// The owner of a pod.
+    Workload(WorkloadKind),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -121,7 +124,7 @@ pub struct Notice {
     pub gist: String,
     /// It replaces another notice from this leader.
     pub renewed: bool,
-    /// It says why a pod waits, and is no news once the pod has been released.
+    /// It says why the pod waits, and is no news once the pod has been released.
     pub while_waiting: bool,
 }
 

@@ -25,6 +25,7 @@ use crate::schedule::journal::Journal;
 use crate::view::View;
 use crate::volumes::fact::Fact;
 use crate::volumes::index::{Volumes, VolumesChange, VolumesEffects};
+use crate::workloads::Workloads;
 use crate::{Name, Now, Time, Uid, Version};
 
 /// Releasing is done in slices, so that a long backlog never delays a webhook.
@@ -36,6 +37,7 @@ pub struct Engine {
     limits: Limits,
     volumes: Volumes,
     pricing: Pricing,
+    workloads: Workloads,
     scheduler: Scheduler,
     tickets: Tickets,
     bounds: Bounds,
@@ -61,9 +63,20 @@ impl Engine {
     }
 
     pub fn view(&self) -> View<'_> {
-        let Self { now, limits, volumes, scheduler, tickets, bounds, audits, .. } = self;
+        let Self { now, limits, volumes, workloads, scheduler, tickets, bounds, audits, .. } = self;
         let prices = self.pricing.read(context!(self));
-        View { now: *now, limits, ledger: limits.ledger(), volumes, scheduler, prices, tickets, bounds, audits }
+        View {
+            now: *now,
+            limits,
+            ledger: limits.ledger(),
+            volumes,
+            workloads,
+            scheduler,
+            prices,
+            tickets,
+            bounds,
+            audits,
+        }
     }
 
     pub fn apply(&mut self, event: impl Into<Event>) {
@@ -88,6 +101,7 @@ impl Engine {
     pub fn step(&mut self) -> Vec<Action> {
         self.pricing.run_timers(self.now.steady);
         self.settle();
+        self.workloads.begin_step(self.limits.ledger_mut(), self.now.steady);
         self.scheduler.run_timers(&mut self.limits, self.now.steady);
         self.settle();
         self.release_what_fits();
@@ -147,8 +161,10 @@ impl Engine {
 
     /// Starts a term with the journal that was on the Lease, whose writer wrote it no later than `written`.
     /// `None` stands for one that cannot be read.
-    pub fn lead(&mut self, journal: Option<Journal>, written: Time) {
+    pub fn lead(&mut self, mut journal: Option<Journal>, written: Time) {
         self.follow();
+        let kept = journal.as_mut().map(|journal| std::mem::take(&mut journal.kept));
+        self.workloads.lead(kept.unwrap_or_default(), written, self.now);
         self.scheduler.lead(journal, written, &mut self.limits);
         for (id, inherited) in self.scheduler.reservations().of_predecessors() {
             self.pricing.inherited(id, &inherited.namespace, &inherited.charge);
@@ -160,6 +176,7 @@ impl Engine {
     pub fn open(&mut self) {
         if self.scheduler.open(self.now.steady) {
             self.notices = Some(Box::new(Notices::new(&self.view())));
+            self.workloads.open(&self.scheduler, &mut self.limits, self.now);
             self.pricing.out.touch(Fact::Rules);
             self.settle();
         }
@@ -177,6 +194,8 @@ impl Engine {
         (self.tickets, self.audits, self.notices) = Default::default();
         self.scheduler.follow(&mut self.limits);
         self.settle();
+        self.workloads.follow(&mut self.limits);
+        self.settle();
     }
 
     /// The journal to write next. Write one at a time, each conditional on the Lease's version.
@@ -184,7 +203,7 @@ impl Engine {
     /// `None` leaves an unreadable one in place until it has run out, so that a successor of any release is as cautious.
     pub fn draft_journal(&mut self) -> (Revision, Option<Journal>) {
         self.tickets.expire(self.now.steady);
-        self.scheduler.draft_journal(&self.limits, self.now)
+        self.scheduler.draft_journal(self.workloads.for_journal(self.now.steady), &self.limits, self.now)
     }
 
     /// Hands an event to its part. Returns the object that it shows, with its version unless it has gone.
@@ -207,7 +226,7 @@ impl Engine {
                 return Some(shown);
             }
             Event::PodDeleted(uid) => {
-                if let Some(pod) = self.pricing.remove_pod(uid) {
+                if let Some(pod) = self.pricing.remove_pod(uid, context!(self)) {
                     self.audits.note_omissions(&pod, self.limits.ledger());
                     self.volumes.set_mounts(&pod, false);
                 }
@@ -234,6 +253,7 @@ impl Engine {
             }
             Event::Limits(change) => self.change_limits(change),
             Event::Volumes(change) => self.change_volumes(change),
+            Event::Workloads(change) => self.workloads.apply(change, self.limits.ledger_mut()),
             Event::Calculators(calculators) => {
                 self.pricing.set_calculators(calculators, self.now);
                 // Which limits can be charged at all depends on whether there are calculators.
@@ -248,6 +268,7 @@ impl Engine {
         let effects = self.limits.apply(change);
         effects.namespaces.iter().for_each(|name| self.scheduler.requeue(name));
         self.pricing.limits_changed(&effects, &self.limits);
+        self.workloads.limits_changed(effects.namespaces.iter(), &mut self.limits, self.now);
         self.settle();
         effects.quotas.iter().for_each(|key| self.audits.review(key, self.limits.ledger()));
         let prices = self.pricing.read(context!(self));
@@ -283,13 +304,20 @@ impl Engine {
             for demand in self.pricing.out.demands.drain(..) {
                 self.scheduler.meet(demand, &mut self.limits);
             }
+            for step in self.pricing.out.moves.drain(..) {
+                self.workloads.note(&step, &self.scheduler, &mut self.limits, self.now);
+            }
             self.scheduler.out.decided.drain(..).for_each(|decided| self.pricing.learn(decided));
             let rebooked = self.limits.ledger_mut().take_rebooked();
             rebooked.into_iter().for_each(|id| self.pricing.out.touch(Fact::Quota(id)));
             self.spread_news();
-            let Some(stale) = self.pricing.out.next_stale() else { return };
+            let Some(stale) = self.pricing.out.next_stale() else { break };
             self.pricing.reprice(stale, context!(self));
         }
+        // Only now, so that a workload is judged by all its pods.
+        self.workloads.review(&mut self.scheduler, &mut self.limits);
+        self.pricing.out.news.append(&mut self.workloads.news);
+        self.spread_news();
     }
 
     fn spread_news(&mut self) {
@@ -307,9 +335,14 @@ impl Engine {
     }
 
     fn release_what_fits(&mut self) {
+        if !self.scheduler.is_spending() {
+            return;
+        }
         for _ in 0..RELEASES_PER_STEP {
-            let next = self.scheduler.is_spending().then(|| self.scheduler.next(&mut self.limits));
-            let Some(uid) = next.flatten() else { return };
+            let Some(uid) = self.workloads.next(&mut self.scheduler, &mut self.limits, self.pricing.pods()) else {
+                self.workloads.end_releases(&mut self.scheduler, &mut self.limits, self.now);
+                return self.settle();
+            };
             match self.pricing.clear(uid, context!(self)) {
                 Clearance::Go => self.scheduler.release(uid),
                 Clearance::Confirm => self.scheduler.keep_room(uid),
@@ -321,8 +354,8 @@ impl Engine {
     }
 
     fn admission(&mut self) -> Admission<'_> {
-        let Self { now, tickets, limits, scheduler, pricing, volumes, .. } = self;
-        Admission { now: *now, tickets, limits, scheduler, pricing, volumes }
+        let Self { now, tickets, limits, scheduler, pricing, workloads, volumes, .. } = self;
+        Admission { now: *now, tickets, limits, scheduler, pricing, workloads, volumes }
     }
 
     fn notify(&mut self, tell: impl FnOnce(&mut Notices, &View<'_>)) {

@@ -7,9 +7,10 @@ use crate::object::claim::Claim;
 use crate::object::pod::Pod;
 use crate::price::calculators::Calculators;
 use crate::price::vm::index::VmsChange;
-use crate::settings::Settings;
+use crate::settings::{Queueing, Settings};
 use crate::volumes::index::VolumesChange;
 use crate::volumes::settings::Policy;
+use crate::workloads::WorkloadsChange;
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -20,6 +21,7 @@ pub enum Event {
     Limits(LimitsChange),
     Vms(VmsChange),
     Volumes(VolumesChange),
+    Workloads(WorkloadsChange),
     /// A sidecar calculator has come or gone. Every price is then unknown until it has been asked for again.
     Calculators(Calculators),
     /// Whether every watch has been heard from lately. While one has not, no room is given away.
@@ -42,7 +44,9 @@ events_from! {
     LimitsChange => Self::Limits,
     VmsChange => Self::Vms,
     VolumesChange => Self::Volumes,
+    WorkloadsChange => Self::Workloads,
     Calculators => Self::Calculators,
+    Queueing => |queueing| Self::Limits(LimitsChange::Queueing(queueing)),
     Settings => |settings| Self::Limits(LimitsChange::Settings(settings)),
     crate::selector::Namespace => |namespace| Self::Limits(LimitsChange::Namespace(namespace)),
     Quota => |quota| Self::Limits(LimitsChange::Quota(quota)),

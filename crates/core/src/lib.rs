@@ -4,7 +4,7 @@
 //!
 //! The [`engine`] takes each change to the cluster as an [`event`]. The pricers in [`price`] turn events into demands
 //! for room. The scheduler in [`schedule`] fits those into the [`limits`], and answers with an [`action`] for each pod
-//! that may start. A webhook's request goes through [`admission`], to the same pricers and limits. The [`view`] answers
+//! that may start. Between the two, [`workloads`] keeps room for replacements and lines groups up. A webhook's request goes through [`admission`], to the same pricers and limits. The [`view`] answers
 //! questions about all of this, and [`policy`] says what may be edited and what a quota's conditions are.
 
 pub mod action;
@@ -14,9 +14,9 @@ pub mod election;
 pub mod engine;
 pub mod error;
 pub mod event;
-mod groups;
 pub mod ids;
 pub mod limits;
+mod multimap;
 mod notices;
 pub mod object;
 pub mod policy;
@@ -29,6 +29,7 @@ pub mod text;
 pub mod time;
 pub mod view;
 pub mod volumes;
+pub mod workloads;
 
 pub use amount::quantity::{Amount, Quantity};
 pub use amount::resource::Resource;

@@ -3,9 +3,13 @@
 use crate::limits::fit::Shortfall;
 use crate::limits::quota::QuotaKey;
 use crate::limits::require::Omission;
+use crate::object::workload::{MAX_GROUP_SIZE, WorkloadName};
 use crate::volumes::checks::Fault;
 use crate::{Name, Usage};
 use std::fmt;
+
+/// The reason of the event that the members of a group disagree about its size. That holds no pod by itself.
+pub const SIZES_DIFFER: &str = "GroupSizeMismatch";
 
 /// Why a pod is still at the gate, or would have been kept out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +17,12 @@ pub enum Reason {
     Exceeded(Shortfall),
     /// It fits, but an earlier pod of this `Strict` quota does not.
     Behind(QuotaKey),
+    /// Its group of this size has not started.
+    Group {
+        name: WorkloadName,
+        size: u32,
+        wait: GroupWait,
+    },
     Volume(Fault),
     /// Only an audit gives this: such a pod is refused.
     Unstated(Omission),
@@ -24,6 +34,19 @@ pub enum Reason {
     /// It brought our gate with it, and no quota has come yet.
     AwaitingQuota,
     Unpriced(Unpriced),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GroupWait {
+    /// Only so many of its pods could go.
+    Incomplete(u32),
+    /// Its owner has no more than so many pods at once.
+    TooFew(u32),
+    /// Its owner makes no pod until the one before runs.
+    OneByOne,
+    InvalidSize(Name),
+    /// For all of them together.
+    Exceeded(Shortfall),
 }
 
 /// What a pod still needs from the sidecar calculators.
@@ -44,11 +67,26 @@ pub enum Unpriced {
 }
 
 impl Reason {
+    /// The quota that it, or its group, does not fit.
+    pub fn shortfall(&self) -> Option<&Shortfall> {
+        match self {
+            Self::Exceeded(short) | Self::Group { wait: GroupWait::Exceeded(short), .. } => Some(short),
+            _ => None,
+        }
+    }
+
     /// The `reason` of its event.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Exceeded(_) => "QuotaExceeded",
             Self::Behind(_) => "QueuedInOrder",
+            Self::Group { wait, .. } => match wait {
+                GroupWait::Incomplete(_) => "GroupIncomplete",
+                GroupWait::TooFew(_) | GroupWait::OneByOne => "GroupNeverComplete",
+                GroupWait::InvalidSize(_) => "InvalidGroupSize",
+                GroupWait::Exceeded(short) if short.is_hopeless() => "GroupNeverFits",
+                GroupWait::Exceeded(_) => "QuotaExceeded",
+            },
             Self::Volume(fault) => fault.code(),
             Self::Unstated(_) => "MustSpecify",
             Self::VmiUnseen => "WaitingForVMI",
@@ -65,7 +103,10 @@ impl Reason {
     /// Equal for two reasons that differ only in how much others use, which is no news.
     pub fn gist(&self) -> String {
         match self {
-            Self::Exceeded(short) | Self::Volume(Fault::OverQuota(short)) => {
+            Self::Group { name, size, wait: GroupWait::Incomplete(_) } => format!("{name} {size}"),
+            Self::Exceeded(short)
+            | Self::Group { wait: GroupWait::Exceeded(short), .. }
+            | Self::Volume(Fault::OverQuota(short)) => {
                 format!("{} {} {}", short.quota, short.list(|lack| lack.requested), short.list(|lack| lack.hard))
             }
             // A calculator's or a webhook's words may hold a time or a counter.
@@ -86,10 +127,27 @@ impl fmt::Display for Reason {
             }
             Self::Exceeded(short) => {
                 let lacking = short.list(|lack| lack.used + lack.requested - lack.hard);
-                write!(f, "{short}{}; short by {lacking}", short.reserved_note())
+                write!(f, "{short}{}; short by {lacking}", short.note())
             }
             Self::Behind(quota) => {
                 write!(f, "waiting behind an earlier pod: quota {} releases pods in strict order", quota.name)
+            }
+            Self::Group { name, size, wait } => {
+                let whole = format!("the {size} pods of {name} start together");
+                match wait {
+                    GroupWait::Incomplete(count) => write!(f, "{whole}, and only {count} could start so far"),
+                    GroupWait::TooFew(most) => {
+                        write!(f, "{whole}, but it never has more than {most}; lower the size, or name a wider group")
+                    }
+                    GroupWait::OneByOne => write!(
+                        f,
+                        "{whole}, but its StatefulSet makes each only once the last is ready; set podManagementPolicy: Parallel"
+                    ),
+                    GroupWait::InvalidSize(written) => {
+                        write!(f, "its group's size is {written:?}, and must be a number from 1 to {MAX_GROUP_SIZE}")
+                    }
+                    GroupWait::Exceeded(short) => write!(f, "{whole}: {}", Self::Exceeded(short.clone())),
+                }
             }
             Self::Volume(fault) => fault.fmt(f),
             Self::Unstated(omission) => omission.fmt(f),

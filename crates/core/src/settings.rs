@@ -1,8 +1,10 @@
-//! What the `AAQ` resource says: how VMs are priced, and where quotas are enforced.
+//! What the `AAQ` says about prices and enforcement, and what the `TollgateConfig` says about the queue.
 
 use crate::Name;
+use crate::object::pod::Pod;
 use crate::selector::{Namespace, Selector};
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -21,6 +23,31 @@ impl Settings {
         let selects =
             |gating: &Selector| gating.matches(&namespace.labels) || self.assumed_gated.contains(&namespace.name);
         !self.exempt.contains(&namespace.name) && self.gating.as_ref().is_some_and(selects)
+    }
+}
+
+/// Classes from this value up are the system's. Any tenant may name them all the same.
+const SYSTEM_PRIORITY: i32 = 1_000_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Queueing {
+    /// The longest that room is kept for a replacement.
+    pub keep_room_for: Duration,
+    /// The classes whose priority counts. By default, all but the system's.
+    pub priority_classes: Option<BTreeSet<Name>>,
+}
+
+impl Default for Queueing {
+    fn default() -> Self {
+        Self { keep_room_for: Duration::from_secs(120), priority_classes: None }
+    }
+}
+
+impl Queueing {
+    /// A priority that does not count is zero, as that of a pod with no class is.
+    pub fn priority(&self, pod: &Pod) -> i32 {
+        let is_listed = |listed: &BTreeSet<Name>| pod.scopes.class.as_ref().is_some_and(|class| listed.contains(class));
+        if self.priority_classes.as_ref().map_or(pod.priority < SYSTEM_PRIORITY, is_listed) { pod.priority } else { 0 }
     }
 }
 

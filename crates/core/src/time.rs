@@ -15,6 +15,13 @@ impl Time {
     }
 }
 
+/// For a wall time, to the second.
+impl From<Time> for jiff::Timestamp {
+    fn from(wall: Time) -> Self {
+        Self::from_second(wall.0.div_euclid(1000)).unwrap_or_default()
+    }
+}
+
 impl Add<Duration> for Time {
     type Output = Time;
 
@@ -30,6 +37,14 @@ pub struct Now {
     pub steady: Time,
     /// Since the Unix epoch.
     pub wall: Time,
+}
+
+impl Add<Duration> for Now {
+    type Output = Now;
+
+    fn add(self, span: Duration) -> Now {
+        Now { steady: self.steady + span, wall: self.wall + span }
+    }
 }
 
 impl Now {

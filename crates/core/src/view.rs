@@ -3,7 +3,7 @@
 use crate::Amount;
 use crate::admission::ticket::Tickets;
 use crate::limits::Limits;
-use crate::limits::ledger::{Account, Charge, Ledger, QuotaUsage};
+use crate::limits::ledger::{Account, Charge, Ledger, QuotaId, QuotaUsage};
 use crate::limits::quota::{Quota, QuotaKey};
 use crate::object::claim::{Claim, Key};
 use crate::object::pod::{Gate, Life, Pod, Role};
@@ -17,11 +17,13 @@ use crate::price::prices::Prices;
 use crate::price::waivers::Candidate;
 use crate::reason::{Reason, Verdict};
 use crate::schedule::Scheduler;
+use crate::schedule::demand::Rank;
 use crate::schedule::waiting::Place;
 use crate::volumes::chain::Unearned;
 use crate::volumes::checks::Fault;
 use crate::volumes::index::Volumes;
 use crate::volumes::reader::Reader;
+use crate::workloads::{Keep, Workloads};
 use crate::{Name, Now, Resource, Time, Uid, Usage};
 use std::time::Duration;
 
@@ -73,6 +75,7 @@ pub struct View<'a> {
     pub volumes: &'a Volumes,
     pub scheduler: &'a Scheduler,
     pub(crate) prices: Prices<'a>,
+    pub(crate) workloads: &'a Workloads,
     pub(crate) tickets: &'a Tickets,
     pub(crate) bounds: &'a Bounds,
     pub(crate) audits: &'a Audits,
@@ -157,14 +160,19 @@ impl<'a> View<'a> {
         match (self.scheduler.place(uid), record.pod.role.as_deref()) {
             (Some(Place::Held), _) => record.held.as_deref().cloned(),
             (Some(Place::Refused(why)), _) => Some(Reason::UngateRefused(why.clone())),
-            (Some(Place::InLine(charge)), _) => {
-                let behind =
-                    || Some(Reason::Behind(self.ledger.usage(self.scheduler.blocked_in(uid)?)?.quota.key.clone()));
-                self.ledger.shortfall(&record.pod.id.namespace, None, charge).map(Reason::Exceeded).or_else(behind)
-            }
+            (Some(Place::InLine(charge)), _) => self.workloads.reason(&record.pod, charge, self.scheduler, self.ledger),
             (_, Some(Role::Malformed(why))) => Some(Reason::Malformed(why.clone())),
             _ => None,
         }
+    }
+
+    pub fn rank(&self, pod: &Pod) -> Rank {
+        Rank::of(pod, self.limits.queueing())
+    }
+
+    /// The room that is kept for a pod, as far as it would take it.
+    pub fn kept_for(&self, pod: &Pod, charge: &Charge) -> Vec<Charge> {
+        self.workloads.kept_for(pod, charge, self.ledger)
     }
 
     /// How long ago a pod came to the gate. Its own mark counts only within the second that it was created in.
@@ -180,12 +188,21 @@ impl<'a> View<'a> {
 
     /// The pods that wait on a quota, in order. One that could never fit is in no line.
     pub fn line(&self, quota: &QuotaKey) -> impl Iterator<Item = Uid> + use<'a> {
-        let scheduler = self.scheduler;
-        self.ledger.id(quota).into_iter().flat_map(|id| scheduler.line(id))
+        let view = *self;
+        self.ledger.id(quota).into_iter().flat_map(move |id| view.line_of(id))
+    }
+
+    pub(crate) fn line_of(self, quota: QuotaId) -> impl Iterator<Item = Uid> + use<'a> {
+        self.scheduler.line(quota).flat_map(move |rank| self.workloads.pods_of_entry(rank.uid(), self.prices.pods))
+    }
+
+    /// How many pods are in line for room. Like the next, it visits them all.
+    pub fn queue_length(&self) -> usize {
+        self.scheduler.in_line().flat_map(|uid| self.workloads.pods_of_entry(uid, self.prices.pods)).count()
     }
 
     pub fn line_length(&self, quota: &QuotaKey) -> usize {
-        self.ledger.id(quota).map_or(0, |id| self.scheduler.line_length(id))
+        self.line(quota).count()
     }
 }
 
@@ -227,9 +244,32 @@ impl<'a> View<'a> {
     pub fn reserved(&self, usage: &QuotaUsage) -> Vec<Amount> {
         let mut reserved = vec![Amount::ZERO; usage.total.len()];
         for sums in self.scheduler.reservations().namespaces_lingering().filter_map(|name| usage.namespaces.get(name)) {
-            reserved.iter_mut().zip(sums).for_each(|(reserved, sum)| *reserved += sum.committed - sum.used);
+            reserved.iter_mut().zip(sums).for_each(|(reserved, sum)| *reserved += sum.reserved());
         }
         reserved
+    }
+
+    /// The room that is kept in a quota, oldest first.
+    pub fn keeps(&self, usage: &'a QuotaUsage) -> impl Iterator<Item = &'a Keep> + use<'a> {
+        let all = usage.total.iter().any(|sum| !sum.kept.is_zero()).then(|| self.workloads.keeps());
+        all.into_iter()
+            .flatten()
+            .filter(|keep| usage.namespaces.contains_key(&keep.workload.0) && usage.quota.counts(&keep.charge))
+    }
+
+    /// The pods that hold room in a quota and fit no node, each with since when. Only in one namespace, if it is given.
+    pub fn unschedulable(
+        &self,
+        usage: &'a QuotaUsage,
+        within: Option<&'a Name>,
+    ) -> impl Iterator<Item = (&'a Pod, Time)> + use<'a> {
+        let (pods, context) = (self.prices.pods, self.prices.context);
+        let all = within.is_none().then(|| pods.unschedulable.keys()).into_iter().flatten();
+        let namespaces = within.into_iter().chain(all).filter(|name| usage.namespaces.contains_key(*name));
+        let stuck = namespaces.flat_map(|name| pods.unschedulable.of(name)).filter_map(|uid| pods.get(*uid));
+        stuck
+            .filter(move |pod| usage.quota.counts(&context.last_paid(pod)))
+            .filter_map(|pod| Some((pod, pod.unschedulable?)))
     }
 
     /// What enforcing this quota would keep out, oldest first. Nothing unless it is in audit mode.

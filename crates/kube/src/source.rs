@@ -17,6 +17,7 @@ pub struct Source {
     pub name: Name,
     /// A field selector, for a source with no name.
     pub fields: &'static str,
+    pub labels: &'static str,
     pub metadata_only: bool,
     /// Its CRD may be absent, which counts as there being no objects.
     pub optional: bool,
@@ -29,6 +30,7 @@ impl Source {
             namespace: Name::default(),
             name: Name::default(),
             fields: "",
+            labels: "",
             metadata_only: false,
             optional: false,
         }
@@ -41,8 +43,8 @@ impl Source {
             Home::AnyNamespace => namespace,
             Home::OwnNamespace => own_namespace,
         };
-        let Row { kind, name, fields, metadata_only, optional, .. } = *row;
-        Self { kind, namespace: namespace.into(), name: name.into(), fields, metadata_only, optional }
+        let Row { kind, name, fields, labels, metadata_only, optional, .. } = *row;
+        Self { kind, namespace: namespace.into(), name: name.into(), fields, labels, metadata_only, optional }
     }
 
     pub fn optional(self) -> Self {
@@ -75,7 +77,9 @@ impl Source {
             ("", fields) => format!("&fieldSelector={}", escape(fields)),
             (name, _) => format!("&fieldSelector=metadata.name%3D{}", escape(name)),
         };
-        format!("{}?{query}{selector}", self.kind.path(&self.namespace, ""))
+        let labels =
+            if self.labels.is_empty() { String::new() } else { format!("&labelSelector={}", escape(self.labels)) };
+        format!("{}?{query}{selector}{labels}", self.kind.path(&self.namespace, ""))
     }
 
     pub(crate) fn page_url(&self, limit: usize, from: &str) -> String {

@@ -22,6 +22,19 @@ pub struct TollgateConfigSpec {
     pub workers: Option<Workers>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claims: Option<Claims>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Queue>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Queue {
+    /// The longest that a pod's room is kept for its replacement, up to 24h. By default 2m, and 0s keeps none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_room_for: Option<String>,
+    /// The priority classes that count in the queue. By default those with a value under 1000000000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority_classes: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

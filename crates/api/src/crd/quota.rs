@@ -71,6 +71,16 @@ impl Amounts {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct KeptFor {
+    pub namespace: String,
+    /// Such as deployment/web.
+    pub workload: String,
+    pub amounts: ResourceList,
+    /// When the last of it is freed, unless a pod takes it first.
+    pub until: String,
+}
+
 /// What every kind of quota says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -83,6 +93,12 @@ pub struct Report {
     /// What is kept besides for writes that were let in and have not arrived. It is freed within 40 s.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved: Option<ResourceList>,
+    /// What is kept besides for pods that replace others, and for groups that are being released.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<ResourceList>,
+    /// The workloads that it is kept for, 50 at most.
+    #[serde(skip_serializing_if = "Option::is_none", rename = "keptFor")]
+    pub kept_for: Option<Vec<KeptFor>>,
     /// Enforced, Chargeable, Exclusive, Bounded, WithinLimits and Proven. One that is False says what defeats the quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,

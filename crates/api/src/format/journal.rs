@@ -1,10 +1,10 @@
 //! The journal, as it stands in an annotation of the Lease.
 
 use super::Mirror;
-use super::{FormatError, ObjectRef, Scopes, mirror};
+use super::{FormatError, ObjectRef, Scopes, Seat, WorkloadName, mirror};
 use serde::{Deserialize, Serialize};
 use tollgate_core::schedule::journal;
-use tollgate_core::{Name, Usage};
+use tollgate_core::{Name, Uid, Usage};
 
 /// The second has allowances for several namespaces, or for all. A journal with none of those is written in the first.
 const VERSION: u32 = 2;
@@ -19,15 +19,27 @@ pub fn decode(text: &str) -> Result<journal::Journal, FormatError> {
 }
 
 mirror! {
-struct Journal = journal::Journal {
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(rename = "lifts")]
-    ungatings: Vec<ObjectRef>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(rename = "covers")]
-    allowances: Vec<Allowance>,
-}
+    struct Journal = journal::Journal {
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(rename = "lifts")]
+        ungatings: Vec<ObjectRef>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(rename = "covers")]
+        allowances: Vec<Allowance>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        kept: Vec<Kept>,
+    }
 
+    #[serde(rename_all = "camelCase")]
+    struct Kept = journal::Kept {
+        namespace: Name,
+        workload: WorkloadName,
+        seat: Seat,
+        of: Uid,
+        scopes: Scopes,
+        usage: Usage,
+        lasts_ms: Option<u64>,
+    }
 }
 
 #[derive(Serialize, Deserialize)]

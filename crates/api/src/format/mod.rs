@@ -11,7 +11,7 @@ pub mod ticket;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use tollgate_core::object::storage::{AccessMode, VolumeMode};
-use tollgate_core::object::{claim, scopes};
+use tollgate_core::object::{claim, scopes, workload};
 use tollgate_core::{Amount, Name, Time, Uid, Usage, Version, ids};
 
 #[derive(Debug, thiserror::Error)]
@@ -140,7 +140,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u8, i32, i64, u64, String, [u64; 2], [bool; 4]);
+as_they_are!(bool, u8, u32, i32, i64, u64, String, [u64; 2], [bool; 4]);
 as_they_are!(Name, Box<[Name]>, BTreeSet<Name>, claim::Key, Uid, Version, Time, Amount, Usage, AccessMode, VolumeMode);
 
 impl<F: Mirror> Mirror for Option<F> {
@@ -179,7 +179,29 @@ impl<F: Mirror> Mirror for Vec<F> {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct WorkloadName(String);
+
+impl Mirror for WorkloadName {
+    type Core = workload::WorkloadName;
+
+    fn of(core: Self::Core) -> Self {
+        Self(core.to_string())
+    }
+
+    fn into_core(self) -> Self::Core {
+        Self::Core::parse(&self.0)
+    }
+}
+
 mirror! {
+    enum Seat = workload::Seat {
+        Any,
+        Ordinal(ordinal: u32),
+        Node(digest: u32),
+        Start,
+    }
+
     struct ObjectRef = ids::ObjectRef {
         namespace: Name,
         name: Name,

@@ -3,12 +3,12 @@
 //! A leader answers 400 to a request that it cannot read, and the follower then acts as if there were no leader.
 
 use super::marks::{Guest, Inherited};
-use super::{FormatError, Mirror, ObjectRef, Scopes, mirror};
+use super::{FormatError, Mirror, ObjectRef, Scopes, Seat, WorkloadName, mirror};
 use std::collections::BTreeSet;
 use tollgate_core::admission::request;
 use tollgate_core::object::claim::{self, Key};
 use tollgate_core::object::storage::{self, AccessMode, VolumeMode};
-use tollgate_core::object::{pod, vm};
+use tollgate_core::object::{pod, vm, workload};
 use tollgate_core::{Amount, Name, Time, Uid, Usage, ids, selector};
 
 const VERSION: u32 = 1;
@@ -133,12 +133,38 @@ mirror! {
         #[serde(default)]
         unstated: Unstated,
         gate: Gate,
+        #[serde(skip)]
+        other_gates: Box<[Name]>,
         life: Life,
+        #[serde(skip)]
+        succeeded: bool,
+        #[serde(skip)]
+        unschedulable: Option<Time>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ownership: Option<Ownership>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        membership: Option<Box<Membership>>,
         role: Option<Box<Role>>,
         volumes: Option<Box<PodVolumes>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         #[serde(rename = "appraisal")]
         calculation: Option<Box<Calculation>>,
+    }
+
+    struct Ownership = workload::Ownership {
+        owner: WorkloadName,
+        uid: Option<Uid>,
+        seat: Seat,
+    }
+
+    struct Membership = workload::Membership {
+        group: WorkloadName,
+        size: GroupSize,
+    }
+
+    enum GroupSize = workload::GroupSize {
+        Of(size: u32),
+        Invalid(written: Name),
     }
 
     enum Gate = pod::Gate {

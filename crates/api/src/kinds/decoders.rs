@@ -14,14 +14,17 @@ use crate::view::pod::PodView;
 use crate::view::quota::StoredQuota;
 use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config, bound_users};
-use crate::view::{WithSpec, cdi, decode, pod, published, storage};
+use crate::view::{WithSpec, cdi, decode, owner, pod, published, storage};
 use std::sync::Arc;
 use tollgate_core::error::FieldError;
 use tollgate_core::event::Event;
+use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
+use tollgate_core::object::workload::{Owner, WorkloadKey, WorkloadKind, WorkloadName};
 use tollgate_core::price::vm::index::VmsChange;
 use tollgate_core::volumes::index::VolumesChange;
+use tollgate_core::workloads::WorkloadsChange;
 
 fn one(event: impl Into<Event>) -> Vec<Update> {
     vec![Update::engine(event)]
@@ -96,9 +99,31 @@ fn machine(input: Input<'_>, meta: &Meta, updates: &mut Vec<Update>) -> Result<(
     machine.map(drop)
 }
 
+fn owner_key(kind: Kind, id: &ObjectRef) -> WorkloadKey {
+    (id.namespace.clone(), WorkloadName::new(kind.as_owner().unwrap_or(WorkloadKind::Other), &id.name))
+}
+
+/// One that cannot be read wants no pods.
+fn owner(input: Input<'_>, meta: &Meta, updates: &mut Vec<Update>) -> Result<(), FieldError> {
+    let key = owner_key(input.kind, &meta.id());
+    let read = owner::read(key.1.kind, meta, input.json);
+    let known = read.clone().unwrap_or(Owner { uid: meta.uid, ..Owner::default() });
+    updates.push(Update::engine(WorkloadsChange::Owner(key, known)));
+    read.map(drop)
+}
+
+fn owner_deleted(kind: Kind, id: &ObjectRef) -> Update {
+    Update::engine(WorkloadsChange::OwnerDeleted(owner_key(kind, id), id.uid))
+}
+
+pub const OWNERS: Decoder = Each(
+    |input| input.with_meta(|meta, updates| owner(input, meta, updates)),
+    |kind, id| vec![owner_deleted(kind, id)],
+);
+
 pub const VMS: Decoder = Each(
-    |input| input.with_meta(|meta, updates| machine(input, meta, updates)),
-    |_, id| one(VolumesChange::Machine(id.uid, None)),
+    |input| input.with_meta(|meta, updates| machine(input, meta, updates).and(owner(input, meta, updates))),
+    |kind, id| vec![Update::engine(VolumesChange::Machine(id.uid, None)), owner_deleted(kind, id)],
 );
 
 pub const VMIS: Decoder = Each(
@@ -162,7 +187,11 @@ pub const AAQ: Decoder = Oldest(|json, reading| {
 pub const CONFIG: Decoder = Oldest(|json, reading| {
     let spec = json.map(decode::<WithSpec<_>>).transpose()?.map(|whole| whole.spec).unwrap_or_default();
     let config = Config::read(&spec, reading.own_namespace)?;
-    Ok(vec![Update::engine(config.policy.clone()), Update::Config(Box::new(config))])
+    Ok(vec![
+        Update::engine(config.policy.clone()),
+        Update::engine(config.queueing.clone()),
+        Update::Config(Box::new(config)),
+    ])
 });
 
 pub const CLUSTER_TLS: Decoder =

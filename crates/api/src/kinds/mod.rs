@@ -19,6 +19,13 @@ const VM_PRICE: &str = "a VM's recomputed price may be off";
 const WORKERS: &str = "a worker may look charged though it is free";
 const VOLUME_CHECKS: &str = "checks on volumes are not recomputed in full";
 
+/// No limit depends on an owner, so releases go on while its watch is silent.
+const fn owner(kind: Kind) -> Row {
+    Row::new(kind, AnyNamespace, decoders::OWNERS)
+        .for_upkeep()
+        .in_views(All, "why a group waits is not recomputed in full")
+}
+
 /// A view names the kinds that it cannot read in this order.
 pub const KINDS: &[Row] = &[
     Row::new(Kind::QUOTA, AnyNamespace, decoders::QUOTAS)
@@ -40,6 +47,13 @@ pub const KINDS: &[Row] = &[
     Row::new(Kind::VM, AnyNamespace, decoders::VMS).optional().for_decisions().in_views(All, VM_PRICE),
     Row::new(Kind::MIGRATION, AnyNamespace, decoders::MIGRATIONS).optional().for_decisions().in_views(All, VM_PRICE),
     Row::new(Kind::DATA_VOLUME, AnyNamespace, decoders::DATA_VOLUMES).optional().for_decisions().in_views(All, WORKERS),
+    owner(Kind::DEPLOYMENT),
+    // A Deployment speaks for its own, which are most of them.
+    owner(Kind::REPLICA_SET).labelled("!pod-template-hash"),
+    owner(Kind::REPLICATION_CONTROLLER),
+    owner(Kind::STATEFUL_SET),
+    owner(Kind::DAEMON_SET),
+    owner(Kind::JOB),
     Row::new(Kind::NATIVE_QUOTA, AnyNamespace, decoders::QUOTAS)
         .for_upkeep()
         .writing(MANAGE)

@@ -39,6 +39,7 @@ pub struct Row {
     pub confined: bool,
     /// A field selector, for a row with no name.
     pub fields: &'static str,
+    pub labels: &'static str,
     pub metadata_only: bool,
     /// Its CRD may be absent, which counts as there being no objects.
     pub optional: bool,
@@ -61,6 +62,7 @@ impl Row {
             name: "",
             confined: false,
             fields: "",
+            labels: "",
             metadata_only: false,
             optional: false,
             watched_for: None,
@@ -81,6 +83,10 @@ impl Row {
 
     pub const fn matching(self, fields: &'static str) -> Self {
         Self { fields, ..self }
+    }
+
+    pub const fn labelled(self, labels: &'static str) -> Self {
+        Self { labels, ..self }
     }
 
     pub const fn metadata(self) -> Self {

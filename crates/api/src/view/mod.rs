@@ -9,6 +9,7 @@ pub mod job;
 pub mod kubevirt;
 pub mod meta;
 mod modes;
+pub mod owner;
 pub mod pod;
 pub mod policy;
 pub mod proofs;
@@ -18,7 +19,7 @@ pub mod rescue;
 pub mod selector;
 pub mod settings;
 pub mod storage;
-
+pub mod ties;
 pub mod volumes;
 
 use serde::de::DeserializeOwned;

@@ -2,14 +2,13 @@
 
 use super::meta::Meta;
 use super::volumes::{NodeAffinity, Volume};
-use super::{Numbers, Requirements, charged, nullable, volumes};
+use super::{Numbers, Requirements, charged, nullable, ties, volumes};
 use crate::names::{GATE, annotation, kubevirt};
 use crate::proof;
 use crate::proof::fingerprint;
 use crate::proof::{Keyring, Signed};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use std::time::Duration;
 use tollgate_core::error::FieldError;
 use tollgate_core::ids::Family;
 use tollgate_core::object::claim::{PodVolumes, Task, Worker};
@@ -115,6 +114,7 @@ struct Condition {
     r#type: Name,
     reason: Name,
     observed_generation: Option<i64>,
+    last_transition_time: Option<jiff::Timestamp>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -317,11 +317,18 @@ impl PodView {
         match (self.status.phase.as_str(), meta.deletion_timestamp) {
             ("Succeeded" | "Failed", _) => Life::Finished,
             (_, None) => Life::Active,
-            (_, Some(at)) => {
-                let grace = meta.deletion_grace_period_seconds.map_or(u64::MAX, |grace| grace.try_into().unwrap_or(0));
-                Life::Leaving(Time(at.as_millisecond()) + Duration::from_secs(grace))
-            }
+            // The API server has added the grace period to it already.
+            (_, Some(at)) => Life::Leaving(Time(at.as_millisecond())),
         }
+    }
+
+    /// The condition's own time is that of the pod's creation if it had a gate, since it was never anything but false.
+    fn unschedulable(&self) -> Option<Time> {
+        let is_it = |condition: &&Condition| condition.r#type == "PodScheduled" && condition.reason == "Unschedulable";
+        let condition = self.status.conditions.iter().find(is_it).filter(|_| self.spec.node_name.is_empty())?;
+        let released = self.metadata.annotation(annotation::RELEASED_AT).and_then(|at| at.parse().ok());
+        let since = released.max(condition.last_transition_time).max(self.metadata.creation_timestamp);
+        since.map(|since| Time(since.as_millisecond()))
     }
 
     fn role(&self, keys: &Keyring) -> Option<Role> {
@@ -398,6 +405,9 @@ impl PodView {
         let arrival: Option<i64> = meta.annotation(annotation::QUEUED_AT).and_then(|at| at.parse().ok());
         // The webhook leaves this mark off a pod that it has not gated itself. With no webhook, a restored pod has its old one.
         let is_marked = arrival.is_some_and(|at| meta.created().since(Time(at / 1000)) < MARKED_WITHIN);
+        let (ownership, membership) = ties::read(meta, self.spec.affinity.node_affinity.node());
+        let only_serves = matches!(role, Some(Role::Worker(_) | Role::Attachment { .. }));
+        let gates = self.spec.scheduling_gates.iter().map(|gate| &gate.name);
         Pod {
             id: meta.id(),
             family: Family(fingerprint([meta.name_or_prefix()])[0]),
@@ -409,7 +419,12 @@ impl PodView {
             plain: self.resources(&self.status).price(),
             unstated: Unstated::of(|resource| self.omitting(resource).next().is_some()),
             gate: self.gate(),
+            other_gates: gates.filter(|name| *name != GATE).cloned().collect(),
             life: self.life(),
+            succeeded: self.status.phase == "Succeeded" && !meta.is_deleting(),
+            unschedulable: self.unschedulable(),
+            ownership,
+            membership: membership.filter(|_| !only_serves).map(Box::new),
             role: role.map(Box::new),
             volumes: self.volumes().map(Box::new),
             calculation: None,
@@ -462,6 +477,22 @@ mod tests {
         assert_eq!((pod.gate, pod.plain.get(&Resource::PODS)), (Gate::Ours, Amount::ONE));
         let Some(Role::Malformed(why)) = pod.role.as_deref() else { panic!("{pod:?}") };
         assert!(why.starts_with("spec.containers[0].resources.requests.cpu: \"lots\" is not a quantity"), "{why}");
+    }
+
+    #[test]
+    fn a_grace_period_counts_once() {
+        let meta = json!({"deletionTimestamp": "1970-01-01T00:01:40Z", "deletionGracePeriodSeconds": 30});
+        let pod = read(&json!({"metadata": meta}).to_string(), &Keyring::default()).unwrap();
+        assert!(!pod.is_over(Time(100_000)) && pod.is_over(Time(100_001)));
+    }
+
+    #[test]
+    fn time_at_the_gate_is_not_time_without_a_node() {
+        let unfit =
+            json!({"type": "PodScheduled", "reason": "Unschedulable", "lastTransitionTime": "1970-01-01T00:00:05Z"});
+        let meta = json!({"annotations": {annotation::RELEASED_AT: "1970-01-01T00:01:00Z"}});
+        let pod = json!({"metadata": meta, "status": {"conditions": [unfit]}});
+        assert_eq!(read(&pod.to_string(), &Keyring::default()).unwrap().unschedulable, Some(Time(60_000)));
     }
 
     #[test]

@@ -44,6 +44,7 @@ struct NodeSelector {
 #[serde(default, rename_all = "camelCase")]
 struct Term {
     match_expressions: Vec<Expression>,
+    match_fields: Vec<Expression>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -52,6 +53,14 @@ struct Expression {
     key: Name,
     operator: Name,
     values: Vec<String>,
+}
+
+impl NodeAffinity {
+    /// The node that a DaemonSet has made the pod for.
+    pub(super) fn node(&self) -> Option<&str> {
+        let terms = self.required_during_scheduling_ignored_during_execution.as_ref()?.node_selector_terms.as_ref()?;
+        terms.first()?.match_fields.first()?.values.first().map(String::as_str)
+    }
 }
 
 impl Volume {

@@ -58,11 +58,14 @@ impl Writer {
         let keys = self.credentials.keys();
         let stamp = stamp.map(|stamp| keys.seal_stamp(stamp, pod.uid));
         let inherited = inherited.map(|inherited| keys.seal_inherited(*inherited, pod.uid));
-        let marks = json!({annotation::GUEST: stamp, annotation::INHERITED: inherited, annotation::WAIVED: null});
+        let mut marks = json!({annotation::GUEST: stamp, annotation::INHERITED: inherited, annotation::WAIVED: null});
         let waited = {
             let engine = self.engine.lock();
             engine.view().pod(pod.uid).map(|pod| engine.view().waited(pod))
         };
+        if waited.is_some_and(|waited| waited.as_secs() > 0) {
+            marks[annotation::RELEASED_AT] = format!("{:.0}", jiff::Timestamp::now()).into();
+        }
         let metadata = json!({"resourceVersion": pod.version.to_string(), "annotations": marks});
         let mut write = std::pin::pin!(self.remove_gate(&pod, metadata, ""));
         let answer = match timeout(DEADLINE, &mut write).await {

@@ -6,9 +6,10 @@ use crate::policy::Policy;
 use crate::quotas::store::Quotas;
 use prometheus_client::registry::Registry;
 use std::sync::Arc;
+use std::time::Duration;
 use tollgate_api::crd::ResourceList;
 use tollgate_api::view::quota::StoredQuota;
-use tollgate_core::limits::quota::Limit;
+use tollgate_core::limits::quota::{Limit, QuotaKey};
 use tollgate_core::policy::audit::AuditSummary;
 use tollgate_core::{Amount, Resource};
 
@@ -42,6 +43,14 @@ pub struct QuotaMetrics {
 }
 
 impl QuotaMetrics {
+    /// How many pods stand in a quota's line, and the longest that a holder of its room has been unschedulable.
+    fn waits(&self, key: &QuotaKey) -> (usize, Option<Duration>) {
+        let engine = self.engine.lock();
+        let view = engine.view();
+        let holders = view.usage(key).into_iter().flat_map(|usage| view.unschedulable(usage, None));
+        (view.line_length(key), holders.map(|(_, since)| view.now.wall.since(since)).max())
+    }
+
     pub fn register(&self, registry: &mut Registry) {
         let mut gauges = |name, help| Gauges::new(registry, name, help);
         let amounts = gauges("kube_application_aware_resourcequota", "A quota's limits and usage");
@@ -54,6 +63,12 @@ impl QuotaMetrics {
         let shared = gauges("tollgate_cluster_quota", "A cluster quota's limits and usage");
         let waived =
             gauges("tollgate_quota_waived", "What workers, attachment pods and helper claims use free of charge");
+        let kept =
+            gauges("tollgate_quota_kept", "Room that is kept for replacements, and for groups that are being released");
+        let idle = gauges(
+            "tollgate_quota_unschedulable_seconds",
+            "The longest that a pod which holds room has fitted no node",
+        );
         let lines = gauges("tollgate_quota_queue_length", "Pods in line for a quota's room");
         let faults = gauges("tollgate_quota_defeated", "1 for each condition of a quota that is False");
         let audits = gauges("tollgate_quota_would_hold", "What a quota in audit mode would have held or refused");
@@ -74,11 +89,15 @@ impl QuotaMetrics {
                         amounts.set(&[quota, &[resource, ("type", kind), unit]].concat(), amount);
                     }
                 }
-                if let Some(amount) = figure(&status.report.waived, limit) {
-                    waived.set(&[quota, &[resource, unit]].concat(), amount);
+                for (gauges, list) in [(&waived, &status.report.waived), (&kept, &status.report.kept)] {
+                    figure(list, limit)
+                        .into_iter()
+                        .for_each(|amount| gauges.set(&[quota, &[resource, unit]].concat(), amount));
                 }
             }
-            lines.set(quota, self.engine.lock().view().line_length(&view.quota.key) as f64);
+            let (length, unschedulable) = self.waits(&view.quota.key);
+            lines.set(quota, length as f64);
+            unschedulable.into_iter().for_each(|longest| idle.set(quota, longest.as_secs_f64().floor()));
             for condition in status.report.conditions.iter().flatten().filter(|condition| condition.status == "False") {
                 let reason = condition.reason.as_deref().unwrap_or_default();
                 faults.set(&[quota, &[("condition", &condition.r#type), ("reason", reason)]].concat(), 1.0);

@@ -57,7 +57,7 @@ impl ReplicaMetrics {
         let view = engine.view();
         let mut gauge = |name, help, value: f64| registry.register(name, help, ConstGauge::new(value));
         gauge("tollgate_leader", "1 if this replica leads and has caught up", f64::from(leads));
-        gauge("tollgate_queue_length", "Pods in line for room", view.scheduler.queue_length() as f64);
+        gauge("tollgate_queue_length", "Pods in line for room", view.queue_length() as f64);
         gauge("tollgate_calculators", "Sidecar calculators that answer", answering as f64);
         let missing = matches!(calculators, Calculators::Missing(_));
         gauge("tollgate_calculators_missing", "1 while pods wait for one that does not", f64::from(missing));

@@ -75,7 +75,11 @@ impl Copies {
             let total = figures.total();
             for part in figures.parts() {
                 let (copy, namespace) = (existing.remove(part.namespace.as_str()), part.namespace.clone());
-                let own = trimmed.then(|| own_part(&total, part));
+                let mut own = trimmed.then(|| own_part(&total, part));
+                if ours.status.report.kept_for.is_some() {
+                    // A tenant must not learn the names of another's workloads.
+                    own.get_or_insert_with(|| ours.status.clone()).report.kept_for = figures.kept_for(Some(&namespace));
+                }
                 let status = own.as_ref().map_or(whole, status_digest);
                 match copy
                     .as_ref()

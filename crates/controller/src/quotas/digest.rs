@@ -29,7 +29,7 @@ pub fn digest(value: &impl Serialize) -> Digest {
 pub fn status_digest(status: &ClusterQuotaStatus) -> Digest {
     match status.trimmed {
         None => digest(status),
-        Some(_) => digest(&(&status.trimmed, &status.total.hard, &status.namespaces)),
+        Some(_) => digest(&(&status.trimmed, &status.total.hard, &status.namespaces, &status.report.kept_for)),
     }
 }
 

@@ -2,20 +2,22 @@
 
 use super::store::Quotas;
 use crate::policy::Policy;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, NamespaceAmounts, Report};
+use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, KeptFor, NamespaceAmounts, Report};
 use tollgate_api::crd::{Condition, QuantityText, ResourceList};
 use tollgate_api::view::quota::StoredQuota;
 use tollgate_core::limits::ledger::Sum;
 use tollgate_core::limits::quota::Limit;
 use tollgate_core::policy::conditions::{Finding, Topic, conditions};
-use tollgate_core::{Amount, Name, Quantity};
+use tollgate_core::workloads::Keep;
+use tollgate_core::{Amount, Name, Quantity, Time, Usage};
 
 /// Up to this many namespaces, a cluster quota lists them all.
 pub const MAX_LISTED_IN_FULL: usize = 100;
 /// The most bytes that the list of namespaces takes. etcd stores 1.5 MiB at most.
 const MAX_LIST_BYTES: usize = 600 << 10;
+const MAX_KEPT_FOR: usize = 50;
 
 /// What the ledger and the managed quota hold for one quota, at one moment.
 pub struct Figures<'a> {
@@ -23,6 +25,7 @@ pub struct Figures<'a> {
     hard: ResourceList,
     total: Vec<Sum>,
     reserved: Vec<Amount>,
+    keeps: Vec<Keep>,
     /// Each namespace, whether it is gated, and its sums.
     pub namespaces: Vec<(Name, bool, Vec<Sum>)>,
     delegated: Vec<&'a Limit>,
@@ -43,7 +46,7 @@ impl<'a> Figures<'a> {
     /// `None` while the engine and the store hold different versions of the quota.
     pub fn take(policy: &Policy, quotas: &Quotas, ours: &'a StoredQuota) -> Option<Self> {
         let view = &ours.view;
-        let (total, reserved, namespaces, delegated, managed) = policy.with_setup(|engine, setup| {
+        let (total, reserved, keeps, namespaces, delegated, managed) = policy.with_setup(|engine, setup| {
             let usage = engine.usage(ours.key()).filter(|usage| usage.quota == view.quota)?;
             let namespaces =
                 usage.namespaces.iter().map(|(name, sums)| (name.clone(), engine.limits.is_gated(name), sums.clone()));
@@ -52,6 +55,7 @@ impl<'a> Figures<'a> {
             Some((
                 usage.total.clone(),
                 engine.reserved(usage),
+                engine.keeps(usage).cloned().collect(),
                 namespaces.collect(),
                 counting.delegated(&view.quota),
                 managed,
@@ -69,6 +73,7 @@ impl<'a> Figures<'a> {
                 .collect(),
             total,
             reserved,
+            keeps,
             namespaces,
             delegated,
             native: managed.and_then(|key| quotas.get(&key)),
@@ -117,12 +122,30 @@ impl<'a> Figures<'a> {
         Some(list.collect::<ResourceList>()).filter(|list| !list.is_empty())
     }
 
+    /// In one namespace, or in all. A group that is being released just now has no time yet, and is left out.
+    pub fn kept_for(&self, namespace: Option<&str>) -> Option<Vec<KeptFor>> {
+        let mut sums: BTreeMap<_, (Usage, Time)> = BTreeMap::new();
+        for keep in self.keeps.iter().filter(|keep| namespace.is_none_or(|only| keep.workload.0 == only)) {
+            let Some(until) = keep.until else { continue };
+            let (sum, last) = sums.entry(&keep.workload).or_default();
+            (*sum, *last) = (sum.plus(&keep.charge.usage), until.wall.max(*last));
+        }
+        let entries = sums.into_iter().filter_map(|((namespace, workload), (sum, last))| {
+            let amounts = self.besides(self.ours.view.quota.limits.iter().map(|limit| sum.get(&limit.resource)))?;
+            let until = jiff::Timestamp::from(last).to_string();
+            Some(KeptFor { namespace: namespace.to_string(), workload: workload.to_string(), amounts, until })
+        });
+        Some(Vec::from_iter(entries.take(MAX_KEPT_FOR))).filter(|all| !all.is_empty())
+    }
+
     pub fn status(&self, findings: &[Finding]) -> ClusterQuotaStatus {
         let (total, summary) = self.total();
         let report = Report {
             summary: Some(summary),
             waived: self.besides(self.total.iter().map(|sum| sum.waived)),
             reserved: self.besides(self.reserved.iter().copied()),
+            kept: self.besides(self.total.iter().map(|sum| sum.kept)),
+            kept_for: self.kept_for(None),
             conditions: Some(conditions(findings).map(|(topic, failure)| self.condition(topic, failure)).collect()),
         };
         let (namespaces, trimmed) =

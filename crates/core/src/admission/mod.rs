@@ -21,6 +21,7 @@ use crate::volumes::chain::Unearned;
 use crate::volumes::checks::Fault;
 use crate::volumes::index::Volumes;
 use crate::volumes::settings::HostPath;
+use crate::workloads::Workloads;
 use crate::{Name, Now, Resource};
 use request::{Answer, Call, Decision, Object, Request, RetryCause};
 use ticket::{Ticket, Tickets};
@@ -32,6 +33,7 @@ pub(crate) struct Admission<'a> {
     pub limits: &'a mut Limits,
     pub scheduler: &'a mut Scheduler,
     pub pricing: &'a mut Pricing,
+    pub workloads: &'a mut Workloads,
     pub volumes: &'a Volumes,
 }
 
@@ -45,6 +47,11 @@ impl Admission<'_> {
         let decided = match (request.call, &request.object) {
             (Call::Screen { content, unique }, Object::Pod(pod)) => self.screen(request, pod, content, unique),
             (Call::Screen { .. } | Call::Announce | Call::Insist, _) => self.announce(request),
+            (Call::Create { can_wait, generated_name }, Object::Pod(pod) | Object::Waiting(pod))
+                if self.workloads.awaits(pod) =>
+            {
+                self.with_kept_room(request, pod, |this| this.create(request, can_wait, generated_name))
+            }
             (Call::Create { can_wait, generated_name }, _) => self.create(request, can_wait, generated_name),
             (Call::Update, _) => self.update(request),
             (Call::Abandon { content }, _) => {
@@ -75,6 +82,27 @@ impl Admission<'_> {
             Object::Claim(claim) => Ok(self.prices().offer_claim(claim)),
             Object::Vmi(growth) => Ok(self.prices().offer_growth(growth)),
         }
+    }
+
+    /// A replacement that does not take the gate, or is counted at once, must not find its own room in the way.
+    fn with_kept_room(
+        &mut self,
+        request: &Request,
+        pod: &Pod,
+        decide: impl FnOnce(&mut Self) -> Result<Decision, RetryCause>,
+    ) -> Result<Decision, RetryCause> {
+        if let Ok(Offer { mut charge, besides, .. }) = self.offer(&request.object) {
+            besides.into_iter().for_each(|(.., count)| charge.usage = charge.usage.plus(&count.usage));
+            if let (Object::Pod(_), Call::Create { can_wait: true, .. }) = (&request.object, request.call) {
+                // Its first call has found other room, so what is kept can stay until it has arrived.
+                charge.usage = charge.usage.only(|resource| *resource == Resource::POD_COUNT);
+            }
+            self.workloads.lend(pod, &charge, self.limits.ledger_mut());
+        }
+        let decided = decide(self);
+        let is_used = matches!(decided, Ok(Decision { answer: Answer::Admit, .. })) && !request.dry_run;
+        self.workloads.end_loan(pod.id.uid, is_used, self.limits.ledger_mut());
+        decided
     }
 
     fn make_reservation(&mut self, wanted: Wanted) -> (ReservationId, Option<Revision>) {
@@ -116,7 +144,7 @@ impl Admission<'_> {
     }
 
     fn has_line(&self, namespace: &str, charge: &Charge) -> bool {
-        self.limits.ledger().quotas_for(namespace, charge).any(|(id, _)| self.scheduler.line_length(id) > 0)
+        self.limits.ledger().quotas_for(namespace, charge).any(|(id, _)| self.scheduler.has_line(id))
     }
 
     fn screen(&mut self, request: &Request, pod: &Pod, content: u64, unique: bool) -> Result<Decision, RetryCause> {
@@ -139,6 +167,7 @@ impl Admission<'_> {
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let wish = (namespace, account.as_ref(), &charge);
         let clear = pod.role.is_none()
+            && (pod.membership.is_none() || !self.limits.holds_pods(namespace))
             && self.scheduler.is_prompt(self.now)
             && pod.gate == Gate::Open
             && self.limits.is_gated(&pod.id.namespace)
@@ -290,7 +319,7 @@ impl Admission<'_> {
         if self.scheduler.reservations().has_inherited_in(selects) && fits_what_exists() {
             return Err(RetryCause::HeldBack);
         }
-        Ok(Answer::Exceeded(format!("{short}{}", short.reserved_note())).into())
+        Ok(Answer::Exceeded(format!("{short}{}", short.note())).into())
     }
 
     /// Decides at once. It may use the last of a quota, and passes the queue.

@@ -17,6 +17,8 @@ pub struct Lack {
     pub used: Amount,
     /// The part of `used` that is reserved for writes which have not arrived.
     pub reserved: Amount,
+    /// The part that is kept for other workloads' pods.
+    pub kept: Amount,
     pub hard: Amount,
 }
 
@@ -35,15 +37,15 @@ pub struct Shortfall {
 }
 
 impl Shortfall {
-    /// From what is requested, used and reserved under each limit in turn. `None` if the request fits.
-    fn of(quota: &Quota, amounts: impl Iterator<Item = [Amount; 3]>) -> Option<Self> {
-        let lacks = quota.limits.iter().zip(amounts).filter_map(
-            |(Limit { name, resource, hard }, [requested, used, reserved])| {
+    /// From what is requested and what is taken under each limit in turn. `None` if the request fits.
+    fn of(quota: &Quota, amounts: impl Iterator<Item = (Amount, Sum)>) -> Option<Self> {
+        let lacks =
+            quota.limits.iter().zip(amounts).filter_map(|(Limit { name, resource, hard }, (requested, sum))| {
+                let (used, reserved, kept, hard) = (sum.committed, sum.reserved(), sum.kept, *hard);
                 let lack =
-                    || Lack { name: name.clone(), resource: resource.clone(), requested, used, reserved, hard: *hard };
+                    || Lack { name: name.clone(), resource: resource.clone(), requested, used, reserved, kept, hard };
                 (requested > hard.excess_over(used)).then(lack)
-            },
-        );
+            });
         let lacks: Vec<Lack> = lacks.collect();
         (!lacks.is_empty()).then(|| Self { quota: quota.key.clone(), lacks })
     }
@@ -58,12 +60,17 @@ impl Shortfall {
         self.lacks.iter().all(|lack| lack.fits_beside(lack.used - lack.reserved))
     }
 
-    /// What to add to a message in that case, since a quota's `status.used` leaves reserved room out.
-    pub(crate) fn reserved_note(&self) -> String {
-        let note = || {
+    /// What to add to a message, since a quota's `status.used` leaves reserved and kept room out.
+    pub(crate) fn note(&self) -> String {
+        let reserved = self.is_for_reserved_room().then(|| {
             format!("; {} of that use is reserved for writes that have not arrived", self.list(|lack| lack.reserved))
-        };
-        self.is_for_reserved_room().then(note).unwrap_or_default()
+        });
+        let kept = self
+            .lacks
+            .iter()
+            .any(|lack| !lack.kept.is_zero())
+            .then(|| format!("; {} of that use is kept for pods that replace others", self.list(|lack| lack.kept)));
+        reserved.into_iter().chain(kept).collect()
     }
 
     /// One figure of each limit that is lacking, as `NAME=AMOUNT,NAME=AMOUNT`.
@@ -84,10 +91,24 @@ impl fmt::Display for Shortfall {
 impl Quota {
     /// What `wanted` lacks here, given what is `used` under each limit in turn. For figures that the ledger does not hold.
     pub fn shortfall(&self, wanted: &Usage, used: impl IntoIterator<Item = Amount>) -> Option<Shortfall> {
-        Shortfall::of(
-            self,
-            self.limits.iter().zip(used).map(|(limit, used)| [wanted.get(&limit.resource), used, Amount::ZERO]),
-        )
+        let taken = used.into_iter().map(|used| Sum { used, committed: used, ..Sum::default() });
+        Shortfall::of(self, self.limits.iter().map(|limit| wanted.get(&limit.resource)).zip(taken))
+    }
+
+    /// What some charges together take under each limit.
+    fn taken_by(&self, charges: &[Charge]) -> impl Iterator<Item = Amount> {
+        let counted = || charges.iter().filter(|charge| self.applies_to(&charge.scopes));
+        self.limits.iter().map(move |limit| counted().map(|charge| charge.usage.get(&limit.resource)).sum())
+    }
+
+    /// What `wanted` needs under each limit besides the room that is `kept` for it.
+    fn beyond(&self, wanted: &[Charge], kept: &[Charge]) -> impl Iterator<Item = Amount> {
+        self.taken_by(wanted).zip(self.taken_by(kept)).map(|(wanted, kept)| wanted.excess_over(kept))
+    }
+
+    /// Whether it needs nothing besides.
+    pub(crate) fn is_covered(&self, wanted: &[Charge], kept: &[Charge]) -> bool {
+        self.beyond(wanted, kept).all(Amount::is_zero)
     }
 }
 
@@ -121,6 +142,12 @@ impl QuotaUsage {
     pub fn room(&self) -> impl Iterator<Item = Amount> {
         self.quota.limits.iter().zip(&self.total).map(|(limit, sum)| limit.hard.excess_over(sum.committed))
     }
+
+    /// Whether what `wanted` needs besides its `kept` room is room that `first` could be waiting for.
+    pub(crate) fn would_delay(&self, wanted: &[Charge], kept: &[Charge], first: &[Charge]) -> bool {
+        let mut amounts = self.quota.beyond(wanted, kept).zip(self.quota.taken_by(first)).zip(self.room());
+        amounts.any(|((more, first), room)| !more.is_zero() && more + first > room)
+    }
 }
 
 /// Of several quotas, a refusal names one that the charge could never fit.
@@ -138,7 +165,7 @@ pub(super) fn lacking(
 ) -> Option<Shortfall> {
     let limits = quota.limits.iter().zip(total).zip(cost(held, quota));
     let more = |limit: &Limit, held: Sum| charge.usage.get(&limit.resource).excess_over(spent(&held));
-    Shortfall::of(quota, limits.map(|((limit, sum), held)| [more(limit, held), spent(sum), spent(sum) - sum.used]))
+    Shortfall::of(quota, limits.map(|((limit, sum), held)| (more(limit, held), Sum { committed: spent(sum), ..*sum })))
 }
 
 impl Ledger {
@@ -159,6 +186,27 @@ impl Ledger {
         self.lacking(namespace, account, charge, |sum| sum.committed).min_by(by_importance)
     }
 
+    /// The same for charges that go together, and may take the room that is `kept` for them.
+    pub fn shortfall_of_all(&self, namespace: &str, wanted: &[Charge], kept: &[Charge]) -> Option<Shortfall> {
+        let lacking = |(_, QuotaUsage { quota, total, .. }): (_, &QuotaUsage)| {
+            let without =
+                |(sum, own): (&Sum, Amount)| Sum { committed: sum.committed - own, kept: sum.kept - own, ..*sum };
+            Shortfall::of(quota, quota.taken_by(wanted).zip(total.iter().zip(quota.taken_by(kept)).map(without)))
+        };
+        self.quotas_for_all(namespace, wanted).filter_map(lacking).min_by(by_importance)
+    }
+
+    /// A quota whose limits no longer allow all the room that is kept in it, and by how much.
+    pub(crate) fn overkept(&self) -> Option<(&QuotaUsage, Usage)> {
+        self.changed().filter(|usage| !usage.quota.audit).find_map(|usage| {
+            let excess = |(limit, sum): (&Limit, &Sum)| {
+                let excess = (sum.used + sum.kept).excess_over(limit.hard).min(sum.kept);
+                (!excess.is_zero()).then(|| Usage::from([(limit.resource.clone(), excess)]))
+            };
+            Some((usage, usage.quota.limits.iter().zip(&usage.total).find_map(excess)?))
+        })
+    }
+
     /// Every quota that a further charge would not fit. The one that a refusal names comes first.
     pub fn shortfalls(&self, namespace: &str, charge: &Charge) -> Vec<Shortfall> {
         let mut all: Vec<Shortfall> = self.lacking(namespace, None, charge, |sum| sum.committed).collect();
@@ -169,7 +217,7 @@ impl Ledger {
 
     /// Whether it would fit if no reservation came true.
     pub fn fits_what_exists(&self, namespace: &str, account: &Account, charge: &Charge) -> bool {
-        self.lacking(namespace, Some(account), charge, |sum| sum.used).next().is_none()
+        self.lacking(namespace, Some(account), charge, |sum| sum.used + sum.kept).next().is_none()
     }
 
     /// The quotas in which `charge` would add to what a namespace has reserved, though that is already one of so many
@@ -185,19 +233,17 @@ impl Ledger {
             let own = usage.namespaces.get(namespace).into_iter().flatten().zip(cost(held, &usage.quota));
             usage.quota.limits.iter().zip(usage.room()).zip(own).any(|((Limit { resource, .. }, room), (own, held))| {
                 let reaches = |reserved: Amount| !reserved.is_zero() && reserved.times(parts) >= room;
-                reaches(own.committed - own.used)
-                    && charge.usage.get(resource) > held.committed
-                    && reaches(open(resource))
+                reaches(own.reserved()) && charge.usage.get(resource) > held.committed && reaches(open(resource))
             })
         })
     }
 
-    /// `None` if it exceeds a whole limit, and so could never fit.
-    pub fn need(&self, namespace: &str, charge: &Charge) -> Option<Need> {
-        let mut usages: SmallVec<[_; 2]> = self.quotas_for(namespace, charge).collect();
+    /// `None` if together they exceed a whole limit, and so could never fit.
+    pub fn need(&self, namespace: &str, charges: &[Charge]) -> Option<Need> {
+        let mut usages: SmallVec<[_; 2]> = self.quotas_for_all(namespace, charges).collect();
         usages.sort_by_key(|(id, _)| *id);
         let limits = || usages.iter().flat_map(|(_, usage)| &usage.quota.limits);
-        let amounts: Box<[Amount]> = limits().map(|limit| charge.usage.get(&limit.resource)).collect();
+        let amounts: Box<[Amount]> = usages.iter().flat_map(|(_, usage)| usage.quota.taken_by(charges)).collect();
         if !limits().map(|limit| limit.hard).collect::<Room>().holds(&amounts) {
             return None;
         }

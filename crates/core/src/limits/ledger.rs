@@ -6,7 +6,7 @@
 
 use super::quota::{Quota, QuotaKey, QuotaKind};
 use crate::amount::resource::Meter;
-use crate::ids::ReservationId;
+use crate::ids::{KeepId, ReservationId};
 use crate::object::scopes::Scopes;
 use crate::{Amount, Name, Resource, Uid, Usage};
 use smallvec::SmallVec;
@@ -29,6 +29,8 @@ pub enum Account {
     Deleted(Uid),
     /// A reservation whose object has no name yet.
     Unnamed(ReservationId),
+    /// Room that is kept for a pod to come.
+    Kept(KeepId),
 }
 
 /// Whom one charge of an account is for.
@@ -38,6 +40,8 @@ pub enum Payer {
     Reservation(ReservationId),
     /// What this object would pay but for its discount. It is reported, and takes no room.
     Waived(Uid),
+    /// The workload that room is kept for.
+    Heir,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,9 +51,26 @@ pub struct Charge {
 }
 
 impl Charge {
+    /// One charge for each set of scopes among these.
+    pub fn merged<'a>(charges: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut sums: BTreeMap<&Scopes, Usage> = BTreeMap::new();
+        for Self { scopes, usage } in charges {
+            let sum = sums.entry(scopes).or_default();
+            *sum = sum.plus(usage);
+        }
+        sums.into_iter().map(|(scopes, usage)| Self { scopes: scopes.clone(), usage }).collect()
+    }
+
     /// With one under `count/pods`.
     pub fn counted(&self) -> Self {
         Self { scopes: self.scopes.clone(), usage: self.usage.larger(&[(Resource::POD_COUNT, Amount::ONE)].into()) }
+    }
+}
+
+impl Quota {
+    /// Whether a charge takes anything from it.
+    pub fn counts(&self, charge: &Charge) -> bool {
+        self.applies_to(&charge.scopes) && self.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero())
     }
 }
 
@@ -58,15 +79,21 @@ impl Charge {
 pub struct Sum {
     /// By objects that exist.
     pub used: Amount,
-    /// That, and what is reserved. Decisions go by this.
+    /// That, and what is reserved or kept. Decisions go by this.
     pub committed: Amount,
+    pub kept: Amount,
     pub waived: Amount,
 }
 
 impl Sum {
+    pub fn reserved(&self) -> Amount {
+        self.committed - self.used - self.kept
+    }
+
     pub(super) fn shift(&mut self, from: Sum, to: Sum) {
         self.used += to.used - from.used;
         self.waived += to.waived - from.waived;
+        self.kept += to.kept - from.kept;
         self.committed += to.committed - from.committed;
     }
 }
@@ -119,6 +146,7 @@ pub(super) fn cost(charges: &[(Payer, Charge)], quota: &Quota) -> SmallVec<[Sum;
             match payer {
                 Payer::Object(_) => (sum.used, sum.committed) = (sum.used.max(amount), sum.committed.max(amount)),
                 Payer::Reservation(_) => sum.committed = sum.committed.max(amount),
+                Payer::Heir => (sum.kept, sum.committed) = (amount, amount),
                 Payer::Waived(_) => sum.waived = sum.waived.max(amount),
             }
         }
@@ -156,11 +184,13 @@ impl Ledger {
 
     /// The quotas that could hold `charge` back: those from which it takes anything, unless they only audit.
     pub fn quotas_for(&self, namespace: &str, charge: &Charge) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
-        self.quotas_in(namespace).filter(|(_, QuotaUsage { quota, .. })| {
-            !quota.audit
-                && quota.applies_to(&charge.scopes)
-                && quota.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero())
-        })
+        self.quotas_for_all(namespace, std::slice::from_ref(charge))
+    }
+
+    /// The same for several charges that go together.
+    pub fn quotas_for_all(&self, namespace: &str, charges: &[Charge]) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
+        self.quotas_in(namespace)
+            .filter(|(_, QuotaUsage { quota, .. })| !quota.audit && charges.iter().any(|charge| quota.counts(charge)))
     }
 
     /// The part of `charge` that a successor would have to know of. It has no name in it that a quota does not have.
@@ -244,7 +274,7 @@ impl Ledger {
             return;
         }
         let book = self.books.entry(namespace.clone()).or_default();
-        if !matches!(account, Account::Pod(_) | Account::Vm(_)) {
+        if !matches!(account, Account::Pod(_) | Account::Vm(_) | Account::Kept(_)) {
             self.rebooked.extend(&book.quotas);
         }
         let before = book.accounts.remove(account).unwrap_or_default();
@@ -261,7 +291,7 @@ impl Ledger {
                 if to.committed < from.committed {
                     self.freed.insert(*id);
                 }
-                if (to.used, to.waived) != (from.used, from.waived) {
+                if (to.used, to.waived, to.kept) != (from.used, from.waived, from.kept) {
                     self.changed.insert(*id);
                 }
             }
@@ -307,6 +337,10 @@ impl Ledger {
     /// The quotas whose room for claims may have changed since the last call.
     pub(crate) fn take_rebooked(&mut self) -> BTreeSet<QuotaId> {
         std::mem::take(&mut self.rebooked)
+    }
+
+    pub(super) fn changed(&self) -> impl Iterator<Item = &QuotaUsage> {
+        self.changed.iter().filter_map(|id| self.usage(*id))
     }
 
     /// The quotas whose usage or namespaces have changed since the last call.

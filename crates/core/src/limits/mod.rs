@@ -10,7 +10,7 @@ pub mod what_if;
 
 use crate::object::pod::Pod;
 use crate::selector::Namespace;
-use crate::settings::Settings;
+use crate::settings::{Queueing, Settings};
 use crate::{Name, Uid};
 use ledger::{Ledger, QuotaId, QuotaUsage};
 use native::NativeQuota;
@@ -21,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 #[derive(Clone, Debug)]
 pub enum LimitsChange {
     Settings(Settings),
+    Queueing(Queueing),
     Namespace(Namespace),
     NamespaceDeleted(Name, Uid),
     Quota(Quota),
@@ -32,7 +33,7 @@ pub enum LimitsChange {
 /// What a change has touched.
 #[derive(Debug, Default)]
 pub(crate) struct LimitsEffects {
-    /// Those whose quotas or gating have changed.
+    /// Those whose quotas, gating or order have changed.
     pub namespaces: BTreeSet<Name>,
     /// Those of them that have come or gone, begun to terminate, or been gated or ungated.
     pub regated: Vec<Name>,
@@ -45,6 +46,7 @@ pub(crate) struct LimitsEffects {
 #[derive(Debug, Default)]
 pub struct Limits {
     settings: Settings,
+    queueing: Queueing,
     /// Each with whether it is gated. A namespace may be missing, since the watch can show it after its first pod.
     namespaces: HashMap<Name, (Namespace, bool)>,
     ledger: Ledger,
@@ -54,6 +56,10 @@ pub struct Limits {
 impl Limits {
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn queueing(&self) -> &Queueing {
+        &self.queueing
     }
 
     pub fn ledger(&self) -> &Ledger {
@@ -84,6 +90,11 @@ impl Limits {
         self.ledger.quotas_in(namespace).map(|(_, usage)| &usage.quota)
     }
 
+    /// Whether a pod of this namespace may have to wait for room.
+    pub fn holds_pods(&self, namespace: &str) -> bool {
+        self.is_gated(namespace) && self.quotas_over(namespace).any(|quota| !quota.audit)
+    }
+
     /// Whether a quota that is enforced limits `count/pods` here. Elsewhere no count is booked, which saves memory.
     pub fn counts_pods(&self, namespace: &str) -> bool {
         self.ledger.quotas_in(namespace).any(|(_, usage)| usage.counts_pods())
@@ -108,6 +119,11 @@ impl Limits {
         let mut effects = LimitsEffects::default();
         match change {
             LimitsChange::Settings(settings) => self.configure(settings, &mut effects),
+            LimitsChange::Queueing(queueing) => {
+                if std::mem::replace(&mut self.queueing, queueing) != self.queueing {
+                    effects.namespaces = self.names();
+                }
+            }
             LimitsChange::Namespace(namespace) => self.set_namespace(namespace, &mut effects),
             // A relist reports an object's namesake before it reports the old one gone, so the uid must match.
             LimitsChange::NamespaceDeleted(name, uid) => {

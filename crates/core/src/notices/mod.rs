@@ -4,16 +4,19 @@
 
 mod claims;
 mod growth;
+mod owners;
 mod waits;
 
 use crate::action::{Action, ActionKind, Awaited, CatchUp, Notice};
 use crate::admission::request::{Answer, Call, Object, Request, RetryCause};
 use crate::limits::ledger::QuotaId;
 use crate::limits::quota::QuotaKey;
+use crate::object::pod::Pod;
+use crate::object::workload::{GroupSize, Membership};
 use crate::price::outbox::News;
 use crate::price::vm::index::Entry;
 use crate::price::vm::launchers::Presence;
-use crate::reason::{Reason, Unpriced};
+use crate::reason::{GroupWait, Reason, SIZES_DIFFER, Unpriced};
 use crate::view::View;
 use crate::{Name, Time, Uid};
 use claims::ClaimNotices;
@@ -80,6 +83,11 @@ impl Notices {
                     self.failing.remove(&pod.uid);
                 }
             }
+            News::Regrouped(pod) => self.waits.note(pod, view),
+            News::Unschedulable(namespace) => {
+                view.ledger.quotas_in(&namespace).for_each(|(id, _)| self.waits.usage_changed(id, view));
+            }
+            News::OddSize(pod, other) => self.actions.extend(view.pod(pod).and_then(|pod| odd_size(pod, other))),
             News::ClaimUse(key) => self.claims.use_changed(&key, view, &mut self.actions),
             News::Judged(dependent) => self.claims.judged(dependent, view, &mut self.actions),
             News::Unproven(namespace) => self.review_quotas_in(&namespace, view),
@@ -133,4 +141,19 @@ fn malformed_vmi(entry: &Entry) -> Option<Action> {
     let message =
         format!("Tollgate cannot read this VirtualMachineInstance, so it does not start a launcher for it: {why}");
     Some(Action::Notice(Notice::once(ActionKind::Vmi, entry.id.clone(), "MalformedVMI", message)))
+}
+
+fn odd_size(pod: &Pod, other: Option<u32>) -> Option<Action> {
+    let Membership { group, size } = pod.membership.as_deref()?;
+    let (code, message) = match size {
+        GroupSize::Of(size) => {
+            let (least, most) = (other?.min(*size), other?.max(*size));
+            (SIZES_DIFFER, format!("the pods of its group state sizes from {least} to {most}; the largest counts"))
+        }
+        GroupSize::Invalid(written) => {
+            let reason = Reason::Group { name: group.clone(), size: 0, wait: GroupWait::InvalidSize(written.clone()) };
+            (reason.code(), reason.to_string())
+        }
+    };
+    Some(Action::Notice(Notice::once(ActionKind::Pod, pod.id.clone(), code, message)))
 }

@@ -1,11 +1,15 @@
 //! Tells each waiting pod why it waits, once for each reason.
 
+use super::owners::OwnerNotices;
 use crate::action::{Action, ActionKind, Notice};
 use crate::limits::ledger::QuotaId;
+use crate::object::pod::Pod;
 use crate::object::pod::Role;
 use crate::price::pods::Record;
-use crate::reason::Reason;
+use crate::reason::{GroupWait, Reason};
 use crate::schedule::waiting::Place;
+use crate::text::span;
+use crate::time::Timers;
 use crate::view::View;
 use crate::volumes::checks::Fault;
 use crate::{Time, Uid};
@@ -17,6 +21,9 @@ use std::time::Duration;
 const PER_STEP: usize = 64;
 /// How often the pods of a quota whose usage keeps changing are looked at again.
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
+/// A shorter wait is no news to an owner, nor is a group that lacks members for no longer.
+const SETTLED_AFTER: Duration = Duration::from_secs(1);
+const MAX_HOLDERS_NAMED: usize = 3;
 
 #[derive(Debug, Default)]
 pub(super) struct Waits {
@@ -29,6 +36,10 @@ pub(super) struct Waits {
     next_sweep: Time,
     /// A digest of what each was last told.
     told: HashMap<Uid, u64>,
+    /// Those to look at again once they have waited a while, and whether that time has come.
+    settling: Timers<Uid>,
+    settled: HashMap<Uid, bool>,
+    owners: OwnerNotices,
 }
 
 impl Waits {
@@ -42,6 +53,7 @@ impl Waits {
         };
         if place.is_none() && !malformed {
             self.told.remove(&uid);
+            self.settled.remove(&uid);
         } else if (malformed || place != Some(&Place::Aside))
             && !record.is_some_and(is_too_early)
             && self.listed.insert(uid)
@@ -51,13 +63,17 @@ impl Waits {
     }
 
     pub fn usage_changed(&mut self, quota: QuotaId, view: &View<'_>) {
-        self.quotas.extend((view.scheduler.line_length(quota) > 0).then_some(quota));
+        self.quotas.extend(view.scheduler.has_line(quota).then_some(quota));
     }
 
     pub fn explain_some(&mut self, view: &View<'_>, actions: &mut Vec<Action>) {
         if self.sweep.is_empty() && self.next_sweep <= view.now.steady && !self.quotas.is_empty() {
             self.next_sweep = view.now.steady + SWEEP_EVERY;
-            self.sweep = std::mem::take(&mut self.quotas).into_iter().flat_map(|id| view.scheduler.line(id)).collect();
+            self.sweep = std::mem::take(&mut self.quotas).into_iter().flat_map(|id| view.line_of(id)).collect();
+        }
+        while let Some(uid) = self.settling.pop_due(view.now.steady) {
+            self.settled.get_mut(&uid).into_iter().for_each(|settled| *settled = true);
+            self.note(uid, view);
         }
         for _ in 0..PER_STEP {
             let Some(uid) = self.fresh.pop_front().or_else(|| self.sweep.pop_front()) else { break };
@@ -69,9 +85,23 @@ impl Waits {
 
     fn explain(&mut self, uid: Uid, view: &View<'_>, actions: &mut Vec<Action>) {
         let Some((reason, pod)) = view.reason(uid).zip(view.pod(uid)) else { return };
+        let is_settled = (pod.ownership.is_none() && pod.membership.is_none())
+            || *self.settled.entry(uid).or_insert_with(|| {
+                self.settling.set(view.now.steady + SETTLED_AFTER, uid);
+                false
+            });
+        if !is_settled && matches!(reason, Reason::Group { wait: GroupWait::Incomplete(_) | GroupWait::TooFew(_), .. })
+        {
+            return;
+        }
+        let detail = detail(pod, &reason, view);
+        if is_settled && view.is_waiting(uid) {
+            actions.extend(self.owners.tell(pod, &reason, &detail, view).map(Action::Notice));
+        }
         let (gist, is_for_reserved_room) =
-            (reason.gist(), matches!(&reason, Reason::Exceeded(it) if it.is_for_reserved_room()));
-        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one((&gist, is_for_reserved_room));
+            (reason.gist(), reason.shortfall().is_some_and(|it| it.is_for_reserved_room()));
+        let digest =
+            BuildHasherDefault::<DefaultHasher>::default().hash_one((&gist, is_for_reserved_room, detail.is_empty()));
         let before = self.told.insert(uid, digest);
         if before == Some(digest) {
             return;
@@ -84,10 +114,29 @@ impl Waits {
             kind: ActionKind::Pod,
             object: pod.id.clone(),
             code: reason.code(),
-            message: reason.to_string(),
+            message: format!("{reason}{detail}"),
             gist,
             renewed: before.is_some(),
             while_waiting: view.is_waiting(uid),
         }));
     }
+}
+
+/// What a pod is told besides its reason: that its room is kept, or who holds room to no purpose.
+fn detail(pod: &Pod, reason: &Reason, view: &View<'_>) -> String {
+    if matches!(reason, Reason::UngateRefused(_)) && view.workloads.awaits(pod) {
+        return "; its room is kept for a while, and the write is tried again".into();
+    }
+    let usage = reason.shortfall().filter(|short| !short.is_hopeless()).and_then(|short| view.usage(&short.quota));
+    let Some(usage) = usage else { return String::new() };
+    let tell = |who: String, since: Time| {
+        let (at, waited) = (jiff::Timestamp::from(since), span(view.now.wall.since(since)));
+        format!("; {who} holds room and has been unschedulable for {waited}, since {at}")
+    };
+    let own = view.unschedulable(usage, Some(&pod.id.namespace)).take(MAX_HOLDERS_NAMED);
+    let named: String = own.map(|(holder, since)| tell(format!("pod {}", holder.id.name), since)).collect();
+    // A tenant must not learn the names of another's pods.
+    let other =
+        || view.unschedulable(usage, None).next().map(|(_, since)| tell("a pod of another namespace".into(), since));
+    if named.is_empty() { other().unwrap_or_default() } else { named }
 }

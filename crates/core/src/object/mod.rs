@@ -5,3 +5,4 @@ pub mod pod;
 pub mod scopes;
 pub mod storage;
 pub mod vm;
+pub mod workload;

@@ -3,6 +3,7 @@
 use super::claim::{Key, PodVolumes, Worker};
 use super::scopes::Scopes;
 use super::vm::Guest;
+use super::workload::{Membership, Ownership};
 use crate::ids::{Family, ObjectRef};
 use crate::{Name, Resource, Time, Uid, Usage};
 
@@ -24,7 +25,15 @@ pub struct Pod {
     pub gate: Gate,
     /// It was created with our gate already on, as when a backup is restored.
     pub brought_gate: bool,
+    /// The names of its other scheduling gates.
+    pub other_gates: Box<[Name]>,
     pub life: Life,
+    /// It has done its work, and was not being deleted.
+    pub succeeded: bool,
+    /// Since when no node has fitted it.
+    pub unschedulable: Option<Time>,
+    pub ownership: Option<Ownership>,
+    pub membership: Option<Box<Membership>>,
     pub role: Option<Box<Role>>,
     pub volumes: Option<Box<PodVolumes>>,
     /// In a webhook's request, what the sidecar calculators said of it.
@@ -44,7 +53,7 @@ pub enum Gate {
 pub enum Life {
     #[default]
     Active,
-    /// Being deleted. It stops counting at this wall time even if it is still there.
+    /// Being deleted. Its grace ends at this wall time, and it then stops counting even if it is still there.
     Leaving(Time),
     Finished,
 }

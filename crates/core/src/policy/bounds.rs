@@ -1,9 +1,9 @@
 //! Finds work that runs beside a quota on CPU or memory, and that no quota puts any bound on.
 
-use crate::groups::Groups;
 use crate::ids::ObjectRef;
 use crate::limits::ledger::{Account, Charge};
 use crate::limits::quota::Quota;
+use crate::multimap::Multimap;
 use crate::object::pod::Pod;
 use crate::price::prices::Prices;
 use crate::text::list_up_to;
@@ -90,7 +90,7 @@ fn escaping<'a>(
 
 /// The running pods that no quota of ours bounds, by namespace. Each method that changes it says whether it did.
 #[derive(Debug, Default)]
-pub(crate) struct Bounds(Groups<Name, Uid>);
+pub(crate) struct Bounds(Multimap<Name, Uid>);
 
 impl Bounds {
     /// Notes what a pod pays, or with `None` that it has gone.

@@ -2,7 +2,7 @@
 
 use super::calculators::Calculations;
 use super::outbox::{Dependent, News, Outbox};
-use super::pods::{Pods, Record, rank};
+use super::pods::{Pods, Record};
 use super::prices::{Context, Prices};
 use super::vm::index::Vms;
 use super::vm::launchers::Quote;
@@ -11,8 +11,9 @@ use crate::limits::ledger::{Account, Charge, Payer};
 use crate::object::pod::{Gate, Life, Pod};
 use crate::object::vm::Guest;
 use crate::reason::{Reason, Verdict};
-use crate::schedule::demand::{Demand, Want, Workload};
+use crate::schedule::demand::{Demand, Rank, Want, Workload};
 use crate::volumes::fact::Fact;
+use crate::workloads::member::{Move, Stage};
 use crate::{Uid, Usage};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -133,6 +134,9 @@ impl Pass<'_> {
         let paid = charge(if charged { usage.clone() } else { Usage::default() });
         let is_counted =
             limits.counts_pods(&id.namespace) && !prices.only_serves(pod, self.waivers.get(Dependent::Pod(uid)));
+        // A migration does not wait for a group either.
+        let grouped =
+            pod.membership.is_some() && limits.holds_pods(&id.namespace) && !prices.own().is_migration_target(pod);
         let (count_account, out) = (is_counted.then(|| prices.own().count_account(pod)), &mut *self.out);
         let booked = if is_counted && pod.launcher().is_none() { paid.counted() } else { paid.clone() };
         out.book(&id.namespace, Account::Pod(id.name.clone()), Payer::Object(uid), Some(booked));
@@ -145,15 +149,19 @@ impl Pass<'_> {
                 Some(_) => Want::Held,
                 None => Want::Room(charge(usage)),
             };
-            out.demands.push(Demand::Wait(Workload { id: id.clone(), rank: rank(pod), want }));
+            let rank = Rank::of(pod, limits.queueing());
+            out.demands.push(Demand::Wait(Workload { id: id.clone(), rank, want, grouped }));
         }
+        let (stage, was) = (Stage::of(pod, charged), self.pods.record(uid).map(|record| record.stage));
+        let latest = || if charged { paid.clone() } else { self.context.last_paid(pod) };
+        out.moves.extend(Move::of(pod, was.unwrap_or_default(), Some(stage), latest, self.context.now.wall));
         out.news.push(News::Priced(id.clone(), Some(paid)));
         self.calculations.pod_priced(id, (!over).then_some(charged), out);
         let Some(record) = self.pods.record_mut(uid) else { return };
         if std::mem::replace(&mut record.charged, charged) != charged {
             use_changed(&record.pod, out);
         }
-        (record.held, record.guest) = (held, guest.filter(|_| !charged).map(Box::new));
+        (record.stage, record.held, record.guest) = (stage, held, guest.filter(|_| !charged).map(Box::new));
     }
 }
 

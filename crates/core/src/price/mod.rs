@@ -22,6 +22,7 @@ use crate::object::pod::{Calculation, Gate, Life, Pod};
 use crate::reason::Verdict;
 use crate::schedule::demand::{Decided, Demand};
 use crate::volumes::fact::Fact;
+use crate::workloads::member::{Member, Move, Stage};
 use crate::{Name, Now, Resource, Time, Uid, Usage};
 use calculators::{Calculations, Calculators, Clearance};
 use demands::{Pass, count_launcher, use_changed};
@@ -50,6 +51,10 @@ pub(crate) struct Pricing {
 impl Pricing {
     pub fn read<'a>(&'a self, context: Context<'a>) -> Prices<'a> {
         Prices { context, pods: &self.pods, vms: &self.vms, waivers: &self.waivers, calculations: &self.calculations }
+    }
+
+    pub fn pods(&self) -> &Pods {
+        &self.pods
     }
 
     fn pass<'a>(&'a mut self, context: Context<'a>) -> Pass<'a> {
@@ -81,15 +86,26 @@ impl Pricing {
         if (&pod.volumes, pod.gate, pod.life) != (&before.volumes, before.gate, before.life) {
             use_changed(pod, &mut self.out);
         }
+        if pod.unschedulable != before.unschedulable {
+            self.out.news.push(News::Unschedulable(pod.id.namespace.clone()));
+        }
         let joined = self.vms.join(record, &self.pods, now.wall, &mut self.out);
-        self.pods.record_mut(uid).into_iter().for_each(|record| record.vm = record.vm.or(joined));
+        if let Some(record) = self.pods.record_mut(uid) {
+            record.vm = record.vm.or(joined);
+            let former = Member::of(&before);
+            if former != Member::of(&record.pod) {
+                let stage = std::mem::replace(&mut record.stage, Stage::Absent);
+                self.out.moves.extend(former.map(|former| Move::away(former, stage)));
+            }
+        }
         self.reprice(Dependent::Pod(uid), context);
     }
 
-    pub fn remove_pod(&mut self, uid: Uid) -> Option<Pod> {
+    pub fn remove_pod(&mut self, uid: Uid, context: Context<'_>) -> Option<Pod> {
         let (record, out) = (self.pods.remove(uid)?, &mut self.out);
         let pod = &record.pod;
         out.demands.push(Demand::Leave(uid));
+        out.moves.extend(Move::of(pod, record.stage, None, || context.last_paid(pod), context.now.wall));
         for payer in [Payer::Object(uid), Payer::Waived(uid)] {
             out.book(&pod.id.namespace, Account::Pod(pod.id.name.clone()), payer, None);
         }

@@ -1,12 +1,13 @@
 //! Where the pricers leave what they have to say, and note what must be priced anew.
 
-use crate::groups::Groups;
 use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Payer};
+use crate::multimap::Multimap;
 use crate::object::claim::Key;
 use crate::schedule::demand::Demand;
 use crate::time::Timers;
 use crate::volumes::fact::Fact;
+use crate::workloads::member::Move;
 use crate::{Name, Time, Uid};
 use std::collections::{BTreeSet, HashMap};
 
@@ -23,6 +24,12 @@ pub(crate) enum Dependent {
 pub(crate) enum News {
     /// A pod has been priced, and pays this. `None` says that it has gone.
     Priced(ObjectRef, Option<Charge>),
+    /// The pods that fit no node have changed in this namespace.
+    Unschedulable(Name),
+    /// This pod may now wait for another reason, through a change in its group.
+    Regrouped(Uid),
+    /// This pod's size for its group is invalid, or differs from this one that another member states.
+    OddSize(Uid, Option<u32>),
     /// This claim, or who uses it, has changed.
     ClaimUse(Key),
     /// A worker or helper claim has been judged, or has gone.
@@ -39,11 +46,12 @@ pub(crate) enum News {
 #[derive(Debug, Default)]
 pub(crate) struct Outbox {
     pub demands: Vec<Demand>,
+    pub moves: Vec<Move>,
     pub news: Vec<News>,
     stale: BTreeSet<Dependent>,
     later: Timers<Uid>,
     facts: HashMap<Dependent, BTreeSet<Fact>>,
-    dependents: Groups<Fact, Dependent>,
+    dependents: Multimap<Fact, Dependent>,
 }
 
 impl Outbox {

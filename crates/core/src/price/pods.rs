@@ -2,11 +2,12 @@
 
 use crate::action::Ungating;
 use crate::ids::ObjectRef;
+use crate::multimap::Multimap;
 use crate::object::pod::{Gate, Pod, Standing};
 use crate::object::vm::{Guest, Stamp};
 use crate::reason::Reason;
-use crate::schedule::demand::Rank;
-use crate::{Uid, Version};
+use crate::workloads::member::Stage;
+use crate::{Name, Uid, Version};
 use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub(crate) struct Record {
     pub release: Release,
     /// It is admitted, and not over.
     pub charged: bool,
+    /// As its workload was last told.
+    pub stage: Stage,
     /// Why its pricer holds it at the gate.
     pub held: Option<Box<Reason>>,
     /// The VMI of the VM that it is priced with.
@@ -34,21 +37,21 @@ pub(crate) struct Record {
     pub guest: Option<Box<Guest>>,
 }
 
-/// Boxed, so that the table's spare slots stay small.
 #[derive(Debug, Default)]
-pub(crate) struct Pods(HashMap<Uid, Box<Record>>);
-
-pub(super) fn rank(pod: &Pod) -> Rank {
-    Rank::new(pod.priority, pod.created, pod.arrival, pod.id.uid)
+pub(crate) struct Pods {
+    /// Boxed, so that the table's spare slots stay small.
+    records: HashMap<Uid, Box<Record>>,
+    /// Those that fit no node, by namespace.
+    pub unschedulable: Multimap<Name, Uid>,
 }
 
 impl Pods {
     pub fn record(&self, uid: Uid) -> Option<&Record> {
-        self.0.get(&uid).map(Box::as_ref)
+        self.records.get(&uid).map(Box::as_ref)
     }
 
     pub(super) fn record_mut(&mut self, uid: Uid) -> Option<&mut Record> {
-        self.0.get_mut(&uid).map(Box::as_mut)
+        self.records.get_mut(&uid).map(Box::as_mut)
     }
 
     pub fn get(&self, uid: Uid) -> Option<&Pod> {
@@ -56,7 +59,7 @@ impl Pods {
     }
 
     pub fn all(&self) -> impl ExactSizeIterator<Item = &Pod> {
-        self.0.values().map(|record| &record.pod)
+        self.records.values().map(|record| &record.pod)
     }
 
     /// Whether it is past the gate, or on its way.
@@ -71,12 +74,17 @@ impl Pods {
     /// Returns the state that it replaces, or `None` if this one is no news.
     pub(super) fn set(&mut self, mut pod: Pod) -> Option<Pod> {
         let version = pod.id.version;
-        let record =
-            self.0.entry(pod.id.uid).or_insert_with(|| Box::new(Record { first_seen: version, ..Record::default() }));
+        let record = self
+            .records
+            .entry(pod.id.uid)
+            .or_insert_with(|| Box::new(Record { first_seen: version, ..Record::default() }));
         if version == record.pod.id.version && record.release != Release::NotBegun {
             return None;
         }
         pod.remember(&record.pod);
+        if pod.unschedulable != record.pod.unschedulable {
+            self.unschedulable.set(pod.id.namespace.clone(), pod.id.uid, pod.unschedulable.is_some());
+        }
         // So that the two share one allocation.
         if pod.plain == record.pod.plain {
             pod.plain = record.pod.plain.clone();
@@ -86,7 +94,9 @@ impl Pods {
     }
 
     pub(super) fn remove(&mut self, uid: Uid) -> Option<Box<Record>> {
-        self.0.remove(&uid)
+        let record = self.records.remove(&uid)?;
+        self.unschedulable.set(record.pod.id.namespace.clone(), uid, false);
+        Some(record)
     }
 
     /// A launcher is admitted at the size that it was last priced at.

@@ -6,13 +6,14 @@ use super::vm::index::Vms;
 use super::vm::pricer::PodPricer;
 use super::waivers::{Candidate, Waivers, may_waive};
 use crate::limits::Limits;
+use crate::limits::ledger::{Account, Charge};
 use crate::object::claim::{Claim, Key, Serves};
 use crate::object::pod::Pod;
 use crate::settings::Mode;
 use crate::volumes::checks::Fault;
 use crate::volumes::index::Volumes;
 use crate::volumes::reader::{PodState, Reader, Surroundings};
-use crate::{Now, Time, Uid};
+use crate::{Now, Resource, Time, Uid};
 
 /// What a pricer may read besides its own state.
 #[derive(Clone, Copy)]
@@ -20,6 +21,15 @@ pub(crate) struct Context<'a> {
     pub now: Now,
     pub limits: &'a Limits,
     pub volumes: &'a Volumes,
+}
+
+impl Context<'_> {
+    /// What the ledger has for a pod, apart from its count.
+    pub fn last_paid(&self, pod: &Pod) -> Charge {
+        let paid = self.limits.ledger().paid(&pod.id.namespace, &Account::Pod(pod.id.name.clone()), pod.id.uid);
+        let usage = paid.map(|paid| paid.usage.only(|resource| *resource != Resource::POD_COUNT));
+        Charge { scopes: pod.scopes.clone(), usage: usage.unwrap_or_default() }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -2,9 +2,9 @@
 
 use super::outbox::{Dependent, News, Outbox};
 use super::pods::Pods;
-use crate::groups::Groups;
 use crate::ids::ReservationId;
 use crate::limits::ledger::{Account, Charge, Payer};
+use crate::multimap::Multimap;
 use crate::object::claim::{Claim, Key, Serves, Task, Worker};
 use crate::object::pod::Pod;
 use crate::settings::Mode;
@@ -43,14 +43,14 @@ pub(crate) struct Candidate {
 #[derive(Debug, Default)]
 pub(crate) struct Waivers {
     candidates: HashMap<Dependent, Candidate>,
-    rivals: Groups<Slot, (Precedence, Dependent)>,
+    rivals: Multimap<Slot, (Precedence, Dependent)>,
     /// The workers that count against a cap, by the namespace and the name of their disk.
-    counted: Groups<Name, (Name, Dependent)>,
-    free_helpers: Groups<Key, Dependent>,
+    counted: Multimap<Name, (Name, Dependent)>,
+    free_helpers: Multimap<Key, Dependent>,
     /// Where each helper claim, or volume being rescued, has a disk charged that does not exist.
     advances: HashMap<Uid, (Name, Account)>,
     /// The reservations that hold a slot, by their object and the other way round.
-    reserved: Groups<Uid, ReservationId>,
+    reserved: Multimap<Uid, ReservationId>,
     reserved_objects: HashMap<ReservationId, Uid>,
     /// The reservations of former leaders that may be for something free.
     inherited: HashMap<ReservationId, Name>,

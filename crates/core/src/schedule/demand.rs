@@ -3,6 +3,8 @@
 use crate::action::Action;
 use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Payer};
+use crate::object::pod::Pod;
+use crate::settings::Queueing;
 use crate::{Name, Time, Uid};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -19,13 +21,15 @@ pub enum Demand {
     Recall(Uid),
 }
 
-/// Something that waits as a whole.
+/// Something that has a gate of its own.
 #[derive(Clone, Debug)]
 pub struct Workload {
     /// The object whose gate is removed. A release is good for this version alone.
     pub id: ObjectRef,
     pub rank: Rank,
     pub want: Want,
+    /// It stands in line only when it is lined up, with its group or alone.
+    pub grouped: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -38,16 +42,21 @@ pub enum Want {
 }
 
 /// A place in line: by priority, then age. It is read off the object, so it survives a restart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank(Reverse<i32>, Time, i64, Uid);
 
 impl Rank {
-    /// `arrival` orders workloads within the second that `created` gives.
-    pub fn new(priority: i32, created: Time, arrival: i64, uid: Uid) -> Self {
-        Self(Reverse(priority), created, arrival, uid)
+    pub fn of(pod: &Pod, queueing: &Queueing) -> Self {
+        Self(Reverse(queueing.priority(pod)), pod.created, pod.arrival, pod.id.uid)
     }
 
-    pub(super) fn uid(self) -> Uid {
+    /// For two that go together: the lower priority, and the later arrival.
+    pub(crate) fn together(self, other: Self) -> Self {
+        let (created, arrival, uid) = (self.1, self.2, self.3).max((other.1, other.2, other.3));
+        Self(self.0.max(other.0), created, arrival, uid)
+    }
+
+    pub(crate) fn uid(self) -> Uid {
         self.3
     }
 }

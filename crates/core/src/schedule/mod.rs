@@ -23,12 +23,12 @@ use crate::election::timing::Timing;
 use crate::ids::Family;
 use crate::ids::{ObjectRef, ReservationId, Revision};
 use crate::limits::Limits;
-use crate::limits::ledger::QuotaId;
+use crate::limits::ledger::{Charge, Ledger, QuotaId};
 use crate::selector::Namespace;
 use crate::time::Timers;
 use crate::{Name, Now, Time, Uid, Version};
-use demand::{Decided, Decisions, Demand};
-use journal::Journal;
+use demand::{Decided, Decisions, Demand, Rank};
+use journal::{Journal, Kept};
 use reservations::{Reservations, Wanted};
 use std::time::Duration;
 use ungatings::Ungatings;
@@ -117,18 +117,28 @@ impl Scheduler {
         self.term.journal_wanted
     }
 
-    /// How many workloads are in line for room.
-    pub fn queue_length(&self) -> usize {
-        self.waiting.queue.len()
+    /// Each entry that is in line for room, in no order.
+    pub(crate) fn in_line(&self) -> impl Iterator<Item = Uid> {
+        self.waiting.queue.all()
     }
 
     /// The workloads in a quota's line, in order. One that could never fit is in no line.
-    pub(crate) fn line(&self, quota: QuotaId) -> impl Iterator<Item = Uid> {
+    pub(crate) fn line(&self, quota: QuotaId) -> impl Iterator<Item = Rank> {
         self.waiting.queue.waiting_on(quota)
     }
 
-    pub(crate) fn line_length(&self, quota: QuotaId) -> usize {
-        self.waiting.queue.line_length(quota)
+    pub(crate) fn has_line(&self, quota: QuotaId) -> bool {
+        self.waiting.queue.has_line(quota)
+    }
+
+    /// `None` unless it wants room, and may have it.
+    pub(crate) fn wish(&self, uid: Uid) -> Option<(Rank, &Charge)> {
+        self.waiting.wish(uid)
+    }
+
+    /// Whether it has a wish, and is to be lined up by its group.
+    pub(crate) fn is_grouped(&self, uid: Uid) -> bool {
+        self.waiting.is_grouped(uid)
     }
 
     /// A `Strict` quota in which another workload is ahead of this one.
@@ -184,6 +194,18 @@ impl Scheduler {
         }
     }
 
+    /// Lines up one entry for some of a group, under the member whose rank this is.
+    pub(crate) fn line_up(&mut self, rank: Rank, namespace: &Name, charges: &[Charge], ledger: &Ledger) {
+        self.waiting.queue.insert(rank, namespace, charges, ledger);
+    }
+
+    /// Undoes that.
+    pub(crate) fn stand_aside(&mut self, member: Uid) {
+        if self.is_grouped(member) {
+            self.waiting.queue.remove(member);
+        }
+    }
+
     /// Lines a namespace's workloads up anew, and takes back the releases that have not been sent.
     pub(crate) fn requeue(&mut self, namespace: &Name) {
         for uid in self.waiting.within(namespace) {
@@ -211,7 +233,7 @@ impl Scheduler {
     }
 
     /// The earliest workload that fits. It stays in line until it is released or its demand changes.
-    pub(crate) fn next(&mut self, limits: &mut Limits) -> Option<Uid> {
+    pub(crate) fn next(&mut self, limits: &mut Limits) -> Option<Rank> {
         self.wake(limits);
         self.waiting.queue.next(limits.ledger())
     }
@@ -264,8 +286,8 @@ impl Scheduler {
     /// `None` stands for a journal that cannot be read.
     pub(crate) fn lead(&mut self, journal: Option<Journal>, written: Time, limits: &mut Limits) {
         let anything = Allowance { lasts_ms: self.timing.journal().as_millis() as u64, ..Allowance::default() };
-        let Journal { ungatings, allowances } =
-            journal.unwrap_or(Journal { ungatings: Vec::new(), allowances: vec![anything] });
+        let Journal { ungatings, allowances, .. } =
+            journal.unwrap_or(Journal { allowances: vec![anything], ..Journal::default() });
         let unbounded = allowances.iter().filter(|allowance| allowance.namespaces.is_empty());
         let ends = unbounded.map(|it| written + Duration::from_millis(it.lasts_ms).min(LONGEST_ALLOWANCE));
         let unknown_until = ends.max().unwrap_or_default();
@@ -292,6 +314,10 @@ impl Scheduler {
         true
     }
 
+    pub(crate) fn want_journal(&mut self) {
+        self.term.journal_wanted |= self.is_open();
+    }
+
     pub(crate) fn set_watches_current(&mut self, current: bool) {
         self.term.stale = !current;
     }
@@ -311,7 +337,7 @@ impl Scheduler {
         self.out.decided.extend(ungatings.all().chain(troubles.into_parked()).map(Decided::Returned));
     }
 
-    pub(crate) fn draft_journal(&mut self, limits: &Limits, now: Now) -> (Revision, Option<Journal>) {
+    pub(crate) fn draft_journal(&mut self, kept: Vec<Kept>, limits: &Limits, now: Now) -> (Revision, Option<Journal>) {
         let (closing, none_new, term) = (!self.is_open(), !self.is_spending(), &mut self.term);
         term.journal_wanted = false;
         let (revision, mut allowances) =
@@ -323,6 +349,6 @@ impl Scheduler {
             .cloned()
             .chain(term.ungatings.draft(revision, now.steady, none_new))
             .collect();
-        (revision, (now.steady >= term.unknown_until).then(|| Journal { ungatings, allowances }.fitted(MAX_SIZE)))
+        (revision, (now.steady >= term.unknown_until).then(|| Journal { ungatings, allowances, kept }.fitted(MAX_SIZE)))
     }
 }

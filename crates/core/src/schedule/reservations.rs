@@ -4,10 +4,10 @@ use super::allowances::Allowances;
 use super::demand::{Decided, Decisions};
 use super::journal::Allowance;
 use crate::action::{Action, ActionKind, Awaited, CatchUp};
-use crate::groups::Groups;
 use crate::ids::Family;
 use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Ledger, Payer};
+use crate::multimap::Multimap;
 use crate::time::Timers;
 use crate::{Amount, Resource};
 use crate::{Name, Now, Time, Uid, Usage, Version};
@@ -62,10 +62,10 @@ pub(crate) struct Reservations {
     by_object: HashMap<Uid, SmallVec<[ReservationId; 1]>>,
     inherited: BTreeSet<ReservationId>,
     /// This leader's own.
-    by_namespace: Groups<Name, ReservationId>,
+    by_namespace: Multimap<Name, ReservationId>,
     /// Each with the time from which it lingers, if it is still there then.
     young: VecDeque<(Time, ReservationId)>,
-    lingering: Groups<Name, ReservationId>,
+    lingering: Multimap<Name, ReservationId>,
     /// Past their deadline, but the watch may not have shown them yet.
     overdue: BTreeMap<(Name, ActionKind), Vec<ReservationId>>,
     verifying: BTreeSet<(Name, ActionKind)>,
@@ -279,7 +279,7 @@ impl Reservations {
             let name = |reservation: &Reservation| match &reservation.account {
                 // A growth is reserved in the account of the VM's launcher.
                 Account::Pod(name) | Account::Claim(name) => (kind != ActionKind::Vmi).then(|| name.clone()),
-                Account::Vm(_) | Account::Deleted(_) | Account::Unnamed(_) => None,
+                Account::Vm(_) | Account::Deleted(_) | Account::Unnamed(_) | Account::Kept(_) => None,
             };
             let names: Option<BTreeSet<Name>> = ids.iter().filter_map(|id| self.get(*id)).map(name).collect();
             let names = names.filter(|names| names.len() <= MAX_NAMES).into_iter().flatten().collect();

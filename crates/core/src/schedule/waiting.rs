@@ -1,12 +1,12 @@
 //! The workloads at the gate, and which of them stand in line.
 
-use super::demand::{Decided, Decisions, Want, Workload};
+use super::demand::{Decided, Decisions, Rank, Want, Workload};
 use super::queue::Queue;
 use crate::action::Action;
-use crate::groups::Groups;
 use crate::ids::ObjectRef;
 use crate::limits::Limits;
 use crate::limits::ledger::Charge;
+use crate::multimap::Multimap;
 use crate::selector::Namespace;
 use crate::time::Timers;
 use crate::{Name, Time, Uid};
@@ -33,9 +33,10 @@ pub enum Place {
 struct Entry {
     id: ObjectRef,
     place: Place,
+    rank: Rank,
+    grouped: bool,
     /// A live read found its namespace ungated.
     ungated: bool,
-
     /// How many of its ungatings have had an unknown outcome.
     unanswered: u8,
 }
@@ -43,7 +44,7 @@ struct Entry {
 #[derive(Debug, Default)]
 pub(super) struct Waiting {
     entries: HashMap<Uid, Entry>,
-    by_namespace: Groups<Name, Uid>,
+    by_namespace: Multimap<Name, Uid>,
     pub queue: Queue,
     read_again: Timers<Name>,
     /// Namespaces that look ungated and have workloads at the gate. The watch may only be behind, so they are read live.
@@ -61,6 +62,16 @@ impl Waiting {
         self.entries.get(&uid).map(|entry| &entry.place)
     }
 
+    /// `None` unless it wants room, and may have it.
+    pub fn wish(&self, uid: Uid) -> Option<(Rank, &Charge)> {
+        let Entry { place: Place::InLine(charge), rank, .. } = self.entries.get(&uid)? else { return None };
+        Some((*rank, charge))
+    }
+
+    pub fn is_grouped(&self, uid: Uid) -> bool {
+        self.entries.get(&uid).is_some_and(|entry| entry.grouped && matches!(entry.place, Place::InLine(_)))
+    }
+
     pub fn all(&self) -> impl Iterator<Item = (Uid, &Place)> {
         self.entries.iter().map(|(uid, entry)| (*uid, &entry.place))
     }
@@ -70,7 +81,12 @@ impl Waiting {
     }
 
     /// Says whether the workload has only now come to stand in line.
-    pub fn enter(&mut self, Workload { id, rank, want }: Workload, parked: Option<&str>, limits: &Limits) -> bool {
+    pub fn enter(
+        &mut self,
+        Workload { id, rank, want, grouped }: Workload,
+        parked: Option<&str>,
+        limits: &Limits,
+    ) -> bool {
         let (entry, gated) = (self.entries.entry(id.uid).or_default(), limits.is_gated(&id.namespace));
         entry.ungated &= !gated;
         let place = match (want, parked) {
@@ -86,12 +102,14 @@ impl Waiting {
             (Want::Room(charge), _) => Place::InLine(charge),
         };
         match &place {
-            Place::InLine(charge) => self.queue.insert(rank, &id.namespace, charge, limits.ledger()),
+            Place::InLine(charge) if !grouped => {
+                self.queue.insert(rank, &id.namespace, std::slice::from_ref(charge), limits.ledger())
+            }
             _ => self.queue.remove(id.uid),
         }
         self.by_namespace.set(id.namespace.clone(), id.uid, true);
         let is_new = matches!(place, Place::InLine(_)) && !matches!(entry.place, Place::InLine(_));
-        (entry.id, entry.place) = (id, place);
+        (entry.id, entry.place, entry.rank, entry.grouped) = (id, place, rank, grouped);
         is_new
     }
 

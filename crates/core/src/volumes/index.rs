@@ -4,7 +4,7 @@ use super::fact::Fact;
 use super::settings::Policy;
 use super::storage::catalog::{Catalog, CdiConfig, Class, Profile, Volume};
 use super::storage::nodes::{Nodes, replace};
-use crate::groups::Groups;
+use crate::multimap::Multimap;
 use crate::object::claim::{Claim, DataVolume, Key, Machine, Serves};
 use crate::object::pod::Pod;
 use crate::selector::Labels;
@@ -26,14 +26,14 @@ pub struct Volumes {
     pub(super) data_volume_names: HashMap<Key, Uid>,
     pub(super) machines: HashMap<Uid, Machine>,
     /// Each of these is by the claim that is referred to.
-    pub(super) machine_users: Groups<Key, Uid>,
-    pub(super) mounts: Groups<Key, Uid>,
-    pub(super) clones: Groups<Key, Uid>,
+    pub(super) machine_users: Multimap<Key, Uid>,
+    pub(super) mounts: Multimap<Key, Uid>,
+    pub(super) clones: Multimap<Key, Uid>,
     /// These two are by the VM's name.
-    pub(super) machine_names: Groups<Key, Uid>,
-    pub(super) state_claims: Groups<Key, Uid>,
+    pub(super) machine_names: Multimap<Key, Uid>,
+    pub(super) state_claims: Multimap<Key, Uid>,
     /// The volumes whose claims `tollgate rescue` is making anew, by those claims' namespace.
-    rescues: Groups<Name, Uid>,
+    rescues: Multimap<Name, Uid>,
 }
 
 /// A change to something that bears on claims. `None` says that the object has gone.

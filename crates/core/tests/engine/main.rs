@@ -16,3 +16,4 @@ mod ungatings;
 mod vms;
 mod waivers;
 mod what_if;
+mod workloads;

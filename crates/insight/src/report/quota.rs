@@ -1,17 +1,18 @@
 //! One quota: its limits, and what defeats it.
 
-use super::{Figure, Reference, Source};
+use super::{Cost, Figure, Reference, Source};
 use crate::live::Snapshot;
 use crate::world::{ObjectKind, World};
 use serde::Serialize;
 use tollgate_api::crd::ResourceList;
+use tollgate_api::crd::quota::KeptFor;
 use tollgate_api::kind::Kind;
 use tollgate_core::action::ActionKind;
 use tollgate_core::amount::resource::Meter;
 use tollgate_core::limits::ledger::{QuotaUsage, Sum};
 use tollgate_core::limits::quota::{Limit, Order, QuotaKey};
 use tollgate_core::policy::audit::Excess;
-use tollgate_core::{Amount, Name};
+use tollgate_core::{Amount, Name, Resource};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +33,63 @@ pub struct QuotaReport {
     pub problems: Vec<Problem>,
     /// How many pods stand in its line, of those that the caller can see.
     pub queue_length: usize,
+    /// The workloads that room is kept for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept_for: Vec<KeptRoom>,
+    /// The pods that hold room and fit no node, of those that the caller can see. The longest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unschedulable: Vec<Unschedulable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct KeptRoom {
+    pub namespace: Name,
+    /// Such as `deployment/web`.
+    pub workload: Name,
+    pub amounts: Vec<Cost>,
+    pub until: jiff::Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Unschedulable {
+    pub pod: Reference,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Reference>,
+    pub since: jiff::Timestamp,
+    pub seconds: u64,
+    pub uses: Vec<Cost>,
+}
+
+impl KeptRoom {
+    fn read(KeptFor { namespace, workload, amounts, until }: &KeptFor) -> Option<Self> {
+        let amounts = amounts.iter().filter_map(|(name, amount)| {
+            let amount = Figure::of(&Resource::named(name), amount.text().parse().ok()?);
+            Some(Cost { resource: name.into(), amount, source: Source::Published })
+        });
+        Some(Self {
+            namespace: namespace.into(),
+            workload: workload.into(),
+            amounts: amounts.collect(),
+            until: until.parse().ok()?,
+        })
+    }
+}
+
+fn unschedulable(world: &World, usage: &QuotaUsage) -> Vec<Unschedulable> {
+    let engine = world.engine();
+    let holders = engine.unschedulable(usage, None).map(|(pod, since)| Unschedulable {
+        pod: Reference::of(ObjectKind::Pod, &pod.id),
+        workload: world.workload(pod.id.uid),
+        since: since.into(),
+        seconds: engine.now.wall.since(since).as_secs(),
+        uses: engine
+            .pod_bill(pod.id.uid)
+            .map(|bill| super::usage::under(&usage.quota, &bill.charge.usage))
+            .unwrap_or_default(),
+    });
+    let mut holders: Vec<_> = holders.collect();
+    holders.sort_by(|one, other| (one.since, &one.pod).cmp(&(other.since, &other.pod)));
+    holders
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,6 +111,9 @@ pub struct LimitReport {
     /// What is kept besides for writes that have not arrived.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved: Option<Figure>,
+    /// What is kept besides for pods that replace others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Figure>,
 }
 
 /// A condition that is not true.
@@ -103,6 +164,7 @@ impl QuotaReport {
                 recomputed: published.filter(|used| comparable && *used != sum.used).map(|_| figure(sum.used)),
                 waived: stored.and_then(|stored| besides(&stored.status.report.waived)),
                 reserved: stored.and_then(|stored| besides(&stored.status.report.reserved)),
+                kept: stored.and_then(|stored| besides(&stored.status.report.kept)),
             }
         };
         let conditions = || stored.into_iter().flat_map(|stored| stored.status.report.conditions.iter().flatten());
@@ -128,6 +190,12 @@ impl QuotaReport {
             limits: quota.limits.iter().zip(&usage.total).map(limit).collect(),
             problems: problems.collect(),
             queue_length: world.engine().line_length(&quota.key),
+            kept_for: stored
+                .iter()
+                .flat_map(|it| it.status.report.kept_for.iter().flatten())
+                .filter_map(KeptRoom::read)
+                .collect(),
+            unschedulable: unschedulable(world, usage),
         }
     }
 }

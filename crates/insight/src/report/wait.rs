@@ -8,8 +8,7 @@ use tollgate_core::limits::fit::{self, Shortfall};
 use tollgate_core::limits::ledger::QuotaUsage;
 use tollgate_core::limits::quota::{Quota, QuotaKey};
 use tollgate_core::object::pod::{Gate, Pod};
-use tollgate_core::reason::Reason;
-use tollgate_core::schedule::demand::Rank;
+use tollgate_core::reason::{GroupWait, Reason};
 use tollgate_core::view::{PodBill, Position};
 use tollgate_core::volumes::checks::Fault;
 use tollgate_core::{Name, Resource, Uid};
@@ -119,8 +118,8 @@ impl<'a> Waits<'a> {
     /// Those of `pods` that are at the gate, in the order of the queue.
     pub fn among(&mut self, pods: impl Iterator<Item = &'a Pod>) -> Vec<Wait> {
         let mut gated: Vec<_> = pods.filter(|pod| pod.gate != Gate::Open).collect();
-        gated.sort_by_key(|pod| Rank::new(pod.priority, pod.created, pod.arrival, pod.id.uid));
         let engine = self.world.engine();
+        gated.sort_by_key(|pod| engine.rank(pod));
         gated.into_iter().filter_map(|pod| self.describe(&engine.pod_bill(pod.id.uid)?)).collect()
     }
 
@@ -136,9 +135,10 @@ impl<'a> Waits<'a> {
         let reason = engine.reason(pod.id.uid);
         let (code, message) = match (&reason, bill.position) {
             (_, Position::Charged | Position::Over) => return None,
-            (_, Position::OtherGates) => {
-                ("OtherGates", "it is considered once its other scheduling gates have gone".into())
-            }
+            (_, Position::OtherGates) => (
+                "OtherGates",
+                format!("it is considered once its other scheduling gates have gone: {}", pod.other_gates.join(", ")),
+            ),
             (Some(reason), _) => (reason.code(), reason.to_string()),
             (None, _) => ("Fits", "it fits, and the leader has yet to release it".into()),
         };
@@ -154,8 +154,10 @@ impl<'a> Waits<'a> {
         };
 
         let mut price = Cost::list(&bill.charge.usage);
-        for (name, amount) in
-            told.filter(|told| told.reason == "QuotaExceeded").iter().flat_map(|told| told.requested())
+        for (name, amount) in told
+            .filter(|told| told.reason == "QuotaExceeded" && told.exceeded_quota().is_some())
+            .iter()
+            .flat_map(|told| told.requested())
         {
             let resource = Resource::named(name);
             let amount = Figure::of(&resource, amount);
@@ -166,7 +168,9 @@ impl<'a> Waits<'a> {
 
         let reason = told_shortfall(world, pod).map(Reason::Exceeded).or(reason);
         let (quota, lacks) = match &reason {
-            Some(Reason::Exceeded(short)) => (Some(&short.quota), &short.lacks[..]),
+            Some(Reason::Exceeded(short) | Reason::Group { wait: GroupWait::Exceeded(short), .. }) => {
+                (Some(&short.quota), &short.lacks[..])
+            }
             // That may be a native quota.
             Some(Reason::Volume(Fault::OverQuota(short))) => {
                 (engine.usage(&short.quota).map(|_| &short.quota), &short.lacks[..])

@@ -7,6 +7,7 @@ use tollgate_api::kinds;
 use tollgate_api::kinds::decoder::{Decoded, Reading};
 use tollgate_api::kinds::row::Views;
 use tollgate_api::kinds::update::Update;
+use tollgate_api::names::TEMPLATE_HASH_LABEL;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_core::error::FieldError;
@@ -14,13 +15,10 @@ use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::quota::QuotaKind;
 
-/// A Deployment names each of its ReplicaSets after itself and this label.
-const TEMPLATE_HASH: &str = "pod-template-hash";
-
 fn owner(meta: &Meta) -> Option<Reference> {
     let owner = meta.owner_references.iter().min_by_key(|owner| owner.controller != Some(true))?;
     if owner.kind == "ReplicaSet" {
-        let name = owner.name.strip_suffix(meta.label(TEMPLATE_HASH)?)?.strip_suffix('-')?;
+        let name = owner.name.strip_suffix(meta.label(TEMPLATE_HASH_LABEL)?)?.strip_suffix('-')?;
         return Some(Reference::new(ObjectKind::Deployment, &meta.namespace, name));
     }
     let kind = ObjectKind::ALL.into_iter().find(|kind| meta.owner(kind.api().group, kind.api().kind) == Some(owner))?;

@@ -3,6 +3,7 @@
 //! [`World::apply`] takes an object as a cluster has stored it, and [`World::release`] lets in what a leader would.
 
 mod feed;
+mod kept;
 mod published;
 mod reference;
 mod rehearsal;
@@ -55,6 +56,7 @@ impl World {
             stand_ins: tenant::StandIns::default(),
         };
         world.set_time(now);
+        world.enter_kept_room();
         world.engine.apply(Settings {
             gating: Some(Selector::default()),
             exempt: vec![Name::new_static("kube-system"), own_namespace.into()],

@@ -6,11 +6,11 @@ use tollgate_api::view::quota::StoredQuota;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
 use tollgate_core::policy::audit::WOULD_EXCEED;
-use tollgate_core::reason::Reason;
+use tollgate_core::reason::{Reason, SIZES_DIFFER};
 use tollgate_core::{Amount, Name, Uid, Version};
 
 /// Events on a pod that do not say why it waits.
-const NOT_WAITS: [&str; 2] = ["WorkerCharged", WOULD_EXCEED];
+const NOT_WAITS: [&str; 3] = ["WorkerCharged", WOULD_EXCEED, SIZES_DIFFER];
 
 /// One of Tollgate's events.
 #[derive(Clone, Debug)]
@@ -42,6 +42,14 @@ impl Notice {
         !NOT_WAITS.contains(&self.reason.as_str())
     }
 
+    /// For an event on an owner, whether it repeats why one of its pods waited.
+    pub fn tells_of_a_pods_wait(&self) -> bool {
+        self.message
+            .strip_prefix("pod ")
+            .and_then(|rest| rest.split_once(' '))
+            .is_some_and(|it| it.1.starts_with("waits: "))
+    }
+
     /// The name of the quota that it says is exceeded.
     pub fn exceeded_quota(&self) -> Option<&str> {
         Some(self.message.strip_prefix("exceeded quota: ")?.split_once(", requested: ")?.0)
@@ -56,7 +64,11 @@ impl Notice {
 
     /// Whether it says the same but for how much others use, for which an event is not rewritten.
     pub fn agrees_with(&self, reason: &Reason) -> bool {
-        let head = |message: &str| message.split(", used: ").next().map(String::from);
+        let head = |message: &str| {
+            let ends =
+                [", used: ", ", and only ", "; its room is kept"].map(|end| message.find(end).unwrap_or(message.len()));
+            message.get(..ends.into_iter().min().unwrap_or_default()).map(String::from)
+        };
         self.reason == reason.code() && head(&self.message) == head(&reason.to_string())
     }
 }

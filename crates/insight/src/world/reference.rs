@@ -29,10 +29,6 @@ pub enum ObjectKind {
     ClusterQuota,
 }
 
-const fn workload(group: &'static str, kind: &'static str, plural: &'static str) -> Kind {
-    Kind { group, version: "v1", kind, plural }
-}
-
 impl ObjectKind {
     pub const ALL: [Self; 11] = [
         Self::Pod,
@@ -56,10 +52,10 @@ impl ObjectKind {
             Self::Vmi => (Kind::VMI, &["vmi", "vmis"]),
             Self::Claim => (Kind::CLAIM, &["pvc", "pvcs", "claim", "claims"]),
             Self::DataVolume => (Kind::DATA_VOLUME, &["dv", "dvs"]),
-            Self::Deployment => (workload("apps", "Deployment", "deployments"), &["deployment", "deploy"]),
-            Self::StatefulSet => (workload("apps", "StatefulSet", "statefulsets"), &["statefulset", "sts"]),
-            Self::DaemonSet => (workload("apps", "DaemonSet", "daemonsets"), &["daemonset", "ds"]),
-            Self::Job => (workload("batch", "Job", "jobs"), &["job"]),
+            Self::Deployment => (Kind::DEPLOYMENT, &["deployment", "deploy"]),
+            Self::StatefulSet => (Kind::STATEFUL_SET, &["statefulset", "sts"]),
+            Self::DaemonSet => (Kind::DAEMON_SET, &["daemonset", "ds"]),
+            Self::Job => (Kind::JOB, &["job"]),
             Self::Quota => (Kind::QUOTA, &["arq", "arqs", "quota", "quotas"]),
             Self::ClusterQuota => (
                 Kind::CLUSTER_QUOTA,

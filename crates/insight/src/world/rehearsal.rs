@@ -6,8 +6,6 @@ use tollgate_core::action::Action;
 use tollgate_core::action::Outcome;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::object::pod::Gate;
-use tollgate_core::object::pod::Pod;
-use tollgate_core::schedule::demand::Rank;
 use tollgate_core::schedule::journal::Journal;
 
 impl World {
@@ -20,8 +18,8 @@ impl World {
             if self.engine.view().scheduler.journal_wanted() {
                 self.store_journal();
             } else if actions.is_empty() {
-                let rank = |pod: &Pod| Rank::new(pod.priority, pod.created, pod.arrival, pod.id.uid);
-                released.sort_by_cached_key(|id: &ObjectRef| self.engine.view().pod(id.uid).map(rank));
+                let view = self.engine.view();
+                released.sort_by_cached_key(|id: &ObjectRef| view.pod(id.uid).map(|pod| view.rank(pod)));
                 return released;
             }
             for action in actions {

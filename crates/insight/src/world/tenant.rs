@@ -29,7 +29,7 @@ const MODES: [Mode; 5] = [
 pub(super) type StandIns = BTreeMap<QuotaKey, (Uid, Uid)>;
 
 /// Scopes that all of a quota's scopes match.
-fn scopes_within(quota: &Quota) -> Scopes {
+pub(super) fn scopes_within(quota: &Quota) -> Scopes {
     let mut scopes = Scopes::default();
     let mut classes = vec![None, Some(Name::new_static("any"))];
     for scope in &quota.scopes {
@@ -71,6 +71,7 @@ impl World {
     pub fn refresh(&mut self, now: jiff::Timestamp) {
         self.set_time(now);
         self.enter_cluster_quotas();
+        self.enter_kept_room();
         // A follower's step only runs the timers.
         self.engine.step();
         if self.installation.is_none() {

@@ -8,6 +8,8 @@ use tollgate_insight::report::{
 };
 
 const BAR: usize = 20;
+/// For each quota.
+const MOST_UNSCHEDULABLE: usize = 10;
 const NEARLY_FULL: f64 = 0.8;
 /// Without one of these a view lacks a whole part, and not only some certainty.
 const ESSENTIAL: [Kind; 5] = [Kind::QUOTA, Kind::QUOTA_COPY, Kind::POD, Kind::CLAIM, Kind::EVENT];
@@ -20,22 +22,8 @@ pub struct Sheet {
     marked: bool,
 }
 
-/// As kubectl writes an age.
 pub fn age(seconds: u64) -> String {
-    let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
-    let two = |major: u64, unit: &str, minor: u64, sub: &str| match minor {
-        0 => format!("{major}{unit}"),
-        _ => format!("{major}{unit}{minor}{sub}"),
-    };
-    match minutes {
-        ..2 => format!("{seconds}s"),
-        2..10 => two(minutes, "m", seconds % 60, "s"),
-        10..180 => format!("{minutes}m"),
-        180..480 => two(hours, "h", minutes % 60, "m"),
-        480..2880 => format!("{hours}h"),
-        2880..11_520 => two(days, "d", hours % 24, "h"),
-        _ => format!("{days}d"),
-    }
+    tollgate_core::text::span(std::time::Duration::from_secs(seconds))
 }
 
 /// It is empty only for nothing, and full only when nothing is left.
@@ -112,6 +100,7 @@ impl Sheet {
                 let used = own.map_or_else(|| used.clone(), |own| format!("{used} ({own})"));
                 let used =
                     limit.reserved.iter().fold(used, |used, reserved| format!("{used} + {} reserved", reserved.text));
+                let used = limit.kept.iter().fold(used, |used, kept| format!("{used} + {} kept", kept.text));
                 let waived = optional(limit.waived.as_ref().map(|waived| &waived.text));
                 let (resource, hard) = (Cell::from(&limit.resource), Cell::from(&limit.hard.text));
                 rows.push(
@@ -140,6 +129,45 @@ impl Sheet {
         }
     }
 
+    /// The room that no running pod uses: what is kept, and what pods hold that fit no node.
+    pub fn idle_room(&mut self, quotas: &[QuotaReport]) {
+        let (mut kept, mut held, wide) = (Vec::new(), Vec::new(), self.wide);
+        for quota in quotas {
+            kept.extend(quota.kept_for.iter().map(|it| {
+                let (namespace, until) = (optional(wide.then_some(&it.namespace)), Cell::from(it.until));
+                vec![
+                    namespace,
+                    Cell::from(&it.workload),
+                    Cell::from(&quota.quota),
+                    until,
+                    Cost::line(&it.amounts).into(),
+                ]
+            }));
+            held.extend(quota.unschedulable.iter().take(MOST_UNSCHEDULABLE).map(|it| {
+                let (namespace, pod, workload) =
+                    (self.namespace(&it.pod), Cell::from(&it.pod.name), optional(it.workload.as_ref()));
+                vec![
+                    namespace,
+                    pod,
+                    workload,
+                    Cell::from(&quota.quota),
+                    age(it.seconds).into(),
+                    Cost::line(&it.uses).into(),
+                ]
+            }));
+        }
+        if !kept.is_empty() {
+            self.page.heading("Room kept for replacements");
+            self.page.table(&["NAMESPACE", "FOR", "QUOTA", "UNTIL", "KEPT"], kept);
+        }
+        if !held.is_empty() {
+            self.page.heading("Room held by pods that fit no node");
+            let more = quotas.iter().map(|quota| quota.unschedulable.len()).sum::<usize>() - held.len();
+            self.page.table(&["NAMESPACE", "POD", "FOR", "QUOTA", "UNSCHEDULABLE", "HOLDS"], held);
+            self.more(more);
+        }
+    }
+
     /// Where this view agrees with the leader, the present shortfall stands in for the event's older figures.
     fn reason(&mut self, wait: &Wait) -> String {
         let short = wait
@@ -149,7 +177,11 @@ impl Sheet {
         let text = short.map_or_else(
             || wait.reason.message.clone(),
             |quota| {
-                format!("{quota} is short of {}", wait.shortfall.iter().map(lacking).collect::<Vec<_>>().join(", "))
+                let whose = if wait.reason.message.starts_with("exceeded") { "" } else { "for its whole group, " };
+                format!(
+                    "{whose}{quota} is short of {}",
+                    wait.shortfall.iter().map(lacking).collect::<Vec<_>>().join(", ")
+                )
             },
         );
         self.sourced(&text, wait.reason.source)
@@ -248,16 +280,5 @@ impl Sheet {
             self.page.sentence(Tone::Faint.of("Not seen: "), Tone::Faint.of(text));
         }
         self.page.finish()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ages_read_as_kubectls() {
-        let ages = [0, 119, 120, 135, 600, 10_799, 11_100, 30_000, 180_000, 700_000].map(age);
-        assert_eq!(ages, ["0s", "119s", "2m", "2m15s", "10m", "179m", "3h5m", "8h", "2d2h", "8d"]);
     }
 }

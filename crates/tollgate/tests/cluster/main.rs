@@ -32,6 +32,7 @@ mod support;
 mod takeover;
 mod vms;
 mod volumes;
+mod workloads;
 
 use std::process::ExitCode;
 
@@ -99,6 +100,7 @@ fn main() -> anyhow::Result<ExitCode> {
         takeover::add,
         vms::add,
         volumes::add,
+        workloads::add,
     ];
     folders.into_iter().for_each(|add| add(&mut plans));
     let Plans { bare, plain, admission, vms, claims, unscheduled, long, short } = plans;

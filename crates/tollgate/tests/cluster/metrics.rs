@@ -72,7 +72,14 @@ pub async fn every_figure_is_served(Plain { sandbox, tollgate, .. }: &Plain) -> 
     let declared = metrics.text.lines().filter(|line| line.starts_with("# TYPE")).collect::<Vec<_>>().join("\n");
     let (served, documented) = (names_in(&declared), names_in(MANUAL));
     assert_eq!(served.difference(&documented).collect::<Vec<_>>(), [] as [&&str; 0], "undocumented");
-    let unused_here = ["tollgate_quota_waived", "tollgate_quota_would_hold", "tollgate_renderings", "tollgate_retries"];
+    let unused_here = [
+        "tollgate_quota_waived",
+        "tollgate_quota_kept",
+        "tollgate_quota_unschedulable_seconds",
+        "tollgate_quota_would_hold",
+        "tollgate_renderings",
+        "tollgate_retries",
+    ];
     for name in [ALERTS, GRAFANA, MANUAL].into_iter().flat_map(names_in) {
         assert!(served.contains(name) || unused_here.contains(&name), "{name} is not served");
     }

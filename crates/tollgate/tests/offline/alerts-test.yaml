@@ -21,6 +21,8 @@ tests:
       - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="Enforced",reason="Audit"}', values: 1x30}
       - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="WithinLimits",reason="Overdrawn"}', values: 1x30}
       - {series: 'tollgate_oldest_waiting_pod_seconds{reason="QuotaExceeded"}', values: 0+60x30}
+      - {series: 'tollgate_quota_unschedulable_seconds{namespace="a",resourcequota="q"}', values: 0+60x30}
+      - {series: 'tollgate_quota_queue_length{namespace="a",resourcequota="q"}', values: 0x30}
       - {series: 'tollgate_oldest_postponed_claim_seconds', values: 0+60x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -43,6 +45,8 @@ tests:
       - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="Enforced",reason="Suspended"}', values: 1x30}
       - {series: 'tollgate_quota_defeated{namespace="a",resourcequota="q",condition="WithinLimits",reason="Overdrawn"}', values: 1x30}
       - {series: 'tollgate_oldest_waiting_pod_seconds{reason="QuotaExceeded"}', values: 3600+60x30}
+      - {series: 'tollgate_quota_unschedulable_seconds{resourcequota="q"}', values: 0+60x30}
+      - {series: 'tollgate_quota_queue_length{resourcequota="q"}', values: 1x30}
       - {series: 'tollgate_oldest_postponed_claim_seconds', values: 86400+60x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -57,6 +61,7 @@ tests:
           - {labels: '{alertname="TollgateLiftsFailing"}', value: 1}
           - {labels: '{alertname="TollgateQuotaNotEnforced"}', value: 1}
           - {labels: '{alertname="TollgateQuotaOverdrawn"}', value: 1}
+          - {labels: '{alertname="TollgateQuotaHeldByUnschedulablePod"}', value: 1}
           - {labels: '{alertname="TollgatePodWaitingLong"}', value: 1}
           - {labels: '{alertname="TollgateClaimDeletionPostponed"}', value: 1}
           - {labels: '{alertname="TollgateCalculatorMissing"}', value: 1}

@@ -100,6 +100,9 @@ impl FaultRun {
             verdict.overshoots.iter().partition(|found| found.workload == planted.overshoot);
         violations.extend(real.iter().map(ToString::to_string));
 
+        let promises = checker::promises(&events);
+        violations.extend(promises.broken);
+
         let others = struck.iter().filter(|fault| !fault.is_mischief);
         let excuses =
             Excuses(others.map(|fault| fault.during.start..honest_until.min(fault.during.end + RECOVERY)).collect());
@@ -133,6 +136,8 @@ impl FaultRun {
             allowed_for: verdict.allowed_for,
             longest_allowance: verdict.longest_allowance,
             quiet_waits,
+            replacements: promises.replacements,
+            groups_started: promises.groups_started,
             planted: [
                 ("overshoot", overshot.first().map(ToString::to_string)),
                 ("stranded pod", planted.stranded),

@@ -29,6 +29,9 @@ pub struct FaultReport {
     pub longest_allowance: Duration,
     /// How long the quiet tenant's pods waited though they fitted, while only tenants made trouble. Shortest first.
     pub quiet_waits: Vec<Duration>,
+    /// Pods that started in room that was promised to them.
+    pub replacements: usize,
+    pub groups_started: usize,
     /// What the checker said of each wrong that a run plants at its end.
     pub planted: [(&'static str, Option<String>); 4],
     pub violations: Vec<String>,
@@ -61,6 +64,8 @@ impl fmt::Display for FaultReport {
         writeln!(out, "| allowance for a change | {ALLOWANCE:?}, stretched by the faults that overlap |")?;
         writeln!(out, "| admissions that needed it | {} |", self.allowed_for)?;
         writeln!(out, "| oldest change that one needed | {:.1} s |", self.longest_allowance.as_secs_f64())?;
+        writeln!(out, "| pods that replaced another in its room | {} |", self.replacements)?;
+        writeln!(out, "| groups that started whole | {} |", self.groups_started)?;
         let waits = &self.quiet_waits;
         let [median, longest] =
             [waits.get(waits.len() / 2), waits.last()].map(|wait| wait.copied().unwrap_or_default());

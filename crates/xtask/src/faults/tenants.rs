@@ -1,5 +1,7 @@
 //! The run's namespaces and quotas, and what administrators do to them.
 
+use super::checker::{KEEP_ROOM_FOR, NAMESPACE_PREFIX, REPLICAS};
+use serde_json::{Value, json};
 use std::time::Duration;
 use tollgate_testkit::ApiServer;
 
@@ -28,6 +30,9 @@ pub struct Tenants {
     changing: Vec<Namespace>,
     /// Room for one pod each, kept free for the faults that need a grant.
     pub reserved: Vec<Namespace>,
+    /// Has the groups and the replicated workload, under a limit that never changes.
+    pub crews: Namespace,
+    pub replicated: Value,
     /// The steady and the changing ones, through each API server.
     busy: Vec<Namespace>,
 }
@@ -70,7 +75,14 @@ impl Tenants {
         let steady = namespaces(sandbox, "steady", &["none", "steady", "steady"]).await?;
         let changing = namespaces(sandbox, "changing", &["red", "red", "blue"]).await?;
         let reserved = namespaces(sandbox, "reserved", &["none", "none"]).await?;
-        let mut quotas = Vec::new();
+        let queue = json!({"keepRoomFor": format!("{}s", KEEP_ROOM_FOR.as_secs())});
+        sandbox.objects(Kind::TOLLGATE_CONFIG).apply("tollgate", json!({"spec": {"queue": queue}})).await?;
+        let crews = sandbox.gated_namespace(NAMESPACE_PREFIX).await?;
+        let template = json!({"metadata": {"labels": {"app": "none"}}, "spec": PodBuilder::named("").json()["spec"]});
+        let owners =
+            crews.objects(Identity::Tenant, Kind::new("v1", "ReplicationController", "replicationcontrollers"));
+        let replicated = owners.apply("app", json!({"spec": {"replicas": REPLICAS, "template": template}})).await?;
+        let mut quotas = vec![crews.quota("own", &[("requests.cpu", "6")]).await?];
         for namespace in steady[..2].iter().chain(&changing) {
             quotas.push(set_quota(namespace, OWN_PODS).await?);
         }
@@ -83,7 +95,14 @@ impl Tenants {
         try_join_all(quotas.iter().map(|quota| quota.wait_status())).await?;
         let ways =
             |own: &Namespace| api_servers.iter().map(|server| own.via(server)).chain([own.clone()]).collect::<Vec<_>>();
-        Ok(Self { busy: steady.iter().chain(&changing).flat_map(ways).collect(), steady, changing, reserved })
+        Ok(Self {
+            busy: steady.iter().chain(&changing).flat_map(ways).collect(),
+            steady,
+            changing,
+            reserved,
+            crews,
+            replicated,
+        })
     }
 
     /// A namespace whose limits never change.
@@ -98,7 +117,7 @@ impl Tenants {
     /// After a restore, nobody would delete what it has brought back. This deletes all that exists now, a little later.
     pub async fn clear_after(&self, delay: Duration) -> Result<()> {
         let mut doomed = Vec::new();
-        for namespace in self.steady.iter().chain(&self.changing) {
+        for namespace in self.steady.iter().chain(&self.changing).chain([&self.crews]) {
             for objects in [Kind::VMI, Kind::POD, Kind::CLAIM].map(|kind| namespace.objects(Identity::Admin, kind)) {
                 doomed.push((objects.list().await?, objects));
             }
@@ -148,7 +167,9 @@ impl Tenants {
             }
             anyhow::Ok(())
         };
-        let busy = self.steady.iter().chain(&self.changing).map(|namespace| fill(namespace, 8));
+        // Its replicas' room is then kept for nobody, and must come free in time.
+        eventually("the groups and replicas to go", || self.crews.delete_pods()).await?;
+        let busy = self.steady.iter().chain(&self.changing).chain([&self.crews]).map(|namespace| fill(namespace, 8));
         try_join_all(busy.chain(self.reserved.iter().map(|namespace| fill(namespace, 1)))).await.map(drop)
     }
 }

@@ -10,12 +10,14 @@ pub use trusted::{Trusted, bound_users};
 use super::meta::{Head, Meta};
 use super::{WithSpec, selector};
 use crate::crd::aaq::{AaqSpec, AaqStatus, CertLife, ConfigName};
+use crate::crd::config::Queue;
 use crate::crd::config::TollgateConfigSpec;
 use crate::names::NAME_LABEL;
 use crate::names::{GATING_LABEL, annotation, cdi, kubevirt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use std::time::Duration;
 use tollgate_core::error::FieldError;
+use tollgate_core::settings::Queueing;
 use tollgate_core::settings::{Mode, Settings, Suspension};
 use tollgate_core::volumes::settings::Policy;
 use tollgate_core::{Amount, Name};
@@ -197,6 +199,19 @@ pub struct Config {
     pub trusted_kubevirt: Trusted,
     pub trusted_cdi: Trusted,
     pub policy: Policy,
+    pub queueing: Queueing,
+}
+
+fn queueing(Queue { keep_room_for, priority_classes }: Queue) -> Result<Queueing, FieldError> {
+    let duration = |text: String| {
+        let wrong =
+            || FieldError::new("spec.queue.keepRoomFor", "must be a duration from 0s to 24h, such as 90s or 2m");
+        go_duration(&text).filter(|time| *time <= HOUR * 24).ok_or_else(wrong)
+    };
+    Ok(Queueing {
+        keep_room_for: keep_room_for.map_or(Ok(Queueing::default().keep_room_for), duration)?,
+        priority_classes: priority_classes.map(|names| names.into_iter().map(Name::from).collect()),
+    })
 }
 
 impl Config {
@@ -211,6 +226,7 @@ impl Config {
             trusted_kubevirt: Trusted::read(trusted.kubevirt, "kubevirt", kubevirt::ACCOUNT, own_namespace)?,
             trusted_cdi: Trusted::read(trusted.cdi, "cdi", cdi::ACCOUNT, own_namespace)?,
             policy: super::policy::read(spec)?,
+            queueing: queueing(spec.queue.clone().unwrap_or_default())?,
         })
     }
 }

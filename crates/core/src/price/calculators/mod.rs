@@ -10,12 +10,13 @@ mod spending;
 pub use questions::Calculators;
 
 use super::outbox::{News, Outbox};
-use super::pods::{Pods, Record, Release, rank};
+use super::pods::{Pods, Record, Release};
 use crate::ids::ObjectRef;
 use crate::limits::Limits;
 use crate::object::pod::{Calculation, Gate, Pod};
 use crate::reason::{Reason, Unpriced};
-use crate::schedule::demand::Demand;
+use crate::schedule::demand::{Demand, Rank};
+use crate::settings::Queueing;
 use crate::time::Timers;
 use crate::{Name, Now, Time, Uid, Usage};
 use questions::{Failure, NamespacePrices, Questions, Source, Urgency};
@@ -47,6 +48,11 @@ pub(crate) enum Clearance {
     /// Its price may rest on pods that have since ended, so it is asked for once more while its room is kept.
     Confirm,
     Hold(Reason),
+}
+
+/// The order in which one namespace's pods are asked about. No room is given by it.
+fn rank(pod: &Pod) -> Rank {
+    Rank::of(pod, &Queueing::default())
 }
 
 impl Calculations {

@@ -2,8 +2,8 @@
 
 use super::launchers::Presence;
 use crate::error::FieldError;
-use crate::groups::Groups;
 use crate::ids::ObjectRef;
+use crate::multimap::Multimap;
 use crate::object::claim::Key;
 use crate::object::pod::{Launcher, Pod, Standing};
 use crate::object::vm::{Guest, KubeVirt, Migration, Reported, Vmi};
@@ -71,12 +71,12 @@ pub(crate) struct Vms {
     by_name: HashMap<Key, Uid>,
     /// Those under way or just ended.
     migrations: HashMap<Uid, Migration>,
-    migrating: Groups<Key, Uid>,
+    migrating: Multimap<Key, Uid>,
     ended: BTreeSet<Uid>,
     /// Those whose growth was refused.
     deferred: BTreeSet<VmKey>,
     /// Launchers whose proof no key verifies, or that a stranger created, by namespace.
-    lost: Groups<Name, Uid>,
+    lost: Multimap<Name, Uid>,
     pub(super) kubevirt: Option<KubeVirt>,
     timers: Timers<Timer>,
 }

@@ -41,18 +41,13 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn len(&self) -> usize {
-        self.places.len()
+    pub fn all(&self) -> impl Iterator<Item = Uid> {
+        self.places.keys().copied()
     }
 
     /// The workloads that wait on `quota`, in order.
-    pub fn waiting_on(&self, quota: QuotaId) -> impl Iterator<Item = Uid> {
-        self.lines.get(&quota).into_iter().flat_map(|line| &line.workloads).map(|rank| rank.uid())
-    }
-
-    /// How many workloads stand in `quota`'s line.
-    pub fn line_length(&self, quota: QuotaId) -> usize {
-        self.lines.get(&quota).map_or(0, |line| line.workloads.len())
+    pub fn waiting_on(&self, quota: QuotaId) -> impl Iterator<Item = Rank> {
+        self.lines.get(&quota).into_iter().flat_map(|line| &line.workloads).copied()
     }
 
     pub fn has_line(&self, quota: QuotaId) -> bool {
@@ -61,9 +56,9 @@ impl Queue {
 
     /// Lines a workload up, unless it exceeds a whole limit: such a one must block nobody.
     /// It has to be lined up anew whenever its namespace's quotas change.
-    pub fn insert(&mut self, rank: Rank, namespace: &str, charge: &Charge, ledger: &Ledger) {
+    pub fn insert(&mut self, rank: Rank, namespace: &str, charges: &[Charge], ledger: &Ledger) {
         self.remove(rank.uid());
-        let Some(Need { quotas, amounts, heaviest }) = ledger.need(namespace, charge) else { return };
+        let Some(Need { quotas, amounts, heaviest }) = ledger.need(namespace, charges) else { return };
         let key = LaneKey { quotas, heaviest };
         for id in &key.quotas {
             let line = self.lines.entry(*id).or_default();
@@ -115,7 +110,7 @@ impl Queue {
     }
 
     /// The earliest workload that may start now. It stays in line until it is removed.
-    pub fn next(&mut self, ledger: &Ledger) -> Option<Uid> {
+    pub fn next(&mut self, ledger: &Ledger) -> Option<Rank> {
         for key in std::mem::take(&mut self.woken) {
             self.offers.extend(self.offer(&key, ledger).map(|rank| (rank, key)));
         }
@@ -123,7 +118,7 @@ impl Queue {
             let Some(current) = self.offer(&key, ledger) else { continue };
             self.offers.insert(current, key);
             if current == rank {
-                return Some(rank.uid());
+                return Some(rank);
             }
         }
         None

@@ -161,8 +161,25 @@ impl Cluster {
         rooms.map(|(limit, used)| limit.hard - used).min().unwrap()
     }
 
+    /// In the namespace that is under both quotas.
+    pub fn least_cpus(&self) -> Amount {
+        self.quotas.iter().map(|quota| quota.limits[0].hard - self.used(quota)[0]).min().unwrap()
+    }
+
+    /// What a member of a group needs: its own room once another runs, and else that of all, if all are there.
+    fn need_of_member(&self, pod: &Pod) -> Amount {
+        let members = || self.pods.values().filter(|other| other.membership == pod.membership);
+        let is_complete = self.complete_groups().any(|all| all.contains(&pod));
+        match members().any(|member| member.gate == Gate::Open) {
+            true => cpu(pod),
+            false if is_complete => members().map(cpu).sum(),
+            false => Amount::MAX,
+        }
+    }
+
     pub fn stranded(&self) -> Option<&Pod> {
         let need = |pod: &Pod| match pod.launcher() {
+            None if pod.membership.is_some() => self.need_of_member(pod),
             Some(launcher) if self.running(launcher.vmi).next().is_some() => Amount::ZERO,
             Some(launcher) => self.vms[&launcher.vmi].cpu(),
             None => cpu(pod),

@@ -4,6 +4,7 @@ use super::Flaw;
 use super::cluster::Lease;
 use super::replica::TICK;
 use super::replica::{Replica, WRITE_TIMEOUT};
+use super::workloads::left_behind;
 use super::world::World;
 use tollgate_core::action::Outcome;
 use tollgate_core::election::{HeldBy, Observed, Step, Transition, Wish};
@@ -95,6 +96,9 @@ impl World {
                 world.note("a takeover within 10 s of the last", world.now - last < 10_000);
                 world.note("a takeover with ungatings in the journal", !journal.ungatings.is_empty());
                 world.note("a takeover with allowances in the journal", !journal.allowances.is_empty());
+                world.note("a takeover with kept room in the journal", !journal.kept.is_empty());
+                let is_halfway = world.cluster.complete_groups().any(|members| left_behind(&members) > 0);
+                world.note("a takeover halfway through a group", is_halfway);
                 world.note("a takeover with a stale view", world.replicas[slot].cursor < length);
                 let any = |reach: fn(usize) -> bool| journal.allowances.iter().any(|it| reach(it.namespaces.len()));
                 world.note("a takeover with pooled allowances", any(|count| count > 1));
@@ -104,6 +108,7 @@ impl World {
             match world.flaw {
                 Some(Flaw::IgnoresUngatings) => journal.ungatings.clear(),
                 Some(Flaw::IgnoresAllowances) => journal.allowances.clear(),
+                Some(Flaw::IgnoresKeptRoom) => journal.kept.clear(),
                 _ => {}
             }
             let replica = &mut world.replicas[slot];

@@ -9,6 +9,7 @@ mod lease;
 mod replica;
 mod requests;
 mod vms;
+mod workloads;
 mod world;
 
 use crate::support::seeds;
@@ -20,12 +21,17 @@ use world::{Failure, World};
 enum Flaw {
     IgnoresUngatings,
     IgnoresAllowances,
+    IgnoresKeptRoom,
     SkipsCatchingUp,
     WaitsForEveryCall,
 }
 
 /// What a run must come across for its passing to mean anything.
-const INTERLEAVINGS: [&str; 29] = [
+const INTERLEAVINGS: [&str; 33] = [
+    "a successor gets its room",
+    "a group is half released",
+    "a takeover with kept room in the journal",
+    "a takeover halfway through a group",
     "a takeover with pooled allowances",
     "a takeover with a journal that allows anything",
     "a rehearsal fails",
@@ -91,6 +97,12 @@ fn a_successor_that_ignores_allowances_overshoots() {
 #[test]
 fn a_successor_that_skips_catching_up_overshoots() {
     assert_overshoots(Flaw::SkipsCatchingUp);
+}
+
+#[test]
+fn a_successor_that_ignores_kept_room_leaves_a_group_half_started() {
+    let run = |seed| World::new(seed, Some(Flaw::IgnoresKeptRoom)).run();
+    assert!((0..3000).any(|seed| matches!(run(seed), Err(Failure::BrokenPromise(_)))));
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Drives an engine as the controller must: watches, the Lease, and the engine's actions.
 
 use super::cluster::{Change, Identity, Lease, NAMESPACES};
+use super::workloads::{KEEP_ROOM_FOR, deployment};
 use super::world::World;
 use crate::support::{GATED, at, land, namespace, settings};
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::time::Duration;
 use tollgate_core::Uid;
 use tollgate_core::action::{Action, CatchUp, Outcome, Pending, UngateOutcome, Ungating};
 use tollgate_core::admission::request::{Answer, Request, RetryCause};
@@ -12,7 +14,8 @@ use tollgate_core::election::Election;
 use tollgate_core::engine::Engine;
 use tollgate_core::event::Event;
 use tollgate_core::ids::{ObjectRef, Revision};
-use tollgate_core::settings::{Mode, Settings};
+use tollgate_core::settings::{Mode, Queueing, Settings};
+use tollgate_core::workloads::WorkloadsChange;
 
 pub const TICK: i64 = 1000;
 const STALE_AFTER: i64 = 20_000;
@@ -67,6 +70,10 @@ impl World {
         replica.engine.apply(Settings { mode: Mode::VirtualResources, ..settings() });
         NAMESPACES.iter().for_each(|name| replica.engine.apply(namespace(name, &[GATED])));
         self.cluster.quotas.iter().for_each(|quota| replica.engine.apply(quota.clone()));
+        replica
+            .engine
+            .apply(Queueing { keep_room_for: Duration::from_millis(KEEP_ROOM_FOR as u64), ..Queueing::default() });
+        replica.engine.apply(WorkloadsChange::Owner(deployment().0, deployment().1));
         self.replicas[slot] = replica;
         self.relist(slot);
         let delay = self.rng.i64(0..TICK);
@@ -146,6 +153,7 @@ impl World {
     }
 
     fn relist(&mut self, slot: usize) {
+        self.promises.may_have_forgotten |= self.now > 0;
         let (replica, pods) = (&mut self.replicas[slot], self.cluster.pods.values());
         let before = std::mem::replace(&mut replica.known, pods.map(|pod| pod.id.uid).collect());
         self.cluster.listed().for_each(|object| object.show_to(&mut replica.engine));

@@ -28,14 +28,15 @@ impl World {
     pub fn tenant_acts(&mut self) {
         let victim = self.rng.choice(self.cluster.pods.values()).cloned();
         let size = usage(&[("cpu", self.rng.i64(1..=3))]);
+        let is_plain = |pod: &Pod| pod.role.is_none() && pod.ownership.is_none() && pod.membership.is_none();
         match (self.rng.u8(..10), victim) {
             (0..3, Some(pod)) => self.cluster.delete(&pod.id),
-            (3 | 4, Some(pod)) if pod.gate == Gate::Open && pod.role.is_none() => {
+            (3 | 4, Some(pod)) if pod.gate == Gate::Open && is_plain(&pod) => {
                 let ticket = TicketKey([u64::MAX, pod.id.version.0]);
                 self.begin(Pod { plain: size, ..pod }, ticket, Call::Update);
             }
             // A gated pod is resized unasked: it is priced when it is released.
-            (3, Some(pod)) if pod.role.is_none() => _ = self.cluster.update(&pod.id, |pod| pod.plain = size),
+            (3, Some(pod)) if is_plain(&pod) => _ = self.cluster.update(&pod.id, |pod| pod.plain = size),
             _ => {
                 // Few names and one prefix, so that creates collide and look alike.
                 let (serial, space, name) = (self.serial(), self.rng.usize(..2), self.rng.u64(..6));
@@ -50,7 +51,7 @@ impl World {
         }
     }
 
-    fn begin(&mut self, pod: Pod, ticket: TicketKey, call: Call) {
+    pub fn begin(&mut self, pod: Pod, ticket: TicketKey, call: Call) {
         let mut write = Write { name_was_taken: self.cluster.is_taken(&pod.id), pod, ticket, call, began: self.now };
         // The first webhook's failures are ignored.
         if self.mishap() {

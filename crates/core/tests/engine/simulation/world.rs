@@ -3,6 +3,7 @@
 use super::Flaw;
 use super::cluster::Cluster;
 use super::replica::Replica;
+use super::workloads::Promises;
 use std::collections::{BTreeMap, BTreeSet};
 use tollgate_core::Amount;
 
@@ -21,6 +22,7 @@ type Event = Box<dyn FnOnce(&mut World)>;
 pub enum Failure {
     Overshoot(String),
     Stranded(String),
+    BrokenPromise(String),
     SteppedDownLate(i64),
 }
 
@@ -30,6 +32,7 @@ pub struct World {
     pub cluster: Cluster,
     pub replicas: Vec<Replica>,
     pub flaw: Option<Flaw>,
+    pub promises: Promises,
     pub last_takeover: Option<i64>,
     /// The longest that a leader has gone on after its last write of the Lease.
     pub slowest_step_down: i64,
@@ -59,6 +62,7 @@ impl World {
             cluster,
             replicas: (0..replicas).map(|_| Replica::default()).collect(),
             flaw,
+            promises: Promises::default(),
             last_takeover: None,
             slowest_step_down: 0,
             mishaps,
@@ -70,6 +74,9 @@ impl World {
         world.scatter(80, Self::tenant_acts);
         if seed % 2 == 1 {
             world.scatter(30, Self::kubevirt_acts);
+        }
+        if seed % 4 >= 2 {
+            world.scatter(50, Self::controllers_act);
         }
         let faults = world.rng.usize(..8);
         world.scatter(faults, Self::strike);
@@ -106,6 +113,13 @@ impl World {
         self.note("a quota is full", least.is_zero());
         if least < Amount::ZERO {
             return Err(Failure::Overshoot(format!("at {} ms the room is {least}", self.now)));
+        }
+        let (promised, room) = (self.promised(), self.cluster.least_cpus());
+        if room < promised {
+            return Err(Failure::BrokenPromise(format!(
+                "at {} ms {promised} CPUs are promised, and {room} free",
+                self.now
+            )));
         }
         Ok(())
     }

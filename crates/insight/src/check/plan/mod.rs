@@ -5,6 +5,7 @@
 mod claims;
 mod counts;
 mod defaults;
+mod groups;
 mod instance_types;
 mod launcher;
 mod limit_ranges;

@@ -107,7 +107,12 @@ impl Planner<'_> {
         if !at(&object, holder)["metadata"]["annotations"]["hooks.kubevirt.io/hookSidecars"].is_null() {
             self.warnings.push(document.warn(holder, "its hook sidecars are not counted in its launcher"));
         }
-        self.launch(plan, holder, spec, conflict)
+        self.launch(plan, holder, spec, conflict)?;
+        let mut pods = std::mem::take(&mut plan.pods);
+        let path = if is_vm { "spec.template.metadata" } else { "metadata" };
+        pods.first_mut().map_or(Ok(()), |launcher| plan.join_group(launcher, &object, path))?;
+        plan.pods = pods;
+        Ok(())
     }
 
     fn vmi(&self, plan: &Plan<'_>, holder: &str, spec: &Value) -> Result<Vmi, BadInput> {

@@ -85,14 +85,17 @@ impl Planner<'_> {
         count: u64,
     ) -> Result<Replicas, BadInput> {
         let path = format!("{spec}.template.spec");
-        let taken = path.split('.').try_fold(object, |value, key| value.get_mut(key)).map(Value::take);
-        Ok(Replicas { count, ..self.replicas(plan, &path, taken.unwrap_or_default())? })
+        let taken = path.split('.').try_fold(&mut *object, |value, key| value.get_mut(key)).map(Value::take);
+        let mut pods = Replicas { count, ..self.replicas(plan, &path, taken.unwrap_or_default())? };
+        plan.join_group(&mut pods, object, &format!("{spec}.template.metadata"))?;
+        Ok(pods)
     }
 
     pub(super) fn pod(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
         let count = (!matches!(text(at(&object, "status.phase")), "Succeeded" | "Failed")).into();
         let naming = if plan.document.generated { Naming::Generated } else { Naming::Own };
-        let pod = self.replicas(plan, "spec", object["spec"].take())?;
+        let mut pod = self.replicas(plan, "spec", object["spec"].take())?;
+        plan.join_group(&mut pod, &object, "metadata")?;
         plan.pods.push(Replicas { count, naming, ..pod });
         Ok(())
     }

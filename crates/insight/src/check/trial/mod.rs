@@ -4,6 +4,7 @@
 //! objects with their claims, and then the pods, each in the order of the input.
 
 mod counters;
+mod groups;
 mod pods;
 mod running;
 mod summary;
@@ -59,6 +60,8 @@ struct Trial<'a> {
     refused_claims: HashSet<Key>,
     /// The VMs that have a claim for their state, whose name is generated.
     stateful: HashSet<Key>,
+    /// Each pod that waited while its group might still have got more members, with its plan.
+    gathering: Vec<(usize, Stop)>,
     serial: u64,
     warnings: &'a mut Vec<Warning>,
 }
@@ -101,6 +104,7 @@ pub(super) fn run(
         scores: plans.iter().map(|_| Score::default()).collect(),
         origins: HashMap::new(),
         refused_claims: HashSet::new(),
+        gathering: Vec::new(),
         serial: 0,
         warnings,
     };
@@ -117,6 +121,8 @@ pub(super) fn run(
     for (index, (plan, running)) in plans.iter().zip(running).enumerate() {
         trial.start(index, plan, running)?;
     }
+    trial.score_groups();
+    trial.warn_of_split_quotas(plans);
     Ok(trial.report(plans))
 }
 

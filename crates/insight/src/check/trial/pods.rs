@@ -56,6 +56,8 @@ impl Trial<'_> {
         let waits_for_free = !has_claims && !self.counters.count(item);
         let takes_nothing = waits_for_free && !self.is_limited(&id.namespace, &template);
 
+        let group_size = self.announce_group(plan, replicas);
+
         for serial in 0.. {
             if left == 0 {
                 break;
@@ -75,7 +77,14 @@ impl Trial<'_> {
                 continue;
             }
             let pod = Pod { id: self.new_id(index, &id.namespace, name), ..template.clone() };
-            let outcome = self.pod(index, replicas, pod, &native);
+            let outcome = match self.pod(index, replicas, pod, &native) {
+                Err(stop) if stop.pod.is_some() && serial + 1 < group_size && !replicas.in_order => {
+                    self.gathering.push((index, stop));
+                    left -= 1;
+                    continue;
+                }
+                outcome => outcome,
+            };
             let decides_the_rest = match &outcome {
                 Ok(()) => takes_nothing,
                 Err(_) if replicas.in_order => true,

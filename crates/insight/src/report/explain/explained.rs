@@ -108,8 +108,7 @@ impl<'a> Explained<'a> {
     }
 
     pub fn is_counted_by(&self, quota: &Quota) -> bool {
-        let takes = |charge: &Charge| quota.limits.iter().any(|limit| !charge.usage.get(&limit.resource).is_zero());
-        self.charges().chain(self.prospect.charges()).any(|charge| quota.applies_to(&charge.scopes) && takes(charge))
+        self.charges().chain(self.prospect.charges()).any(|charge| quota.counts(charge))
     }
 
     pub fn members(&self, world: &World) -> Vec<Member> {
@@ -134,6 +133,9 @@ impl<'a> Explained<'a> {
             .and_then(|wait| wait.quota.as_ref())
             .map(|quota| format!(" for room in {quota}"))
             .unwrap_or_default();
+        let first = waiting.first().and_then(|wait| self.pods.iter().find(|bill| bill.pod.id.name == wait.pod.name));
+        let gates = first.map(|bill| &bill.pod.other_gates).filter(|gates| !gates.is_empty());
+        let room = gates.map_or(room, |gates| format!(" for another scheduling gate: {}", gates.join(", ")));
         let (all, gated) = (self.pods.len(), waiting.len());
         let outlook = |next: &str| match obstacle {
             Some(obstacle) => format!(" {}", obstacle.tell(next, is_disk)),
@@ -158,6 +160,15 @@ impl<'a> Explained<'a> {
             (true, _) if !self.claims.is_empty() => (State::Admitted, "It has been admitted.".into()),
             (true, _) => (State::Idle, format!("It has no claim.{}", outlook("One"))),
             (false, 0) => (State::Idle, format!("It has no pod.{}", outlook("One"))),
+            (false, _)
+                if let Some(pod) = self.own_pods().map(|bill| bill.pod).find(|pod| !pod.other_gates.is_empty()) =>
+            {
+                let (name, gates) = (&pod.id.name, pod.other_gates.join(", "));
+                (
+                    State::Admitted,
+                    format!("No quota holds it, but pod/{name} waits for another scheduling gate: {gates}."),
+                )
+            }
             (false, existing) => match self.prospect.wanted {
                 None => (State::Admitted, "It has been admitted: no quota holds it.".into()),
                 Some(wanted) => {
@@ -177,13 +188,19 @@ impl<'a> Explained<'a> {
         let mut remarks = Vec::new();
         for (kind, id) in own.into_iter().chain(pods).chain(claims) {
             let events = world.published().events(&id).into_iter();
-            remarks.extend(events.filter(|event| kind != ObjectKind::Pod || !event.tells_of_wait()).map(|event| {
-                Remark {
-                    object: Reference::of(kind, &id),
-                    reason: event.reason.clone(),
-                    message: event.message.clone(),
-                }
-            }));
+            remarks.extend(
+                events
+                    .filter(
+                        |event| {
+                            !if kind == ObjectKind::Pod { event.tells_of_wait() } else { event.tells_of_a_pods_wait() }
+                        },
+                    )
+                    .map(|event| Remark {
+                        object: Reference::of(kind, &id),
+                        reason: event.reason.clone(),
+                        message: event.message.clone(),
+                    }),
+            );
         }
         // A refused create leaves no object, only a word from the controller that tried.
         let conditions = self.json["status"]["conditions"].as_array().into_iter().flatten();

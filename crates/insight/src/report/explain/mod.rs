@@ -26,6 +26,7 @@ use serde::Serialize;
 use std::collections::HashSet;
 use tollgate_core::Name;
 use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::reason::Reason;
 use tollgate_core::view::Position;
 
 /// How many of a quota's consumers the explanation of another object names.
@@ -222,9 +223,17 @@ fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
     let obstacles: Vec<_> = match first.map(|bill| (bill, told_shortfall(world, bill.pod))) {
         Some((_, Some(told))) => vec![Obstacle::at_gate(told)],
         Some((bill, None)) => {
-            engine.ledger.shortfalls(namespace, &bill.charge).into_iter().map(Obstacle::at_gate).collect()
+            let reason = engine.reason(bill.pod.id.uid);
+            // Its own price is all that it needs, unless it has a group or kept room.
+            let shortfalls = match matches!(reason, Some(Reason::Group { .. }))
+                || !engine.kept_for(bill.pod, &bill.charge).is_empty()
+            {
+                true => reason.as_ref().and_then(Reason::shortfall).cloned().into_iter().collect(),
+                false => engine.ledger.shortfalls(namespace, &bill.charge),
+            };
+            shortfalls.into_iter().map(Obstacle::at_gate).collect()
         }
-        None => outlook::obstacles(world, namespace, &subject.prospect),
+        None => outlook::obstacles(world, &subject.object, &subject.prospect),
     };
     let (binding, shortfall) = match (waiting.first(), obstacles.first()) {
         (Some(wait), _) => (wait.quota.as_ref().and_then(Reference::quota_key), wait.shortfall.clone()),
@@ -247,14 +256,23 @@ fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
     {
         price.clone_from(&wait.price);
     }
+    let quotas: Vec<_> = usages.into_iter().map(|usage| QuotaReport::of(snapshot, usage)).collect();
+    let mut remedies = remedies::of(world, subject, first.zip(waiting.first()), &obstacles);
+    remedies.extend(
+        quotas
+            .first()
+            .filter(|_| !shortfall.is_empty() && binding.is_some())
+            .into_iter()
+            .flat_map(remedies::for_idle_room),
+    );
     Explanation {
         price,
         pricing: pricing::of(world, subject),
-        remedies: remedies::of(world, subject, first.zip(waiting.first()), &obstacles),
+        remedies,
         claim: claim::details(world, subject),
         waived: waiver::among(world, pods(), subject.claims.iter().map(|bill| bill.claim.id.uid)),
         remarks: subject.remarks(world),
-        quotas: usages.into_iter().map(|usage| QuotaReport::of(snapshot, usage)).collect(),
+        quotas,
         consumers: consumers.into_iter().take(LARGEST).collect(),
         used_elsewhere: binding.as_ref().map(|key| used_elsewhere(snapshot, key)).unwrap_or_default(),
         binding_quota: binding.as_ref().map(Reference::from),

@@ -5,9 +5,12 @@ use crate::report::Reference;
 use crate::world::World;
 use tollgate_api::view::quota::StoredQuota;
 use tollgate_core::amount::resource::Meter;
+use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::fit::Shortfall;
 use tollgate_core::limits::ledger::Charge;
 use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey};
+use tollgate_core::object::pod::Pod;
+use tollgate_core::object::workload::WorkloadName;
 use tollgate_core::policy::conditions::reason::SUSPENDED;
 use tollgate_core::{Name, Usage};
 
@@ -124,15 +127,23 @@ fn together(claims: &[Fresh]) -> Vec<Fresh> {
 }
 
 /// In the order in which they would be met.
-pub(super) fn obstacles(world: &World, namespace: &Name, prospect: &Prospect) -> Vec<Obstacle> {
-    let claims = together(&prospect.claims);
+pub(super) fn obstacles(world: &World, object: &Reference, prospect: &Prospect) -> Vec<Obstacle> {
+    let (namespace, claims) = (&object.namespace, together(&prospect.claims));
     let mut all: Vec<_> = claims.iter().flat_map(|sum| refusals(world, namespace, sum, Fate::ClaimRefused)).collect();
     let Some(pod) = &prospect.pod else { return all };
     all.extend(refusals(world, namespace, pod, Fate::PodRefused));
     if holds_pods(world, namespace) {
         let engine = world.engine();
-        let mut waits = engine.ledger.shortfalls(namespace, &pod.charge);
-        if waits.is_empty() {
+        let ownership = Some(WorkloadName::parse(&object.to_string()).into());
+        let id = ObjectRef { namespace: namespace.clone(), ..ObjectRef::default() };
+        let kept = engine.kept_for(&Pod { id, ownership, ..Pod::default() }, &pod.charge);
+        let mut waits = match kept.is_empty() {
+            true => engine.ledger.shortfalls(namespace, &pod.charge),
+            false => {
+                Vec::from_iter(engine.ledger.shortfall_of_all(namespace, std::slice::from_ref(&pod.charge), &kept))
+            }
+        };
+        if waits.is_empty() && kept.is_empty() {
             let quotas = engine.ledger.quotas_for(namespace, &pod.charge).map(|(_, usage)| &usage.quota);
             let blocked = quotas.filter(|quota| quota.order == Order::Strict && engine.line_length(&quota.key) > 0);
             waits.extend(blocked.map(|quota| Shortfall { quota: quota.key.clone(), lacks: Vec::new() }));

@@ -2,11 +2,13 @@
 
 use super::explained::Explained;
 use super::outlook::Obstacle;
-use crate::report::{Consumer, Lack, Reference, Wait, breakdown};
+use crate::report::{Consumer, Cost, Lack, QuotaReport, Reference, Wait, breakdown};
 use crate::world::World;
+use std::time::Duration;
 use tollgate_api::names::annotation;
 use tollgate_core::limits::quota::QuotaKey;
-use tollgate_core::reason::Reason;
+use tollgate_core::reason::{GroupWait, Reason};
+use tollgate_core::text::span;
 use tollgate_core::view::{PodBill, Position};
 use tollgate_core::volumes::checks::Fault;
 use tollgate_core::{Amount, Resource};
@@ -104,6 +106,22 @@ fn for_obstacle(world: &World, subject: &Explained<'_>, obstacle: &Obstacle) -> 
     remedies
 }
 
+/// For the room in a quota that no running pod uses.
+pub(super) fn for_idle_room(quota: &QuotaReport) -> impl Iterator<Item = String> {
+    let unschedulable = quota.unschedulable.iter().take(MOST_NAMED).map(|holder| {
+        let (time, uses) = (span(Duration::from_secs(holder.seconds)), Cost::line(&holder.uses));
+        let (pod, namespace) = (&holder.pod, &holder.pod.namespace);
+        format!(
+            "Delete {pod} in {namespace}, or give it a node: it holds {uses} and has been unschedulable for {time}."
+        )
+    });
+    let kept = quota.kept_for.iter().take(MOST_NAMED).map(|kept| {
+        let (amounts, workload, until) = (Cost::line(&kept.amounts), &kept.workload, kept.until);
+        format!("Wait: {amounts} is kept for {workload} until {until}, and is freed then unless a pod of it comes.")
+    });
+    unschedulable.chain(kept)
+}
+
 fn for_fault(fault: &Fault) -> String {
     match fault {
         Fault::Missing(claim) => format!("Create claim {claim}."),
@@ -128,9 +146,15 @@ pub(super) fn of(
     if let Some((bill, wait)) = first {
         match engine.reason(bill.pod.id.uid) {
             _ if bill.position == Position::OtherGates => {
-                remedies.push("Have its other scheduling gates removed by whoever set them.".into());
+                let gates = bill.pod.other_gates.join(", ");
+                remedies.push(format!("Have its other scheduling gates removed by whoever set them: {gates}."));
             }
-            Some(Reason::Exceeded(_)) => {}
+            Some(Reason::Exceeded(_) | Reason::Group { wait: GroupWait::Exceeded(_), .. }) => {}
+            Some(Reason::Group { size, wait: GroupWait::Incomplete(count), .. }) => remedies.push(format!(
+                "Create the {} pods that its group lacks, see why they cannot start, or lower {}.",
+                size.saturating_sub(count),
+                annotation::GROUP_SIZE
+            )),
             Some(Reason::Behind(quota)) => remedies.extend(for_strict_line(world, &quota)),
             Some(Reason::Volume(fault)) => remedies.push(for_fault(&fault)),
             Some(Reason::VmiUnseen) => remedies.push("Nothing, if its VMI exists: it is priced once that is seen.".into()),

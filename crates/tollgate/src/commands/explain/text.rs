@@ -54,6 +54,7 @@ pub fn of(found: &Explanation) -> String {
         }
     }
     sheet.problems(&found.quotas);
+    sheet.idle_room(&found.quotas);
     consumers(&mut sheet, found, is_quota);
     if is_quota || found.waiting.len() > 1 {
         sheet.waiting(first(&found.waiting), found.waiting.len());

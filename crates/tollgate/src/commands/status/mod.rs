@@ -34,6 +34,7 @@ fn text(overview: &Overview) -> String {
         sheet.page.sentence("", format!("No quotas found{place}."));
     }
     sheet.problems(&overview.quotas);
+    sheet.idle_room(&overview.quotas);
     sheet.waiting(&overview.waiting, overview.waiting.len());
     if overview.waiting.is_empty() && !overview.quotas.is_empty() && seen(Kind::POD) {
         sheet.page.gap();

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod escapes;
+mod groups;
 mod output;
 mod reading;
 mod vms;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::workload::{State, Workload};
+use super::workload::{State, Tie, Workload};
 use tollgate_testkit::text;
 use tollgate_testkit::{Amounts, UNIT, amounts};
 
@@ -17,5 +17,6 @@ pub fn read(claim: &Value) -> Result<Workload> {
         // A claim never waits, and counts until it has gone.
         state: State::Admitted,
         kind: "claim",
+        tie: Tie::None,
     })
 }

@@ -14,6 +14,7 @@ mod claims;
 mod event;
 mod fairness;
 mod pods;
+mod promises;
 #[cfg(test)]
 mod tests;
 mod workload;
@@ -28,6 +29,7 @@ use tokio::time::Instant;
 pub use self::allowance::{ALLOWANCE, Allowance};
 pub use self::event::{Change, Event};
 pub use self::fairness::{Excuses, ON_TIME, quiet_waits};
+pub use self::promises::{KEEP_ROOM_FOR, NAMESPACE_PREFIX, REPLICAS, promises};
 use self::workload::{State, Workload};
 pub use self::world::World;
 use self::world::{Holdings, Rules, in_units};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::workload::{State, Workload};
+use super::workload::{State, Tie, Workload};
 use tollgate_testkit::{Amounts, GATE, UNIT, amounts};
 use tollgate_testkit::{items, text};
 
@@ -28,7 +28,12 @@ pub fn read(pod: &Value) -> Result<Workload> {
             State::Admitted
         };
 
-    let labels = &metadata["labels"];
+    let (labels, annotations) = (&metadata["labels"], &metadata["annotations"]);
+    let tie = match annotations["tollgate.dev/group-size"].as_str() {
+        Some(size) => Tie::Group(text(&annotations["tollgate.dev/group"]).into(), size.parse()?),
+        None if metadata["ownerReferences"][0]["kind"] == "ReplicationController" => Tie::Replica,
+        None => Tie::None,
+    };
     let (account, cost, kind) = if labels["kubevirt.io"] == "virt-launcher" {
         let cost = [("requests.cpu/vmi", cpu * GUEST_CPUS_PER_CPU), ("requests.instances/vmi", UNIT)];
         let kind = if labels["kubevirt.io/migrationJobUID"].is_null() { "VM" } else { "migration target" };
@@ -36,11 +41,16 @@ pub fn read(pod: &Value) -> Result<Workload> {
     } else {
         // Any pod has a node by the time that it is resized.
         let is_placed = spec["nodeName"].is_string() && metadata["generation"] == 1;
-        let kind = if is_placed { "pod with nodeName" } else { "pod" };
+        let kind = match tie {
+            Tie::Group(..) => "member of a group",
+            Tie::Replica => "replica",
+            Tie::None if is_placed => "pod with nodeName",
+            Tie::None => "pod",
+        };
         (format!("pod {}", text(&metadata["name"])), [("requests.cpu", cpu), ("pods", UNIT)], kind)
     };
     let cost = Amounts::from(cost.map(|(resource, amount)| (resource.into(), amount)));
-    Ok(Workload { namespace: text(&metadata["namespace"]).into(), account, cost, state, kind })
+    Ok(Workload { namespace: text(&metadata["namespace"]).into(), account, cost, state, kind, tie })
 }
 
 /// A VMI that was let grow pays its new size from then on, and not only once it has migrated.
@@ -54,5 +64,6 @@ pub fn read_growth(vmi: &Value) -> Result<Workload> {
         cost: cpu.map(|cpu| ("requests.cpu/vmi".into(), cpu)).into_iter().collect(),
         state: State::Raising,
         kind: "VM",
+        tie: Tie::None,
     })
 }

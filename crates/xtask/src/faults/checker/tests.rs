@@ -160,3 +160,21 @@ fn a_quiet_pods_wait_counts_from_when_it_fits() {
     let waits = [("pods/a/y".into(), story.at(10)..story.at(15)), ("pods/a/z".into(), story.at(20)..story.at(29))];
     assert_eq!(quiet_waits(&story.events), waits);
 }
+
+#[test]
+fn a_stranger_who_takes_promised_room_is_found() {
+    let member = |name| pod(name, "1").annotation("tollgate.dev/group", "g").annotation("tollgate.dev/group-size", "2");
+    let owner = json!({"metadata": {"ownerReferences": [{"kind": "ReplicationController"}]}});
+    let start = || Story::new().label(0, "crews", "in").put(1, "crews", pod("filler", "2"));
+    let halfway = || start().put(2, "crews", member("x").gate(GATE)).put(2, "crews", member("y"));
+    let vacated = || start().put(2, "crews", pod("old", "1").merge(owner.clone())).write(3, "pods/crews/old", None);
+    for (story, broken) in [
+        (halfway().put(4, "crews", pod("stranger", "1")), 1),
+        (halfway().put(4, "crews", member("x")), 0),
+        (vacated().put(4, "crews", pod("stranger", "2")), 1),
+        (vacated().put(4, "crews", pod("stranger", "1")), 0),
+        (vacated().put(64, "crews", pod("stranger", "2")), 0),
+    ] {
+        assert_eq!(promises(&story.events).broken.len(), broken);
+    }
+}

@@ -12,6 +12,17 @@ pub struct Workload {
     pub state: State,
     /// What the report calls it.
     pub kind: &'static str,
+    pub tie: Tie,
+}
+
+/// Why room may be promised to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tie {
+    None,
+    /// It is a pod of the run's one replicated workload.
+    Replica,
+    /// With the name and the size.
+    Group(String, usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! What tenants and administrators do during the run: a few requests a second, about as much as the quotas allow.
 
 mod claims;
+mod crews;
 pub mod pods;
 mod vms;
 
@@ -24,7 +25,10 @@ use tollgate_testkit::api_status;
 type Life = fn(Actor) -> BoxFuture<'static, ()>;
 
 /// Each with the mean time between its beginnings. A new kind of workload needs one line here.
-const LIVES: [(Life, Duration); 4] = [
+const LIVES: [(Life, Duration); 7] = [
+    (|actor| crews::live_in_backlog(actor).boxed(), Duration::from_secs(3)),
+    (|actor| crews::live_as_group(actor).boxed(), Duration::from_secs(7)),
+    (|actor| crews::live_as_replica(actor).boxed(), Duration::from_secs(6)),
     (|actor| pods::live(actor).boxed(), Duration::from_millis(600)),
     (|actor| vms::live(actor).boxed(), Duration::from_secs(3)),
     (|actor| claims::live(actor).boxed(), Duration::from_millis(900)),

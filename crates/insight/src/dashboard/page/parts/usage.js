@@ -53,11 +53,12 @@ function trace(limit, opened) {
 }
 
 function gauge(limit, ...more) {
-  const { resource, used, hard, waived } = limit;
+  const { resource, used, hard, waived, kept } = limit;
   const tone = usedOf(limit) > hard.value ? 'trouble' : usedOf(limit) > 0 && usedOf(limit) === hard.value ? 'waiting' : null;
   const title = `${used?.exact ?? 'Not counted yet'} of ${hard.exact}, ${limit.source.toLowerCase()}`;
   return h('div.limit', { 'data-key': resource },
-    h('span', resource, waived && h('small.waived.toned', ` +${waived.text} waived`)),
+    h('span', resource, waived && h('small.waived.toned', ` +${waived.text} waived`),
+      kept && h('small.waiting.toned', { title: 'Kept for pods that replace others' }, ` +${kept.text} kept`)),
     h('span.figures', { title }, h(tone ? `b.toned.${tone}` : 'b', used?.text ?? '?'), h('span.quiet', ` / ${hard.text}`)),
     bar(limit),
     more);

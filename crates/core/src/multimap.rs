@@ -5,15 +5,15 @@ use std::hash::Hash;
 
 /// Sets of values by key, with no empty set left behind.
 #[derive(Debug)]
-pub struct Groups<K, V>(HashMap<K, BTreeSet<V>>);
+pub struct Multimap<K, V>(HashMap<K, BTreeSet<V>>);
 
-impl<K, V> Default for Groups<K, V> {
+impl<K, V> Default for Multimap<K, V> {
     fn default() -> Self {
         Self(HashMap::new())
     }
 }
 
-impl<K: Hash + Eq, V: Ord> Groups<K, V> {
+impl<K: Hash + Eq, V: Ord> Multimap<K, V> {
     pub fn of<'a>(&'a self, key: &K) -> impl Iterator<Item = &'a V> + use<'a, K, V> {
         self.0.get(key).into_iter().flatten()
     }

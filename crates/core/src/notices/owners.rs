@@ -1,0 +1,53 @@
+//! Tells a VM, a Deployment or another owner why its pods wait, once for all of them.
+
+use crate::action::{ActionKind, Notice};
+use crate::ids::ObjectRef;
+use crate::object::pod::Pod;
+use crate::object::workload::WorkloadKind;
+use crate::reason::Reason;
+use crate::view::View;
+use crate::{Time, Uid};
+use std::collections::HashMap;
+use std::time::Duration;
+
+/// The same is said again after this time, if another pod comes to wait for it.
+const MEMORY: Duration = Duration::from_secs(300);
+
+#[derive(Debug, Default)]
+pub(super) struct OwnerNotices {
+    told: HashMap<(Uid, String), Time>,
+    next_purge: Time,
+}
+
+fn owner(pod: &Pod, view: &View<'_>) -> Option<(ActionKind, ObjectRef)> {
+    let name = &pod.ownership.as_ref()?.owner;
+    let (kind, uid) = match view.workloads.owner_of(pod) {
+        Some(owner) => (ActionKind::Workload(name.kind), owner.uid),
+        None if name.kind == WorkloadKind::Vm => (ActionKind::Vmi, pod.launcher()?.vmi),
+        None => return None,
+    };
+    Some((
+        kind,
+        ObjectRef { namespace: pod.id.namespace.clone(), name: name.name.clone(), uid, ..ObjectRef::default() },
+    ))
+}
+
+impl OwnerNotices {
+    /// `detail` is what is said of the pod besides its reason.
+    pub fn tell(&mut self, pod: &Pod, reason: &Reason, detail: &str, view: &View<'_>) -> Option<Notice> {
+        let ((kind, object), now) = (owner(pod, view)?, view.now.steady);
+        if self.next_purge <= now {
+            self.next_purge = now + MEMORY;
+            self.told.retain(|_, at| now.since(*at) < MEMORY);
+        }
+        // Any other reason may name what is one pod's own, such as its claim.
+        let gist = format!("{} {}", reason.code(), reason.shortfall().map(|_| reason.gist()).unwrap_or_default());
+        let key = (object.uid, format!("{gist} {}", detail.is_empty()));
+        if self.told.get(&key).is_some_and(|at| now.since(*at) < MEMORY) {
+            return None;
+        }
+        self.told.insert(key, now);
+        let message = format!("pod {} waits: {reason}{detail}", pod.id.name);
+        Some(Notice { gist, ..Notice::once(kind, object, reason.code(), message) })
+    }
+}
