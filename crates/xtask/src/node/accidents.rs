@@ -100,6 +100,8 @@ pub async fn a_tenant_asks_for_the_whole_node(site: &Site) -> Result<String> {
 pub async fn it_reboots_and_the_service_network_is_two_minutes_late(site: &Site) -> Result<String> {
     let (team, network) = (site.full_team().await?, site.namespace("network", &[ANY_POD]).await?);
     site.patch_aaq(json!({"namespaceSelector": {}})).await?;
+    // The webhooks that fail closed are registered after the one that gates.
+    site.wait_whole(&[]).await?;
     network.wait_gating().await?;
     let before = site.pods("aaq-").await?;
     site.node.reboot().await?;
