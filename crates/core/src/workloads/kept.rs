@@ -61,6 +61,14 @@ impl KeptRoom {
         self.by_workload.contains_key(key)
     }
 
+    pub fn has_lent_to(&self, pod: Uid) -> bool {
+        self.loans.contains_key(&pod)
+    }
+
+    pub fn deadline(&self, id: KeepId) -> Option<Time> {
+        Some(self.keeps.get(&id)?.until?.steady)
+    }
+
     pub fn of(&self, key: &WorkloadKey) -> impl Iterator<Item = (Seat, KeepId)> + use<'_> {
         self.by_workload.get(key).into_iter().flatten().copied()
     }

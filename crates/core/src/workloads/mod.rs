@@ -207,12 +207,14 @@ impl Workloads {
         let owner = crew.and_then(|crew| crew.owner).filter(|owner| !owner.gives_up).unwrap_or_default();
         // Of a controller that is not watched, only its pods' group tells.
         let group = crew.and_then(|crew| self.groups.get(&(key.0.clone(), *crew.group.clone()?)));
-        let live = crew.map_or(0, |crew| crew.live);
+        // A release that is under way may come to nothing. Unless it has borrowed kept room, none would then come back.
+        let unsure = crew.iter().flat_map(|crew| &crew.admitted).filter(|pod| !self.kept.has_lent_to(**pod)).count();
+        let live = crew.map_or(0, |crew| crew.live).saturating_sub(unsure as u32);
         let mut wanted =
             if group.is_some_and(|group| group.live > 0) { u32::MAX } else { owner.pods.saturating_sub(live) };
-        // The newest stay, since the oldest may be what a smaller pod has left over.
+        // Those that last longest stay. The others may be what a smaller pod has left over, or an old journal lists.
         let mut keeps: Vec<_> = self.kept.of(key).collect();
-        keeps.sort_by_key(|(seat, id)| (*seat == Seat::Any, std::cmp::Reverse(*id)));
+        keeps.sort_by_key(|(seat, id)| (*seat == Seat::Any, std::cmp::Reverse((self.kept.deadline(*id), *id))));
         keeps.retain(|(seat, _)| match *seat {
             Seat::Start => false,
             seat if crew.is_some_and(|crew| crew.is_taken(seat)) => true,

@@ -11,6 +11,8 @@ pub(super) struct Crew {
     /// `None` while no watch shows it.
     pub owner: Option<Owner>,
     pub live: u32,
+    /// The live ones that still have the gate.
+    pub admitted: BTreeSet<Uid>,
     /// The live ones that have a seat of their own.
     seated: BTreeMap<Seat, u32>,
     /// Each with its group.
@@ -71,6 +73,8 @@ impl Owners {
         let (kind, crew) = (key.1.kind, self.0.entry(key).or_default());
         let shift = |count: u32| (count + u32::from(to.is_live())).saturating_sub(from.is_live().into());
         crew.live = shift(crew.live);
+        crew.admitted.remove(&member.uid());
+        crew.admitted.extend((*to == Stage::Admitted).then(|| member.uid()));
         if seat != Seat::Any {
             let count = shift(crew.seated.remove(&seat).unwrap_or_default());
             crew.seated.extend((count > 0).then_some((seat, count)));

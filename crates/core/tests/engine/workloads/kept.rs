@@ -258,3 +258,30 @@ fn a_job_that_is_made_anew_gets_nothing_from_its_namesakes_pods() {
         assert_eq!(shop.releases(), ["backlog"]);
     }
 }
+
+#[test]
+fn a_sibling_whose_release_comes_to_nothing_has_not_replaced_anybody() {
+    let mut shop = Shop::new(4);
+    shop.wants(WEB, 1);
+    shop.start(["old"], owned(WEB, 2));
+    shop.create("surge", owned(WEB, 2));
+    assert_eq!(ungatings(&actions(&mut shop.engine)).len(), 1);
+    shop.create("backlog", plain(4));
+    shop.delete("old");
+    assert_eq!(shop.releases(), NONE);
+    shop.delete("surge");
+    assert_eq!((shop.releases(), shop.kept()), (vec![], Amount::units(2)));
+}
+
+#[test]
+fn room_that_an_old_journal_lists_gives_way_to_room_that_lasts_longer() {
+    let mut shop = full(WEB);
+    shop.delete("old");
+    shop.engine.step();
+    shop.engine.set_time(at(100_000));
+    let journal = shop.journal();
+    shop.start(["new"], owned(WEB, 2));
+    shop.delete("new");
+    shop.take_over(shop.log.clone(), journal);
+    assert_eq!((shop.releases_at(219), shop.kept()), (vec![], Amount::units(2)));
+}
