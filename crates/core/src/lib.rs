@@ -22,7 +22,6 @@ pub mod object;
 pub mod policy;
 pub mod price;
 pub mod reason;
-mod reclaim;
 pub mod schedule;
 pub mod selector;
 pub mod settings;

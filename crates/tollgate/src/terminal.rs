@@ -2,7 +2,6 @@
 
 mod page;
 pub mod sections;
-mod sharing;
 
 pub use page::{Cell, Page, Tone, is_capable, size};
 

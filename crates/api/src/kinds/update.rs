@@ -4,7 +4,6 @@ use crate::view::published::EventView;
 use crate::view::quota::StoredQuota;
 use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config};
-use crate::view::sharing::GrantView;
 use crate::webhooks::configuration::Configuration;
 use std::sync::Arc;
 use tollgate_core::error::FieldError;
@@ -29,9 +28,7 @@ pub enum Update {
     /// A quota of any kind.
     Quota(Arc<StoredQuota>),
     QuotaDeleted(QuotaKey, Uid),
-    Grant(Arc<GrantView>),
-    GrantDeleted(ObjectRef),
-    /// The applied copy of a cluster quota or a SharedQuota.
+    /// A cluster quota's applied copy.
     Copy(Box<StoredQuota>),
     CopyDeleted(ObjectRef),
     /// A VM or VMI whose claims cannot be told. It keeps those that it was last known to use.

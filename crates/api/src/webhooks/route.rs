@@ -10,7 +10,6 @@ pub enum Route {
     Reserve,
     Guard,
     Quotas,
-    Sharing,
     Settings,
     ClaimAnnounce,
     ClaimReserve,
@@ -27,14 +26,13 @@ pub enum Route {
 }
 
 impl Route {
-    const ALL: [Self; 18] = [
+    const ALL: [Self; 17] = [
         Self::Gate,
         Self::Admit,
         Self::Announce,
         Self::Reserve,
         Self::Guard,
         Self::Quotas,
-        Self::Sharing,
         Self::Settings,
         Self::ClaimAnnounce,
         Self::ClaimReserve,
@@ -56,7 +54,6 @@ impl Route {
             Self::Reserve => "reserve",
             Self::Guard => "guard",
             Self::Quotas => "quotas",
-            Self::Sharing => "sharing",
             Self::Settings => "settings",
             Self::ClaimAnnounce => "claim-announce",
             Self::ClaimReserve => "claim-reserve",

@@ -2,7 +2,6 @@
 
 pub mod driver;
 pub mod election;
-pub mod evictions;
 pub mod leadership;
 pub mod term;
 pub mod writes;

@@ -4,7 +4,6 @@ mod gauges;
 pub mod quotas;
 pub mod replica;
 pub mod scrapes;
-mod sharing;
 
 use crate::counters::Counters;
 use prometheus_client::encoding::text::encode;

@@ -1,10 +1,9 @@
-//! What the leader keeps right about each quota: its status, its managed quota, its copies and its grants.
+//! What the leader keeps right about each quota: its status, its managed quota and its copies.
 
 pub mod copies;
 mod derived;
 mod digest;
 mod figures;
-pub mod grants;
 pub mod managed;
 pub mod reconciler;
 pub mod served;

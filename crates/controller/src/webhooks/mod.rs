@@ -10,5 +10,4 @@ mod room;
 pub mod router;
 pub mod server;
 pub mod settings;
-pub mod sharing;
 pub mod vmis;

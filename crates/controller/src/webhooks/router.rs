@@ -8,7 +8,6 @@ use super::quantities;
 use super::quotas::QuotaWebhook;
 use super::review::{Denied, Reply, Request};
 use super::settings::SettingsWebhook;
-use super::sharing::SharingWebhook;
 use super::vmis::VmiWebhooks;
 use tollgate_api::webhooks::route::Route;
 
@@ -19,8 +18,7 @@ pub struct Router {
     pub claims: ClaimWebhooks,
     pub deletes: DeleteWebhook,
     pub render: &'static RenderWebhook,
-    pub quotas: &'static QuotaWebhook,
-    pub sharing: SharingWebhook,
+    pub quotas: QuotaWebhook,
 }
 
 impl Router {
@@ -39,7 +37,6 @@ impl Router {
             Route::ClaimDelete => self.deletes.review(request).await,
             Route::Render => self.render.review(request).await,
             Route::Quotas => self.quotas.review(request).await,
-            Route::Sharing => self.sharing.review(request).await,
             Route::Settings => self.settings.review(request).await,
             Route::Quantities => quantities::review(request),
             Route::Peer | Route::Standby => Err(Denied::Forbidden("not a webhook".into())),

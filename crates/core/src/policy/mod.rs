@@ -9,7 +9,6 @@ pub mod bounds;
 pub mod conditions;
 pub mod counting;
 pub mod counts;
-pub mod delegation;
 pub mod edits;
 pub mod naming;
 pub mod overlap;

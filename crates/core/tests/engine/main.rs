@@ -10,7 +10,6 @@ mod journal;
 mod policy;
 mod properties;
 mod shares;
-mod sharing;
 mod simulation;
 mod support;
 mod ungatings;

@@ -26,7 +26,6 @@ mod quotas;
 mod released;
 mod rendering;
 mod service;
-mod sharing;
 mod sidecars;
 mod storage;
 mod support;
@@ -97,7 +96,6 @@ fn main() -> anyhow::Result<ExitCode> {
         released::add,
         rendering::add,
         service::add,
-        sharing::add,
         sidecars::add,
         takeover::add,
         vms::add,

@@ -13,7 +13,6 @@ const KINDS = {
   DataVolume: ['DataVolume', 'claim'],
   ApplicationAwareResourceQuota: ['Quota', 'plain'],
   ApplicationAwareClusterResourceQuota: ['Cluster quota', 'accent'],
-  SharedQuota: ['Shared quota', 'accent'],
 };
 
 export const keyOf = ({ kind, namespace, name }) => [kind, namespace, name].join('/');
