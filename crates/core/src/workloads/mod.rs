@@ -108,6 +108,13 @@ impl Workloads {
             self.lend_to(member, &step.charge, limits.ledger_mut());
             self.end_loan(member.uid(), true, limits.ledger_mut());
         }
+        if let Some((owner, _)) = member.owner() {
+            self.owners.set_unsure(
+                &owner,
+                member.uid(),
+                *to == Stage::Admitted && !self.kept.has_lent_to(member.uid()),
+            );
+        }
         if *to == Stage::Waiting && !self.kept.is_empty() {
             member.pools().filter(|pool| self.kept.has_any(&pool.0)).for_each(|pool| self.turns.claim(pool));
         }
@@ -207,9 +214,7 @@ impl Workloads {
         let owner = crew.and_then(|crew| crew.owner).filter(|owner| !owner.gives_up).unwrap_or_default();
         // Of a controller that is not watched, only its pods' group tells.
         let group = crew.and_then(|crew| self.groups.get(&(key.0.clone(), *crew.group.clone()?)));
-        // A release that is under way may come to nothing. Unless it has borrowed kept room, none would then come back.
-        let unsure = crew.iter().flat_map(|crew| &crew.admitted).filter(|pod| !self.kept.has_lent_to(**pod)).count();
-        let live = crew.map_or(0, |crew| crew.live).saturating_sub(unsure as u32);
+        let live = crew.map_or(0, |crew| crew.live.saturating_sub(crew.unsure.len() as u32));
         let mut wanted =
             if group.is_some_and(|group| group.live > 0) { u32::MAX } else { owner.pods.saturating_sub(live) };
         // Those that last longest stay. The others may be what a smaller pod has left over, or an old journal lists.

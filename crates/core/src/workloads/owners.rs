@@ -11,8 +11,8 @@ pub(super) struct Crew {
     /// `None` while no watch shows it.
     pub owner: Option<Owner>,
     pub live: u32,
-    /// The live ones that still have the gate.
-    pub admitted: BTreeSet<Uid>,
+    /// The live ones whose release may yet come to nothing, and would then give no kept room back.
+    pub unsure: BTreeSet<Uid>,
     /// The live ones that have a seat of their own.
     seated: BTreeMap<Seat, u32>,
     /// Each with its group.
@@ -73,8 +73,6 @@ impl Owners {
         let (kind, crew) = (key.1.kind, self.0.entry(key).or_default());
         let shift = |count: u32| (count + u32::from(to.is_live())).saturating_sub(from.is_live().into());
         crew.live = shift(crew.live);
-        crew.admitted.remove(&member.uid());
-        crew.admitted.extend((*to == Stage::Admitted).then(|| member.uid()));
         if seat != Seat::Any {
             let count = shift(crew.seated.remove(&seat).unwrap_or_default());
             crew.seated.extend((count > 0).then_some((seat, count)));
@@ -88,6 +86,12 @@ impl Owners {
         crew.has_run |= kind == WorkloadKind::Job && *to == Stage::Running;
         if kind == WorkloadKind::Other {
             crew.group = group();
+        }
+    }
+
+    pub fn set_unsure(&mut self, key: &WorkloadKey, pod: Uid, is_unsure: bool) {
+        if let Some(crew) = self.0.get_mut(key) {
+            _ = if is_unsure { crew.unsure.insert(pod) } else { crew.unsure.remove(&pod) };
         }
     }
 
