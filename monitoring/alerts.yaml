@@ -96,6 +96,20 @@ groups:
         annotations:
           summary: A pod that fits no node holds room in quota {{ $labels.resourcequota }} while others wait
           description: '"tollgate status" names the pod. Delete it, or give it a node.'
+      - alert: TollgateGrantEndsWhileNeeded
+        expr: max by (grant) (tollgate_grant_excess) > 0 and max by (grant) (tollgate_grant_end_timestamp_seconds) - time() < 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Grant {{ $labels.grant }} ends within a day, and its quota would then be over a limit
+          description: Nothing will be stopped, but nothing new will start. Extend the grant, or end some work.
+      - alert: TollgateEvictionsFailing
+        expr: sum(rate(tollgate_evictions_total{outcome="failed"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Borrowed room cannot be taken back
+          description: The events with the reason EvictionFailed have the API server's answer.
       - alert: TollgatePodWaitingLong
         expr: max by (reason) (tollgate_oldest_waiting_pod_seconds) > 3600
         for: 5m

@@ -86,6 +86,8 @@ impl Kind {
     pub const QUOTA_COPY: Self =
         aaq("ApplicationAwareAppliedClusterResourceQuota", "applicationawareappliedclusterresourcequotas");
     pub const CONFIG: Self = kind("tollgate.dev", "v1alpha1", "TollgateConfig", "tollgateconfigs");
+    pub const SHARED_QUOTA: Self = kind("tollgate.dev", "v1alpha1", "SharedQuota", "sharedquotas");
+    pub const GRANT: Self = kind("tollgate.dev", "v1alpha1", "Grant", "grants");
 
     pub const VM: Self = kind("kubevirt.io", "v1", "VirtualMachine", "virtualmachines");
     pub const VMI: Self = kind("kubevirt.io", "v1", "VirtualMachineInstance", "virtualmachineinstances");
@@ -169,6 +171,7 @@ impl From<QuotaKind> for Kind {
         match kind {
             QuotaKind::Namespace => Self::QUOTA,
             QuotaKind::Cluster => Self::CLUSTER_QUOTA,
+            QuotaKind::Shared => Self::SHARED_QUOTA,
             QuotaKind::Native => Self::NATIVE_QUOTA,
             QuotaKind::OpenShift => Self::OPENSHIFT_QUOTA,
         }

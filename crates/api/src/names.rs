@@ -1,6 +1,6 @@
 //! Names that users and other programs rely on.
 
-pub use tollgate_core::object::pod::GATE;
+pub use tollgate_core::object::pod::{GATE, RECLAIMABLE};
 
 /// With no `namespaceSelector`, namespaces that have this label are gated.
 pub const GATING_LABEL: &str = "application-aware-quota/enable-gating";
@@ -26,6 +26,10 @@ pub const CONTROLLER: &str = "aaq-controller";
 pub const APP_LABEL: (&str, &str) = ("app.kubernetes.io/name", "tollgate");
 /// The ClusterRole and binding that let the controller patch claims.
 pub const PROTECTION_ROLE: &str = "tollgate-protect-claims";
+/// The ClusterRole and binding that let the controller evict reclaimable work.
+pub const RECLAIM_ROLE: &str = "tollgate-reclaim";
+/// Ends the name of a SharedQuota's applied copy.
+pub const SHARED_COPY_SUFFIX: &str = ".shq";
 /// The Role and binding that let Prometheus find the replicas.
 pub const MONITORING_ROLE: &str = "tollgate-monitoring";
 /// The ClusterRole that lets whoever may view a namespace read its quotas.
@@ -111,8 +115,12 @@ pub mod annotation {
     pub const FENCED: &str = "tollgate.dev/fenced";
     /// On a worker: it was let in free. It stays so, and counts against the cap, until it ends.
     pub const WAIVED: &str = "tollgate.dev/waived";
-    /// Those that only Tollgate writes on a pod, and that its price depends on.
-    pub const POD_MARKS: [&str; 5] = [PROOF, GUEST, WAIVED, CREATOR, INHERITED];
+    /// On a pod: that it was created as reclaimable.
+    pub const BORN_RECLAIMABLE: &str = "tollgate.dev/created-reclaimable";
+    /// On a reclaimable pod: when its eviction began.
+    pub const RECLAIMED_AT: &str = "tollgate.dev/reclaimed-at";
+    /// Those that only Tollgate writes on a pod, and that its price or its eviction depends on.
+    pub const POD_MARKS: [&str; 7] = [PROOF, GUEST, WAIVED, CREATOR, INHERITED, BORN_RECLAIMABLE, RECLAIMED_AT];
     /// KubeVirt's and CDI's own, which a pod's price depends on too.
     pub const PRICED: [&str; 4] = [
         super::kubevirt::OVERHEAD_ANNOTATION,

@@ -70,3 +70,10 @@ pub fn controller() -> Rules {
 pub fn protection() -> Rules {
     Rules { cluster: vec![rule(Kind::CLAIM, &["patch"])], local: Vec::new() }
 }
+
+/// What taking room back needs as well. The operator grants it only while some SharedQuota has a guarantee.
+pub fn reclaim() -> Rules {
+    let evict = rule_on("", &["pods/eviction"], &[], &["create"]);
+    let cluster = vec![evict, rule(Kind::POD, &["delete"]), rule(Kind::VMI, &["delete"]), status_rule(Kind::VM)];
+    Rules { cluster, local: Vec::new() }
+}

@@ -11,6 +11,7 @@ pub struct Counters {
     admissions: Family<Label, Counter>,
     retries: Family<Label, Counter>,
     ungatings: Family<Label, Counter>,
+    evictions: Family<Label, Counter>,
     renderings: Family<Label, Counter>,
     refused_deletes: Counter,
     waits: Histogram,
@@ -23,6 +24,7 @@ impl Default for Counters {
             admissions: Family::default(),
             retries: Family::default(),
             ungatings: Family::default(),
+            evictions: Family::default(),
             renderings: Family::default(),
             refused_deletes: Counter::default(),
             waits: Histogram::new([0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0, 14_400.0, 86_400.0]),
@@ -33,10 +35,11 @@ impl Default for Counters {
 
 impl Counters {
     pub fn register(&self, registry: &mut Registry) {
-        let Self { admissions, retries, ungatings, renderings, refused_deletes, waits, webhooks } = self;
+        let Self { admissions, retries, ungatings, evictions, renderings, refused_deletes, waits, webhooks } = self;
         registry.register("tollgate_admissions", "Webhook decisions by outcome", admissions.clone());
         registry.register("tollgate_retries", "Requests told to try again, by cause", retries.clone());
         registry.register("tollgate_lifts", "Attempts to remove a gate, by outcome", ungatings.clone());
+        registry.register("tollgate_evictions", "Attempts to end a reclaimable pod, by outcome", evictions.clone());
         registry.register("tollgate_wait_seconds", "How long released pods had been at the gate", waits.clone());
         registry.register("tollgate_webhook_duration_seconds", "Time taken to answer a webhook call", webhooks.clone());
         registry.register("tollgate_renderings", "Labelled claims seen, by outcome", renderings.clone());
@@ -54,6 +57,10 @@ impl Counters {
 
     pub fn ungate(&self, outcome: &'static str) {
         self.ungatings.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub fn eviction(&self, outcome: &'static str) {
+        self.evictions.get_or_create(&[("outcome", outcome)]).inc();
     }
 
     pub fn rendering(&self, outcome: &'static str) {

@@ -127,6 +127,8 @@ impl Feeds {
             }
             Update::Quota(stored) => self.quotas.set(stored),
             Update::QuotaDeleted(key, uid) => self.quotas.remove(key, uid),
+            Update::Grant(view) => self.quotas.set_grant(view),
+            Update::GrantDeleted(id) => self.quotas.remove_grant(&id),
             Update::Copy(copy) => self.quotas.set_copy(&copy),
             Update::CopyDeleted(id) => self.quotas.remove_copy(&id),
             Update::UnreadableVolumes(id, why) => {

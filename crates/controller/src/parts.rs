@@ -6,6 +6,7 @@ use crate::engine::SharedEngine;
 use crate::events::EventQueue;
 use crate::feeds::Feeds;
 use crate::health::Probes;
+use crate::leader::evictions::Evictor;
 use crate::leader::leadership::Leadership;
 use crate::leader::{driver::Driver, election::Candidacy, term::Term, writes::Writer};
 use crate::metrics::scrapes::Scrapes;
@@ -14,6 +15,7 @@ use crate::options::Options;
 use crate::peer::Peer;
 use crate::policy::Policy;
 use crate::protection::Protector;
+use crate::quotas::grants::GrantStatuses;
 use crate::quotas::served::ServedKinds;
 use crate::quotas::{copies::Copies, managed::ManagedQuotas, reconciler::Reconciler, status::Statuses, store::Quotas};
 use crate::registration::Registration;
@@ -25,6 +27,7 @@ use crate::upkeep::labels::Labeller;
 use crate::upkeep::{checks::Checks, renewal::Renewal, repair::Repair};
 use crate::webhooks::claims::{delete::DeleteWebhook, render::RenderWebhook, reserve::ClaimWebhooks};
 use crate::webhooks::settings::SettingsWebhook;
+use crate::webhooks::sharing::SharingWebhook;
 use crate::webhooks::{
     pods::PodWebhooks, quotas::QuotaWebhook, router::Router, server::WebhookServer, vmis::VmiWebhooks,
 };
@@ -96,6 +99,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
     };
 
     let render = lasting(RenderWebhook { cluster, engine, settings, registration, counters });
+    let quota_webhook = lasting(QuotaWebhook { cluster, engine, policy, served });
     let router = Router {
         settings: SettingsWebhook { site, watches, leadership },
         pods: PodWebhooks { cluster, engine, peer, sidecars, settings, credentials, counters },
@@ -103,11 +107,13 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         claims: ClaimWebhooks { engine, watches, peer, policy, settings, credentials, render },
         deletes: DeleteWebhook { cluster, engine, watches, protector, settings, credentials, counters },
         render,
-        quotas: QuotaWebhook { cluster, engine, policy, served },
+        quotas: quota_webhook,
+        sharing: SharingWebhook { cluster, quotas: quota_webhook },
     };
 
     let writer = Writer { cluster, engine, credentials, counters, events };
-    let driver = Driver { cluster, engine, watches, sidecars, quotas, protector, events, writer };
+    let evictor = Evictor { cluster, engine, credentials, counters, events, lanes: Default::default() };
+    let driver = Driver { cluster, engine, watches, sidecars, quotas, protector, events, writer, evictor };
     let reconciler = Reconciler {
         watches,
         quotas,
@@ -116,6 +122,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         served,
         managed: ManagedQuotas { cluster, engine, quotas, policy },
         statuses: Statuses { cluster, quotas, policy, served, events },
+        grants: GrantStatuses { cluster, engine, quotas },
         copies: Copies { cluster, engine, quotas, policy },
     };
     let term = Term {

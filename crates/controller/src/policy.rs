@@ -48,8 +48,9 @@ impl Policy {
         self.with_setup(|view, setup| ask(view.counting(setup)))
     }
 
+    /// Looks at a quota as it is in force.
     pub fn inspect<T>(&self, quota: &Quota, ask: impl FnOnce(Inspection<'_>) -> T) -> T {
-        self.with_setup(|view, setup| ask(view.inspect(quota, setup)))
+        self.with_setup(|view, setup| ask(view.inspect(&view.limits.in_force(quota), setup)))
     }
 
     /// What defeats a quota over these namespaces, each of which comes with whether it is gated.

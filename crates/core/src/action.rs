@@ -26,6 +26,10 @@ pub enum Action {
     /// Note on this VMI the room that its growth lacks, or with `None` remove that note. Either write makes KubeVirt
     /// try the growth again.
     DeferGrowth(ObjectRef, Option<Usage>),
+    /// End a reclaimable pod, if it still is one. It is asked for again until the watch shows the pod leaving in time.
+    Evict(Eviction),
+    /// Take the note off this pod that its eviction has begun. Nobody needs its room any longer.
+    Spare(ObjectRef),
     /// Record a Warning event.
     Notice(Notice),
     /// This quota's usage or conditions may have changed.
@@ -60,6 +64,23 @@ pub struct Pending {
     pub revision: Revision,
     pub(crate) ticket: TicketKey,
     pub(crate) reservation: ReservationId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Eviction {
+    pub pod: ObjectRef,
+    pub means: Means,
+    /// The longest grace period that it gets.
+    pub grace: std::time::Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Means {
+    /// The Eviction API, which honours disruption budgets.
+    Evict,
+    /// Have KubeVirt stop the launcher's VMI. Evicting a launcher would migrate the VM, and free nothing.
+    ShutDown,
+    Delete,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

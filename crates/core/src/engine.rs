@@ -11,6 +11,7 @@ use crate::admission::ticket::Tickets;
 use crate::election::timing::Timing;
 use crate::event::Event;
 use crate::ids::{ObjectRef, Revision};
+use crate::limits::quota::QuotaKey;
 use crate::limits::{Limits, LimitsChange};
 use crate::notices::Notices;
 use crate::object::pod::Gate;
@@ -20,6 +21,7 @@ use crate::price::Pricing;
 use crate::price::calculators::Clearance;
 use crate::price::outbox::{Dependent, News};
 use crate::price::prices::Context;
+use crate::reclaim::{Reclaims, Scene};
 use crate::schedule::Scheduler;
 use crate::schedule::journal::Journal;
 use crate::view::View;
@@ -39,6 +41,7 @@ pub struct Engine {
     pricing: Pricing,
     workloads: Workloads,
     scheduler: Scheduler,
+    reclaims: Reclaims,
     tickets: Tickets,
     bounds: Bounds,
     audits: Audits,
@@ -63,7 +66,7 @@ impl Engine {
     }
 
     pub fn view(&self) -> View<'_> {
-        let Self { now, limits, volumes, workloads, scheduler, tickets, bounds, audits, .. } = self;
+        let Self { now, limits, volumes, workloads, scheduler, reclaims, tickets, bounds, audits, .. } = self;
         let prices = self.pricing.read(context!(self));
         View {
             now: *now,
@@ -73,6 +76,7 @@ impl Engine {
             workloads,
             scheduler,
             prices,
+            reclaims,
             tickets,
             bounds,
             audits,
@@ -91,6 +95,8 @@ impl Engine {
 
     /// Answers one webhook call.
     pub fn admit(&mut self, request: &Request) -> Decision {
+        self.follow_grants();
+        self.reclaiming(Reclaims::gather);
         let decision = self.admission().decide(request);
         self.settle();
         self.notify(|notices, view| notices.answered(request, &decision.answer, view));
@@ -99,6 +105,7 @@ impl Engine {
 
     /// Acts on all that has happened since the last step. Call it after every change, and a few times a second.
     pub fn step(&mut self) -> Vec<Action> {
+        self.follow_grants();
         self.pricing.run_timers(self.now.steady);
         self.settle();
         self.workloads.begin_step(self.limits.ledger_mut(), self.now.steady);
@@ -163,6 +170,7 @@ impl Engine {
     /// `None` stands for one that cannot be read.
     pub fn lead(&mut self, mut journal: Option<Journal>, written: Time) {
         self.follow();
+        self.reclaims = Reclaims::inheriting(journal.iter().flat_map(|journal| journal.claimants.clone()).collect());
         let kept = journal.as_mut().map(|journal| std::mem::take(&mut journal.kept));
         self.workloads.lead(kept.unwrap_or_default(), written, self.now);
         self.scheduler.lead(journal, written, &mut self.limits);
@@ -191,7 +199,8 @@ impl Engine {
 
     /// Ends the term, if there is one.
     pub fn follow(&mut self) {
-        (self.tickets, self.audits, self.notices) = Default::default();
+        self.reclaims.redo(self.limits.ledger_mut());
+        (self.tickets, self.audits, self.notices, self.reclaims) = Default::default();
         self.scheduler.follow(&mut self.limits);
         self.settle();
         self.workloads.follow(&mut self.limits);
@@ -203,7 +212,8 @@ impl Engine {
     /// `None` leaves an unreadable one in place until it has run out, so that a successor of any release is as cautious.
     pub fn draft_journal(&mut self) -> (Revision, Option<Journal>) {
         self.tickets.expire(self.now.steady);
-        self.scheduler.draft_journal(self.workloads.for_journal(self.now.steady), &self.limits, self.now)
+        let (kept, claimants) = (self.workloads.for_journal(self.now.steady), self.reclaims.claimants());
+        self.scheduler.draft_journal(kept, claimants, &self.limits, self.now)
     }
 
     /// Hands an event to its part. Returns the object that it shows, with its version unless it has gone.
@@ -264,8 +274,25 @@ impl Engine {
         None
     }
 
+    fn follow_grants(&mut self) {
+        if self.limits.is_behind(self.now.wall) {
+            self.change_limits(LimitsChange::Time);
+        }
+    }
+
+    fn reclaiming<T>(&mut self, act: impl FnOnce(&mut Reclaims, &mut Scene<'_>) -> T) -> T {
+        let Self { now, limits, scheduler, workloads, pricing, reclaims, .. } = self;
+        act(reclaims, &mut Scene { now: *now, limits, scheduler, workloads, pods: pricing.pods() })
+    }
+
     fn change_limits(&mut self, change: LimitsChange) {
-        let effects = self.limits.apply(change);
+        let effects = self.limits.apply(change, self.now.wall);
+        let ledger = self.limits.ledger();
+        if effects.quotas.iter().any(QuotaKey::is_node)
+            || effects.namespaces.iter().any(|it| !ledger.nodes_of(it).is_empty())
+        {
+            self.reclaims.redo(self.limits.ledger_mut());
+        }
         effects.namespaces.iter().for_each(|name| self.scheduler.requeue(name));
         self.pricing.limits_changed(&effects, &self.limits);
         self.workloads.limits_changed(effects.namespaces.iter(), &mut self.limits, self.now);
@@ -304,7 +331,8 @@ impl Engine {
             for demand in self.pricing.out.demands.drain(..) {
                 self.scheduler.meet(demand, &mut self.limits);
             }
-            for step in self.pricing.out.moves.drain(..) {
+            for mut step in self.pricing.out.moves.drain(..) {
+                step.reclaimed |= self.reclaims.is_victim(step.member.uid());
                 self.workloads.note(&step, &self.scheduler, &mut self.limits, self.now);
             }
             self.scheduler.out.decided.drain(..).for_each(|decided| self.pricing.learn(decided));
@@ -322,6 +350,9 @@ impl Engine {
 
     fn spread_news(&mut self) {
         let mut all = std::mem::take(&mut self.pricing.out.news);
+        if !all.is_empty() && !self.limits.ledger().stakes().is_empty() {
+            self.reclaims.stir();
+        }
         for news in all.drain(..) {
             if let News::Priced(pod, paid) = &news
                 && self.bounds.note(pod, paid.as_ref(), &self.pricing.read(context!(self)))
@@ -338,8 +369,15 @@ impl Engine {
         if !self.scheduler.is_spending() {
             return;
         }
+        let mut actions = Vec::new();
+        self.reclaiming(|reclaims, scene| reclaims.step(scene, &mut actions));
+        self.scheduler.out.actions.append(&mut actions);
+        self.settle();
         for _ in 0..RELEASES_PER_STEP {
-            let Some(uid) = self.workloads.next(&mut self.scheduler, &mut self.limits, self.pricing.pods()) else {
+            let claimant = self.reclaiming(Reclaims::next);
+            let Self { workloads, scheduler, limits, pricing, .. } = self;
+            let claimant = claimant.and_then(|entry| workloads.give_turn(entry, scheduler, limits, pricing.pods()));
+            let Some(uid) = claimant.or_else(|| workloads.next(scheduler, limits, pricing.pods())) else {
                 self.workloads.end_releases(&mut self.scheduler, &mut self.limits, self.now);
                 return self.settle();
             };

@@ -22,6 +22,7 @@ pub mod object;
 pub mod policy;
 pub mod price;
 pub mod reason;
+mod reclaim;
 pub mod schedule;
 pub mod selector;
 pub mod settings;

@@ -11,6 +11,9 @@ use std::fmt;
 /// The reason of the event that the members of a group disagree about its size. That holds no pod by itself.
 pub const SIZES_DIFFER: &str = "GroupSizeMismatch";
 
+/// The reason of the event on a pod that is evicted, and on its owner.
+pub const RECLAIMED: &str = "Reclaimed";
+
 /// Why a pod is still at the gate, or would have been kept out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -23,6 +26,8 @@ pub enum Reason {
         size: u32,
         wait: GroupWait,
     },
+    /// Reclaimable work is making way for it, as these words say.
+    TakingBack(String),
     Volume(Fault),
     /// Only an audit gives this: such a pod is refused.
     Unstated(Omission),
@@ -80,6 +85,7 @@ impl Reason {
         match self {
             Self::Exceeded(_) => "QuotaExceeded",
             Self::Behind(_) => "QueuedInOrder",
+            Self::TakingBack(_) => "TakingRoomBack",
             Self::Group { wait, .. } => match wait {
                 GroupWait::Incomplete(_) => "GroupIncomplete",
                 GroupWait::TooFew(_) | GroupWait::OneByOne => "GroupNeverComplete",
@@ -149,6 +155,7 @@ impl fmt::Display for Reason {
                     GroupWait::Exceeded(short) => write!(f, "{whole}: {}", Self::Exceeded(short.clone())),
                 }
             }
+            Self::TakingBack(words) => f.write_str(words),
             Self::Volume(fault) => fault.fmt(f),
             Self::Unstated(omission) => omission.fmt(f),
             Self::VmiUnseen => f.write_str("waiting to see the VirtualMachineInstance that sets its price"),

@@ -35,11 +35,16 @@ pub struct Queueing {
     pub keep_room_for: Duration,
     /// The classes whose priority counts. By default, all but the system's.
     pub priority_classes: Option<BTreeSet<Name>>,
+    /// Younger work is not evicted yet.
+    pub minimum_run: Duration,
+    /// The longest that a disruption budget, or a grace period, can delay an eviction.
+    pub patience: Duration,
 }
 
 impl Default for Queueing {
     fn default() -> Self {
-        Self { keep_room_for: Duration::from_secs(120), priority_classes: None }
+        let [keep_room_for, minimum_run, patience] = [120, 60, 120].map(Duration::from_secs);
+        Self { keep_room_for, priority_classes: None, minimum_run, patience }
     }
 }
 

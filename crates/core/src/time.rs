@@ -22,6 +22,13 @@ impl From<Time> for jiff::Timestamp {
     }
 }
 
+/// To the second, as it is shown.
+impl From<jiff::Timestamp> for Time {
+    fn from(wall: jiff::Timestamp) -> Self {
+        Self(wall.as_second() * 1000)
+    }
+}
+
 impl Add<Duration> for Time {
     type Output = Time;
 

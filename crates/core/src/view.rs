@@ -3,7 +3,10 @@
 use crate::Amount;
 use crate::admission::ticket::Tickets;
 use crate::limits::Limits;
+use crate::limits::grants::Grant;
+use crate::limits::ledger::Sum;
 use crate::limits::ledger::{Account, Charge, Ledger, QuotaId, QuotaUsage};
+use crate::limits::quota::Limit;
 use crate::limits::quota::{Quota, QuotaKey};
 use crate::object::claim::{Claim, Key};
 use crate::object::pod::{Gate, Life, Pod, Role};
@@ -16,6 +19,7 @@ use crate::policy::counting::{Counting, Setup};
 use crate::price::prices::Prices;
 use crate::price::waivers::Candidate;
 use crate::reason::{Reason, Verdict};
+use crate::reclaim::{Reclaims, describe_loans};
 use crate::schedule::Scheduler;
 use crate::schedule::demand::Rank;
 use crate::schedule::waiting::Place;
@@ -76,6 +80,7 @@ pub struct View<'a> {
     pub scheduler: &'a Scheduler,
     pub(crate) prices: Prices<'a>,
     pub(crate) workloads: &'a Workloads,
+    pub(crate) reclaims: &'a Reclaims,
     pub(crate) tickets: &'a Tickets,
     pub(crate) bounds: &'a Bounds,
     pub(crate) audits: &'a Audits,
@@ -160,10 +165,23 @@ impl<'a> View<'a> {
         match (self.scheduler.place(uid), record.pod.role.as_deref()) {
             (Some(Place::Held), _) => record.held.as_deref().cloned(),
             (Some(Place::Refused(why)), _) => Some(Reason::UngateRefused(why.clone())),
-            (Some(Place::InLine(charge)), _) => self.workloads.reason(&record.pod, charge, self.scheduler, self.ledger),
+            (Some(Place::InLine(charge)), _) => match self.reclaims.words(self.workloads.entry_for(&record.pod)) {
+                Some(words) => Some(Reason::TakingBack(words.into())),
+                None => self.workloads.reason(&record.pod, charge, self.scheduler, self.ledger),
+            },
             (_, Some(Role::Malformed(why))) => Some(Reason::Malformed(why.clone())),
             _ => None,
         }
+    }
+
+    /// What to add to a pod's reason about the nodes that have borrowed the room it lacks.
+    pub fn loans(&self, pod: &Pod, reason: &Reason) -> Option<String> {
+        describe_loans(pod, reason.shortfall().filter(|short| !short.is_hopeless())?, self.ledger)
+    }
+
+    /// Whether a pod is to make way for another.
+    pub fn is_victim(&self, pod: Uid) -> bool {
+        self.reclaims.is_victim(pod)
     }
 
     pub fn rank(&self, pod: &Pod) -> Rank {
@@ -247,6 +265,21 @@ impl<'a> View<'a> {
             reserved.iter_mut().zip(sums).for_each(|(reserved, sum)| *reserved += sum.reserved());
         }
         reserved
+    }
+
+    /// How far today's usage would be over each limit that a grant raises, once it has ended.
+    pub fn excess_after(&self, grant: &Grant) -> Vec<(Limit, Amount)> {
+        let Some((written, usage)) = self.limits.as_written(&grant.quota).zip(self.usage(&grant.quota)) else {
+            return Vec::new();
+        };
+        let after = self.limits.grants().raise(written.clone(), grant.until).limits.into_iter().zip(&usage.total);
+        let raised = after.filter(|(limit, _)| grant.extra.iter().any(|extra| extra.resource == limit.resource));
+        let excess = |(limit, sum): (Limit, &Sum)| {
+            let managed = self.limits.natives_for(&grant.quota).filter_map(|native| native.used.get(&limit.name));
+            let used = managed.copied().fold(sum.used, Amount::max);
+            (limit.clone(), used.excess_over(limit.hard))
+        };
+        raised.map(excess).collect()
     }
 
     /// The room that is kept in a quota, oldest first.

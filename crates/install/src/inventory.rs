@@ -3,7 +3,7 @@
 use tollgate_api::kind::Kind;
 use tollgate_api::names;
 use tollgate_api::names::VIEWER_ROLE;
-use tollgate_api::names::{CONTROLLER, MONITORING_ROLE, OPERATOR, PROTECTION_ROLE};
+use tollgate_api::names::{CONTROLLER, MONITORING_ROLE, OPERATOR, PROTECTION_ROLE, RECLAIM_ROLE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Installed {
@@ -42,6 +42,8 @@ pub fn operated() -> Vec<Installed> {
         local(Kind::DEPLOYMENT, CONTROLLER),
         local(Kind::DISRUPTION_BUDGET, CONTROLLER),
         local(Kind::SERVICE, names::SERVICE),
+        global(Kind::CLUSTER_ROLE_BINDING, RECLAIM_ROLE),
+        global(Kind::CLUSTER_ROLE, RECLAIM_ROLE),
         global(Kind::CLUSTER_ROLE_BINDING, PROTECTION_ROLE),
         global(Kind::CLUSTER_ROLE, PROTECTION_ROLE),
         global(Kind::CLUSTER_ROLE_BINDING, CONTROLLER),

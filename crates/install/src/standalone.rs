@@ -37,7 +37,7 @@ impl Installer for Standalone {
             rule(Kind::MUTATING, &["delete"]),
         ]);
         let local = [Kind::SECRET, Kind::CONFIG_MAP].map(|kind| rule(kind, &["get", "create", "update"])).into();
-        rbac::protection().and(Rules { cluster, local })
+        rbac::protection().and(rbac::reclaim()).and(Rules { cluster, local })
     }
 
     fn define<'a>(&'a self, site: &'a Site) -> BoxFuture<'a, Result<()>> {

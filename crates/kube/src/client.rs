@@ -16,6 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tollgate_api::kind::Kind;
 use tollgate_api::view::discovery;
+use tollgate_core::ids::ObjectRef;
 use tollgate_core::policy::counts::Discovery;
 
 pub const JSON: &str = "application/json";
@@ -283,10 +284,25 @@ impl Cluster {
         self.call(request, serde_json::to_vec(patch).map_err(garbled)?).await.map(drop)
     }
 
+    /// Asks the Eviction API for exactly this pod. A disruption budget that is in the way answers 429.
+    pub async fn evict(&self, pod: &ObjectRef, grace_seconds: u64) -> Result<(), ApiError> {
+        let path = Kind::POD.path(&pod.namespace, &pod.name) + "/eviction";
+        let eviction = serde_json::json!({
+            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name},
+            "deleteOptions": {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": grace_seconds},
+        });
+        self.send::<serde::de::IgnoredAny>(Request::post(path).header(CONTENT_TYPE, JSON), &eviction).await.map(drop)
+    }
+
     /// Deletes exactly this object, and not a namesake. One that is gone already is no error.
-    pub async fn delete(&self, kind: Kind, id: &tollgate_core::ids::ObjectRef) -> Result<(), ApiError> {
+    pub async fn delete(&self, kind: Kind, id: &ObjectRef) -> Result<(), ApiError> {
+        self.delete_within(kind, id, None).await
+    }
+
+    /// The same with another grace period than the object's own.
+    pub async fn delete_within(&self, kind: Kind, id: &ObjectRef, grace_seconds: Option<u64>) -> Result<(), ApiError> {
         let request = Request::delete(kind.path(&id.namespace, &id.name)).header(CONTENT_TYPE, JSON);
-        let options = serde_json::json!({"preconditions": {"uid": id.uid}});
+        let options = serde_json::json!({"preconditions": {"uid": id.uid}, "gracePeriodSeconds": grace_seconds});
         self.send::<serde::de::IgnoredAny>(request, &options).await.map(drop).or_else(ApiError::unless_outdated)
     }
 }

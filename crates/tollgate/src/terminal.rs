@@ -2,6 +2,7 @@
 
 mod page;
 pub mod sections;
+mod sharing;
 
 pub use page::{Cell, Page, Tone, is_capable, size};
 

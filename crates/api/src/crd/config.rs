@@ -24,6 +24,20 @@ pub struct TollgateConfigSpec {
     pub claims: Option<Claims>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<Queue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reclaim: Option<Reclaim>,
+}
+
+/// How borrowed room is taken back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reclaim {
+    /// Work that is younger than this is not evicted yet. Up to 24h, and by default 1m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minimum_run: Option<String>,
+    /// The longest that a disruption budget or a grace period can delay an eviction. From 1s to 24h, and by default 2m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patience: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

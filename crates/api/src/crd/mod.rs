@@ -3,6 +3,7 @@
 pub mod aaq;
 pub mod config;
 pub mod quota;
+pub mod sharing;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -10,6 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use tollgate_core::limits::quota::Limit;
 
 pub fn definitions() -> Vec<CustomResourceDefinition> {
     vec![
@@ -18,6 +20,8 @@ pub fn definitions() -> Vec<CustomResourceDefinition> {
         quota::ClusterQuota::crd(),
         without_status_subresource(quota::AppliedClusterQuota::crd()),
         config::TollgateConfig::crd(),
+        sharing::SharedQuota::crd(),
+        sharing::Grant::crd(),
     ]
 }
 
@@ -82,4 +86,34 @@ pub struct Condition {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "date-time"))]
     pub last_heartbeat_time: Option<String>,
+}
+
+impl Condition {
+    /// It keeps the time of the last transition from the conditions that were there `before`.
+    pub fn following(
+        before: &[Self],
+        name: &str,
+        holds: bool,
+        reason: &str,
+        message: Option<String>,
+        generation: i64,
+    ) -> Self {
+        let status = if holds { "True" } else { "False" };
+        let same = before.iter().find(|before| before.r#type == name && before.status == status);
+        let since = same.and_then(|same| same.last_transition_time.clone());
+        Self {
+            r#type: name.into(),
+            status: status.into(),
+            reason: Some(reason.into()),
+            message,
+            observed_generation: Some(generation),
+            last_transition_time: since.or_else(|| Some(format!("{:.0}", jiff::Timestamp::now()))),
+            last_heartbeat_time: None,
+        }
+    }
+}
+
+/// Limits under their own names, as people expect to read them.
+pub fn listed<'a>(limits: impl IntoIterator<Item = &'a Limit>) -> ResourceList {
+    limits.into_iter().map(|it| (it.name.to_string(), QuantityText::Text(it.resource.show(it.hard)))).collect()
 }

@@ -1,5 +1,6 @@
-//! The three kinds of quota.
+//! AAQ's three kinds of quota.
 
+use super::sharing::Level;
 use super::{Condition, ResourceList};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::CustomResource;
@@ -81,6 +82,16 @@ pub struct KeptFor {
     pub until: String,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Granted {
+    /// That of the Grant.
+    pub name: String,
+    pub extra: ResourceList,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    pub until: String,
+}
+
 /// What every kind of quota says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -99,6 +110,9 @@ pub struct Report {
     /// The workloads that it is kept for, 50 at most.
     #[serde(skip_serializing_if = "Option::is_none", rename = "keptFor")]
     pub kept_for: Option<Vec<KeptFor>>,
+    /// The grants that have not ended, 50 at most. The limits in force include those that have started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grants: Option<Vec<Granted>>,
     /// Enforced, Chargeable, Exclusive, Bounded, WithinLimits and Proven. One that is False says what defeats the quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Vec<Condition>>,
@@ -150,6 +164,9 @@ pub struct ClusterQuotaStatus {
     /// What this status leaves out, if anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trimmed: Option<String>,
+    /// Only in the copy of a SharedQuota: the nodes from the root of its tree down to itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub levels: Option<Vec<Level>>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -167,7 +184,7 @@ pub struct NamespaceAmounts {
     version = "v1alpha1",
     kind = "ApplicationAwareAppliedClusterResourceQuota",
     root = "AppliedClusterQuota",
-    doc = "A copy of a cluster quota in a namespace that it selects, for tenants to read.",
+    doc = "A copy of a cluster quota or a SharedQuota in a namespace that it selects, for tenants to read.",
     namespaced,
     shortname = "aacrq",
     shortname = "aacrqs",

@@ -28,6 +28,8 @@ mirror! {
         allowances: Vec<Allowance>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         kept: Vec<Kept>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        claimants: Vec<Uid>,
     }
 
     #[serde(rename_all = "camelCase")]

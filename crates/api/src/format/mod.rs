@@ -224,5 +224,7 @@ mirror! {
         class: Option<Name>,
         #[serde(skip_serializing_if = "<[_]>::is_empty")]
         other_classes: Box<[Name]>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        reclaimable: bool,
     }
 }

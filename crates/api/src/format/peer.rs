@@ -118,6 +118,11 @@ mirror! {
 }
 
 mirror! {
+    struct Tenure = pod::Tenure {
+        released: Option<Time>,
+        reclaimed: Option<Time>,
+    }
+
     struct Pod = pod::Pod {
         id: ObjectRef,
         #[serde(default, skip_serializing_if = "Family::is_unknown")]
@@ -140,6 +145,8 @@ mirror! {
         succeeded: bool,
         #[serde(skip)]
         unschedulable: Option<Time>,
+        #[serde(skip)]
+        tenure: Option<Box<Tenure>>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         ownership: Option<Ownership>,
         #[serde(default, skip_serializing_if = "Option::is_none")]

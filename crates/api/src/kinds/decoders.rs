@@ -14,6 +14,7 @@ use crate::view::pod::PodView;
 use crate::view::quota::StoredQuota;
 use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config, bound_users};
+use crate::view::sharing::GrantView;
 use crate::view::{WithSpec, cdi, decode, owner, pod, published, storage};
 use std::sync::Arc;
 use tollgate_core::error::FieldError;
@@ -85,6 +86,14 @@ fn quota(input: Input<'_>, update: fn(StoredQuota) -> Update) -> Result<Decoded,
 pub const QUOTAS: Decoder = Each(
     |input| quota(input, |stored| Update::Quota(Arc::new(stored))),
     |kind, id| vec![Update::QuotaDeleted(QuotaKey::new(quota_kind(kind), &id.namespace, &id.name), id.uid)],
+);
+
+pub const GRANTS: Decoder = Each(
+    |input| {
+        let view = GrantView::read(input.json)?;
+        Ok(Decoded { meta: view.meta.clone(), updates: vec![Update::Grant(Arc::new(view))], malformed: None })
+    },
+    |_, id| vec![Update::GrantDeleted(id.clone())],
 );
 
 pub const COPIES: Decoder =

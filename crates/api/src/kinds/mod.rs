@@ -73,6 +73,12 @@ pub const KINDS: &[Row] = &[
         .for_decisions()
         .writing_status()
         .in_views(All, "cluster quotas are shown as their applied copies have them"),
+    Row::new(Kind::SHARED_QUOTA, Cluster, decoders::QUOTAS)
+        .for_decisions()
+        .writing_status()
+        .in_views(OfTheCluster, "no SharedQuota is shown"),
+    // The views have the grants from each quota's status, which tenants can read too.
+    Row::new(Kind::GRANT, Cluster, decoders::GRANTS).for_decisions().writing_status(),
     Row::new(Kind::KUBEVIRT, Cluster, decoders::KUBEVIRT).optional().for_decisions().in_views(All, VM_PRICE),
     Row::new(Kind::CDI_CONFIG, Cluster, decoders::CDI_CONFIG)
         .named(names::cdi::CONFIG)

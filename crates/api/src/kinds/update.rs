@@ -4,6 +4,7 @@ use crate::view::published::EventView;
 use crate::view::quota::StoredQuota;
 use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config};
+use crate::view::sharing::GrantView;
 use crate::webhooks::configuration::Configuration;
 use std::sync::Arc;
 use tollgate_core::error::FieldError;
@@ -28,7 +29,9 @@ pub enum Update {
     /// A quota of any kind.
     Quota(Arc<StoredQuota>),
     QuotaDeleted(QuotaKey, Uid),
-    /// A cluster quota's applied copy.
+    Grant(Arc<GrantView>),
+    GrantDeleted(ObjectRef),
+    /// The applied copy of a cluster quota or a SharedQuota.
     Copy(Box<StoredQuota>),
     CopyDeleted(ObjectRef),
     /// A VM or VMI whose claims cannot be told. It keeps those that it was last known to use.

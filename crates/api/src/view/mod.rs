@@ -18,6 +18,7 @@ pub mod quota;
 pub mod rescue;
 pub mod selector;
 pub mod settings;
+pub mod sharing;
 pub mod storage;
 pub mod ties;
 pub mod volumes;

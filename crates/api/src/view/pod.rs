@@ -3,7 +3,7 @@
 use super::meta::Meta;
 use super::volumes::{NodeAffinity, Volume};
 use super::{Numbers, Requirements, charged, nullable, ties, volumes};
-use crate::names::{GATE, annotation, kubevirt};
+use crate::names::{GATE, RECLAIMABLE, annotation, kubevirt};
 use crate::proof;
 use crate::proof::fingerprint;
 use crate::proof::{Keyring, Signed};
@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use tollgate_core::error::FieldError;
 use tollgate_core::ids::Family;
 use tollgate_core::object::claim::{PodVolumes, Task, Worker};
-use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing, Unstated};
+use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing, Tenure, Unstated};
 use tollgate_core::object::scopes::Scopes;
 use tollgate_core::policy::edits::PodField;
 use tollgate_core::price::plain;
@@ -50,6 +50,7 @@ pub struct Spec {
     priority: i32,
     priority_class_name: Name,
     pub active_deadline_seconds: Option<i64>,
+    pub termination_grace_period_seconds: Option<i64>,
     affinity: Affinity,
 }
 
@@ -206,6 +207,7 @@ impl PodView {
         let annotations = annotation::PRICED.map(|key| (PodField::Annotation(key), annotation(key)));
         let has_deadline = |pod: &Self| pod.spec.active_deadline_seconds.is_some();
         let others = [
+            (PodField::Reclaimable, was.label(RECLAIMABLE) != is.label(RECLAIMABLE)),
             (PodField::Owners, was.owner_references != is.owner_references),
             (PodField::Images, self.images().ne(new.images())),
             (PodField::Resources, subresource == "resize"),
@@ -232,6 +234,25 @@ impl PodView {
     /// What a value that is sealed before the pod has a uid is tied to.
     pub fn path(&self) -> String {
         format!("{}/{}", self.metadata.namespace, self.metadata.name)
+    }
+
+    /// Whether its label says that it may be evicted. A pod that only serves another never may.
+    pub fn asks_to_be_reclaimable(&self) -> bool {
+        self.metadata.label(RECLAIMABLE) == Some("true")
+            && self.claimed_role().is_none_or(|role| matches!(role, ClaimedRole::Launcher { .. }))
+    }
+
+    /// The value of [`annotation::BORN_RECLAIMABLE`] for a pod that is being created, and may have no name yet.
+    pub fn birthmark(&self, keys: &Keyring) -> Option<String> {
+        self.asks_to_be_reclaimable().then(|| keys.sign(self.birth()))
+    }
+
+    fn birth(&self) -> [&str; 3] {
+        ["reclaimable", &self.metadata.namespace, self.metadata.name_or_prefix()]
+    }
+
+    fn time(&self, key: &str) -> Option<Time> {
+        self.metadata.annotation(key)?.parse().ok().map(|at: jiff::Timestamp| Time(at.as_millisecond()))
     }
 
     fn with_subject<T>(&self, claimed_role: &ClaimedRole, with: impl FnOnce(&Signed<'_>) -> T) -> T {
@@ -292,13 +313,14 @@ impl PodView {
         }
     }
 
-    fn scopes(&self) -> Scopes {
+    fn scopes(&self, keys: &Keyring) -> Scopes {
         let asks = |requirements: &Requirements| {
             let mut entries = requirements.requests.iter().chain(&requirements.limits);
             entries.any(|(name, number)| (name == "cpu" || name == "memory") && number.0 > Amount::ZERO)
         };
-        let spec = &self.spec;
+        let (spec, birthmark) = (&self.spec, self.metadata.annotation(annotation::BORN_RECLAIMABLE));
         Scopes {
+            reclaimable: birthmark.is_some_and(|it| self.asks_to_be_reclaimable() && keys.accepts(self.birth(), it)),
             claim: false,
             other_classes: Box::default(),
             terminating: spec.active_deadline_seconds.is_some_and(|seconds| seconds >= 0),
@@ -326,9 +348,8 @@ impl PodView {
     fn unschedulable(&self) -> Option<Time> {
         let is_it = |condition: &&Condition| condition.r#type == "PodScheduled" && condition.reason == "Unschedulable";
         let condition = self.status.conditions.iter().find(is_it).filter(|_| self.spec.node_name.is_empty())?;
-        let released = self.metadata.annotation(annotation::RELEASED_AT).and_then(|at| at.parse().ok());
-        let since = released.max(condition.last_transition_time).max(self.metadata.creation_timestamp);
-        since.map(|since| Time(since.as_millisecond()))
+        let since = condition.last_transition_time.max(self.metadata.creation_timestamp);
+        since.map(|since| Time(since.as_millisecond())).max(self.time(annotation::RELEASED_AT))
     }
 
     fn role(&self, keys: &Keyring) -> Option<Role> {
@@ -408,6 +429,9 @@ impl PodView {
         let (ownership, membership) = ties::read(meta, self.spec.affinity.node_affinity.node());
         let only_serves = matches!(role, Some(Role::Worker(_) | Role::Attachment { .. }));
         let gates = self.spec.scheduling_gates.iter().map(|gate| &gate.name);
+        let scopes = inherited.map_or_else(|| self.scopes(keys), |inherited| inherited.scopes.clone());
+        let tenure =
+            || Tenure { released: self.time(annotation::RELEASED_AT), reclaimed: self.time(annotation::RECLAIMED_AT) };
         Pod {
             id: meta.id(),
             family: Family(fingerprint([meta.name_or_prefix()])[0]),
@@ -415,7 +439,8 @@ impl PodView {
             arrival: arrival.unwrap_or(i64::MAX),
             brought_gate: self.gate() != Gate::Open && !is_marked,
             priority: self.spec.priority,
-            scopes: inherited.map_or_else(|| self.scopes(), |inherited| inherited.scopes.clone()),
+            tenure: scopes.reclaimable.then(|| Box::new(tenure())),
+            scopes,
             plain: self.resources(&self.status).price(),
             unstated: Unstated::of(|resource| self.omitting(resource).next().is_some()),
             gate: self.gate(),

@@ -68,6 +68,10 @@ impl Proofs {
         {
             *text = STAND_IN.seal_stamp(stamp, uid).into();
         }
+        if matches!(self, Self::Assumed) || view.metadata.annotations.contains_key(annotation::BORN_RECLAIMABLE) {
+            let birthmark = view.birthmark(&STAND_IN).unwrap_or_default();
+            view.metadata.annotations.insert(annotation::BORN_RECLAIMABLE.into(), birthmark.into());
+        }
         let path = view.path();
         self.believe_sealed(&mut view.metadata, annotation::CREATOR, &path);
         self.believe_sealed(&mut view.metadata, annotation::INHERITED, &uid.to_string());

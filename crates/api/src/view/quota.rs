@@ -1,11 +1,12 @@
 //! Quotas of any kind, ours and native, read into one shape.
 
 use super::meta::{Head, Meta};
-use super::{WithSpec, decode, selector};
+use super::{WithSpec, decode, selector, sharing};
 use crate::crd::ResourceList;
-use crate::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, NamespaceSelector, QuotaSpec, QuotaStatus};
+use crate::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, NamespaceSelector, QuotaSpec};
+use crate::crd::sharing::{SharedQuotaSpec, SharedQuotaStatus};
 use crate::kind::Kind;
-use crate::names::{LAST_APPLIED, annotation};
+use crate::names::{LAST_APPLIED, SHARED_COPY_SUFFIX, annotation};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tollgate_core::Amount;
@@ -13,6 +14,7 @@ use tollgate_core::error::FieldError;
 use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::native::NativeQuota;
 use tollgate_core::limits::quota::{Order, Quota, QuotaKey, QuotaKind, Require};
+use tollgate_core::limits::tree::Node;
 use tollgate_core::policy::advice::distance;
 use tollgate_core::policy::validate;
 use tollgate_core::policy::validate::Expression;
@@ -26,6 +28,8 @@ pub struct QuotaView {
     pub selector: Option<NamespaceSelector>,
     /// The part that is well formed.
     pub quota: Quota,
+    /// For a SharedQuota.
+    pub node: Option<Box<Node>>,
     pub errors: Vec<FieldError>,
     /// One for each label or annotation that looks like a setting of ours, and is none.
     pub warnings: Vec<String>,
@@ -37,7 +41,11 @@ impl QuotaView {
         let mut meta = decode::<Head>(json)?.metadata;
         let warnings = unknown_keys(&meta, &annotation::OF_QUOTAS);
         meta.annotations.retain(|key, _| key.starts_with("tollgate.dev/"));
-        let (written, path) = if !kind.is_namespaced() {
+        let mut shared = SharedQuotaSpec::default();
+        let (written, path) = if kind == QuotaKind::Shared {
+            let whole = decode::<WithSpec<SharedQuotaSpec>>(json).map(|whole| shared = whole.spec);
+            (whole.map(|()| (QuotaSpec { hard: shared.hard.clone(), ..QuotaSpec::default() }, None)), "spec")
+        } else if !kind.is_namespaced() {
             let whole = decode::<WithSpec<ClusterQuotaSpec>>(json);
             (whole.map(|whole| (whole.spec.quota, Some(whole.spec.selector))), "spec.quota")
         } else {
@@ -65,7 +73,7 @@ impl QuotaView {
         ];
         let require = choose(&meta, annotation::REQUIRE, &rules, &mut errors);
 
-        let quota = Quota {
+        let mut quota = Quota {
             key: QuotaKey::new(kind, &meta.namespace, &meta.name),
             uid: meta.uid,
             selector: selector
@@ -77,38 +85,46 @@ impl QuotaView {
             audit,
             require,
         };
-        Ok(Self { meta, spec, selector, quota, errors, warnings })
+        let node =
+            (kind == QuotaKind::Shared).then(|| Box::new(sharing::node(&meta, &shared, &mut quota, &mut errors)));
+        let selector =
+            selector.or(shared.namespace_selector.map(|it| NamespaceSelector { labels: Some(it), annotations: None }));
+        Ok(Self { meta, spec, selector, quota, node, errors, warnings })
     }
+}
 
-    /// The status in the same JSON. A namespace quota's is a total with no parts, and one that cannot be read is empty.
-    fn status(&self, json: &str) -> ClusterQuotaStatus {
-        fn read<S: DeserializeOwned + Default>(json: &str) -> S {
-            #[derive(Deserialize)]
-            struct WithStatus<S> {
-                #[serde(default)]
-                status: S,
-            }
-            decode::<WithStatus<S>>(json).map(|whole| whole.status).unwrap_or_default()
-        }
-        if self.quota.key.namespace.is_none() {
-            return read(json);
-        }
-        let QuotaStatus { amounts, report } = read(json);
-        ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() }
+/// The status in a quota's JSON. One that cannot be read is empty.
+fn status<S: DeserializeOwned + Default>(json: &str) -> S {
+    #[derive(Deserialize)]
+    struct WithStatus<S> {
+        #[serde(default)]
+        status: S,
     }
+    decode::<WithStatus<S>>(json).map(|whole| whole.status).unwrap_or_default()
 }
 
 /// A quota of any kind, with its status.
 #[derive(Clone, Debug)]
 pub struct StoredQuota {
     pub view: QuotaView,
+    /// That of any kind but a cluster quota is a total with no parts.
     pub status: ClusterQuotaStatus,
+    /// For a SharedQuota.
+    pub borrowed: Option<ResourceList>,
 }
 
 impl StoredQuota {
     pub fn read(kind: QuotaKind, json: &str) -> Result<Self, FieldError> {
         let view = QuotaView::read(kind, json)?;
-        Ok(Self { status: view.status(json), view })
+        if !kind.is_namespaced() && kind != QuotaKind::Shared {
+            return Ok(Self { view, status: status(json), borrowed: None });
+        }
+        let SharedQuotaStatus { amounts, borrowed, report, .. } = status(json);
+        Ok(Self {
+            view,
+            status: ClusterQuotaStatus { total: amounts, report, ..ClusterQuotaStatus::default() },
+            borrowed,
+        })
     }
 
     pub fn key(&self) -> &QuotaKey {
@@ -130,7 +146,9 @@ impl StoredQuota {
     /// What the engine is told of it.
     pub fn change(&self) -> LimitsChange {
         let quota = self.view.quota.clone();
-        if quota.key.kind.manager().is_none() {
+        if let Some(node) = &self.view.node {
+            return LimitsChange::Node(Box::new(Node { quota, ..(**node).clone() }));
+        } else if quota.key.kind.manager().is_none() {
             return LimitsChange::Quota(quota);
         }
         let amounts = |list: &Option<ResourceList>| {
@@ -168,6 +186,11 @@ pub fn managed_keys(key: &QuotaKey) -> [QuotaKey; 2] {
     })
 }
 
+/// The name of the applied copies of a cluster quota or a SharedQuota.
+pub fn copy_name(key: &QuotaKey) -> tollgate_core::Name {
+    if key.is_node() { format!("{}{SHARED_COPY_SUFFIX}", key.name).into() } else { key.name.clone() }
+}
+
 /// The setting that an annotation names. With none, or a wrong one, the default holds.
 fn choose<T: Copy + Default>(meta: &Meta, key: &str, choices: &[(&str, T)], errors: &mut Vec<FieldError>) -> T {
     let Some(written) = meta.annotation(key) else { return T::default() };
@@ -195,9 +218,9 @@ pub fn unknown_keys(meta: &Meta, known: &[&str]) -> Vec<String> {
 }
 
 /// The blank limits in what `kubectl apply` was given. It turns those into removals, so the quota itself shows none.
-pub fn blank_limits(meta: &Meta) -> Vec<FieldError> {
+pub fn blank_limits(kind: QuotaKind, meta: &Meta) -> Vec<FieldError> {
     let applied = meta.annotation(LAST_APPLIED).and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
-    let (path, pointer) = if meta.namespace.is_empty() { ("spec.quota", "/spec/quota") } else { ("spec", "/spec") };
+    let (path, pointer) = if kind == QuotaKind::Cluster { ("spec.quota", "/spec/quota") } else { ("spec", "/spec") };
     let spec = applied.as_ref().and_then(|applied| QuotaSpec::deserialize(applied.pointer(pointer)?).ok());
     let blanks = spec.and_then(|spec| spec.hard).into_iter().flatten().filter(|(_, amount)| amount.text().is_empty());
     check(&QuotaSpec { hard: Some(blanks.collect()), ..QuotaSpec::default() }, path).errors

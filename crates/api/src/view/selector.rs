@@ -10,6 +10,11 @@ pub fn equal_to(entries: Option<&BTreeMap<String, String>>) -> Selector {
     Selector(entries.into_iter().flatten().map(|(key, value)| (key.into(), Test::In(vec![value.into()]))).collect())
 }
 
+/// No label has an empty key.
+pub(super) fn nothing() -> Selector {
+    Selector(vec![(Default::default(), Test::Exists)])
+}
+
 /// Reads a selector by the API server's rules, since it may be copied into a webhook configuration.
 pub fn read(written: &LabelSelector, path: &str) -> Result<Selector, FieldError> {
     let check = |key: &str, values: &[String], field: &str| {

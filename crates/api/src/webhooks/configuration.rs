@@ -69,7 +69,8 @@ impl Configuration {
     /// Spares just the suspended namespaces the webhooks.
     ///
     /// Those for our own resources stay on, to warn, but fail open while all is suspended. The one for deletes always
-    /// fails open, and stays on so that KubeVirt and CDI can still delete a claim that has our finalizer.
+    /// fails open, and stays on so that KubeVirt and CDI can still delete a claim that has our finalizer. The one that says
+    /// who may edit a tree stays closed, since an edit outlasts the suspension.
     pub fn open(&mut self, suspension: &Suspension) {
         let expression = match suspension {
             Suspension::Everywhere => Some("false".into()),
@@ -80,7 +81,9 @@ impl Configuration {
             let starts_with = |list: Option<Vec<String>>, first: &str| {
                 list.into_iter().flatten().next().is_some_and(|it| it == first)
             };
-            if starts_with(rule.api_groups, Kind::AAQ.group) {
+            if starts_with(rule.resources, Kind::SHARED_QUOTA.plural) {
+                continue;
+            } else if starts_with(rule.api_groups, Kind::AAQ.group) {
                 if *suspension == Suspension::Everywhere {
                     hook.failure_policy = Some("Ignore".into());
                 }

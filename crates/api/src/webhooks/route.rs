@@ -10,6 +10,7 @@ pub enum Route {
     Reserve,
     Guard,
     Quotas,
+    Sharing,
     Settings,
     ClaimAnnounce,
     ClaimReserve,
@@ -26,13 +27,14 @@ pub enum Route {
 }
 
 impl Route {
-    const ALL: [Self; 17] = [
+    const ALL: [Self; 18] = [
         Self::Gate,
         Self::Admit,
         Self::Announce,
         Self::Reserve,
         Self::Guard,
         Self::Quotas,
+        Self::Sharing,
         Self::Settings,
         Self::ClaimAnnounce,
         Self::ClaimReserve,
@@ -54,6 +56,7 @@ impl Route {
             Self::Reserve => "reserve",
             Self::Guard => "guard",
             Self::Quotas => "quotas",
+            Self::Sharing => "sharing",
             Self::Settings => "settings",
             Self::ClaimAnnounce => "claim-announce",
             Self::ClaimReserve => "claim-reserve",

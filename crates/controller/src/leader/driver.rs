@@ -1,5 +1,6 @@
 //! Steps the leader's engine, and carries out what it asks for.
 
+use super::evictions::Evictor;
 use super::writes::Writer;
 use crate::engine::SharedEngine;
 use crate::events::EventQueue;
@@ -34,6 +35,7 @@ pub struct Driver {
     pub protector: &'static Protector,
     pub events: &'static EventQueue,
     pub writer: Writer,
+    pub evictor: Evictor,
 }
 
 impl Driver {
@@ -67,15 +69,18 @@ impl Driver {
     /// Returns what is left to do, for an action that calls the API server.
     fn start<'a>(&'a self, action: Action, noting: &'a Mutex<HashSet<(Uid, bool)>>) -> Option<BoxFuture<'a, ()>> {
         let writer = &self.writer;
+        // What is asked for again and again must not pile up where such writes hang.
+        let once_at_a_time = |note: (Uid, bool), write: BoxFuture<'a, ()>| {
+            noting.lock().insert(note).then(|| write.map(move |()| _ = noting.lock().remove(&note)).boxed())
+        };
         match action {
             Action::Ungate(ungating) => return Some(writer.ungate(ungating).boxed()),
             Action::Rehearse(pod) => return Some(writer.rehearse(pod).boxed()),
-            // It is asked for again and again, and must not pile up where such writes hang.
             Action::DeferGrowth(vmi, lacking) => {
-                let note = (vmi.uid, lacking.is_some());
-                let done = move |()| _ = noting.lock().remove(&note);
-                return noting.lock().insert(note).then(|| writer.defer_growth(vmi, lacking).map(done).boxed());
+                return once_at_a_time((vmi.uid, lacking.is_some()), writer.defer_growth(vmi, lacking).boxed());
             }
+            Action::Evict(it) => return once_at_a_time((it.pod.uid, true), self.evictor.evict(it).boxed()),
+            Action::Spare(pod) => return once_at_a_time((pod.uid, true), self.evictor.spare(pod).boxed()),
             Action::Fence(pod) => return Some(writer.fence(pod).boxed()),
             Action::MarkWaived(pod) => return Some(writer.mark_waived(pod).boxed()),
             Action::CatchUp(wanted) => return Some(self.catch_up(wanted).boxed()),

@@ -2,6 +2,7 @@
 
 pub mod driver;
 pub mod election;
+pub mod evictions;
 pub mod leadership;
 pub mod term;
 pub mod writes;

@@ -4,6 +4,7 @@ mod gauges;
 pub mod quotas;
 pub mod replica;
 pub mod scrapes;
+mod sharing;
 
 use crate::counters::Counters;
 use prometheus_client::encoding::text::encode;

@@ -22,11 +22,16 @@ fn figure(list: &Option<ResourceList>, limit: &Limit) -> Option<f64> {
     list.as_ref()?.get(limit.name.as_str())?.text().parse().ok().map(number)
 }
 
-fn number(amount: Amount) -> f64 {
+/// The value of the label `resourcequota`. A node and a cluster quota may have one name.
+pub(super) fn label(key: &QuotaKey) -> String {
+    if key.is_node() { format!("shq/{}", key.name) } else { key.name.to_string() }
+}
+
+pub(super) fn number(amount: Amount) -> f64 {
     amount.nanos() as f64 / 1e9
 }
 
-fn unit(resource: &Resource) -> &'static str {
+pub(super) fn unit(resource: &Resource) -> &'static str {
     if resource.is_bytes() {
         "bytes"
     } else if [Resource::CPU, Resource::CPU_LIMIT, Resource::VM_CPU].contains(resource) {
@@ -74,8 +79,9 @@ impl QuotaMetrics {
         let audits = gauges("tollgate_quota_would_hold", "What a quota in audit mode would have held or refused");
 
         let quotas = self.quotas.ours();
-        for StoredQuota { view, status } in quotas.iter().map(Arc::as_ref) {
-            let quota = [("resourcequota", view.meta.name.as_str()), ("namespace", view.meta.namespace.as_str())];
+        for StoredQuota { view, status, .. } in quotas.iter().map(Arc::as_ref) {
+            let name = label(&view.quota.key);
+            let quota = [("resourcequota", name.as_str()), ("namespace", view.meta.namespace.as_str())];
             let (quota, amounts) = if view.quota.key.kind.is_namespaced() {
                 created.iter().for_each(|created| created.set(&quota, (view.meta.created().0 / 1000) as f64));
                 (&quota[..], &amounts)
@@ -108,5 +114,6 @@ impl QuotaMetrics {
                 audits.set(&[quota, &[("kind", kind)]].concat(), count);
             }
         }
+        super::sharing::register(self.engine.lock().view(), registry);
     }
 }

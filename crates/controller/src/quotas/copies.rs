@@ -1,4 +1,6 @@
-//! Keeps a copy of each cluster quota in each namespace that it selects.
+//! Keeps a copy of each cluster quota in each namespace that it selects, and of each SharedQuota in its own namespaces.
+//!
+//! A node's copies have its ancestors' limits and not their usage, so one team's work causes no write in another's.
 
 use super::derived::Derived;
 use super::digest::{CopyDigest, digest, spec_of, status_digest};
@@ -8,13 +10,19 @@ use crate::engine::SharedEngine;
 use crate::policy::Policy;
 use anyhow::Result;
 use futures::StreamExt;
+use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio::time::Instant;
+use tollgate_api::crd::listed;
 use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, NamespaceAmounts, Report};
+use tollgate_api::crd::sharing::Level;
 use tollgate_api::kind::Kind;
-use tollgate_api::view::quota::StoredQuota;
+use tollgate_api::names::SHARED_COPY_SUFFIX;
+use tollgate_api::view::quota::{StoredQuota, copy_name};
 use tollgate_core::Name;
-use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
+use tollgate_core::limits::quota::{Limit, QuotaKey, QuotaKind};
+use tollgate_core::limits::tree::Node;
+use tollgate_core::view::View;
 use tollgate_kube::{ApiError, Cluster};
 
 /// Usage is copied at most once in this time for each copy to be written: 100 copies every 20 s.
@@ -30,8 +38,25 @@ fn own_part((total, summary): &(Amounts, String), part: NamespaceAmounts) -> Clu
         total: total.clone(),
         namespaces: Some(vec![part]),
         trimmed: Some(TRIMMED.into()),
+        levels: None,
         report: Report { summary: Some(summary.clone()), ..Report::default() },
     }
+}
+
+/// From the root down to this node, and the namespaces that are charged to it directly.
+fn levels(view: View<'_>, key: &QuotaKey) -> Option<(Vec<Level>, BTreeSet<Name>)> {
+    let (id, forest) = (view.ledger.id(key).filter(|_| key.is_node())?, view.limits.forest());
+    let level = |node: &Node| {
+        let (quota, given) = (view.limits.in_force(&node.quota), &forest.place(&node.quota.key.name)?.guaranteed);
+        let guaranteed =
+            Vec::from_iter(node.guaranteed.iter().map(|it| Limit { hard: given.get(&it.resource), ..it.clone() }));
+        let [hard, guaranteed, each_namespace] = [&quota.limits, &guaranteed, &node.each_namespace].map(listed);
+        Some(Level { name: quota.key.name.to_string(), hard, guaranteed, each_namespace, audit: quota.audit })
+    };
+    let mut levels: Vec<_> = forest.path(&key.name).filter_map(level).collect();
+    levels.reverse();
+    let own = view.ledger.usage(id)?.namespaces.keys().filter(|name| view.ledger.nodes_of(name).contains(&id));
+    Some((levels, own.cloned().collect()))
 }
 
 pub struct Copies {
@@ -43,10 +68,13 @@ pub struct Copies {
 
 impl Copies {
     pub async fn reconcile(&self, name: &Name) -> Result<()> {
-        let key = QuotaKey::new(QuotaKind::Cluster, "", name);
+        let keys = [
+            Some(QuotaKey::new(QuotaKind::Cluster, "", name)),
+            name.strip_suffix(SHARED_COPY_SUFFIX).map(QuotaKey::node),
+        ];
         let (ours, mut existing, copied_at) = {
             let store = &mut *self.quotas.store.lock();
-            let ours = store.quotas.get(&key).cloned();
+            let ours = keys.iter().flatten().find_map(|key| store.quotas.get(key)).cloned();
             let copied_at =
                 if ours.is_some() { store.copied_at.get(name).copied() } else { store.copied_at.remove(name) };
             (ours, store.copies.get(name).cloned().unwrap_or_default(), copied_at)
@@ -71,11 +99,21 @@ impl Copies {
                 return Ok(());
             };
             let (spec, whole) = (digest(&spec_of(ours)), status_digest(&ours.status));
-            let trimmed = ours.status.trimmed.is_some() || figures.namespaces.len() > MAX_LISTED_IN_FULL;
-            let total = figures.total();
-            for part in figures.parts() {
+            let (levels, charged) = levels(self.engine.lock().view(), ours.key()).unzip();
+            let count = charged.as_ref().map_or(figures.namespaces.len(), BTreeSet::len);
+            let (trimmed, total) = (ours.status.trimmed.is_some() || count > MAX_LISTED_IN_FULL, figures.total());
+            for part in figures.parts(|name| charged.as_ref().is_none_or(|charged| charged.contains(name))) {
                 let (copy, namespace) = (existing.remove(part.namespace.as_str()), part.namespace.clone());
-                let mut own = trimmed.then(|| own_part(&total, part));
+                let mut own = (trimmed || levels.is_some()).then(|| own_part(&total, part));
+                if let Some(own) = &mut own {
+                    (own.levels, own.report.grants) = (levels.clone(), figures.grants());
+                    if !trimmed {
+                        // A node's other conditions may name the workloads of the nodes below it.
+                        let enforced =
+                            ours.status.report.conditions.iter().flatten().filter(|it| it.r#type == "Enforced");
+                        (own.trimmed, own.report.conditions) = (None, Some(enforced.cloned().collect()));
+                    }
+                }
                 if ours.status.report.kept_for.is_some() {
                     // A tenant must not learn the names of another's workloads.
                     own.get_or_insert_with(|| ours.status.clone()).report.kept_for = figures.kept_for(Some(&namespace));
@@ -133,7 +171,7 @@ impl Copies {
         own: Option<&ClusterQuotaStatus>,
     ) -> Result<(), ApiError> {
         let (owner, spec, status) = (&ours.view, spec_of(ours), Some(own.unwrap_or(&ours.status)));
-        let derived = Derived { kind: Kind::QUOTA_COPY, namespace, name: &owner.meta.name, owner, spec, status };
+        let derived = Derived { kind: Kind::QUOTA_COPY, namespace, name: &copy_name(ours.key()), owner, spec, status };
         derived.write(self.cluster, copy.map(|copy| copy.id.version)).await
     }
 }

@@ -2,7 +2,7 @@
 
 use super::derived::is_labelled;
 use serde::Serialize;
-use tollgate_api::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus};
+use tollgate_api::crd::quota::{ClusterQuotaSpec, ClusterQuotaStatus, Report};
 use tollgate_api::kind::Kind;
 use tollgate_api::proof::fingerprint;
 use tollgate_api::view::quota::StoredQuota;
@@ -29,7 +29,10 @@ pub fn digest(value: &impl Serialize) -> Digest {
 pub fn status_digest(status: &ClusterQuotaStatus) -> Digest {
     match status.trimmed {
         None => digest(status),
-        Some(_) => digest(&(&status.trimmed, &status.total.hard, &status.namespaces, &status.report.kept_for)),
+        Some(_) => {
+            let Report { kept_for, grants, .. } = &status.report;
+            digest(&(&status.trimmed, &status.total.hard, &status.namespaces, &status.levels, kept_for, grants))
+        }
     }
 }
 
@@ -40,7 +43,9 @@ pub fn spec_of(ours: &StoredQuota) -> ClusterQuotaSpec {
 impl CopyDigest {
     pub fn of(copy: &StoredQuota) -> Self {
         let meta = &copy.view.meta;
-        let owner = meta.owner(Kind::CLUSTER_QUOTA.group, Kind::CLUSTER_QUOTA.kind).map(|owner| owner.uid);
+        let owner = [Kind::CLUSTER_QUOTA, Kind::SHARED_QUOTA]
+            .into_iter()
+            .find_map(|it| Some(meta.owner(it.group, it.kind)?.uid));
         let (spec, status) = (digest(&spec_of(copy)), status_digest(&copy.status));
         Self { id: meta.id(), owner, labelled: is_labelled(meta), spec, status }
     }

@@ -4,11 +4,12 @@ use super::store::Quotas;
 use crate::policy::Policy;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, KeptFor, NamespaceAmounts, Report};
-use tollgate_api::crd::{Condition, QuantityText, ResourceList};
-use tollgate_api::view::quota::StoredQuota;
+use tollgate_api::crd::quota::{Amounts, ClusterQuotaStatus, Granted, KeptFor, NamespaceAmounts, Report};
+use tollgate_api::crd::{Condition, QuantityText, ResourceList, listed};
+use tollgate_api::view::quota::{QuotaView, StoredQuota};
 use tollgate_core::limits::ledger::Sum;
-use tollgate_core::limits::quota::Limit;
+use tollgate_core::limits::quota::{Limit, Quota, QuotaKind};
+use tollgate_core::limits::stakes::{Branch, Share};
 use tollgate_core::policy::conditions::{Finding, Topic, conditions};
 use tollgate_core::workloads::Keep;
 use tollgate_core::{Amount, Name, Quantity, Time, Usage};
@@ -18,6 +19,7 @@ pub const MAX_LISTED_IN_FULL: usize = 100;
 /// The most bytes that the list of namespaces takes. etcd stores 1.5 MiB at most.
 const MAX_LIST_BYTES: usize = 600 << 10;
 const MAX_KEPT_FOR: usize = 50;
+const MAX_GRANTS: usize = 50;
 
 /// What the ledger and the managed quota hold for one quota, at one moment.
 pub struct Figures<'a> {
@@ -30,6 +32,10 @@ pub struct Figures<'a> {
     pub namespaces: Vec<(Name, bool, Vec<Sum>)>,
     delegated: Vec<&'a Limit>,
     native: Option<Arc<StoredQuota>>,
+    grants: Vec<Granted>,
+    /// For a node: what it uses of the resources that it has no limit of its own on, and beyond its guarantee.
+    unlimited: ResourceList,
+    pub borrowed: Option<ResourceList>,
 }
 
 fn canonical(written: &QuantityText) -> QuantityText {
@@ -42,42 +48,51 @@ fn zero() -> QuantityText {
     QuantityText::Text("0".into())
 }
 
+/// A quota's limits as they were written, but for those that a grant has raised.
+pub fn hard_in_force(view: &QuotaView, in_force: &Quota) -> ResourceList {
+    let raised = in_force.limits.iter().filter(|limit| !view.quota.limits.contains(limit));
+    view.spec.hard.clone().into_iter().flatten().chain(listed(raised)).collect()
+}
+
+/// One figure of each of a node's resources, where there is one.
+fn of_shares(branch: Option<&Branch>, figure: impl Fn(&Share) -> Option<Amount>) -> ResourceList {
+    let shares = branch.into_iter().flat_map(|branch| &branch.shares);
+    shares.filter_map(|it| Some((it.resource.to_string(), QuantityText::Text(it.resource.show(figure(it)?))))).collect()
+}
+
 impl<'a> Figures<'a> {
     /// `None` while the engine and the store hold different versions of the quota.
     pub fn take(policy: &Policy, quotas: &Quotas, ours: &'a StoredQuota) -> Option<Self> {
-        let view = &ours.view;
-        let (total, reserved, keeps, namespaces, delegated, managed) = policy.with_setup(|engine, setup| {
-            let usage = engine.usage(ours.key()).filter(|usage| usage.quota == view.quota)?;
+        let (view, key) = (&ours.view, ours.key());
+        let (figures, managed) = policy.with_setup(|engine, setup| {
+            let usage = engine.usage(key).filter(|_| engine.limits.as_written(key) == Some(&view.quota))?;
             let namespaces =
                 usage.namespaces.iter().map(|(name, sums)| (name.clone(), engine.limits.is_gated(name), sums.clone()));
-            let counting = engine.counting(setup);
-            let managed = counting.managed(ours.key()).map(|native| native.quota.key.clone());
-            Some((
-                usage.total.clone(),
-                engine.reserved(usage),
-                engine.keeps(usage).cloned().collect(),
-                namespaces.collect(),
-                counting.delegated(&view.quota),
-                managed,
-            ))
+            let (counting, stakes, id) = (engine.counting(setup), engine.ledger.stakes(), engine.ledger.id(key)?);
+            let written = hard_in_force(view, &usage.quota).into_iter().filter(|(_, it)| *it != QuantityText::Blank);
+            let grants = engine.limits.grants();
+            let figures = Self {
+                ours,
+                hard: written.map(|(name, written)| (name, canonical(&written))).collect(),
+                total: usage.total.clone(),
+                reserved: engine.reserved(usage),
+                keeps: engine.keeps(usage).cloned().collect(),
+                namespaces: namespaces.collect(),
+                delegated: counting.delegated(&view.quota),
+                native: None,
+                grants: grants.of(key).filter(|it| it.until > grants.now()).take(MAX_GRANTS).map(Granted::of).collect(),
+                unlimited: of_shares(stakes.get(id), |share| share.hard.is_none().then_some(share.sum.used)),
+                borrowed: key
+                    .is_node()
+                    .then(|| of_shares(stakes.get(id), |it| Some(stakes.borrowed(id, it)).filter(|it| !it.is_zero()))),
+            };
+            Some((figures, counting.managed(key).map(|native| native.quota.key.clone())))
         })?;
-        Some(Self {
-            ours,
-            hard: view
-                .spec
-                .hard
-                .iter()
-                .flatten()
-                .filter(|(_, written)| **written != QuantityText::Blank)
-                .map(|(name, written)| (name.clone(), canonical(written)))
-                .collect(),
-            total,
-            reserved,
-            keeps,
-            namespaces,
-            delegated,
-            native: managed.and_then(|key| quotas.get(&key)),
-        })
+        Some(Self { native: managed.and_then(|key| quotas.get(&key)), ..figures })
+    }
+
+    pub fn grants(&self) -> Option<Vec<Granted>> {
+        (!self.grants.is_empty()).then(|| self.grants.clone())
     }
 
     fn amounts(&self, sums: &[Sum], native: Option<&Amounts>) -> Amounts {
@@ -93,23 +108,24 @@ impl<'a> Figures<'a> {
         Amounts { hard: Some(self.hard.clone()), used: Some(used) }
     }
 
-    /// Every namespace's part.
-    pub fn parts(&self) -> Vec<NamespaceAmounts> {
+    /// The part of each of these namespaces.
+    pub fn parts(&self, is_wanted: impl Fn(&Name) -> bool) -> Vec<NamespaceAmounts> {
         let native = self.native.iter().flat_map(|native| native.status.namespaces.iter().flatten());
         let native: HashMap<&str, &Amounts> = native.map(|part| (part.namespace.as_str(), &part.status)).collect();
         let part = |(name, _, sums): &(Name, bool, Vec<Sum>)| NamespaceAmounts {
             namespace: name.to_string(),
             status: self.amounts(sums, native.get(name.as_str()).copied()),
         };
-        self.namespaces.iter().map(part).collect()
+        self.namespaces.iter().filter(|(name, ..)| is_wanted(name)).map(part).collect()
     }
 
     /// The total, and the same on one line.
     pub fn total(&self) -> (Amounts, String) {
-        let total = self.amounts(&self.total, self.native.as_ref().map(|native| &native.status.total));
-        let used = total.used.iter().flatten().zip(self.hard.values());
+        let mut total = self.amounts(&self.total, self.native.as_ref().map(|native| &native.status.total));
+        total.used.get_or_insert_default().extend(self.unlimited.clone());
+        let limit = |name| self.hard.get(name).map(|hard| format!("/{}", hard.text())).unwrap_or_default();
         let summary: Vec<String> =
-            used.map(|((name, used), hard)| format!("{name}: {}/{}", used.text(), hard.text())).collect();
+            total.used.iter().flatten().map(|(name, used)| format!("{name}: {}{}", used.text(), limit(name))).collect();
         (total, summary.join(", "))
     }
 
@@ -146,15 +162,20 @@ impl<'a> Figures<'a> {
             reserved: self.besides(self.reserved.iter().copied()),
             kept: self.besides(self.total.iter().map(|sum| sum.kept)),
             kept_for: self.kept_for(None),
-            conditions: Some(conditions(findings).map(|(topic, failure)| self.condition(topic, failure)).collect()),
+            grants: self.grants(),
+            conditions: Some(
+                conditions(findings, self.ours.key().is_node())
+                    .map(|(topic, failure)| self.condition(topic, failure))
+                    .collect(),
+            ),
         };
         let (namespaces, trimmed) =
-            if self.ours.key().kind.is_namespaced() { (None, None) } else { self.listed_parts() };
-        ClusterQuotaStatus { total, namespaces, trimmed, report }
+            if self.ours.key().kind == QuotaKind::Cluster { self.listed_parts() } else { (None, None) };
+        ClusterQuotaStatus { total, namespaces, trimmed, levels: None, report }
     }
 
     fn listed_parts(&self) -> (Option<Vec<NamespaceAmounts>>, Option<String>) {
-        let (mut parts, selected) = (self.parts(), self.namespaces.len());
+        let (mut parts, selected) = (self.parts(|_| true), self.namespaces.len());
         let room = MAX_LIST_BYTES / (120 + self.hard.keys().map(|name| 2 * (name.len() + 30)).sum::<usize>());
         if selected <= MAX_LISTED_IN_FULL.min(room) {
             return (Some(parts), None);
@@ -168,25 +189,15 @@ impl<'a> Figures<'a> {
     }
 
     fn condition(&self, topic: Topic, failure: Option<Finding>) -> Condition {
-        let (status, reason) = failure.as_ref().map_or(("True", "AsExpected"), |failure| ("False", failure.reason));
-        let name = format!("{topic:?}");
-        let before = self
-            .ours
-            .status
-            .report
-            .conditions
-            .iter()
-            .flatten()
-            .find(|before| before.r#type == name && before.status == status);
-        let since = before.and_then(|before| before.last_transition_time.clone());
-        Condition {
-            r#type: name,
-            status: status.into(),
-            reason: Some(reason.into()),
-            message: failure.map(|failure| failure.message),
-            observed_generation: Some(self.ours.view.meta.generation),
-            last_transition_time: since.or_else(|| Some(format!("{:.0}", jiff::Timestamp::now()))),
-            last_heartbeat_time: None,
-        }
+        let (holds, reason) = failure.as_ref().map_or((true, "AsExpected"), |failure| (false, failure.reason));
+        let (before, message) = (self.ours.status.report.conditions.as_deref(), failure.map(|failure| failure.message));
+        Condition::following(
+            before.unwrap_or_default(),
+            &format!("{topic:?}"),
+            holds,
+            reason,
+            message,
+            self.ours.view.meta.generation,
+        )
     }
 }

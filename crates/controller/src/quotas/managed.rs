@@ -1,6 +1,7 @@
 //! The native quota that enforces what the ledger does not count.
 
 use super::derived::{Derived, is_labelled};
+use super::figures::hard_in_force;
 use super::store::Quotas;
 use crate::engine::SharedEngine;
 use crate::policy::Policy;
@@ -136,21 +137,15 @@ impl ManagedQuotas {
 
         let wanted = ours.as_ref().filter(|_| !is_off).map(|ours| {
             let limits = self.policy.counting(|counting| counting.delegated(&ours.view.quota));
-            let hard = ours
-                .view
-                .spec
-                .hard
-                .iter()
-                .flatten()
-                .filter(|(name, _)| limits.iter().any(|limit| limit.name == **name));
-            let limit = |written: &QuantityText| {
-                if ours.view.quota.audit { QuantityText::Text(UNREACHABLE.into()) } else { written.clone() }
-            };
+            let in_force = self.engine.lock().view().limits.in_force(&ours.view.quota);
+            let hard = hard_in_force(&ours.view, &in_force).into_iter();
+            let hard = hard.filter(|(name, _)| limits.iter().any(|limit| limit.name == *name));
+            let limit = |written| if in_force.audit { QuantityText::Text(UNREACHABLE.into()) } else { written };
             Wanted {
                 cluster: self.cluster,
                 quotas: self.quotas,
                 ours: &ours.view,
-                hard: hard.map(|(name, written)| (name.clone(), limit(written))).collect(),
+                hard: hard.map(|(name, written)| (name, limit(written))).collect(),
             }
         });
         let Some(wanted) = wanted.filter(|wanted| !wanted.hard.is_empty()) else {

@@ -1,6 +1,7 @@
 //! Works through the queue of quotas that have changed.
 
 use super::copies::Copies;
+use super::grants::GrantStatuses;
 use super::managed::ManagedQuotas;
 use super::status::Statuses;
 use super::store::{Job, Quotas};
@@ -9,7 +10,8 @@ use crate::quotas::served::ServedKinds;
 use crate::upkeep::checks::Checks;
 use anyhow::Result;
 use std::time::Duration;
-use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
+use tollgate_api::view::quota::copy_name;
+use tollgate_core::limits::quota::QuotaKey;
 use tollgate_kube::ApiError;
 use tollgate_kube::watches::Watches;
 
@@ -23,6 +25,7 @@ pub struct Reconciler {
     pub served: &'static ServedKinds,
     pub managed: ManagedQuotas,
     pub statuses: Statuses,
+    pub grants: GrantStatuses,
     pub copies: Copies,
 }
 
@@ -41,6 +44,7 @@ impl Reconciler {
         let reconcile = |job| async move {
             match job {
                 Job::Quota(key) => self.reconcile(key).await,
+                Job::Grant(name) => Ok(self.grants.reconcile(&name).await?),
                 Job::Copies(name) => self.copies.reconcile(&name).await,
             }
         };
@@ -53,9 +57,10 @@ impl Reconciler {
         }
         let managed = self.managed.step(&key).await.or_else(ApiError::unless_outdated);
         self.statuses.reconcile(&key, managed.as_ref().err()).await?;
-        if key.kind == QuotaKind::Cluster {
-            self.quotas.jobs.add(Job::Copies(key.name), Duration::ZERO);
-        }
+        let grants =
+            Vec::from_iter(self.policy.engine.lock().view().limits.grants().of(&key).map(|it| it.name.clone()));
+        let copies = (!key.kind.is_namespaced()).then(|| Job::Copies(copy_name(&key)));
+        grants.into_iter().map(Job::Grant).chain(copies).for_each(|job| self.quotas.jobs.add(job, Duration::ZERO));
         Ok(managed?)
     }
 }

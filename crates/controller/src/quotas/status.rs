@@ -6,11 +6,14 @@ use crate::events::{EventQueue, Warning};
 use crate::policy::Policy;
 use crate::quotas::served::ServedKinds;
 use http::StatusCode;
+use serde::Serialize;
 use serde_json::json;
 use tollgate_api::crd::quota::QuotaStatus;
+use tollgate_api::crd::sharing::SharedQuotaStatus;
 use tollgate_api::kind::Kind;
 use tollgate_api::view::quota::StoredQuota;
-use tollgate_core::limits::quota::QuotaKey;
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
 use tollgate_core::policy::audit::WOULD_EXCEED;
 use tollgate_core::policy::conditions::reason::INVALID_SPEC;
 use tollgate_core::text::list;
@@ -22,6 +25,18 @@ pub struct Statuses {
     pub policy: &'static Policy,
     pub served: &'static ServedKinds,
     pub events: &'static EventQueue,
+}
+
+pub(super) async fn write_status(
+    cluster: &Cluster,
+    kind: Kind,
+    id: &ObjectRef,
+    status: &impl Serialize,
+) -> Result<(), ApiError> {
+    // The uid is immutable, so this fails on a namesake.
+    let patch = json!([{"op": "add", "path": "/metadata/uid", "value": id.uid}, {"op": "add", "path": "/status", "value": status}]);
+    let path = kind.path(&id.namespace, &id.name) + "/status";
+    cluster.patch(&path, Patch::Json, &patch).await.or_else(ApiError::unless_outdated)
 }
 
 impl Statuses {
@@ -41,7 +56,7 @@ impl Statuses {
         let mut findings = self.policy.findings(&ours.view, &namespaces, served.as_deref());
         findings.extend(self.policy.inspect(&ours.view.quota, |inspection| inspection.managed_quota(refusal)));
         let status = figures.status(&findings);
-        if status == ours.status {
+        if status == ours.status && figures.borrowed == ours.borrowed {
             return Ok(());
         }
 
@@ -51,14 +66,20 @@ impl Statuses {
         {
             self.events.warn(Warning::once(kind, id.clone(), "InvalidQuota", invalid.message));
         }
-        let status = match key.kind.is_namespaced() {
-            true => json!(QuotaStatus { amounts: status.total, report: status.report }),
-            false => json!(status),
+        let status = match key.kind {
+            QuotaKind::Cluster => json!(status),
+            QuotaKind::Shared => {
+                let (amounts, observed_generation) = (status.total, Some(ours.view.meta.generation));
+                json!(SharedQuotaStatus {
+                    amounts,
+                    borrowed: figures.borrowed,
+                    observed_generation,
+                    report: status.report
+                })
+            }
+            _ => json!(QuotaStatus { amounts: status.total, report: status.report }),
         };
-        // The uid is immutable, so this fails on a namesake.
-        let patch = json!([{"op": "add", "path": "/metadata/uid", "value": id.uid}, {"op": "add", "path": "/status", "value": status}]);
-        let path = kind.path(&id.namespace, &id.name) + "/status";
-        self.cluster.patch(&path, Patch::Json, &patch).await.or_else(ApiError::unless_outdated)
+        write_status(self.cluster, kind, &id, &status).await
     }
 
     /// Tollgate does not watch every kind that can be counted, so an audit's event about those goes on the quota.

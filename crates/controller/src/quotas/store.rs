@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
-use tollgate_api::view::quota::{QuotaView, StoredQuota};
+use tollgate_api::view::quota::{QuotaView, StoredQuota, copy_name};
+use tollgate_api::view::sharing::GrantView;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
@@ -22,8 +23,10 @@ const AFTER_A_COPY: Duration = Duration::from_millis(200);
 pub enum Job {
     /// A quota's managed quota and status.
     Quota(QuotaKey),
-    /// A cluster quota's copies.
+    /// The copies that have this name.
     Copies(Name),
+    /// A grant's status.
+    Grant(Name),
 }
 
 pub struct Quotas {
@@ -37,7 +40,8 @@ pub(super) struct Store {
     pub quotas: BTreeMap<QuotaKey, Arc<StoredQuota>>,
     /// For each native quota that Tollgate is changing, the last version that does not show the change.
     overwritten: HashMap<Uid, Version>,
-    /// By quota name, then namespace.
+    pub grants: HashMap<Name, Arc<GrantView>>,
+    /// By name, then namespace.
     pub copies: HashMap<Name, BTreeMap<Name, CopyDigest>>,
     /// When each cluster quota's copies last had their status brought up to date.
     pub copied_at: HashMap<Name, tokio::time::Instant>,
@@ -72,12 +76,13 @@ impl Quotas {
         if !is_ours(&key) {
             return self.native_changed(&stored, before.is_some_and(|before| differ_only_in_usage(&before, &stored)));
         }
-        if key.kind == QuotaKind::Cluster {
-            self.jobs.add(Job::Copies(key.name.clone()), Duration::ZERO);
+        if !key.kind.is_namespaced() {
+            self.jobs.add(Job::Copies(copy_name(&key)), Duration::ZERO);
         }
         let view = &stored.view;
         let is_same = |before: &QuotaView| {
-            (&before.quota, &before.spec, &before.errors) == (&view.quota, &view.spec, &view.errors)
+            (&before.quota, &before.node, &before.spec, &before.errors)
+                == (&view.quota, &view.node, &view.spec, &view.errors)
         };
         if before.is_some_and(|before| is_same(&before.view)) { self.usage_changed(key) } else { self.edited(key) }
     }
@@ -128,7 +133,22 @@ impl Quotas {
         native.manager().into_iter().for_each(|key| self.edited(key));
         let over: Vec<_> =
             self.engine.lock().view().limits.quotas_over(namespace).map(|quota| quota.key.clone()).collect();
-        over.into_iter().for_each(|key| self.usage_changed(key));
+        over.into_iter().filter(|key| !key.is_default()).for_each(|key| self.usage_changed(key));
+    }
+
+    pub fn set_grant(&self, view: Arc<GrantView>) {
+        let name = view.meta.name.clone();
+        let before = self.store.lock().grants.insert(name.clone(), view.clone());
+        self.engine.apply(match &view.grant {
+            Ok(grant) => LimitsChange::Grant(Box::new(grant.clone())),
+            Err(_) => LimitsChange::GrantDeleted(name.clone(), before.map_or(view.meta.uid, |before| before.meta.uid)),
+        });
+        self.jobs.add(Job::Grant(name), Duration::ZERO);
+    }
+
+    pub fn remove_grant(&self, id: &ObjectRef) {
+        self.engine.apply(LimitsChange::GrantDeleted(id.name.clone(), id.uid));
+        self.store.lock().grants.retain(|_, view| view.meta.uid != id.uid);
     }
 
     pub fn set_copy(&self, copy: &StoredQuota) {
@@ -166,9 +186,12 @@ impl Quotas {
 
     /// For the quotas that may count any of these namespaces.
     pub fn edited_around(&self, namespaces: &[Name]) {
-        for kind in QuotaKind::OURS {
-            let count = if kind.is_namespaced() { namespaces.len() } else { 1 };
-            namespaces.iter().take(count).for_each(|namespace| self.edited_in(kind, namespace));
+        namespaces.iter().take(1).for_each(|_| self.edited_in(QuotaKind::Cluster, ""));
+        for namespace in namespaces {
+            self.edited_in(QuotaKind::Namespace, namespace);
+            let nodes =
+                Vec::from_iter(self.engine.lock().view().limits.quotas_over(namespace).map(|it| it.key.clone()));
+            nodes.into_iter().filter(QuotaKey::is_node).for_each(|key| self.edited(key));
         }
     }
 
@@ -179,13 +202,14 @@ impl Quotas {
             .iter()
             .filter_map(|(key, stored)| if is_ours(key) { Some(key.clone()) } else { stored.manager() });
         let jobs = keys.map(Job::Quota).chain(store.copies.keys().cloned().map(Job::Copies));
+        let jobs = jobs.chain(store.grants.keys().cloned().map(Job::Grant));
         jobs.for_each(|job| self.jobs.add(job, Duration::ZERO));
     }
 }
 
 fn differ_only_in_usage(one: &StoredQuota, other: &StoredQuota) -> bool {
     let [one, other] = [one, other].map(|native| {
-        let StoredQuota { view, status } = native;
+        let StoredQuota { view, status, .. } = native;
         (&view.spec, &view.selector, &status.total.hard, native.manager(), is_labelled(&view.meta))
     });
     one == other

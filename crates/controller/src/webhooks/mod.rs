@@ -10,4 +10,5 @@ mod room;
 pub mod router;
 pub mod server;
 pub mod settings;
+pub mod sharing;
 pub mod vmis;

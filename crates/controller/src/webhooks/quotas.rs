@@ -11,7 +11,9 @@ use tollgate_api::view::decode;
 use tollgate_api::view::meta::Head;
 use tollgate_api::view::quota::{QuotaView, blank_limits};
 use tollgate_core::Name;
-use tollgate_core::limits::quota::{Quota, QuotaKind};
+use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::policy::conditions::Topic;
+use tollgate_core::selector::Namespace;
 use tollgate_core::text::list;
 use tollgate_kube::Cluster;
 
@@ -26,25 +28,34 @@ impl QuotaWebhook {
     pub async fn review(&self, request: &Request<'_>) -> Reply {
         let kind = QuotaKind::OURS.into_iter().find(|kind| request.resource.resource == Kind::from(*kind).plural);
         let kind = kind.ok_or_else(|| Denied::BadRequest("this is no quota of Tollgate's".into()))?;
+        let view = self.read(kind, request)?;
+        let namespaces = match &view.quota.key.namespace {
+            Some(name) => vec![(name.clone(), self.is_gated(name).await)],
+            None => self.selected(|namespace| view.quota.selects(namespace)),
+        };
+        Ok(self.warn(&view, &namespaces).await)
+    }
+
+    /// The quota that is being written, unless it is malformed.
+    pub(super) fn read(&self, kind: QuotaKind, request: &Request<'_>) -> Result<QuotaView, Denied> {
         let mut view = QuotaView::read(kind, request.object())?;
         let [before, after] =
             [request.old_object(), request.object()].map(|json| decode::<Head>(json).unwrap_or_default().metadata);
         if view.errors.is_empty() && before.annotation(LAST_APPLIED) != after.annotation(LAST_APPLIED) {
-            view.errors = blank_limits(&after);
+            view.errors = blank_limits(kind, &after);
         }
-        if let Some(errors) =
-            list(&view.errors, "; ").or_else(|| self.policy.inspect(&view.quota, |inspection| inspection.uncountable()))
-        {
-            return Err(Denied::Invalid(errors));
-        }
-        let namespaces = match &view.quota.key.namespace {
-            Some(name) => vec![(name.clone(), self.is_gated(name).await)],
-            None => self.selected(&view.quota),
-        };
+        let uncountable = || self.policy.inspect(&view.quota, |inspection| inspection.uncountable());
+        list(&view.errors, "; ").or_else(uncountable).map_or(Ok(()), |errors| Err(Denied::Invalid(errors)))?;
+        Ok(view)
+    }
+
+    pub(super) async fn warn(&self, view: &QuotaView, namespaces: &[(Name, bool)]) -> Allowed {
         let (mut allowed, served) = (Allowed::default(), self.served.now(&view.quota).await);
-        let found = self.policy.findings(&view, &namespaces, served.as_deref());
-        allowed.warnings.extend(view.warnings.iter().cloned().chain(found.into_iter().map(|finding| finding.message)));
-        Ok(allowed)
+        // That one tells of the stored tree, which this edit may put right.
+        let found =
+            self.policy.findings(view, namespaces, served.as_deref()).into_iter().filter(|it| it.topic != Topic::Ready);
+        allowed.warnings.extend(view.warnings.iter().cloned().chain(found.map(|finding| finding.message)));
+        allowed
     }
 
     /// A namespace and its quota are often applied together, so a warning rests on a live read.
@@ -59,10 +70,10 @@ impl QuotaWebhook {
     }
 
     /// In order, each with whether it is gated.
-    fn selected(&self, quota: &Quota) -> Vec<(Name, bool)> {
+    pub(super) fn selected(&self, selects: impl Fn(&Namespace) -> bool) -> Vec<(Name, bool)> {
         let engine = self.engine.lock();
         let limits = engine.view().limits;
-        let selected = limits.namespaces().filter(|namespace| quota.selects(namespace));
+        let selected = limits.namespaces().filter(|namespace| selects(namespace));
         let mut selected: Vec<_> =
             selected.map(|namespace| (namespace.name.clone(), limits.is_gated(&namespace.name))).collect();
         selected.sort();

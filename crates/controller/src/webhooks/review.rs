@@ -59,6 +59,7 @@ pub struct Resource {
 #[serde(default)]
 pub struct User {
     pub username: String,
+    pub uid: Option<String>,
     pub groups: Vec<Name>,
     pub extra: BTreeMap<String, Vec<String>>,
 }

@@ -8,6 +8,7 @@ use super::quantities;
 use super::quotas::QuotaWebhook;
 use super::review::{Denied, Reply, Request};
 use super::settings::SettingsWebhook;
+use super::sharing::SharingWebhook;
 use super::vmis::VmiWebhooks;
 use tollgate_api::webhooks::route::Route;
 
@@ -18,7 +19,8 @@ pub struct Router {
     pub claims: ClaimWebhooks,
     pub deletes: DeleteWebhook,
     pub render: &'static RenderWebhook,
-    pub quotas: QuotaWebhook,
+    pub quotas: &'static QuotaWebhook,
+    pub sharing: SharingWebhook,
 }
 
 impl Router {
@@ -37,6 +39,7 @@ impl Router {
             Route::ClaimDelete => self.deletes.review(request).await,
             Route::Render => self.render.review(request).await,
             Route::Quotas => self.quotas.review(request).await,
+            Route::Sharing => self.sharing.review(request).await,
             Route::Settings => self.settings.review(request).await,
             Route::Quantities => quantities::review(request),
             Route::Peer | Route::Standby => Err(Denied::Forbidden("not a webhook".into())),

@@ -82,6 +82,13 @@ impl Amount {
         Self(self.0 / parts.max(1) as i128)
     }
 
+    /// About `part / whole` of it, to the nearest thousandth. For display alone.
+    pub fn scaled(self, part: Self, whole: Self) -> Self {
+        let milli = Self::millis(1).0;
+        let millis = (self.0 / milli) as f64 * (part.0 as f64 / whole.0.max(1) as f64);
+        Self((millis.round() as i128).saturating_mul(milli))
+    }
+
     /// Canonical text in whichever of the binary and decimal notations is shorter.
     pub fn as_bytes(self) -> String {
         let [binary, decimal] = [Format::Binary, Format::Decimal].map(|format| canonical(self, format));

@@ -99,6 +99,11 @@ impl Resource {
         }
     }
 
+    /// Whether evicting a pod gives it back. Storage and object counts are never lent.
+    pub fn is_lendable(&self) -> bool {
+        self.meter() == Meter::Pod
+    }
+
     pub fn is_limit(&self) -> bool {
         self.0.starts_with("limits.")
     }

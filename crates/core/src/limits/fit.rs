@@ -3,6 +3,7 @@
 use super::ledger::Payer;
 use super::ledger::{Account, Charge, Ledger, QuotaId, QuotaUsage, Sum, cost};
 use super::quota::{Limit, Quota, QuotaKey};
+use super::stakes::Staked;
 use crate::{Amount, Name, Resource, Usage};
 use smallvec::SmallVec;
 use std::fmt;
@@ -19,6 +20,10 @@ pub struct Lack {
     pub reserved: Amount,
     /// The part that is kept for other workloads' pods.
     pub kept: Amount,
+    /// The part that has been freed for work which takes room back.
+    pub claimed: Amount,
+    /// What other nodes are guaranteed and have no ordinary work for. Zero unless that keeps the request out.
+    pub promised: Amount,
     pub hard: Amount,
 }
 
@@ -38,14 +43,17 @@ pub struct Shortfall {
 
 impl Shortfall {
     /// From what is requested and what is taken under each limit in turn. `None` if the request fits.
-    fn of(quota: &Quota, amounts: impl Iterator<Item = (Amount, Sum)>) -> Option<Self> {
-        let lacks =
-            quota.limits.iter().zip(amounts).filter_map(|(Limit { name, resource, hard }, (requested, sum))| {
-                let (used, reserved, kept, hard) = (sum.committed, sum.reserved(), sum.kept, *hard);
-                let lack =
-                    || Lack { name: name.clone(), resource: resource.clone(), requested, used, reserved, kept, hard };
-                (requested > hard.excess_over(used)).then(lack)
-            });
+    fn of(quota: &Quota, amounts: impl Iterator<Item = (Amount, Sum, Option<Staked>)>) -> Option<Self> {
+        let lacks = quota.limits.iter().zip(amounts).filter_map(|(limit, (requested, sum, staked))| {
+            let (Limit { name, resource, hard }, Sum { kept, claimed, .. }) = (limit, sum);
+            let staked = staked.filter(|staked| requested > hard.excess_over(staked.taken));
+            let (used, promised) =
+                staked.map_or((sum.committed, Amount::ZERO), |it| (sum.committed.max(it.taken), it.promised));
+            (requested > hard.excess_over(used)).then(|| {
+                let (name, resource, hard, reserved) = (name.clone(), resource.clone(), *hard, sum.reserved());
+                Lack { name, resource, requested, used, reserved, kept, claimed, promised, hard }
+            })
+        });
         let lacks: Vec<Lack> = lacks.collect();
         (!lacks.is_empty()).then(|| Self { quota: quota.key.clone(), lacks })
     }
@@ -65,12 +73,15 @@ impl Shortfall {
         let reserved = self.is_for_reserved_room().then(|| {
             format!("; {} of that use is reserved for writes that have not arrived", self.list(|lack| lack.reserved))
         });
-        let kept = self
-            .lacks
-            .iter()
-            .any(|lack| !lack.kept.is_zero())
-            .then(|| format!("; {} of that use is kept for pods that replace others", self.list(|lack| lack.kept)));
-        reserved.into_iter().chain(kept).collect()
+        let part = |amount: fn(&Lack) -> Amount, words: &str| {
+            self.lacks.iter().any(|lack| !amount(lack).is_zero()).then(|| format!("; {} {words}", self.list(amount)))
+        };
+        let others = [
+            part(|lack| lack.kept, "of that use is kept for pods that replace others"),
+            part(|lack| lack.claimed, "of that use is set aside for work that takes room back"),
+            part(|lack| lack.promised, "is guaranteed to other nodes, and only reclaimable work may borrow it"),
+        ];
+        reserved.into_iter().chain(others.into_iter().flatten()).collect()
     }
 
     /// One figure of each limit that is lacking, as `NAME=AMOUNT,NAME=AMOUNT`.
@@ -92,7 +103,7 @@ impl Quota {
     /// What `wanted` lacks here, given what is `used` under each limit in turn. For figures that the ledger does not hold.
     pub fn shortfall(&self, wanted: &Usage, used: impl IntoIterator<Item = Amount>) -> Option<Shortfall> {
         let taken = used.into_iter().map(|used| Sum { used, committed: used, ..Sum::default() });
-        Shortfall::of(self, self.limits.iter().map(|limit| wanted.get(&limit.resource)).zip(taken))
+        Shortfall::of(self, self.limits.iter().zip(taken).map(|(limit, sum)| (wanted.get(&limit.resource), sum, None)))
     }
 
     /// What some charges together take under each limit.
@@ -155,20 +166,33 @@ pub(super) fn by_importance(one: &Shortfall, other: &Shortfall) -> std::cmp::Ord
     (!one.is_hopeless(), &one.quota).cmp(&(!other.is_hopeless(), &other.quota))
 }
 
-/// What adding `charge` to an account that `held` these would lack under one quota.
-pub(super) fn lacking(
-    quota: &Quota,
-    total: &[Sum],
-    held: &[(Payer, Charge)],
-    charge: &Charge,
-    spent: fn(&Sum) -> Amount,
-) -> Option<Shortfall> {
-    let limits = quota.limits.iter().zip(total).zip(cost(held, quota));
-    let more = |limit: &Limit, held: Sum| charge.usage.get(&limit.resource).excess_over(spent(&held));
-    Shortfall::of(quota, limits.map(|((limit, sum), held)| (more(limit, held), Sum { committed: spent(sum), ..*sum })))
+/// A group that has any ordinary member is let in as ordinary work.
+pub(crate) fn are_reclaimable(charges: &[Charge]) -> bool {
+    charges.iter().all(|charge| charge.scopes.reclaimable)
 }
 
 impl Ledger {
+    /// What adding `charge` to an account that `held` these would lack under one quota, which has these totals.
+    pub(super) fn lacking_in(
+        &self,
+        (id, quota, total): (QuotaId, &Quota, &[Sum]),
+        nodes: &[QuotaId],
+        held: &[(Payer, Charge)],
+        charge: &Charge,
+        spent: fn(&Sum) -> Amount,
+    ) -> Option<Shortfall> {
+        let amounts = quota.limits.iter().zip(total).zip(cost(held, quota)).map(|((limit, sum), held)| {
+            let more = charge.usage.get(&limit.resource).excess_over(spent(&held));
+            let staked = charge.is_ordinary_in(&limit.resource).then(|| self.stakes().staked(nodes, id, limit, more));
+            (
+                more,
+                Sum { committed: spent(sum), ..*sum },
+                staked.flatten().map(|it| it.less(sum.committed - spent(sum))),
+            )
+        });
+        Shortfall::of(quota, amounts)
+    }
+
     fn lacking(
         &self,
         namespace: &str,
@@ -176,9 +200,11 @@ impl Ledger {
         charge: &Charge,
         spent: fn(&Sum) -> Amount,
     ) -> impl Iterator<Item = Shortfall> {
-        let held = account.map_or(&[][..], |account| self.charges(namespace, account));
-        self.quotas_for(namespace, charge)
-            .filter_map(move |(_, usage)| lacking(&usage.quota, &usage.total, held, charge, spent))
+        let (held, nodes) =
+            (account.map_or(&[][..], |account| self.charges(namespace, account)), self.nodes_of(namespace));
+        self.quotas_for(namespace, charge).filter_map(move |(id, usage)| {
+            self.lacking_in((id, &usage.quota, &usage.total), nodes, held, charge, spent)
+        })
     }
 
     /// The quota that adding `charge` to `account` would take past a limit. Reservations count as spent.
@@ -188,12 +214,43 @@ impl Ledger {
 
     /// The same for charges that go together, and may take the room that is `kept` for them.
     pub fn shortfall_of_all(&self, namespace: &str, wanted: &[Charge], kept: &[Charge]) -> Option<Shortfall> {
-        let lacking = |(_, QuotaUsage { quota, total, .. }): (_, &QuotaUsage)| {
-            let without =
-                |(sum, own): (&Sum, Amount)| Sum { committed: sum.committed - own, kept: sum.kept - own, ..*sum };
-            Shortfall::of(quota, quota.taken_by(wanted).zip(total.iter().zip(quota.taken_by(kept)).map(without)))
-        };
-        self.quotas_for_all(namespace, wanted).filter_map(lacking).min_by(by_importance)
+        let all = self.shortfalls_of_all(namespace, (wanted, kept), |_, _| Amount::ZERO);
+        all.map(|(_, short)| short).min_by(by_importance)
+    }
+
+    /// Every quota that they would not fit, once its usage of each resource has changed by `shift`.
+    pub(crate) fn shortfalls_of_all(
+        &self,
+        namespace: &str,
+        (wanted, kept): (&[Charge], &[Charge]),
+        shift: impl Fn(QuotaId, &Resource) -> Amount,
+    ) -> impl Iterator<Item = (QuotaId, Shortfall)> {
+        let (nodes, borrows) = (self.nodes_of(namespace), are_reclaimable(wanted));
+        self.quotas_for_all(namespace, wanted).filter_map(move |(id, QuotaUsage { quota, total, .. })| {
+            let amounts = quota.limits.iter().zip(total).zip(quota.taken_by(wanted).zip(quota.taken_by(kept)));
+            let amounts = amounts.map(|((limit, sum), (more, own))| {
+                let resource = &limit.resource;
+                let staked =
+                    (!borrows || !resource.is_lendable()).then(|| self.stakes().staked(nodes, id, limit, more));
+                let ordinary = || kept.iter().filter(|it| it.is_ordinary_in(resource)).map(|it| it.usage.get(resource));
+                let committed = sum.committed + shift(id, resource) - own;
+                (
+                    more,
+                    Sum { committed, kept: sum.kept - own, ..*sum },
+                    staked.flatten().map(|it| it.less(ordinary().sum())),
+                )
+            });
+            Some((id, Shortfall::of(quota, amounts)?))
+        })
+    }
+
+    /// As much of a charge as is free in all of its quotas.
+    pub(crate) fn free_part(&self, namespace: &str, charge: &Charge) -> Usage {
+        charge.usage.map(|resource, amount| {
+            let rooms =
+                self.quotas_for(namespace, charge).flat_map(|(_, usage)| usage.quota.limits.iter().zip(usage.room()));
+            rooms.filter(|(limit, _)| limit.resource == *resource).fold(amount, |least, (_, room)| least.min(room))
+        })
     }
 
     /// A quota whose limits no longer allow all the room that is kept in it, and by how much.
@@ -253,7 +310,16 @@ impl Ledger {
         Some(Need { quotas: usages.iter().map(|(id, _)| *id).collect(), amounts, heaviest })
     }
 
-    pub fn room(&self, quotas: &[QuotaId]) -> Room {
-        quotas.iter().filter_map(|id| self.usage(*id)).flat_map(QuotaUsage::room).collect()
+    /// For work of a namespace with these `nodes`.
+    pub fn room(&self, quotas: &[QuotaId], nodes: &[QuotaId], borrows: bool) -> Room {
+        let limits = quotas.iter().filter_map(|id| Some((*id, self.usage(*id)?))).flat_map(|(id, usage)| {
+            usage.quota.limits.iter().zip(usage.room()).map(move |(limit, room)| (id, limit, room))
+        });
+        let left = |(id, limit, room): (QuotaId, &Limit, Amount)| {
+            let staked =
+                (!borrows || !limit.resource.is_lendable()).then(|| self.stakes().staked(nodes, id, limit, room));
+            staked.flatten().map_or(room, |staked| room.min(limit.hard.excess_over(staked.taken)))
+        };
+        limits.map(left).collect()
     }
 }

@@ -5,6 +5,8 @@
 //! resize of it all share one account.
 
 use super::quota::{Quota, QuotaKey, QuotaKind};
+use super::stakes::Stakes;
+use super::tree::{Node, Place};
 use crate::amount::resource::Meter;
 use crate::ids::{KeepId, ReservationId};
 use crate::object::scopes::Scopes;
@@ -31,6 +33,8 @@ pub enum Account {
     Unnamed(ReservationId),
     /// Room that is kept for a pod to come.
     Kept(KeepId),
+    /// One of the charges of the waiting workload that stands in line under this uid, and takes room back.
+    Claimed(Uid, usize),
 }
 
 /// Whom one charge of an account is for.
@@ -42,6 +46,10 @@ pub enum Payer {
     Waived(Uid),
     /// The workload that room is kept for.
     Heir,
+    /// What has been freed so far for a workload that takes room back.
+    Claimant,
+    /// All that such a workload needs. It takes no room, but counts towards its node's stake.
+    Wish,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,6 +67,11 @@ impl Charge {
             *sum = sum.plus(usage);
         }
         sums.into_iter().map(|(scopes, usage)| Self { scopes: scopes.clone(), usage }).collect()
+    }
+
+    /// Whether no eviction could give its part of this resource back.
+    pub fn is_ordinary_in(&self, resource: &Resource) -> bool {
+        !self.scopes.reclaimable || !resource.is_lendable()
     }
 
     /// With one under `count/pods`.
@@ -83,17 +96,23 @@ pub struct Sum {
     pub committed: Amount,
     pub kept: Amount,
     pub waived: Amount,
+    /// The part of `committed` that has been freed for work which takes room back.
+    pub claimed: Amount,
+    /// What no eviction could give back.
+    pub ordinary: Amount,
 }
 
 impl Sum {
     pub fn reserved(&self) -> Amount {
-        self.committed - self.used - self.kept
+        self.committed - self.used - self.kept - self.claimed
     }
 
     pub(super) fn shift(&mut self, from: Sum, to: Sum) {
         self.used += to.used - from.used;
         self.waived += to.waived - from.waived;
         self.kept += to.kept - from.kept;
+        self.claimed += to.claimed - from.claimed;
+        self.ordinary += to.ordinary - from.ordinary;
         self.committed += to.committed - from.committed;
     }
 }
@@ -124,6 +143,8 @@ pub(super) type Charges = SmallVec<[(Payer, Charge); 1]>;
 struct Book {
     accounts: HashMap<Account, Charges>,
     quotas: SmallVec<[QuotaId; 2]>,
+    /// The node that it is charged to in each tree.
+    nodes: SmallVec<[QuotaId; 1]>,
 }
 
 #[derive(Debug, Default)]
@@ -131,6 +152,7 @@ pub struct Ledger {
     books: HashMap<Name, Book>,
     usages: HashMap<QuotaId, QuotaUsage>,
     ids: BTreeMap<QuotaKey, QuotaId>,
+    stakes: Stakes,
     next_id: u64,
     freed: BTreeSet<QuotaId>,
     changed: BTreeSet<QuotaId>,
@@ -138,16 +160,31 @@ pub struct Ledger {
 }
 
 /// What an account costs under each limit of `quota`.
-pub(super) fn cost(charges: &[(Payer, Charge)], quota: &Quota) -> SmallVec<[Sum; 8]> {
-    let mut sums = smallvec::smallvec![Sum::default(); quota.limits.len()];
-    for (payer, charge) in charges.iter().filter(|(_, charge)| quota.applies_to(&charge.scopes)) {
-        for (sum, limit) in std::iter::zip(&mut sums, &quota.limits) {
-            let (sum, amount): (&mut Sum, _) = (sum, charge.usage.get(&limit.resource));
+pub(super) fn cost(charges: &[(Payer, Charge)], quota: &Quota) -> Sums {
+    let counted = charges.iter().filter(|(_, charge)| quota.applies_to(&charge.scopes));
+    cost_in(counted, quota.limits.iter().map(|limit| &limit.resource))
+}
+
+pub(super) type Sums = SmallVec<[Sum; 4]>;
+
+pub(super) fn cost_in<'a>(
+    charges: impl IntoIterator<Item = &'a (Payer, Charge)>,
+    resources: impl ExactSizeIterator<Item = &'a Resource> + Clone,
+) -> Sums {
+    let mut sums: Sums = smallvec::smallvec![Sum::default(); resources.len()];
+    for (payer, charge) in charges {
+        for (sum, resource) in sums.iter_mut().zip(resources.clone()) {
+            let amount = charge.usage.get(resource);
             match payer {
                 Payer::Object(_) => (sum.used, sum.committed) = (sum.used.max(amount), sum.committed.max(amount)),
                 Payer::Reservation(_) => sum.committed = sum.committed.max(amount),
                 Payer::Heir => (sum.kept, sum.committed) = (amount, amount),
+                Payer::Claimant => (sum.claimed, sum.committed) = (amount, amount),
+                Payer::Wish => {}
                 Payer::Waived(_) => sum.waived = sum.waived.max(amount),
+            }
+            if !matches!(payer, Payer::Waived(_)) && charge.is_ordinary_in(resource) {
+                sum.ordinary = sum.ordinary.max(amount);
             }
         }
     }
@@ -173,8 +210,16 @@ impl Ledger {
 
     /// The quotas that choose their namespaces with a selector.
     pub fn cluster_quotas(&self) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
-        let kinds = QuotaKind::OURS.into_iter().filter(|kind| !kind.is_namespaced());
-        kinds.flat_map(|kind| QuotaKey::within(&self.ids, kind, "")).filter_map(|id| Some((*id, self.usage(*id)?)))
+        QuotaKey::within(&self.ids, QuotaKind::Cluster, "").filter_map(|id| Some((*id, self.usage(*id)?)))
+    }
+
+    pub fn stakes(&self) -> &Stakes {
+        &self.stakes
+    }
+
+    /// The node that a namespace is charged to in each tree.
+    pub fn nodes_of(&self, namespace: &str) -> &[QuotaId] {
+        self.books.get(namespace).map_or(&[], |book| &book.nodes)
     }
 
     pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> + Clone + use<'_> {
@@ -219,8 +264,40 @@ impl Ledger {
         id
     }
 
+    /// The same for a node of a tree, with the limits that are in force. Its parent must be there.
+    pub(super) fn add_node(&mut self, quota: Quota, node: &Node, place: &Place) {
+        let parent = place.parent.as_ref().and_then(|name| self.id(&QuotaKey::node(name)));
+        let id = self.add_quota(quota.clone());
+        self.stakes.add(id, parent, &quota, node.weight, &place.guaranteed);
+        self.touch_path(id);
+    }
+
+    /// Charges a namespace to a node and to its ancestors, or takes it out of them.
+    pub(super) fn set_node(&mut self, node: QuotaId, namespace: &Name, member: bool) {
+        let book = self.books.entry(namespace.clone()).or_default();
+        book.nodes.retain(|other| *other != node);
+        book.nodes.extend(member.then_some(node));
+        for charges in book.accounts.values() {
+            let (before, after) = if member { (&[][..], &charges[..]) } else { (&charges[..], &[][..]) };
+            self.stakes.rebook(node, before, after);
+        }
+        for id in Vec::from_iter(self.stakes.path(node).map(|(id, _)| id)) {
+            self.set_member(id, namespace, member);
+        }
+    }
+
+    fn touch_path(&mut self, node: QuotaId) {
+        for (id, _) in self.stakes.path(node) {
+            self.freed.insert(id);
+            self.changed.insert(id);
+        }
+    }
+
+    /// A node must have lost its namespaces and its children.
     pub(super) fn remove_quota(&mut self, key: &QuotaKey) -> Option<QuotaUsage> {
         let id = self.ids.remove(key)?;
+        self.touch_path(id);
+        self.stakes.remove(id);
         let usage = self.usages.remove(&id)?;
         usage.namespaces.keys().for_each(|namespace| self.unlink(id, namespace));
         Some(usage)
@@ -274,7 +351,7 @@ impl Ledger {
             return;
         }
         let book = self.books.entry(namespace.clone()).or_default();
-        if !matches!(account, Account::Pod(_) | Account::Vm(_) | Account::Kept(_)) {
+        if !matches!(account, Account::Pod(_) | Account::Vm(_) | Account::Kept(_) | Account::Claimed(..)) {
             self.rebooked.extend(&book.quotas);
         }
         let before = book.accounts.remove(account).unwrap_or_default();
@@ -288,12 +365,17 @@ impl Ledger {
             for ((from, to), (total, share)) in moves.zip(total.iter_mut().zip(share)) {
                 total.shift(from, to);
                 share.shift(from, to);
-                if to.committed < from.committed {
+                if to.committed < from.committed || to.ordinary < from.ordinary {
                     self.freed.insert(*id);
                 }
                 if (to.used, to.waived, to.kept) != (from.used, from.waived, from.kept) {
                     self.changed.insert(*id);
                 }
+            }
+        }
+        for node in &book.nodes {
+            if self.stakes.rebook(*node, &before, &after) {
+                self.changed.extend(self.stakes.path(*node).map(|(id, _)| id));
             }
         }
         if after.is_empty() {
@@ -327,6 +409,11 @@ impl Ledger {
     /// Whether an object holds this name, or has been reserved it.
     pub fn is_taken(&self, namespace: &str, account: &Account) -> bool {
         !self.charges(namespace, account).is_empty()
+    }
+
+    /// Whether anything has been booked under a tree since the last call.
+    pub(crate) fn take_stirred(&mut self) -> bool {
+        std::mem::take(&mut self.stakes.stirred)
     }
 
     /// The quotas that have gained room since the last call.

@@ -1,22 +1,30 @@
 //! Which limits apply where, what is charged to them, and what fits.
 
 pub mod fit;
+pub mod grants;
 pub mod ledger;
 pub mod native;
+pub(crate) mod order;
+mod planting;
 pub mod quota;
 pub mod require;
 pub mod scope;
+pub mod stakes;
+pub mod tree;
 pub mod what_if;
 
+use crate::multimap::Multimap;
 use crate::object::pod::Pod;
 use crate::selector::Namespace;
 use crate::settings::{Queueing, Settings};
-use crate::{Name, Uid};
+use crate::{Name, Time, Uid};
+use grants::{Grant, Grants};
 use ledger::{Ledger, QuotaId, QuotaUsage};
 use native::NativeQuota;
 use quota::{Quota, QuotaKey, QuotaKind};
 use require::Omission;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use tree::{Forest, Node};
 
 #[derive(Clone, Debug)]
 pub enum LimitsChange {
@@ -28,6 +36,11 @@ pub enum LimitsChange {
     Native(NativeQuota),
     /// A quota of any kind.
     QuotaDeleted(QuotaKey, Uid),
+    Node(Box<Node>),
+    Grant(Box<Grant>),
+    GrantDeleted(Name, Uid),
+    /// Only the time has changed.
+    Time,
 }
 
 /// What a change has touched.
@@ -51,6 +64,13 @@ pub struct Limits {
     namespaces: HashMap<Name, (Namespace, bool)>,
     ledger: Ledger,
     natives: BTreeMap<QuotaKey, NativeQuota>,
+    grants: Grants,
+    /// The quotas that a grant has raised in the ledger, as they were written.
+    written: HashMap<QuotaKey, Quota>,
+    forest: Forest,
+    /// The pairs of siblings that both reach a namespace: by that namespace, and by each of the two.
+    contested: HashMap<Name, Vec<[Name; 2]>>,
+    contests: Multimap<Name, (Name, [Name; 2])>,
 }
 
 impl Limits {
@@ -68,6 +88,45 @@ impl Limits {
 
     pub(crate) fn ledger_mut(&mut self) -> &mut Ledger {
         &mut self.ledger
+    }
+
+    pub fn grants(&self) -> &Grants {
+        &self.grants
+    }
+
+    pub fn forest(&self) -> &Forest {
+        &self.forest
+    }
+
+    /// The namespaces that both this node and a sibling reach, each with the two. The first has it.
+    pub fn contests(&self, node: &Name) -> impl Iterator<Item = &(Name, [Name; 2])> + use<'_> {
+        self.contests.of(node)
+    }
+
+    /// A quota as the ledger would have it: with its grants, and in audit mode if it is below a node that is.
+    pub fn in_force(&self, written: &Quota) -> Quota {
+        let place = self.forest.place(&written.key.name).filter(|_| written.key.kind == QuotaKind::Shared);
+        let above = place.and_then(|place| self.forest.place(place.parent.as_ref()?));
+        let audit = written.audit || above.is_some_and(|above| above.audit);
+        let mut quota = self.grants.raise(Quota { audit, ..written.clone() }, self.grants.now());
+        for limit in place.filter(|_| written.key.is_node()).into_iter().flat_map(|place| &place.inherited) {
+            match quota.limits.iter_mut().find(|own| own.name == limit.name) {
+                Some(own) => own.hard = own.hard.min(limit.hard),
+                None => quota.limits.push(limit.clone()),
+            }
+        }
+        quota
+    }
+
+    /// A quota of ours without its grants.
+    pub fn as_written(&self, key: &QuotaKey) -> Option<&Quota> {
+        let node = || self.forest.node(&key.name).filter(|_| key.is_node()).map(|node| &node.quota);
+        self.written.get(key).or_else(node).or_else(|| Some(&self.ledger.usage_of(key)?.quota))
+    }
+
+    /// Whether a grant has started or ended by this wall time.
+    pub(crate) fn is_behind(&self, wall: Time) -> bool {
+        self.grants.turning(wall).next().is_some()
     }
 
     pub fn namespace(&self, name: &str) -> Option<&Namespace> {
@@ -108,6 +167,14 @@ impl Limits {
         QuotaKey::within(&self.natives, QuotaKind::Native, namespace)
     }
 
+    /// The native quotas that were made for a quota of ours.
+    pub(crate) fn natives_for<'a>(&'a self, key: &'a QuotaKey) -> impl Iterator<Item = &'a NativeQuota> {
+        let namespace = key.namespace.as_deref().unwrap_or_default();
+        let natives =
+            key.kind.native().into_iter().flat_map(move |kind| QuotaKey::within(&self.natives, kind, namespace));
+        natives.filter(|native| native.manager.as_ref() == Some(&key.name))
+    }
+
     /// Why this pod may not be created, if it leaves out an amount that an enforced quota requires.
     pub fn omission(&self, pod: &Pod) -> Option<Omission> {
         let enforced = self.quotas_over(&pod.id.namespace).filter(|quota| !quota.audit);
@@ -115,9 +182,21 @@ impl Limits {
         omissions.min_by(|one, other| one.quota.cmp(&other.quota)).filter(|_| self.is_gated(&pod.id.namespace))
     }
 
-    pub(crate) fn apply(&mut self, change: LimitsChange) -> LimitsEffects {
+    pub(crate) fn apply(&mut self, change: LimitsChange, wall: Time) -> LimitsEffects {
         let mut effects = LimitsEffects::default();
+        self.grants.set_time(wall).into_iter().for_each(|key| self.regrant(key, &mut effects));
         match change {
+            LimitsChange::Time => {}
+            LimitsChange::Node(node) => self.set_node(&node.quota.key.name.clone(), Some(*node), &mut effects),
+            LimitsChange::Grant(grant) => {
+                let concerned = self.grants.set(&grant.name.clone(), Some(*grant));
+                concerned.into_iter().for_each(|key| self.regrant(key, &mut effects));
+            }
+            LimitsChange::GrantDeleted(name, uid) => {
+                if self.grants.get(&name).is_some_and(|grant| grant.uid == uid) {
+                    self.grants.set(&name, None).into_iter().for_each(|key| self.regrant(key, &mut effects));
+                }
+            }
             LimitsChange::Settings(settings) => self.configure(settings, &mut effects),
             LimitsChange::Queueing(queueing) => {
                 if std::mem::replace(&mut self.queueing, queueing) != self.queueing {
@@ -130,6 +209,7 @@ impl Limits {
                 if self.namespace(&name).is_some_and(|namespace| namespace.uid == uid) {
                     self.namespaces.remove(&name);
                     self.review_namespace(&name, true, &mut effects);
+                    self.place(&name, &mut effects);
                 }
             }
             LimitsChange::Quota(quota) => self.set_quota(quota, &mut effects),
@@ -144,8 +224,13 @@ impl Limits {
                 if self.natives.get(&key).is_some_and(|native| native.quota.uid == uid) {
                     self.natives.remove(&key);
                     effects.natives = key.namespace;
-                } else if self.ledger.usage_of(&key).is_some_and(|usage| usage.quota.uid == uid) {
-                    self.remove_quota(key, &mut effects);
+                } else if self.ledger.usage_of(&key).is_none_or(|usage| usage.quota.uid != uid) {
+                } else if key.is_node() {
+                    self.set_node(&key.name, None, &mut effects);
+                } else {
+                    self.written.remove(&key);
+                    self.remove_quota(key.clone(), &mut effects);
+                    key.namespace.iter().for_each(|name| self.set_defaults(name, &mut effects));
                 }
             }
         }
@@ -171,6 +256,7 @@ impl Limits {
             let regated = before.is_none_or(|before| before.terminating != namespace.terminating);
             self.namespaces.entry(name.clone()).or_default().0 = namespace;
             self.review_namespace(&name, regated, effects);
+            self.place(&name, effects);
         }
     }
 
@@ -181,7 +267,29 @@ impl Limits {
         effects.quotas.push(key);
     }
 
-    fn set_quota(&mut self, quota: Quota, effects: &mut LimitsEffects) {
+    fn regrant(&mut self, key: QuotaKey, effects: &mut LimitsEffects) {
+        let current = self.ledger.usage_of(&key).map(|usage| &usage.quota);
+        match self.as_written(&key).filter(|written| current != Some(&self.in_force(written))).cloned() {
+            Some(_) if key.is_node() => {
+                self.replant(std::slice::from_ref(&key.name), &self.forest.places().clone(), effects);
+            }
+            Some(written) => self.set_quota(written, effects),
+            None => {}
+        }
+        effects.quotas.push(key);
+    }
+
+    fn set_quota(&mut self, written: Quota, effects: &mut LimitsEffects) {
+        let (quota, namespace) = (self.in_force(&written), written.key.namespace.clone());
+        match quota == written {
+            true => self.written.remove(&written.key),
+            false => self.written.insert(written.key.clone(), written),
+        };
+        self.enter_quota(quota, effects);
+        namespace.iter().for_each(|name| self.set_defaults(name, effects));
+    }
+
+    fn enter_quota(&mut self, quota: Quota, effects: &mut LimitsEffects) {
         if self.ledger.usage_of(&quota.key).is_some_and(|usage| usage.quota == quota) {
             return;
         }
@@ -195,11 +303,11 @@ impl Limits {
         }
     }
 
-    /// The one place that says which namespaces a quota counts.
+    /// Says which namespaces a quota counts, unless it is a node of a tree.
     fn is_member(&self, id: QuotaId, name: &Name) -> bool {
         let Some(QuotaUsage { quota, .. }) = self.ledger.usage(id) else { return false };
         match quota.key.kind {
-            QuotaKind::Namespace => quota.key.namespace.as_ref() == Some(name),
+            QuotaKind::Namespace | QuotaKind::Shared => quota.key.namespace.as_ref() == Some(name),
             QuotaKind::Cluster => {
                 self.settings.cluster_quotas && self.namespace(name).is_some_and(|namespace| quota.selects(namespace))
             }

@@ -11,6 +11,8 @@ use std::fmt;
 pub enum QuotaKind {
     /// An ApplicationAwareClusterResourceQuota.
     Cluster,
+    /// A SharedQuota. A key of this kind that has a namespace stands for the node's defaults there.
+    Shared,
     /// An ApplicationAwareResourceQuota.
     Namespace,
     /// OpenShift's ClusterResourceQuota.
@@ -21,12 +23,12 @@ pub enum QuotaKind {
 
 impl QuotaKind {
     /// The kinds that Tollgate enforces.
-    pub const OURS: [Self; 2] = [Self::Namespace, Self::Cluster];
+    pub const OURS: [Self; 3] = [Self::Namespace, Self::Cluster, Self::Shared];
 
     pub fn is_namespaced(self) -> bool {
         match self {
             Self::Namespace | Self::Native => true,
-            Self::Cluster | Self::OpenShift => false,
+            Self::Cluster | Self::Shared | Self::OpenShift => false,
         }
     }
 
@@ -35,7 +37,7 @@ impl QuotaKind {
         match self {
             Self::Cluster => Some(Self::OpenShift),
             Self::Namespace => Some(Self::Native),
-            Self::OpenShift | Self::Native => None,
+            Self::Shared | Self::OpenShift | Self::Native => None,
         }
     }
 
@@ -57,6 +59,20 @@ pub struct QuotaKey {
 impl QuotaKey {
     pub fn new(kind: QuotaKind, namespace: &str, name: &str) -> Self {
         Self { kind, namespace: kind.is_namespaced().then(|| namespace.into()), name: name.into() }
+    }
+
+    /// That of a node of a tree.
+    pub fn node(name: &str) -> Self {
+        Self::new(QuotaKind::Shared, "", name)
+    }
+
+    pub fn is_node(&self) -> bool {
+        self.kind == QuotaKind::Shared && self.namespace.is_none()
+    }
+
+    /// Whether it stands for a node's `eachNamespace` in one namespace. No object has such a key.
+    pub fn is_default(&self) -> bool {
+        self.kind == QuotaKind::Shared && self.namespace.is_some()
     }
 
     /// The entries of a map that are of one kind, and in one namespace if the kind has them.
@@ -136,6 +152,11 @@ impl Quota {
     pub fn has_scopes_of(&self, other: &Self) -> bool {
         let has_all = |one: &Self, other: &Self| one.scopes.iter().all(|scope| other.scopes.contains(scope));
         has_all(self, other) && has_all(other, self)
+    }
+
+    /// Two limits may name one resource.
+    pub fn hard(&self, resource: &Resource) -> Option<Amount> {
+        self.limits.iter().filter(|limit| limit.resource == *resource).map(|limit| limit.hard).min()
     }
 
     pub fn names(&self, resource: &Resource) -> bool {

@@ -1,11 +1,12 @@
 //! Asks what would fit if some charges came or went. The ledger stays as it is.
 
-use super::fit::{Shortfall, by_importance, lacking};
+use super::fit::{Shortfall, by_importance};
 use super::ledger::{Account, Charge, Charges, Ledger, Payer, QuotaId, Sum, cost};
 use crate::Name;
 use std::collections::HashMap;
 
 /// The ledger with changes laid over it, which can be undone. It costs only as much as those changes.
+/// The stakes of a tree stay as they are, which is right for work that is reclaimable.
 #[derive(Debug)]
 pub struct WhatIf<'a> {
     ledger: &'a Ledger,
@@ -27,7 +28,8 @@ impl WhatIf<'_> {
         let held = self.charges(&(namespace.clone(), account.clone()));
         let quotas = self.ledger.quotas_for(namespace, charge);
         let short = quotas.filter_map(|(id, usage)| {
-            lacking(&usage.quota, self.totals.get(&id).unwrap_or(&usage.total), held, charge, |sum| sum.committed)
+            let quota = (id, &usage.quota, &self.totals.get(&id).unwrap_or(&usage.total)[..]);
+            self.ledger.lacking_in(quota, self.ledger.nodes_of(namespace), held, charge, |sum| sum.committed)
         });
         short.min_by(by_importance)
     }

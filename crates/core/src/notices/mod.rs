@@ -63,7 +63,7 @@ impl Notices {
     }
 
     pub fn review_quotas<'a>(&mut self, keys: impl IntoIterator<Item = &'a QuotaKey>) {
-        self.statuses.extend(keys.into_iter().cloned());
+        self.statuses.extend(keys.into_iter().filter(|key| !key.is_default()).cloned());
     }
 
     pub fn review_quotas_in(&mut self, namespace: &str, view: &View<'_>) {

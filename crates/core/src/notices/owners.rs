@@ -1,9 +1,7 @@
 //! Tells a VM, a Deployment or another owner why its pods wait, once for all of them.
 
-use crate::action::{ActionKind, Notice};
-use crate::ids::ObjectRef;
+use crate::action::Notice;
 use crate::object::pod::Pod;
-use crate::object::workload::WorkloadKind;
 use crate::reason::Reason;
 use crate::view::View;
 use crate::{Time, Uid};
@@ -19,23 +17,10 @@ pub(super) struct OwnerNotices {
     next_purge: Time,
 }
 
-fn owner(pod: &Pod, view: &View<'_>) -> Option<(ActionKind, ObjectRef)> {
-    let name = &pod.ownership.as_ref()?.owner;
-    let (kind, uid) = match view.workloads.owner_of(pod) {
-        Some(owner) => (ActionKind::Workload(name.kind), owner.uid),
-        None if name.kind == WorkloadKind::Vm => (ActionKind::Vmi, pod.launcher()?.vmi),
-        None => return None,
-    };
-    Some((
-        kind,
-        ObjectRef { namespace: pod.id.namespace.clone(), name: name.name.clone(), uid, ..ObjectRef::default() },
-    ))
-}
-
 impl OwnerNotices {
     /// `detail` is what is said of the pod besides its reason.
     pub fn tell(&mut self, pod: &Pod, reason: &Reason, detail: &str, view: &View<'_>) -> Option<Notice> {
-        let ((kind, object), now) = (owner(pod, view)?, view.now.steady);
+        let ((kind, object), now) = (view.workloads.owner_object(pod)?, view.now.steady);
         if self.next_purge <= now {
             self.next_purge = now + MEMORY;
             self.told.retain(|_, at| now.since(*at) < MEMORY);

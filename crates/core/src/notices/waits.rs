@@ -122,7 +122,7 @@ impl Waits {
     }
 }
 
-/// What a pod is told besides its reason: that its room is kept, or who holds room to no purpose.
+/// What a pod is told besides its reason: that its room is kept, who has borrowed room, or who holds it to no purpose.
 fn detail(pod: &Pod, reason: &Reason, view: &View<'_>) -> String {
     if matches!(reason, Reason::UngateRefused(_)) && view.workloads.awaits(pod) {
         return "; its room is kept for a while, and the write is tried again".into();
@@ -138,5 +138,6 @@ fn detail(pod: &Pod, reason: &Reason, view: &View<'_>) -> String {
     // A tenant must not learn the names of another's pods.
     let other =
         || view.unschedulable(usage, None).next().map(|(_, since)| tell("a pod of another namespace".into(), since));
-    if named.is_empty() { other().unwrap_or_default() } else { named }
+    let loans = view.loans(pod, reason).unwrap_or_default();
+    loans + &if named.is_empty() { other().unwrap_or_default() } else { named }
 }

@@ -9,6 +9,8 @@ use crate::{Name, Resource, Time, Uid, Usage};
 
 /// The name of our scheduling gate.
 pub const GATE: &str = "ApplicationAwareQuotaGate";
+/// With the value `true`, the label of work that may borrow, and be evicted.
+pub const RECLAIMABLE: &str = "tollgate.dev/reclaimable";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -32,12 +34,22 @@ pub struct Pod {
     pub succeeded: bool,
     /// Since when no node has fitted it.
     pub unschedulable: Option<Time>,
+    /// Only for a pod that is reclaimable.
+    pub tenure: Option<Box<Tenure>>,
     pub ownership: Option<Ownership>,
     pub membership: Option<Box<Membership>>,
     pub role: Option<Box<Role>>,
     pub volumes: Option<Box<PodVolumes>>,
     /// In a webhook's request, what the sidecar calculators said of it.
     pub calculation: Option<Box<Calculation>>,
+}
+
+/// The wall times that are noted on a reclaimable pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tenure {
+    pub released: Option<Time>,
+    /// When its eviction began.
+    pub reclaimed: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -167,6 +179,11 @@ impl Pod {
             .into_iter()
             .zip([inherited])
             .for_each(|(own, inherited)| own.inherited = inherited.map(Box::new));
+    }
+
+    /// When its eviction began.
+    pub fn reclaimed(&self) -> Option<Time> {
+        self.tenure.as_ref()?.reclaimed
     }
 
     pub fn is_over(&self, wall: Time) -> bool {

@@ -14,4 +14,6 @@ pub struct Scopes {
     pub class: Option<Name>,
     /// The attributes classes that a claim is moving from or to.
     pub other_classes: Box<[Name]>,
+    /// A pod that was created as one that may be evicted. Only such may borrow an idle guarantee.
+    pub reclaimable: bool,
 }

@@ -7,9 +7,10 @@ use crate::Usage;
 use crate::action::{Action, ActionKind, Notice};
 use crate::amount::resource::Meter;
 use crate::ids::ObjectRef;
-use crate::limits::ledger::{Charge, Ledger, QuotaId, QuotaUsage};
+use crate::limits::ledger::{Charge, Ledger, QuotaId, QuotaUsage, Sum};
 use crate::limits::native::NativeQuota;
 use crate::limits::quota::{Limit, Order, Quota, QuotaKey, Require};
+use crate::limits::stakes::Share;
 use crate::object::pod::{Pod, REQUIRABLE};
 use crate::price::prices::Prices;
 use crate::reason::Reason;
@@ -30,6 +31,8 @@ pub struct Excess {
     pub kind: ActionKind,
     pub object: ObjectRef,
     pub reason: Reason,
+    /// It would have started, and then made way for work within its guarantee.
+    pub evicted: bool,
 }
 
 #[derive(Debug, Default)]
@@ -46,8 +49,17 @@ impl Excess {
         self.kind == ActionKind::Claim || matches!(self.reason, Reason::Unstated(_))
     }
 
+    /// What would have been done to it.
+    pub fn verb(&self) -> &'static str {
+        match (self.is_refused(), self.evicted) {
+            (true, _) => "refused",
+            (_, true) => "evicted",
+            _ => "held",
+        }
+    }
+
     pub fn message(&self) -> String {
-        let verb = if self.is_refused() { "refused" } else { "held" };
+        let verb = self.verb();
         format!("audit only; it would have been {verb}: {}", self.reason)
     }
 }
@@ -59,7 +71,11 @@ pub(crate) fn replay(usage: &QuotaUsage, prices: &Prices<'_>) -> (Vec<Excess>, u
         && REQUIRABLE.iter().any(|resource| {
             quota.names(resource) && (resource.is_limit() || quota.require == Require::RequestsAndLimits)
         });
-    if !quota.audit || (!may_require && quota.limits.iter().zip(total).all(|(limit, sum)| sum.used <= limit.hard)) {
+    let ledger = context.limits.ledger();
+    let branch = ledger.id(&quota.key).and_then(|id| ledger.stakes().get(id));
+    let stake = |limit: &Limit| branch.and_then(|it| it.share(&limit.resource)).map_or(Amount::ZERO, Share::stake);
+    let is_within = |(limit, sum): (&Limit, &Sum)| sum.used.max(stake(limit)) <= limit.hard;
+    if !quota.audit || (!may_require && quota.limits.iter().zip(total).all(is_within)) {
         return (Vec::new(), 0);
     }
     let charges = namespaces.keys().flat_map(|namespace| context.limits.ledger().objects_in(namespace));
@@ -73,20 +89,62 @@ pub(crate) fn replay(usage: &QuotaUsage, prices: &Prices<'_>) -> (Vec<Excess>, u
         })
         .collect();
     objects.sort_by_key(|(created, version, _, id, _)| (*created, *version, id.uid));
-    let (visited, mut excesses) = (objects.len(), Vec::new());
-    let (mut let_in, mut blocked) = (Usage::default(), false);
-    for (_, _, kind, id, charge) in objects {
+    let objects: Vec<Object<'_>> = objects.into_iter().map(|(_, _, kind, id, charge)| (kind, id, charge)).collect();
+    let excesses = play(quota, &objects, prices);
+    if branch.is_none() {
+        return (excesses, objects.len());
+    }
+    // Under a tree, work within its guarantee would have got in whenever it came.
+    let held: BTreeSet<Uid> = excesses.iter().map(|excess| excess.object.uid).collect();
+    let mut excesses = play(quota, &guaranteed_first(&objects, ledger), prices);
+    for excess in &mut excesses {
+        let pod = prices.pods.get(excess.object.uid);
+        excess.evicted = pod.is_some_and(|pod| pod.scopes.reclaimable && !held.contains(&pod.id.uid));
+    }
+    (excesses, objects.len())
+}
+
+type Object<'a> = (ActionKind, &'a ObjectRef, &'a Charge);
+
+fn guaranteed_first<'a>(objects: &[Object<'a>], ledger: &Ledger) -> Vec<Object<'a>> {
+    let mut taken: HashMap<QuotaId, Usage> = HashMap::new();
+    let mut is_guaranteed = |(_, id, charge): &Object<'_>| {
+        ledger.nodes_of(&id.namespace).iter().any(|node| {
+            let (taken, shares) = (taken.entry(*node).or_default(), ledger.stakes().get(*node).map(|it| &it.shares));
+            let sum = taken.plus(&charge.usage);
+            let mut named = shares.into_iter().flatten().filter(|share| !share.guaranteed.is_zero()).peekable();
+            let is_covered = named.peek().is_some() && named.all(|share| sum.get(&share.resource) <= share.guaranteed);
+            is_covered.then(|| *taken = sum).is_some()
+        })
+    };
+    let (first, others): (Vec<_>, Vec<_>) = objects.iter().copied().partition(|object| is_guaranteed(object));
+    [first, others].concat()
+}
+
+/// Lets these in one after another, and returns those that do not fit.
+fn play(quota: &Quota, objects: &[Object<'_>], prices: &Prices<'_>) -> Vec<Excess> {
+    let (context, ledger) = (prices.context, prices.context.limits.ledger());
+    let (mut let_in, mut ordinary, mut blocked, mut excesses) = (Usage::default(), Usage::default(), false, Vec::new());
+    let own = ledger.id(&quota.key);
+    for &(kind, id, charge) in objects {
         let unfinished = prices.pods.get(id.uid).filter(|pod| !pod.is_over(context.now.wall));
         if let Some(omission) = unfinished.and_then(|pod| quota.omission(pod)) {
-            excesses.push(Excess { kind, object: id.clone(), reason: Reason::Unstated(omission) });
+            excesses.push(Excess { kind, object: id.clone(), reason: Reason::Unstated(omission), evicted: false });
             continue;
         }
         // The managed quota counts pods for an audit, as it does other objects.
         let charge = Charge { usage: charge.usage.only(|resource| *resource != Resource::POD_COUNT), ..charge.clone() };
         let takes_any = || charge.usage.iter().any(|(resource, _)| quota.names(resource));
         let queues = kind == ActionKind::Pod && quota.order == Order::Strict && takes_any();
-        let reason = match quota.shortfall(&charge.usage, quota.limits.iter().map(|limit| let_in.get(&limit.resource)))
-        {
+        let used = |limit: &Limit| {
+            let own = own.filter(|_| charge.is_ordinary_in(&limit.resource));
+            let staked =
+                own.and_then(|own| ledger.stakes().staked(ledger.nodes_of(&id.namespace), own, limit, Amount::MAX));
+            let_in
+                .get(&limit.resource)
+                .max(staked.map_or(Amount::ZERO, |it| ordinary.get(&limit.resource) + it.promised))
+        };
+        let reason = match quota.shortfall(&charge.usage, quota.limits.iter().map(used)) {
             Some(short) => {
                 blocked |= queues && !short.is_hopeless();
                 Reason::Exceeded(short)
@@ -94,12 +152,15 @@ pub(crate) fn replay(usage: &QuotaUsage, prices: &Prices<'_>) -> (Vec<Excess>, u
             None if queues && blocked => Reason::Behind(quota.key.clone()),
             None => {
                 let_in = let_in.plus(&charge.usage);
+                if quota.key.is_node() {
+                    ordinary = ordinary.plus(&charge.usage.only(|resource| charge.is_ordinary_in(resource)));
+                }
                 continue;
             }
         };
-        excesses.push(Excess { kind, object: id.clone(), reason });
+        excesses.push(Excess { kind, object: id.clone(), reason, evicted: false });
     }
-    (excesses, visited)
+    excesses
 }
 
 impl Audits {

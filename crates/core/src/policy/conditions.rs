@@ -10,6 +10,7 @@ use super::overlap::Situation;
 use super::{bounds, overlap};
 use crate::error::FieldError;
 use crate::limits::quota::{Limit, Quota};
+use crate::limits::tree::Node;
 use crate::object::pod::Pod;
 use crate::price::calculators::answer::is_calculable;
 use crate::price::prices::Prices;
@@ -41,6 +42,8 @@ pub enum Topic {
     WithinLimits,
     /// The running VMs have proofs that can be verified. It is a condition only while they do not.
     Proven,
+    /// A node's spec, and its place in its tree, are sound. Only a SharedQuota has it.
+    Ready,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,10 +54,10 @@ pub struct Finding {
 }
 
 /// A quota's conditions in order. One that is false has the reason of its first finding, and the messages of all.
-pub fn conditions(findings: &[Finding]) -> impl Iterator<Item = (Topic, Option<Finding>)> {
+pub fn conditions(findings: &[Finding], is_node: bool) -> impl Iterator<Item = (Topic, Option<Finding>)> {
     let always = [Topic::Enforced, Topic::Chargeable, Topic::Exclusive, Topic::Bounded, Topic::WithinLimits];
     let rare = findings.iter().map(|finding| finding.topic).find(|topic| *topic == Topic::Proven);
-    always.into_iter().chain(rare).map(|topic| {
+    always.into_iter().chain(rare).chain(is_node.then_some(Topic::Ready)).map(|topic| {
         let found = || findings.iter().filter(|finding| finding.topic == topic);
         let all = found().next().zip(list(found().map(|finding| &finding.message), ". "));
         (topic, all.map(|(first, message)| Finding { message, ..*first }))
@@ -103,6 +106,7 @@ impl<'a> Inspection<'a> {
     pub fn findings(&self, given: Circumstances<'_>) -> Vec<Finding> {
         let mut found = Found::default();
         self.enforcement(given, &mut found);
+        self.tree(given, &mut found);
         self.proofs(given, &mut found);
         self.charges(given, &mut found);
         self.natives(given, &mut found);
@@ -188,6 +192,25 @@ impl<'a> Inspection<'a> {
         );
     }
 
+    /// The node that this quota is, if it is one and has been stored.
+    fn node(&self) -> Option<&'a Node> {
+        self.counting.limits.forest().node(&self.quota.key.name).filter(|_| self.quota.key.is_node())
+    }
+
+    fn tree(&self, given: Circumstances<'_>, found: &mut Found) {
+        let (limits, name) = (self.counting.limits, &self.quota.key.name);
+        let Some(place) = self.node().and_then(|_| limits.forest().place(name)) else { return };
+        if let Some(fault) = &place.fault {
+            let meanwhile = "until that is put right, its hard limits hold, and its guarantees may not";
+            found.add(Topic::Ready, fault.code(), Some(format!("{fault}; {meanwhile}")));
+        }
+        found.add(Topic::Ready, reason::INVALID_SPEC, list(given.errors, "; "));
+        let contests = limits.contests(name).map(|(namespace, [older, younger])| {
+            format!("both {older} and {younger} select namespace {namespace}, and it is charged to {older}, the older")
+        });
+        found.add(Topic::Exclusive, "NamespaceContested", list(contests, ". "));
+    }
+
     /// The launchers that an account which is not trusted created, and those that have lost their proof.
     fn proofs(&self, given: Circumstances<'_>, found: &mut Found) {
         let launchers = || given.namespaces.iter().flat_map(|(name, _)| self.prices.own().lost_launchers(name));
@@ -216,7 +239,10 @@ impl<'a> Inspection<'a> {
         let (quota, prices) = (self.quota, &self.prices);
         // A sidecar calculator may charge names that Tollgate itself never does.
         let calculated = |limit: &&Limit| prices.calculations.are_in_use() && is_calculable(&limit.resource);
-        for limit in quota.limits.iter().filter(|limit| !calculated(limit)) {
+        let besides = self.node().into_iter().flat_map(|node| node.guaranteed.iter().chain(&node.each_namespace));
+        for limit in
+            quota.limits.iter().chain(besides.filter(|it| !quota.names(&it.resource))).filter(|it| !calculated(it))
+        {
             let uncounted = || given.discovery?.uncounted(&limit.name);
             found.add(
                 Topic::Chargeable,

@@ -83,7 +83,7 @@ impl<'a> Counting<'a> {
 
     /// Whether a quota may have a managed quota at all.
     pub fn can_be_managed(&self, key: &QuotaKey) -> bool {
-        key.kind == QuotaKind::Namespace || self.setup.served.openshift_quotas
+        key.kind == QuotaKind::Namespace || (key.kind == QuotaKind::Cluster && self.setup.served.openshift_quotas)
     }
 
     pub fn is_switched_off(&self, key: &QuotaKey) -> bool {
@@ -182,9 +182,9 @@ impl<'a> Counting<'a> {
         self.is_named(counted, namespace) || (self.wants_ledger(counted, namespace) && self.limits.is_gated(namespace))
     }
 
-    /// A limit across namespaces that no native quota could take over.
+    /// A limit across namespaces, or of a tree, that no native quota could take over.
     fn is_the_ledgers_alone(&self, counted: Counted, key: &QuotaKey) -> bool {
-        key.namespace.is_none() && (counted == Counted::Claims || !self.can_be_managed(key))
+        !key.kind.is_namespaced() && (counted == Counted::Claims || !self.can_be_managed(key))
     }
 
     /// Whether the ledger alone enforces this quota's limits on these.

@@ -4,7 +4,7 @@
 use crate::limits::Limits;
 use crate::limits::require::Omission;
 use crate::object::claim::Claim;
-use crate::object::pod::{Gate, Life, Pod};
+use crate::object::pod::{Gate, Life, Pod, RECLAIMABLE};
 use std::fmt;
 
 /// Who makes an edit.
@@ -30,6 +30,8 @@ pub enum PodField {
     EphemeralContainers,
     /// Setting it would move the pod out of a quota's scope.
     Deadline,
+    /// The label that lets it borrow, and be evicted.
+    Reclaimable,
 }
 
 impl fmt::Display for PodField {
@@ -41,6 +43,7 @@ impl fmt::Display for PodField {
             Self::Images => f.write_str("images"),
             Self::Resources => f.write_str("resources"),
             Self::EphemeralContainers => f.write_str("ephemeral containers"),
+            Self::Reclaimable => write!(f, "label {RECLAIMABLE}"),
             Self::Deadline => f.write_str("activeDeadlineSeconds"),
         }
     }
@@ -59,12 +62,19 @@ pub enum ForbiddenEdit {
         "this claim's price rests on its proof, owner and labels, which only the controller that made it may change"
     )]
     Claim,
+    #[error(
+        "the label {RECLAIMABLE} counts only as a pod is created, and cannot be added, changed or removed; change the template"
+    )]
+    Reclaimable,
 }
 
 /// `changed` lists the fields that differ between `old` and `new`.
 pub fn check_pod(old: &Pod, new: &Pod, changed: &[PodField], editor: Editor) -> Result<(), ForbiddenEdit> {
     if old.gate != Gate::Open && new.gate == Gate::Open {
         return Err(ForbiddenEdit::Gate);
+    }
+    if changed.contains(&PodField::Reclaimable) {
+        return Err(ForbiddenEdit::Reclaimable);
     }
     let is_discounted = |pod: &Pod| pod.worker().map_or(pod.role.is_some(), |worker| worker.proven);
     let is_sealed = |field: &&PodField| match (field, editor) {

@@ -9,6 +9,7 @@ pub mod bounds;
 pub mod conditions;
 pub mod counting;
 pub mod counts;
+pub mod delegation;
 pub mod edits;
 pub mod naming;
 pub mod overlap;

@@ -50,17 +50,7 @@ pub struct Checked {
 /// `path` is where the spec stands in its object, such as `spec.quota`.
 pub fn check(spec: &Spec<'_>, path: &str) -> Checked {
     let mut errors = Vec::new();
-    if spec.hard.len() > MAX_LIMITS {
-        errors.push(FieldError::new(format!("{path}.hard"), format!("must have at most {MAX_LIMITS} entries")));
-    }
-    let mut limits = Vec::new();
-    for (name, text) in spec.hard.iter().take(MAX_LIMITS) {
-        match limit(name, text, format!("{path}.hard[{}]", name.escape_debug())) {
-            Ok(limit) => limits.push(limit),
-            Err(error) => errors.push(error),
-        }
-    }
-
+    let mut limits = limits(&spec.hard, &format!("{path}.hard"), &mut errors);
     let errors_in_hard = errors.len();
     let listed = spec.scopes.iter().map(|scope| Expression { scope, operator: "Exists", values: &[] });
     let mut scopes = read_scopes(&listed.collect::<Vec<_>>(), &limits, &format!("{path}.scopes"), &mut errors);
@@ -71,6 +61,18 @@ pub fn check(spec: &Spec<'_>, path: &str) -> Checked {
         limits.clear();
     }
     Checked { limits, scopes, errors }
+}
+
+/// Reads a list of amounts, such as `hard`, that stands in `field`.
+pub fn limits(written: &[(&str, &str)], field: &str, errors: &mut Vec<FieldError>) -> Vec<Limit> {
+    if written.len() > MAX_LIMITS {
+        errors.push(FieldError::new(field, format!("must have at most {MAX_LIMITS} entries")));
+    }
+    let read = written
+        .iter()
+        .take(MAX_LIMITS)
+        .map(|(name, text)| limit(name, text, format!("{field}[{}]", name.escape_debug())));
+    read.filter_map(|limit| limit.map_err(|error| errors.push(error)).ok()).collect()
 }
 
 fn is_standard(name: &str) -> bool {

@@ -69,7 +69,7 @@ impl Pricing {
     /// `reserved` is the most that a webhook reserved for the write that made this version.
     pub fn set_pod(&mut self, pod: Pod, reserved: Option<Usage>, context: Context<'_>) {
         let (uid, now) = (pod.id.uid, context.now);
-        let Some((before, record)) = self.pods.set(pod).zip(self.pods.record(uid)) else { return };
+        let Some((before, record)) = self.pods.set(pod, now.wall).zip(self.pods.record(uid)) else { return };
         let pod = &record.pod;
         if let Life::Leaving(deadline) = pod.life
             && pod.life != before.life

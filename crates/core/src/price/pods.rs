@@ -7,8 +7,8 @@ use crate::object::pod::{Gate, Pod, Standing};
 use crate::object::vm::{Guest, Stamp};
 use crate::reason::Reason;
 use crate::workloads::member::Stage;
-use crate::{Name, Uid, Version};
-use std::collections::HashMap;
+use crate::{Name, Time, Uid, Version};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Release {
@@ -43,6 +43,10 @@ pub(crate) struct Pods {
     records: HashMap<Uid, Box<Record>>,
     /// Those that fit no node, by namespace.
     pub unschedulable: Multimap<Name, Uid>,
+    /// The reclaimable ones that are past the gate, each with the wall time at which it started.
+    pub started: BTreeMap<Uid, Time>,
+    /// Those of them that say their eviction has begun.
+    pub marked: BTreeSet<Uid>,
 }
 
 impl Pods {
@@ -72,7 +76,7 @@ impl Pods {
     }
 
     /// Returns the state that it replaces, or `None` if this one is no news.
-    pub(super) fn set(&mut self, mut pod: Pod) -> Option<Pod> {
+    pub(super) fn set(&mut self, mut pod: Pod, wall: Time) -> Option<Pod> {
         let version = pod.id.version;
         let record = self
             .records
@@ -85,6 +89,15 @@ impl Pods {
         if pod.unschedulable != record.pod.unschedulable {
             self.unschedulable.set(pod.id.namespace.clone(), pod.id.uid, pod.unschedulable.is_some());
         }
+        if pod.scopes.reclaimable && pod.gate == Gate::Open {
+            // A tenant can write the time of its release, so that counts only when it is first seen.
+            let released = pod.tenure.as_ref().and_then(|tenure| tenure.released).unwrap_or(pod.created);
+            let started = if record.pod.gate == Gate::Open { released.min(wall) } else { wall };
+            self.started.entry(pod.id.uid).or_insert(started);
+        } else if record.pod.scopes.reclaimable {
+            self.started.remove(&pod.id.uid);
+        }
+        _ = if pod.reclaimed().is_some() { self.marked.insert(pod.id.uid) } else { self.marked.remove(&pod.id.uid) };
         // So that the two share one allocation.
         if pod.plain == record.pod.plain {
             pod.plain = record.pod.plain.clone();
@@ -96,6 +109,8 @@ impl Pods {
     pub(super) fn remove(&mut self, uid: Uid) -> Option<Box<Record>> {
         let record = self.records.remove(&uid)?;
         self.unschedulable.set(record.pod.id.namespace.clone(), uid, false);
+        self.started.remove(&uid);
+        self.marked.remove(&uid);
         Some(record)
     }
 

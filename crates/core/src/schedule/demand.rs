@@ -56,6 +56,11 @@ impl Rank {
         Self(self.0.max(other.0), created, arrival, uid)
     }
 
+    /// The same without its priority.
+    pub(crate) fn age(self) -> Self {
+        Self(Reverse(0), self.1, self.2, self.3)
+    }
+
     pub(crate) fn uid(self) -> Uid {
         self.3
     }

@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 pub(super) const MAX_SIZE: usize = 96 << 10;
 /// Kept room has this much for itself, and as much again of what allowances leave.
 const KEPT_SIZE: usize = 24 << 10;
+/// These take their bytes from kept room's.
+const MAX_CLAIMANTS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Journal {
@@ -18,6 +20,8 @@ pub struct Journal {
     pub allowances: Vec<Allowance>,
     /// The most important first. No limit rests on these, so the last are left out if there are too many.
     pub kept: Vec<Kept>,
+    /// The waiting pods that room is being taken back for. They go first, so that it is not taken twice.
+    pub claimants: Vec<Uid>,
 }
 
 /// Room that is kept for a pod to come.
@@ -67,6 +71,8 @@ impl Journal {
             self.allowances = coarser.find(|pools| size_of_all(pools) <= size).unwrap_or_else(anything);
         }
         let mut left = KEPT_SIZE + size.saturating_sub(size_of_all(&self.allowances)).min(KEPT_SIZE);
+        self.claimants.truncate(MAX_CLAIMANTS);
+        left -= self.claimants.len() * 40;
         self.kept.retain(|it| {
             // A group's name may be any text, and JSON writes some bytes as six.
             let name =

@@ -122,6 +122,16 @@ impl Scheduler {
         self.waiting.queue.all()
     }
 
+    /// Those of them that are under a tree.
+    pub(crate) fn in_trees(&self) -> impl Iterator<Item = Rank> {
+        self.waiting.queue.in_trees()
+    }
+
+    /// Whether an entry is in line, and behind no other in a `Strict` quota.
+    pub(crate) fn may_go(&self, uid: Uid) -> bool {
+        self.waiting.queue.has(uid) && self.blocked_in(uid).is_none()
+    }
+
     /// The workloads in a quota's line, in order. One that could never fit is in no line.
     pub(crate) fn line(&self, quota: QuotaId) -> impl Iterator<Item = Rank> {
         self.waiting.queue.waiting_on(quota)
@@ -337,7 +347,13 @@ impl Scheduler {
         self.out.decided.extend(ungatings.all().chain(troubles.into_parked()).map(Decided::Returned));
     }
 
-    pub(crate) fn draft_journal(&mut self, kept: Vec<Kept>, limits: &Limits, now: Now) -> (Revision, Option<Journal>) {
+    pub(crate) fn draft_journal(
+        &mut self,
+        kept: Vec<Kept>,
+        claimants: Vec<Uid>,
+        limits: &Limits,
+        now: Now,
+    ) -> (Revision, Option<Journal>) {
         let (closing, none_new, term) = (!self.is_open(), !self.is_spending(), &mut self.term);
         term.journal_wanted = false;
         let (revision, mut allowances) =
@@ -349,6 +365,10 @@ impl Scheduler {
             .cloned()
             .chain(term.ungatings.draft(revision, now.steady, none_new))
             .collect();
-        (revision, (now.steady >= term.unknown_until).then(|| Journal { ungatings, allowances, kept }.fitted(MAX_SIZE)))
+        (
+            revision,
+            (now.steady >= term.unknown_until)
+                .then(|| Journal { ungatings, allowances, kept, claimants }.fitted(MAX_SIZE)),
+        )
     }
 }

@@ -279,7 +279,7 @@ impl Reservations {
             let name = |reservation: &Reservation| match &reservation.account {
                 // A growth is reserved in the account of the VM's launcher.
                 Account::Pod(name) | Account::Claim(name) => (kind != ActionKind::Vmi).then(|| name.clone()),
-                Account::Vm(_) | Account::Deleted(_) | Account::Unnamed(_) | Account::Kept(_) => None,
+                _ => None,
             };
             let names: Option<BTreeSet<Name>> = ids.iter().filter_map(|id| self.get(*id)).map(name).collect();
             let names = names.filter(|names| names.len() <= MAX_NAMES).into_iter().flatten().collect();

@@ -94,6 +94,8 @@ pub(crate) struct Move {
     /// It ran until this wall time, and its charge has ended now.
     pub vacated: Option<Time>,
     pub succeeded: bool,
+    /// Its room goes to another workload.
+    pub reclaimed: bool,
 }
 
 impl Move {
@@ -106,11 +108,27 @@ impl Move {
         let until = if let Life::Leaving(deadline) = pod.life { deadline.min(wall) } else { wall };
         let vacated = (ran && matches!(to, None | Some(Stage::Ended))).then_some(until);
         let (member, to) = (Member::of(pod)?, to.unwrap_or_default());
-        Some(Self { member, from, to, charge: charge(), vacated, succeeded: pod.succeeded })
+        Some(Self {
+            member,
+            from,
+            to,
+            charge: charge(),
+            vacated,
+            succeeded: pod.succeeded,
+            reclaimed: pod.reclaimed().is_some(),
+        })
     }
 
     /// For a pod that now has another owner or group. It leaves no room behind.
     pub fn away(member: Member, from: Stage) -> Self {
-        Self { member, from, to: Stage::Absent, charge: Charge::default(), vacated: None, succeeded: false }
+        Self {
+            member,
+            from,
+            to: Stage::Absent,
+            charge: Charge::default(),
+            vacated: None,
+            succeeded: false,
+            reclaimed: false,
+        }
     }
 }

@@ -19,6 +19,7 @@ use crate::limits::ledger::{Charge, Ledger};
 use crate::object::pod::Pod;
 use crate::object::workload::{Owner, Seat, WorkloadKey, WorkloadKind};
 use crate::price::outbox::News;
+use crate::price::pods::Pods;
 use crate::schedule::Scheduler;
 use crate::{Name, Now, Time, Uid};
 use groups::{Group, Groups};
@@ -118,7 +119,7 @@ impl Workloads {
         if *to == Stage::Waiting && !self.kept.is_empty() {
             member.pools().filter(|pool| self.kept.has_any(&pool.0)).for_each(|pool| self.turns.claim(pool));
         }
-        if let Some(at) = step.vacated {
+        if let Some(at) = step.vacated.filter(|_| !step.reclaimed) {
             self.keep_room_of(step, at, limits, now);
         }
         if *to == Stage::Absent
@@ -177,6 +178,17 @@ impl Workloads {
     /// Frees the room that is kept for a pod which a webhook is about to decide on, until [`Self::end_loan`].
     pub fn lend(&mut self, pod: &Pod, charge: &Charge, ledger: &mut Ledger) {
         Member::of(pod).into_iter().for_each(|member| self.lend_to(&member, charge, ledger));
+    }
+
+    /// Has the pods of an entry of the queue told anew why they wait.
+    pub fn regrouped(&mut self, entry: Uid, pods: &Pods) {
+        let members: Vec<_> = self.pods_of_entry(entry, pods).collect();
+        self.news.extend(members.into_iter().map(News::Regrouped));
+    }
+
+    /// Gives up room that is kept for reclaimable work.
+    pub fn forfeit(&mut self, keep: KeepId, ledger: &mut Ledger) {
+        self.kept.free([keep], ledger);
     }
 
     pub fn end_loan(&mut self, pod: Uid, used: bool, ledger: &mut Ledger) {

@@ -69,7 +69,7 @@ impl Owners {
         }
     }
 
-    pub fn note(&mut self, (key, seat): (WorkloadKey, Seat), Move { member, from, to, .. }: &Move) {
+    pub fn note(&mut self, (key, seat): (WorkloadKey, Seat), Move { member, from, to, reclaimed, .. }: &Move) {
         let (kind, crew) = (key.1.kind, self.0.entry(key).or_default());
         let shift = |count: u32| (count + u32::from(to.is_live())).saturating_sub(from.is_live().into());
         crew.live = shift(crew.live);
@@ -84,6 +84,8 @@ impl Owners {
             crew.waiting.remove(&(seat, member.age));
         }
         crew.has_run |= kind == WorkloadKind::Job && *to == Stage::Running;
+        // A group that is evicted starts whole again.
+        crew.has_run &= !reclaimed;
         if kind == WorkloadKind::Other {
             crew.group = group();
         }

@@ -5,8 +5,11 @@ use super::groups::Standing;
 use super::kept::Keep;
 use super::member::Member;
 use crate::Uid;
+use crate::action::ActionKind;
+use crate::ids::{KeepId, ObjectRef};
 use crate::limits::ledger::{Charge, Ledger};
 use crate::object::pod::Pod;
+use crate::object::workload::Seat;
 use crate::object::workload::{GroupSize, Owner, WorkloadKind};
 use crate::price::pods::Pods;
 use crate::reason::{GroupWait, Reason};
@@ -21,6 +24,32 @@ impl Workloads {
         self.owners.of(&pod.id.namespace, &pod.ownership.as_ref()?.owner)?.owner
     }
 
+    /// The object that an event about a pod's workload goes on.
+    pub fn owner_object(&self, pod: &Pod) -> Option<(ActionKind, ObjectRef)> {
+        let name = &pod.ownership.as_ref()?.owner;
+        let (kind, uid) = match self.owner_of(pod) {
+            Some(owner) => (ActionKind::Workload(name.kind), owner.uid),
+            None if name.kind == WorkloadKind::Vm => (ActionKind::Vmi, pod.launcher()?.vmi),
+            None => return None,
+        };
+        let (namespace, name) = (pod.id.namespace.clone(), name.name.clone());
+        Some((kind, ObjectRef { namespace, name, uid, ..ObjectRef::default() }))
+    }
+
+    /// The room that is kept for replacements of reclaimable pods.
+    pub fn reclaimable_keeps(&self) -> impl Iterator<Item = (KeepId, &Keep)> {
+        self.kept.all().filter(|(_, keep)| keep.charge.scopes.reclaimable && keep.seat != Seat::Start)
+    }
+
+    /// What an entry of the queue asks for, and the kept room that it would take.
+    pub fn wish_of(&self, uid: Uid, scheduler: &Scheduler, pods: &Pods, ledger: &Ledger) -> Option<[Vec<Charge>; 2]> {
+        if let Some((.., charges)) = self.entry_of(uid, pods) {
+            return Some([charges.to_vec(), Vec::new()]);
+        }
+        let (_, charge) = scheduler.wish(uid)?;
+        Some([vec![charge.clone()], self.kept_for(pods.get(uid)?, charge, ledger)])
+    }
+
     /// The kept room that a pod would take.
     pub fn kept_for(&self, pod: &Pod, charge: &Charge, ledger: &Ledger) -> Vec<Charge> {
         let member = (!self.kept.is_empty()).then(|| Member::of(pod)).flatten();
@@ -31,6 +60,16 @@ impl Workloads {
     pub fn pods_of_entry(&self, uid: Uid, pods: &Pods) -> impl Iterator<Item = Uid> + use<'_> {
         let members = self.entry_of(uid, pods).map(|(_, members, _)| members);
         members.into_iter().flatten().copied().chain(members.is_none().then_some(uid))
+    }
+
+    /// The uid under which a pod stands in line: its own, or its whole group's.
+    pub fn entry_for(&self, pod: &Pod) -> Uid {
+        let group =
+            pod.membership.as_ref().and_then(|it| self.groups.get(&(pod.id.namespace.clone(), it.group.clone())));
+        match group.map(|group| &group.standing) {
+            Some(Standing::Whole { rank, .. }) => rank.uid(),
+            _ => pod.id.uid,
+        }
     }
 
     /// Why a pod that wants room has not had it yet.

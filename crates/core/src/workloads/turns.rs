@@ -82,16 +82,28 @@ impl Workloads {
                     });
                 }
             }
-            let first = first?.uid();
-            let Some((key, charges)) = self.entry_of(first, pods).map(|(key, _, charges)| (key, charges.to_vec()))
-            else {
-                return Some(first);
-            };
-            self.groups.set_has_run(&key, false);
-            let start = Keep { workload: key, seat: Seat::Start, of: first, charge: Charge::default(), until: None };
-            self.keep_for_start(&start, &charges, limits.ledger_mut());
-            self.review(scheduler, limits);
+            if let Some(pod) = self.give_turn(first?.uid(), scheduler, limits, pods) {
+                return Some(pod);
+            }
         }
+    }
+
+    /// For an entry of the queue that fits. Returns it if it is one pod. A group's members come from [`Self::next`].
+    pub fn give_turn(
+        &mut self,
+        entry: Uid,
+        scheduler: &mut Scheduler,
+        limits: &mut Limits,
+        pods: &Pods,
+    ) -> Option<Uid> {
+        let Some((key, charges)) = self.entry_of(entry, pods).map(|(key, _, charges)| (key, charges.to_vec())) else {
+            return Some(entry);
+        };
+        self.groups.set_has_run(&key, false);
+        let start = Keep { workload: key, seat: Seat::Start, of: entry, charge: Charge::default(), until: None };
+        self.keep_for_start(&start, &charges, limits.ledger_mut());
+        self.review(scheduler, limits);
+        None
     }
 
     pub(super) fn keep_for_start(&mut self, start: &Keep, charges: &[Charge], ledger: &mut Ledger) {

@@ -10,6 +10,7 @@ mod journal;
 mod policy;
 mod properties;
 mod shares;
+mod sharing;
 mod simulation;
 mod support;
 mod ungatings;

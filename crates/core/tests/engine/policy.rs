@@ -68,7 +68,7 @@ impl Scene {
             discovery: None,
         });
         findings.extend(inspection.managed_quota(None));
-        conditions(&findings).filter_map(|(topic, found)| Some((topic, found?.reason))).collect()
+        conditions(&findings, false).filter_map(|(topic, found)| Some((topic, found?.reason))).collect()
     }
 }
 

@@ -38,7 +38,7 @@ const fn global(role: Role, kind: Kind) -> Known {
     Known { kind, role, namespaced: false }
 }
 
-pub const KNOWN: [Known; 33] = [
+pub const KNOWN: [Known; 35] = [
     namespaced(Role::Workload, Kind::POD),
     namespaced(Role::Workload, v1("apps", "Deployment", "deployments")),
     namespaced(Role::Workload, v1("apps", "StatefulSet", "statefulsets")),
@@ -55,6 +55,8 @@ pub const KNOWN: [Known; 33] = [
     namespaced(Role::Quota, Kind::NATIVE_QUOTA),
     global(Role::Quota, Kind::CLUSTER_QUOTA),
     global(Role::Quota, Kind::OPENSHIFT_QUOTA),
+    global(Role::Quota, Kind::SHARED_QUOTA),
+    global(Role::Quota, Kind::GRANT),
     global(Role::Setting, Kind::NAMESPACE),
     global(Role::Setting, Kind::AAQ),
     global(Role::Setting, Kind::CONFIG),

@@ -9,12 +9,16 @@ use super::{kinds, tidy};
 use crate::world::World;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 use tollgate_api::kind::Kind;
 use tollgate_api::names::{GATING_LABEL, NAME_LABEL};
 use tollgate_api::view::meta::Meta;
+use tollgate_api::view::sharing::GrantView;
+use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::quota::QuotaKey;
 use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::policy::advice::unchargeable;
+use tollgate_core::policy::delegation::{self, BadEdit};
 use tollgate_core::selector::{Namespace, Selector, Test};
 use tollgate_core::settings::{Mode, Settings};
 use tollgate_core::text::list;
@@ -39,10 +43,20 @@ pub fn set(
     mode.into_iter().for_each(|mode| world.set_mode(mode));
     let named = known().filter(|(_, known)| known.namespaced).map(|(document, _)| document.id.namespace.clone());
     let undefined = gate(world, named.collect(), existing.is_some());
+    let before = world.engine().limits.forest().clone();
     for (document, known) in known().filter(|(_, known)| known.role == Role::Quota) {
         quota(world, document, known.kind, existing, warnings)?;
     }
-    if world.engine().ledger.cluster_quotas().next().is_some() {
+    // A file may have a child before its parent, and a grant before its quota.
+    let of_kind = |kind| known().filter(move |(_, known)| known.kind == kind).map(|(document, _)| document);
+    if let Some(first) = of_kind(Kind::SHARED_QUOTA).next() {
+        delegation::check(&before, world.engine().limits.forest(), &first.id.name).map_err(|bad| {
+            let is_culprit = |it: &&Document| matches!(&bad, BadEdit::Unsound(name, _) if *name == it.id.name);
+            of_kind(Kind::SHARED_QUOTA).find(is_culprit).unwrap_or(first).bad("spec", &bad.to_string())
+        })?;
+    }
+    of_kind(Kind::GRANT).try_for_each(|document| grant(world, document, warnings))?;
+    if world.engine().ledger.keys().any(|key| !key.kind.is_namespaced()) {
         warnings.extend(list(&undefined, ", ").map(|names| {
             Warning::general(format!(
                 "with no Namespace in the input, a cluster quota cannot select these by label: {names}"
@@ -100,6 +114,16 @@ fn gate(world: &mut World, mut named: BTreeSet<Name>, live: bool) -> BTreeSet<Na
     named
 }
 
+fn grant(world: &mut World, document: &Document, warnings: &mut Vec<Warning>) -> Result<(), BadInput> {
+    let object = read(document, Kind::GRANT, warnings)?;
+    let grant =
+        GrantView::read(&object.to_string()).and_then(|view| view.grant).map_err(|why| document.bad_field("", &why))?;
+    let finding = grant.finding(world.engine().limits.as_written(&grant.quota), world.engine().now.wall);
+    warnings.extend((finding.reason != "Active").then(|| document.warn("spec", &finding.message)));
+    world.engine_mut().apply(LimitsChange::Grant(Box::new(grant)));
+    Ok(())
+}
+
 fn quota(
     world: &mut World,
     document: &Document,
@@ -107,25 +131,37 @@ fn quota(
     existing: Option<&Existing>,
     warnings: &mut Vec<Warning>,
 ) -> Result<(), BadInput> {
-    let object = read(document, kind, warnings)?;
     let Some(key) = kind.as_quota().map(|kind| QuotaKey::new(kind, &document.id.namespace, &document.id.name)) else {
         return Ok(());
     };
-    let spec = if key.kind.is_namespaced() { "spec" } else { "spec.quota" };
+    let mut object = read(document, kind, warnings)?;
+    if key.is_node() {
+        // Of two siblings the older has a namespace, and a node that is applied anew keeps its age.
+        let (forest, now) = (world.engine().limits.forest(), world.engine().now.wall);
+        let after = Duration::from_secs(forest.places().len() as u64);
+        let created = forest.node(&key.name).map_or(now + after, |node| node.created);
+        tidy::set(&mut object, &["metadata", "creationTimestamp"], jiff::Timestamp::from(created).to_string());
+    }
+    let (spec, known): (_, &[&str]) = match key.kind {
+        QuotaKind::Shared => {
+            ("spec", &["parent", "namespaceSelector", "hard", "guaranteed", "eachNamespace", "weight"])
+        }
+        kind => (if kind.is_namespaced() { "spec" } else { "spec.quota" }, &["hard", "scopes", "scopeSelector"]),
+    };
     let mut fields = at(&object, spec).as_object().into_iter().flat_map(|spec| spec.keys());
-    if let Some(stray) = fields.find(|field| !["hard", "scopes", "scopeSelector"].contains(&field.as_str())) {
+    if let Some(stray) = fields.find(|field| !known.contains(&field.as_str())) {
         return Err(document.bad(&format!("{spec}.{stray}"), "unknown field; limits go under hard"));
     }
     world.apply(kind, &object.to_string()).map_err(|why| document.bad_field("", &why))?;
 
     let engine = world.engine();
-    let is_ours = kind.group == Kind::QUOTA.group;
+    let is_ours = key.kind.manager().is_none();
     let all = if is_ours { &world.published().quotas } else { &world.published().natives };
     let Some(view) = all.get(&key).map(|stored| &stored.view) else { return Ok(()) };
     if let Some(error) = view.errors.first() {
         return Err(document.bad(&error.field, &error.problem));
     }
-    if view.quota.limits.is_empty() {
+    if view.quota.limits.is_empty() && view.node.is_none() {
         warnings.push(document.warn(&format!("{spec}.hard"), "it limits nothing"));
     }
     if !is_ours {

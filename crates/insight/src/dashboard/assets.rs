@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = files![
     "/parts/usage.js",
     "/views/explain.js",
     "/views/overview.js",
+    "/views/sharing.js",
     "/views/quota.js",
     "/style/frame.css",
     "/style/parts.css",

@@ -5,6 +5,7 @@ use crate::world::{Reference, World};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::limits::quota::{Limit, QuotaKey};
 use tollgate_core::{Amount, Name};
 
@@ -45,7 +46,7 @@ pub(super) fn compare(world: &World, surcharges: &[Surcharge]) -> Vec<QuotaCompa
         }
     }
     let rest = if world.calculators().is_empty() { Cause::Unexplained } else { Cause::Sidecars };
-    let enforced = |key: &QuotaKey| key.namespace.is_some() || world.engine().limits.settings().cluster_quotas;
+    let enforced = |key: &QuotaKey| key.kind != QuotaKind::Cluster || world.engine().limits.settings().cluster_quotas;
     let quotas = world.published().quotas.iter().filter(|(key, _)| enforced(key)).filter_map(|(key, stored)| {
         let usage = world.engine().usage(key)?;
         let surcharges = by_quota.get(key).map_or(&[][..], Vec::as_slice);

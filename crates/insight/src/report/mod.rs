@@ -9,6 +9,7 @@ mod overview;
 mod quota;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod usage;
 mod wait;
 mod waiver;
@@ -17,7 +18,8 @@ pub use crate::world::{ObjectKind, Reference};
 pub use explain::{ClaimDetails, ExplainError, Explanation, Fetched, Member, Remark, Rendering, State, explain, fetch};
 pub use figure::{Cost, Figure, Source};
 pub use overview::{Note, Overview, Pricing, overview};
-pub use quota::{AuditFinding, LimitReport, Problem, QuotaReport};
+pub use quota::{AuditFinding, GrantReport, LimitReport, Problem, QuotaReport};
+pub use tree::{NodeReport, ShareReport};
 pub use usage::{Consumer, breakdown};
 pub use wait::{Lack, Place, Wait, Why};
 pub use waiver::{Ground, Waiver};

@@ -2,7 +2,7 @@
 
 use super::quota::audit_findings;
 use super::wait::Waits;
-use super::{AuditFinding, ObjectKind, QuotaReport, Source, Wait, Waiver, waiver};
+use super::{AuditFinding, NodeReport, ObjectKind, QuotaReport, Source, Wait, Waiver, tree, waiver};
 use crate::live::{Cause, Gap, Snapshot};
 use crate::world::World;
 use serde::Serialize;
@@ -22,6 +22,9 @@ pub struct Overview {
     pub vm_pricing: Pricing,
     /// Cluster quotas first, then by namespace and name.
     pub quotas: Vec<QuotaReport>,
+    /// The nodes of the SharedQuotas' trees, each before those below it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trees: Vec<NodeReport>,
     /// In the order of the queue.
     pub waiting: Vec<Wait>,
     pub waived: Vec<Waiver>,
@@ -111,15 +114,17 @@ pub(super) fn notes(snapshot: &Snapshot, quotas: &[QuotaReport]) -> Vec<Note> {
 /// Costs one pass over the quotas, pods and claims. It leaves out who uses each quota: see [`super::breakdown`].
 pub fn overview(snapshot: &Snapshot) -> Overview {
     let (world, engine) = (&snapshot.world, snapshot.world.engine());
-    let keys = || engine.ledger.keys();
+    let keys = || engine.ledger.keys().filter(|key| !key.namespace.as_ref().is_some_and(|it| world.is_stand_in(it)));
     let quotas: Vec<_> = keys().filter_map(|key| Some(QuotaReport::of(snapshot, engine.usage(key)?))).collect();
     let counted = |namespace: &Name| engine.ledger.quotas_in(namespace).next().is_some();
     let claims = world.objects().filter(|(found, _)| found.kind == ObjectKind::Claim && counted(&found.namespace));
     let pods = engine.all_pods().filter(|pod| pod.role.is_some() && counted(&pod.id.namespace));
+    let waiting = Waits::new(world).among(engine.all_pods());
     Overview {
         namespace: world.part().cloned(),
         vm_pricing: Pricing::of(world),
-        waiting: Waits::new(world).among(engine.all_pods()),
+        trees: tree::nodes(world, &waiting, |_| true),
+        waiting,
         waived: waiver::among(world, pods, claims.map(|(_, uid)| uid)),
         audit: keys().flat_map(|key| audit_findings(world, key)).collect(),
         notes: notes(snapshot, &quotas),

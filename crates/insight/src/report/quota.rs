@@ -7,12 +7,14 @@ use serde::Serialize;
 use tollgate_api::crd::ResourceList;
 use tollgate_api::crd::quota::KeptFor;
 use tollgate_api::kind::Kind;
+use tollgate_api::view::quota::StoredQuota;
 use tollgate_core::action::ActionKind;
 use tollgate_core::amount::resource::Meter;
+use tollgate_core::limits::grants::Grant;
 use tollgate_core::limits::ledger::{QuotaUsage, Sum};
 use tollgate_core::limits::quota::{Limit, Order, QuotaKey};
 use tollgate_core::policy::audit::Excess;
-use tollgate_core::{Amount, Name, Resource};
+use tollgate_core::{Amount, Name, Resource, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +41,39 @@ pub struct QuotaReport {
     /// The pods that hold room and fit no node, of those that the caller can see. The longest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unschedulable: Vec<Unschedulable>,
+    /// Those that have not ended, the first to end first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<GrantReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct GrantReport {
+    pub name: Name,
+    pub extra: Vec<Cost>,
+    /// Only while it has not started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<jiff::Timestamp>,
+    pub until: jiff::Timestamp,
+}
+
+fn grants(stored: Option<&StoredQuota>, now: Time) -> Vec<GrantReport> {
+    let listed = stored
+        .into_iter()
+        .flat_map(|it| it.status.report.grants.iter().flatten().filter_map(|one| one.grant(it.key())));
+    let cost = |Limit { name, resource, hard }| Cost {
+        resource: name,
+        amount: Figure::of(&resource, hard),
+        source: Source::Published,
+    };
+    let report = |Grant { name, extra, from, until, .. }| GrantReport {
+        name,
+        extra: extra.into_iter().map(cost).collect(),
+        from: from.filter(|from| *from > now).map(Into::into),
+        until: until.into(),
+    };
+    let mut all: Vec<_> = listed.filter(|grant| grant.until > now).map(report).collect();
+    all.sort_by_key(|grant| grant.until);
+    all
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -134,6 +169,9 @@ pub struct AuditFinding {
     pub workload: Option<Reference>,
     /// It would be refused, not held.
     pub refused: bool,
+    /// It would have started, and then been evicted for work within its guarantee.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub evicted: bool,
     pub message: String,
 }
 
@@ -148,6 +186,8 @@ impl QuotaReport {
     pub(super) fn of(snapshot: &Snapshot, usage: &QuotaUsage) -> Self {
         let (world, quota) = (&snapshot.world, &usage.quota);
         let stored = world.published().quota(&quota.key);
+        // One namespace tells nothing of what an ancestor of its node uses.
+        let sees_all = world.part().is_none() || !quota.key.is_node();
         let limit = |(limit, sum): (&Limit, &Sum)| {
             let (figure, meter) = (|amount| Figure::of(&limit.resource, amount), limit.resource.meter());
             let published = stored.and_then(|stored| stored.used(&limit.name));
@@ -159,7 +199,7 @@ impl QuotaReport {
             LimitReport {
                 resource: limit.name.clone(),
                 hard: figure(limit.hard),
-                used: published.or((meter != Meter::Object).then_some(sum.used)).map(figure),
+                used: published.or((meter != Meter::Object && sees_all).then_some(sum.used)).map(figure),
                 source: if published.is_some() { Source::Published } else { Source::Recomputed },
                 recomputed: published.filter(|used| comparable && *used != sum.used).map(|_| figure(sum.used)),
                 waived: stored.and_then(|stored| besides(&stored.status.report.waived)),
@@ -196,6 +236,7 @@ impl QuotaReport {
                 .filter_map(KeptRoom::read)
                 .collect(),
             unschedulable: unschedulable(world, usage),
+            grants: grants(stored, world.engine().now.wall),
         }
     }
 }
@@ -210,6 +251,7 @@ pub(super) fn audit_findings(world: &World, key: &QuotaKey) -> Vec<AuditFinding>
             object: Reference::of(kind, &excess.object),
             workload: world.workload(excess.object.uid),
             refused,
+            evicted: excess.evicted,
             message: excess.reason.to_string(),
         }
     };

@@ -139,7 +139,7 @@ impl<'a> Waits<'a> {
                 "OtherGates",
                 format!("it is considered once its other scheduling gates have gone: {}", pod.other_gates.join(", ")),
             ),
-            (Some(reason), _) => (reason.code(), reason.to_string()),
+            (Some(reason), _) => (reason.code(), format!("{reason}{}", engine.loans(pod, reason).unwrap_or_default())),
             (None, _) => ("Fits", "it fits, and the leader has yet to release it".into()),
         };
         let own = Why { code: code.into(), message, source: Source::Recomputed };

@@ -90,6 +90,8 @@ impl World {
             Update::Renewed(at) => self.published.renewed = at,
             // Only the controller acts on these.
             Update::Copy(_)
+            | Update::Grant(_)
+            | Update::GrantDeleted(_)
             | Update::UnreadableVolumes(..)
             | Update::KubeVirtUsers(_)
             | Update::CdiUsers(_)

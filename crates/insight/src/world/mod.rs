@@ -3,6 +3,7 @@
 //! [`World::apply`] takes an object as a cluster has stored it, and [`World::release`] lets in what a leader would.
 
 mod feed;
+mod grants;
 mod kept;
 mod published;
 mod reference;
@@ -18,6 +19,7 @@ use tollgate_api::kinds::decoder::KindReader;
 use tollgate_api::view::proofs::Proofs;
 use tollgate_api::view::settings::{Config, Installation};
 use tollgate_core::engine::Engine;
+use tollgate_core::ids::ObjectRef;
 use tollgate_core::selector::Selector;
 use tollgate_core::settings::{Mode, Settings};
 use tollgate_core::view::View;
@@ -37,6 +39,8 @@ pub struct World {
     owners: HashMap<Uid, Reference>,
     readers: HashMap<Kind, KindReader>,
     stand_ins: tenant::StandIns,
+    /// The pods that [`World::release`] has taken room back from.
+    evicted: Vec<ObjectRef>,
 }
 
 impl World {
@@ -54,6 +58,7 @@ impl World {
             owners: HashMap::new(),
             readers: HashMap::new(),
             stand_ins: tenant::StandIns::default(),
+            evicted: Vec::new(),
         };
         world.set_time(now);
         world.enter_kept_room();

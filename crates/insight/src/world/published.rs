@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 use tollgate_api::view::published::EventView;
-use tollgate_api::view::quota::StoredQuota;
+use tollgate_api::view::quota::{QuotaView, StoredQuota};
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
 use tollgate_core::policy::audit::WOULD_EXCEED;
-use tollgate_core::reason::{Reason, SIZES_DIFFER};
+use tollgate_core::reason::{RECLAIMED, Reason, SIZES_DIFFER};
 use tollgate_core::{Amount, Name, Uid, Version};
 
 /// Events on a pod that do not say why it waits.
-const NOT_WAITS: [&str; 3] = ["WorkerCharged", WOULD_EXCEED, SIZES_DIFFER];
+const NOT_WAITS: [&str; 6] =
+    ["WorkerCharged", WOULD_EXCEED, SIZES_DIFFER, RECLAIMED, "EvictionDelayed", "EvictionFailed"];
 
 /// One of Tollgate's events.
 #[derive(Clone, Debug)]
@@ -22,7 +23,7 @@ pub struct Notice {
 
 #[derive(Debug, Default)]
 pub struct Published {
-    /// Namespace quotas and cluster quotas.
+    /// The quotas of every kind of ours.
     pub quotas: BTreeMap<QuotaKey, StoredQuota>,
     /// The applied copies of cluster quotas, each read as the quota itself. Only for a world of one namespace.
     pub copies: BTreeMap<QuotaKey, StoredQuota>,
@@ -109,11 +110,19 @@ impl Published {
         let mut conditions = copy.status.report.conditions.iter().flatten();
         copy.view.quota.audit |= conditions.any(|condition| condition.reason.as_deref() == Some("Audit"));
         copy.view.meta.namespace = Name::default();
-        self.copies.insert(copy.key().clone(), copy);
+        self.remove_copy(&copy.view.meta.id());
+        let Some(levels) = copy.status.levels.take() else { return drop(self.copies.insert(copy.key().clone(), copy)) };
+        // That of a SharedQuota stands for each node from the root down. Its status is the last one's.
+        for (at, level) in levels.iter().enumerate() {
+            let node = level.node(at.checked_sub(1).and_then(|above| levels.get(above)), &copy.view.quota);
+            let status = if at + 1 == levels.len() { copy.status.clone() } else { Default::default() };
+            let view = QuotaView { quota: node.quota.clone(), node: Some(Box::new(node)), ..copy.view.clone() };
+            self.copies.insert(view.quota.key.clone(), StoredQuota { view, status, borrowed: None });
+        }
     }
 
     pub(super) fn remove_copy(&mut self, id: &ObjectRef) {
-        remove(&mut self.copies, &QuotaKey::new(QuotaKind::Cluster, "", &id.name), id.uid);
+        self.copies.retain(|_, copy| copy.view.meta.uid != id.uid);
     }
 
     pub(super) fn set_event(&mut self, EventView { metadata: meta, involved_object, reason, message }: EventView) {

@@ -27,10 +27,11 @@ pub enum ObjectKind {
     Quota,
     #[serde(rename = "ApplicationAwareClusterResourceQuota")]
     ClusterQuota,
+    SharedQuota,
 }
 
 impl ObjectKind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Pod,
         Self::Vm,
         Self::Vmi,
@@ -42,6 +43,7 @@ impl ObjectKind {
         Self::Job,
         Self::Quota,
         Self::ClusterQuota,
+        Self::SharedQuota,
     ];
 
     /// Its API kind, and its short names. The first is the one to print.
@@ -57,6 +59,7 @@ impl ObjectKind {
             Self::DaemonSet => (Kind::DAEMON_SET, &["daemonset", "ds"]),
             Self::Job => (Kind::JOB, &["job"]),
             Self::Quota => (Kind::QUOTA, &["arq", "arqs", "quota", "quotas"]),
+            Self::SharedQuota => (Kind::SHARED_QUOTA, &["shq", "shqs"]),
             Self::ClusterQuota => (
                 Kind::CLUSTER_QUOTA,
                 &["acrq", "acrqs", "clusterquota", "aacrq", "aacrqs", Kind::QUOTA_COPY.kind, Kind::QUOTA_COPY.plural],
@@ -104,7 +107,7 @@ impl FromStr for ObjectKind {
 /// Prints as kubectl takes it, such as `vm/web`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Reference {
-    /// Empty for a cluster quota.
+    /// Empty for a cluster quota and for a SharedQuota, unless it stands for that node's defaults in one namespace.
     #[serde(default, skip_serializing_if = "str::is_empty")]
     pub namespace: Name,
     pub kind: ObjectKind,
@@ -123,7 +126,8 @@ impl Reference {
 
     /// `None` unless it names a quota.
     pub fn quota_key(&self) -> Option<QuotaKey> {
-        Some(QuotaKey::new(self.kind.api().as_quota()?, &self.namespace, &self.name))
+        let namespace = (!self.namespace.is_empty()).then(|| self.namespace.clone());
+        Some(QuotaKey { kind: self.kind.api().as_quota()?, namespace, name: self.name.clone() })
     }
 }
 

@@ -1,16 +1,28 @@
 //! Plays the leader, to say which waiting pods would be released.
 
 use super::World;
+use std::time::Duration;
+use tollgate_core::Now;
 use tollgate_core::Version;
 use tollgate_core::action::Action;
 use tollgate_core::action::Outcome;
+use tollgate_core::event::Event;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::object::pod::Gate;
 use tollgate_core::schedule::journal::Journal;
+use tollgate_core::settings::Queueing;
+use tollgate_core::view::View;
 
 impl World {
-    /// Releases each waiting pod that a leader would release, and returns them in order.
+    /// Releases each waiting pod that a leader would release, and returns them in order. Victims go at once.
     pub fn release(&mut self) -> Vec<ObjectRef> {
+        let View { now, limits, ledger, .. } = self.engine.view();
+        if !ledger.stakes().is_empty() {
+            let queueing = Queueing { minimum_run: Duration::ZERO, ..limits.queueing().clone() };
+            // A leader pauses between its searches for victims.
+            self.engine.set_time(Now { steady: now.steady + Duration::from_secs(1), ..now });
+            self.engine.apply(queueing);
+        }
         self.lead();
         let mut released = Vec::new();
         loop {
@@ -34,11 +46,19 @@ impl World {
                         let namespace = self.engine.view().limits.namespace(&name).cloned();
                         self.engine.report(Outcome::NamespaceRead(name.clone(), namespace));
                     }
+                    Action::Evict(eviction) => {
+                        self.engine.apply(Event::PodDeleted(eviction.pod.uid));
+                        self.evicted.push(eviction.pod);
+                    }
                     Action::CatchUp(catch_up) => self.engine.report(Outcome::CaughtUp(catch_up)),
                     _ => {}
                 }
             }
         }
+    }
+
+    pub fn evicted(&self) -> &[ObjectRef] {
+        &self.evicted
     }
 
     /// Takes the Lease, as far as the engine can tell, and stores its journal.

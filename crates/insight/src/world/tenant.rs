@@ -11,6 +11,7 @@ use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::quota::{Quota, QuotaKey, QuotaKind};
 use tollgate_core::limits::scope::Scope;
+use tollgate_core::limits::tree::Node;
 use tollgate_core::object::pod::Pod;
 use tollgate_core::object::scopes::Scopes;
 use tollgate_core::selector::{Namespace, NamespaceSelector, Selector, Test};
@@ -71,6 +72,7 @@ impl World {
     pub fn refresh(&mut self, now: jiff::Timestamp) {
         self.set_time(now);
         self.enter_cluster_quotas();
+        self.enter_grants();
         self.enter_kept_room();
         // A follower's step only runs the timers.
         self.engine.step();
@@ -91,22 +93,27 @@ impl World {
         let keys = shared.chain(&self.published.copies).map(|(key, _)| key);
         let wanted: BTreeMap<_, _> = keys.filter_map(|key| Some((key, self.published.quota(key)?))).collect();
 
-        for (key, (quota, pod)) in self.stand_ins.extract_if(.., |key, _| !wanted.contains_key(key)) {
+        let is_gone =
+            |key: &QuotaKey, (uid, _): &mut (Uid, Uid)| wanted.get(key).is_none_or(|it| it.view.quota.uid != *uid);
+        for (key, (quota, pod)) in self.stand_ins.extract_if(.., is_gone) {
             self.engine.apply(LimitsChange::QuotaDeleted(key.clone(), quota));
             self.engine.apply(Event::PodDeleted(pod));
         }
         for (key, stored) in wanted {
-            // No real namespace can have this name.
-            let rest = Name::from(format!("/{}", key.name));
+            // No real namespace can have this name. The nodes of one tree come from one copy, and so share it.
+            let rest = Name::from(format!("/{}", stored.view.meta.name));
             let labels = Selector(vec![(NAME_LABEL.into(), Test::In([own.name.clone(), rest.clone()].into()))]);
             let selector = Some(NamespaceSelector { labels, ..NamespaceSelector::default() });
             let quota = Quota { selector, ..stored.view.quota.clone() };
-            let id = ObjectRef { uid: Kind::POD.uid_for(&rest, ""), namespace: rest, ..ObjectRef::default() };
+            let id = ObjectRef { uid: Kind::POD.uid_for(&rest, &key.name), namespace: rest, ..ObjectRef::default() };
             self.stand_ins.insert(key.clone(), (quota.uid, id.uid));
             self.engine.apply(labelled(&id.namespace));
             let (scopes, plain) = (scopes_within(&quota), elsewhere(stored, &own.name));
             self.engine.apply(Pod { id, scopes, plain, ..Pod::default() });
-            self.engine.apply(quota);
+            self.engine.apply(match stored.view.node.as_deref() {
+                Some(node) => LimitsChange::Node(Box::new(Node { quota, ..node.clone() })),
+                None => LimitsChange::Quota(quota),
+            });
         }
     }
 

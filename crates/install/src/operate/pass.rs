@@ -26,7 +26,8 @@ use tollgate_api::kind::Kind;
 use tollgate_api::names::annotation;
 use tollgate_api::names::annotation::SUSPENDED;
 use tollgate_api::names::annotation::UNINSTALLING;
-use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR};
+use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR, PROTECTION_ROLE, RECLAIM_ROLE};
+use tollgate_api::rbac;
 use tollgate_api::webhooks::configuration::{Configuration, WebhookInputs};
 use tollgate_api::webhooks::named;
 use tollgate_core::policy::naming::Named;
@@ -161,6 +162,7 @@ impl<'a> Operator<'a> {
             // A kind is announced a moment before it is served.
             self.again_within(SHORTLY);
             definitions::ensure_crds(self.cluster).await.inspect_err(|_| changed.store(true, Ordering::Relaxed))?;
+            self.signals.definitions_served();
         }
         Ok(())
     }
@@ -287,9 +289,15 @@ impl<'a> Operator<'a> {
         self.ensure_definitions().await?;
         supports::ensure_rights(cluster, namespace).await?;
         let protects = matches!(settings.config.policy.protection, Protection::Postpone | Protection::Refuse);
-        match protects.then_some(true).or(self.signals.any_protected()) {
-            Some(needed) => supports::allow_patching_claims(cluster, namespace, needed).await?,
-            None => self.again_within(SHORTLY),
+        let passing = [
+            (PROTECTION_ROLE, protects.then_some(true).or(self.signals.protected.any()), rbac::protection()),
+            (RECLAIM_ROLE, self.signals.guarantees.any(), rbac::reclaim()),
+        ];
+        for (role, needed, rules) in passing {
+            match needed {
+                Some(needed) => supports::allow(cluster, namespace, role, needed.then_some(rules)).await?,
+                None => self.again_within(SHORTLY),
+            }
         }
         supports::ensure_budget(cluster, namespace).await?;
         ensure_unless(cluster, Kind::PRIORITY_CLASS, &shapes::priority_class(), |_: &IgnoredAny| true).await?;

@@ -14,9 +14,11 @@ use tollgate_api::names;
 use tollgate_api::names::APP_LABEL;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::{Head, Meta};
+use tollgate_api::view::quota::QuotaView;
 use tollgate_core::Uid;
 use tollgate_core::error::FieldError;
 use tollgate_core::ids::ObjectRef;
+use tollgate_core::limits::quota::QuotaKind;
 use tollgate_kube::process::Tasks;
 use tollgate_kube::watch::{Feed, Watch};
 use tollgate_kube::{Cluster, Source};
@@ -25,9 +27,28 @@ pub struct Signals {
     changed: Notify,
     /// The CRDs are large, so they are read only after a change.
     pub definitions_changed: AtomicBool,
-    claims: Arc<Watch>,
     /// The claims that have our finalizer.
-    protected: Mutex<HashSet<Uid>>,
+    pub protected: Arc<Census>,
+    /// The SharedQuotas that guarantee anything.
+    pub guarantees: Arc<Census>,
+}
+
+/// The objects of one kind that pass a test.
+pub struct Census {
+    watch: Arc<Watch>,
+    passes: fn(&Meta, &str) -> bool,
+    passing: Mutex<HashSet<Uid>>,
+}
+
+impl Census {
+    fn of(source: Source, passes: fn(&Meta, &str) -> bool) -> Arc<Self> {
+        Arc::new(Self { watch: Arc::new(Watch::new(source)), passes, passing: Mutex::default() })
+    }
+
+    /// `None` until all have been seen.
+    pub fn any(&self) -> Option<bool> {
+        self.watch.progress().synced.then(|| !self.passing.lock().is_empty())
+    }
 }
 
 /// Signals each change to an object that `matters`, or did.
@@ -64,24 +85,24 @@ impl<M: Fn(&Meta) -> bool + Send> Feed for Relevant<M> {
     }
 }
 
-/// Signals when the first claim gets our finalizer, and when the last loses it.
-struct Claims(Arc<Signals>);
+/// Signals when the first object passes, and when the last no longer does.
+struct Counted(Arc<Signals>, Arc<Census>);
 
-impl Claims {
-    fn set(&self, claim: Uid, protected: bool) {
-        let claims = &mut *self.0.protected.lock();
-        let none_before = claims.is_empty();
-        let _ = if protected { claims.insert(claim) } else { claims.remove(&claim) };
-        if claims.is_empty() != none_before {
+impl Counted {
+    fn set(&self, object: Uid, passes: bool) {
+        let passing = &mut *self.1.passing.lock();
+        let none_before = passing.is_empty();
+        let _ = if passes { passing.insert(object) } else { passing.remove(&object) };
+        if passing.is_empty() != none_before {
             self.0.changed.notify_one();
         }
     }
 }
 
-impl Feed for Claims {
+impl Feed for Counted {
     fn apply(&mut self, json: &str) -> Result<ObjectRef, FieldError> {
         let meta = decode::<Head>(json)?.metadata;
-        self.set(meta.uid, meta.finalizers.iter().any(|finalizer| finalizer == names::FINALIZER));
+        self.set(meta.uid, (self.1.passes)(&meta, json));
         Ok(meta.id())
     }
 
@@ -127,14 +148,21 @@ impl Signals {
         let signals = Arc::new(Self {
             changed: Notify::new(),
             definitions_changed: AtomicBool::new(true),
-            claims: Arc::new(Watch::new(Source::of(Kind::CLAIM).metadata())),
-            protected: Mutex::default(),
+            protected: Census::of(Source::of(Kind::CLAIM).metadata(), |claim, _| {
+                claim.finalizers.iter().any(|finalizer| finalizer == names::FINALIZER)
+            }),
+            guarantees: Census::of(Source::of(Kind::SHARED_QUOTA).optional(), |_, json| {
+                let node = QuotaView::read(QuotaKind::Shared, json).ok().and_then(|view| view.node);
+                node.is_some_and(|node| node.guaranteed.iter().any(|limit| !limit.hard.is_zero()))
+            }),
         });
         let mut spawn = |watch: Arc<Watch>, mut feed: Box<dyn Feed>| {
             let cluster = cluster.clone();
             tasks.spawn(watch.source.kind.plural, async move { watch.run(&cluster, &mut *feed).await });
         };
-        spawn(signals.claims.clone(), Box::new(Claims(signals.clone())));
+        for census in [&signals.protected, &signals.guarantees] {
+            spawn(census.watch.clone(), Box::new(Counted(signals.clone(), census.clone())));
+        }
         for (source, matters) in sources(options) {
             let feed = Relevant { signals: signals.clone(), kind: source.kind, matters, seen: HashSet::new() };
             spawn(Arc::new(Watch::new(source.metadata())), Box::new(feed));
@@ -146,8 +174,10 @@ impl Signals {
         self.changed.notified().await;
     }
 
-    /// Whether any claim has our finalizer. `None` until all have been seen.
-    pub fn any_protected(&self) -> Option<bool> {
-        self.claims.progress().synced.then(|| !self.protected.lock().is_empty())
+    /// Has the watch of SharedQuotas look again, if their CRD was not there at first.
+    pub fn definitions_served(&self) {
+        if !self.guarantees.watch.progress().served {
+            self.guarantees.watch.kick();
+        }
     }
 }

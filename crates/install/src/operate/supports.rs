@@ -16,7 +16,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::DynamicObject;
 use tollgate_api::kind::Kind;
-use tollgate_api::names::{CONTROLLER, HTTP_PORT, MONITORING_ROLE, PROTECTION_ROLE, WEBHOOK_PORT};
+use tollgate_api::names::{CONTROLLER, HTTP_PORT, MONITORING_ROLE, WEBHOOK_PORT};
+use tollgate_api::rbac::Rules;
 use tollgate_api::view::meta::Head;
 use tollgate_api::{names, rbac};
 use tollgate_kube::Cluster;
@@ -73,12 +74,13 @@ pub async fn ensure_rights(cluster: &Cluster, namespace: &str) -> Result<()> {
     definitions::ensure_shared(cluster, namespace, &controller_user(namespace)).await
 }
 
-pub async fn allow_patching_claims(cluster: &Cluster, namespace: &str, allow: bool) -> Result<()> {
-    if allow {
-        return grant(cluster, "", PROTECTION_ROLE, rbac::protection().cluster, (namespace, CONTROLLER)).await;
+/// Gives the controller a role that it has only while it needs it, or with no rules takes that away.
+pub async fn allow(cluster: &Cluster, namespace: &str, role: &str, rules: Option<Rules>) -> Result<()> {
+    if let Some(rules) = rules {
+        return grant(cluster, "", role, rules.cluster, (namespace, CONTROLLER)).await;
     }
-    remove(cluster, Kind::CLUSTER_ROLE_BINDING, "", PROTECTION_ROLE).await?;
-    remove(cluster, Kind::CLUSTER_ROLE, "", PROTECTION_ROLE).await
+    remove(cluster, Kind::CLUSTER_ROLE_BINDING, "", role).await?;
+    remove(cluster, Kind::CLUSTER_ROLE, "", role).await
 }
 
 pub async fn ensure_budget(cluster: &Cluster, namespace: &str) -> Result<()> {

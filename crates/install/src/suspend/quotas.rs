@@ -3,12 +3,15 @@
 use crate::sweep::{Pass, describe, list, until_done};
 use anyhow::Result;
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use tollgate_api::crd::Condition;
 use tollgate_api::crd::quota::{Amounts, Report};
 use tollgate_api::kind::Kind;
 use tollgate_api::view::meta::{Head, Meta};
 use tollgate_api::view::quota::QuotaView;
+use tollgate_api::view::quota::copy_name;
 use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::limits::tree::Forest;
 use tollgate_core::policy::conditions::reason::{SUSPENDED, WEBHOOKS_OPEN};
 use tollgate_core::selector::Namespace;
 use tollgate_core::settings::Suspension;
@@ -16,6 +19,9 @@ use tollgate_core::{Amount, Name};
 use tollgate_kube::{ApiError, Cluster, Patch};
 
 const ENFORCED: &str = "Enforced";
+
+/// The namespaces of each SharedQuota.
+type Members<'a> = HashMap<Name, Vec<&'a str>>;
 
 /// A limit that usage has passed.
 #[derive(Debug)]
@@ -58,14 +64,20 @@ impl MarkedQuota {
     }
 
     /// The namespaces that it limits.
-    fn namespaces<'a>(&'a self, all: &'a [Namespace]) -> Vec<&'a str> {
+    fn namespaces<'a>(&'a self, all: &'a [Namespace], members: &Members<'a>) -> Vec<&'a str> {
         match (&self.view.quota.key.namespace, &self.view.quota.selector) {
+            _ if self.view.node.is_some() => members.get(&self.meta().name).cloned().unwrap_or_default(),
             (Some(own), _) => vec![own],
             (None, Some(selector)) => {
                 all.iter().filter(|namespace| selector.matches(namespace)).map(|selected| &*selected.name).collect()
             }
             (None, None) => Vec::new(),
         }
+    }
+
+    /// Whether its amounts stand under `total`.
+    fn has_total(&self) -> bool {
+        self.view.quota.key.kind == QuotaKind::Cluster
     }
 
     /// Puts `Enforced=False` in place of any such condition in `status`, and stores that.
@@ -86,7 +98,7 @@ impl MarkedQuota {
             last_heartbeat_time: None,
         };
         if !status.is_object() {
-            status = if self.kind == Kind::QUOTA { json!({}) } else { json!({"total": {}}) };
+            status = if self.has_total() { json!({"total": {}}) } else { json!({}) };
         }
         let others = status["conditions"].as_array().into_iter().flatten().filter(|other| other["type"] != ENFORCED);
         status["conditions"] = [json!(condition)].into_iter().chain(others.cloned()).collect();
@@ -101,7 +113,7 @@ impl MarkedQuota {
     }
 
     fn overdrafts(&self) -> Vec<Overdraft> {
-        let total = if self.kind == Kind::QUOTA { &self.status } else { &self.status["total"] };
+        let total = if self.has_total() { &self.status["total"] } else { &self.status };
         let Amounts { hard, used } = serde_json::from_value(total.clone()).unwrap_or_default();
         let over = used.into_iter().flatten().filter_map(|(resource, used)| {
             let (used, hard) = (used.text().into_owned(), hard.as_ref()?.get(&resource)?.text().into_owned());
@@ -122,7 +134,7 @@ async fn of_kind(cluster: &Cluster, kind: Kind) -> Result<Vec<MarkedQuota>> {
     Ok(list(cluster, kind, "", "").await?.into_iter().filter_map(|object| MarkedQuota::read(kind, object)).collect())
 }
 
-/// The namespace quotas and the cluster quotas.
+/// The quotas of every kind of ours.
 pub async fn all(cluster: &Cluster) -> Result<Vec<MarkedQuota>> {
     let mut all = Vec::new();
     for kind in QuotaKind::OURS {
@@ -135,13 +147,21 @@ pub async fn all(cluster: &Cluster) -> Result<Vec<MarkedQuota>> {
 async fn with_notices(cluster: &Cluster, suspension: &Suspension) -> Result<Vec<(MarkedQuota, Option<String>)>> {
     let namespaces = list::<Head>(cluster, Kind::NAMESPACE, "", "").await?;
     let namespaces: Vec<_> = namespaces.into_iter().map(|head| head.metadata.into_namespace()).collect();
+    let (quotas, mut members) = (all(cluster).await?, Members::new());
+    let forest: Forest = quotas.iter().filter_map(|quota| quota.view.node.as_deref().cloned()).collect();
+    for namespace in &namespaces {
+        for node in forest.placement(namespace).nodes.iter().flat_map(|node| forest.path(node)) {
+            members.entry(node.quota.key.name.clone()).or_default().push(&namespace.name);
+        }
+    }
     let noted = |quota: MarkedQuota| {
         // Such a quota limits no namespace.
-        let limited = if quota.says("ClusterQuotasDisabled") { Vec::new() } else { quota.namespaces(&namespaces) };
+        let limited =
+            if quota.says("ClusterQuotasDisabled") { Vec::new() } else { quota.namespaces(&namespaces, &members) };
         let notice = suspension.notice(limited);
         (quota, notice)
     };
-    Ok(all(cluster).await?.into_iter().map(noted).collect())
+    Ok(quotas.into_iter().map(noted).collect())
 }
 
 /// Returns how many quotas are affected.
@@ -153,9 +173,12 @@ pub async fn mark_suspended(cluster: &Cluster, suspension: &Suspension) -> Resul
     until_done("write the status of", || async {
         let (quotas, copies) = (affected().await?, of_kind(cluster, Kind::QUOTA_COPY).await?);
         // Tenants read the copies. A trimmed one has no conditions.
-        let shared: Vec<_> = quotas.iter().filter(|(quota, _)| quota.kind == Kind::CLUSTER_QUOTA).collect();
+        let shared: Vec<_> = quotas.iter().filter(|(quota, _)| quota.kind != Kind::QUOTA).collect();
         let copies = copies.iter().filter(|copy| copy.enforced().is_some()).filter_map(|copy| {
-            shared.iter().find(|(quota, _)| quota.meta().name == copy.meta().name).map(|(_, notice)| (copy, notice))
+            shared
+                .iter()
+                .find(|(quota, _)| copy_name(&quota.view.quota.key) == copy.meta().name)
+                .map(|(_, notice)| (copy, notice))
         });
         let silent =
             quotas.iter().map(|(quota, notice)| (quota, notice)).chain(copies).filter(|(one, _)| !one.says(SUSPENDED));

@@ -1,7 +1,7 @@
 //! The match conditions that keep ordinary updates away from the webhooks.
 
 use serde_json::{Value, json};
-use tollgate_api::names::{GATE, LAST_APPLIED, annotation, kubevirt};
+use tollgate_api::names::{GATE, LAST_APPLIED, RECLAIMABLE, annotation, kubevirt};
 use tollgate_api::view::claim::CLASS_ANNOTATION;
 
 /// A name, and an expression in CEL.
@@ -41,6 +41,12 @@ pub fn not_starting(user: &str) -> Condition {
 /// Finalizers and labels can change while Tollgate is down, so nothing gets stuck.
 pub fn spec_changes() -> Condition {
     ("spec-changes", "oldObject == null || object.?spec != oldObject.?spec".into())
+}
+
+/// Once a delete has been allowed, whoever holds a finalizer may remove it.
+pub fn not_on_its_way_out() -> Condition {
+    let lasts = "oldObject == null || !has(oldObject.metadata.deletionTimestamp)";
+    ("not-on-its-way-out", format!("{lasts} || (object != null && ({}))", quota_changes().1))
 }
 
 /// The same for a quota, whose settings are also in keys under our name, and in what `kubectl apply` left blank.
@@ -124,7 +130,7 @@ pub fn pod_needs_guarding() -> Condition {
     let clauses = [
         pod_may_cost_more().1,
         format!("{} && !{}", has_gate("oldObject"), has_gate("object")),
-        any_differs(annotation::POD_MARKS.map(annotation)),
+        any_differs(annotation::POD_MARKS.map(annotation).into_iter().chain([label(RECLAIMABLE)])),
         format!("({} || {}) && ({})", special("object"), special("oldObject"), any_differs(sealed)),
     ];
     ("needs-guarding", clauses.map(|clause| format!("({clause})")).join(" || "))

@@ -132,7 +132,7 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
     let own_kinds = [Kind::QUOTA, Kind::CLUSTER_QUOTA, Kind::AAQ, Kind::CONFIG].map(write);
     let changed_settings = [conditions::spec_changes(), conditions::not_starting(user)];
     mutators.push(
-        hook(Route::Quantities, &own_kinds)
+        hook(Route::Quantities, &[&own_kinds[..], &[Kind::SHARED_QUOTA, Kind::GRANT].map(write)].concat())
             .when(&[&changed_settings[..], &[conditions::not_the_probe()]].concat())
             .once(),
     );
@@ -152,6 +152,11 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
         hook(Route::Quotas, &own_kinds[..2]).when(&[conditions::quota_changes()]),
         hook(Route::Settings, &own_kinds[2..]).when(&changed_settings),
         growth(Route::VmiGuard),
+        hook(
+            Route::Sharing,
+            &[Kind::SHARED_QUOTA, Kind::GRANT].map(|it| rule(it, &["CREATE", "UPDATE", "DELETE"], &[])),
+        )
+        .when(&[conditions::not_on_its_way_out()]),
     ]);
     validators.extend(claims(Route::ClaimReserve));
     if config.policy.protection != Protection::Off {

@@ -34,6 +34,8 @@ impl Kind {
         "ApplicationAwareAppliedClusterResourceQuota",
         "applicationawareappliedclusterresourcequotas",
     );
+    pub const SHARED_QUOTA: Self = Self::new("tollgate.dev/v1alpha1", "SharedQuota", "sharedquotas");
+    pub const GRANT: Self = Self::new("tollgate.dev/v1alpha1", "Grant", "grants");
     pub const TOLLGATE_CONFIG: Self = Self::new("tollgate.dev/v1alpha1", "TollgateConfig", "tollgateconfigs");
     pub const KUBEVIRT: Self = Self::new("kubevirt.io/v1", "KubeVirt", "kubevirts");
     pub const VM: Self = Self::new("kubevirt.io/v1", "VirtualMachine", "virtualmachines");

@@ -4,6 +4,7 @@ mod check;
 mod completion;
 mod dashboard;
 mod explain;
+mod grant;
 mod manifests;
 mod operator;
 mod preflight;
@@ -26,6 +27,8 @@ pub enum Command {
     Explain(explain::Args),
     /// Say whether manifests fit their quotas, with no cluster
     Check(check::Args),
+    /// Raise a quota's limits for a time
+    Grant(grant::Args),
     /// Serve a live, read-only page on loopback
     Dashboard(dashboard::Args),
     /// List what a claim of each storage class would get, and where that comes from
@@ -56,6 +59,7 @@ impl Command {
             Self::Status(args) => status::main(args),
             Self::Explain(args) => explain::main(args),
             Self::Check(args) => check::main(args),
+            Self::Grant(args) => grant::main(args),
             Self::Dashboard(args) => dashboard::main(args),
             Self::Profiles(args) => profiles::main(args),
             Self::Manifests(args) => manifests::main(args),

@@ -4,7 +4,7 @@ use super::{Cell, Page, Tone};
 use tollgate_api::kind::Kind;
 use tollgate_insight::live::{Cause, Gap};
 use tollgate_insight::report::{
-    AuditFinding, Cost, Lack, LimitReport, Note, Pricing, QuotaReport, Reference, Source, Wait, Waiver,
+    AuditFinding, Cost, Lack, LimitReport, Note, ObjectKind, Pricing, QuotaReport, Reference, Source, Wait, Waiver,
 };
 
 const BAR: usize = 20;
@@ -81,10 +81,12 @@ impl Sheet {
 
     pub fn quotas(&mut self, quotas: &[QuotaReport]) {
         let mut rows = Vec::new();
-        for quota in quotas {
+        // The nodes of a tree have a table of their own.
+        for quota in quotas.iter().filter(|it| !it.quota.quota_key().is_some_and(|key| key.is_node())) {
             let state = match quota.enforced {
                 _ if quota.audit => Tone::Warning.of("audit only"),
                 Some(false) => Tone::Bad.of("not enforced"),
+                _ if quota.quota.kind == ObjectKind::SharedQuota => "default for each namespace".into(),
                 _ if quota.strict => "strict order".into(),
                 _ => Cell::default(),
             };
@@ -241,7 +243,10 @@ impl Sheet {
         self.own_heading("Audit: what enforcing would keep out");
         let row = |finding: &AuditFinding| {
             let (object, workload) = (Cell::from(&finding.object), optional(finding.workload.as_ref()));
-            let fate = if finding.refused { "refused" } else { "held" };
+            let fate = [("refused", finding.refused), ("evicted", finding.evicted)]
+                .into_iter()
+                .find(|it| it.1)
+                .map_or("held", |it| it.0);
             vec![self.namespace(&finding.object), object, workload, fate.into(), Cell::from(&finding.message)]
         };
         let rows: Vec<_> = findings.iter().map(row).collect();

@@ -26,6 +26,7 @@ mod quotas;
 mod released;
 mod rendering;
 mod service;
+mod sharing;
 mod sidecars;
 mod storage;
 mod support;
@@ -96,6 +97,7 @@ fn main() -> anyhow::Result<ExitCode> {
         released::add,
         rendering::add,
         service::add,
+        sharing::add,
         sidecars::add,
         takeover::add,
         vms::add,

@@ -75,6 +75,10 @@ pub async fn every_figure_is_served(Plain { sandbox, tollgate, .. }: &Plain) -> 
     let unused_here = [
         "tollgate_quota_waived",
         "tollgate_quota_kept",
+        "tollgate_shared_quota",
+        "tollgate_grant_end_timestamp_seconds",
+        "tollgate_grant_excess",
+        "tollgate_evictions",
         "tollgate_quota_unschedulable_seconds",
         "tollgate_quota_would_hold",
         "tollgate_renderings",

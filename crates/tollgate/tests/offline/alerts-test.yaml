@@ -65,6 +65,21 @@ tests:
           - {labels: '{alertname="TollgatePodWaitingLong"}', value: 1}
           - {labels: '{alertname="TollgateClaimDeletionPostponed"}', value: 1}
           - {labels: '{alertname="TollgateCalculatorMissing"}', value: 1}
+  # A grant that is needed ends within a day. One that is not, and one that lasts longer, raise nothing.
+  - interval: 1m
+    input_series:
+      - {series: 'tollgate_grant_end_timestamp_seconds{grant="soon"}', values: 80000x30}
+      - {series: 'tollgate_grant_excess{grant="soon",resource="cpu"}', values: 2x30}
+      - {series: 'tollgate_grant_end_timestamp_seconds{grant="unused"}', values: 80000x30}
+      - {series: 'tollgate_grant_end_timestamp_seconds{grant="later"}', values: 90000x30}
+      - {series: 'tollgate_grant_excess{grant="later",resource="cpu"}', values: 2x30}
+      - {series: 'tollgate_evictions_total{outcome="failed"}', values: 0+10x30}
+    promql_expr_test:
+      - expr: count by (alertname, grant) (ALERTS{alertstate="firing",alertname=~"Tollgate(Grant|Evictions).*"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="TollgateGrantEndsWhileNeeded",grant="soon"}', value: 1}
+          - {labels: '{alertname="TollgateEvictionsFailing"}', value: 1}
   # The operator has stopped renewing, and Prometheus may not read the figures of quotas.
   - interval: 1m
     input_series:

@@ -284,6 +284,8 @@ impl Stage {
                     | Action::DeferGrowth(..)
                     | Action::UpdateStatus(_)
                     | Action::ReviewClaim(_)
+                    | Action::Evict(_)
+                    | Action::Spare(_)
                     | Action::StepAgain => {}
                 }
             }

@@ -10,8 +10,8 @@ pub use trusted::{Trusted, bound_users};
 use super::meta::{Head, Meta};
 use super::{WithSpec, selector};
 use crate::crd::aaq::{AaqSpec, AaqStatus, CertLife, ConfigName};
-use crate::crd::config::Queue;
 use crate::crd::config::TollgateConfigSpec;
+use crate::crd::config::{Queue, Reclaim};
 use crate::names::NAME_LABEL;
 use crate::names::{GATING_LABEL, annotation, cdi, kubevirt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
@@ -202,15 +202,18 @@ pub struct Config {
     pub queueing: Queueing,
 }
 
-fn queueing(Queue { keep_room_for, priority_classes }: Queue) -> Result<Queueing, FieldError> {
-    let duration = |text: String| {
-        let wrong =
-            || FieldError::new("spec.queue.keepRoomFor", "must be a duration from 0s to 24h, such as 90s or 2m");
-        go_duration(&text).filter(|time| *time <= HOUR * 24).ok_or_else(wrong)
+fn queueing(queue: Queue, reclaim: Reclaim) -> Result<Queueing, FieldError> {
+    let duration = |field: &str, text: Option<String>, default: Duration, least: u64| {
+        let wrong = || FieldError::new(field, format!("must be a duration from {least}s to 24h, such as 90s or 2m"));
+        let is_allowed = |time: &Duration| (Duration::from_secs(least)..=HOUR * 24).contains(time);
+        text.map_or(Ok(default), |text| go_duration(&text).filter(is_allowed).ok_or_else(wrong))
     };
+    let default = Queueing::default();
     Ok(Queueing {
-        keep_room_for: keep_room_for.map_or(Ok(Queueing::default().keep_room_for), duration)?,
-        priority_classes: priority_classes.map(|names| names.into_iter().map(Name::from).collect()),
+        keep_room_for: duration("spec.queue.keepRoomFor", queue.keep_room_for, default.keep_room_for, 0)?,
+        priority_classes: queue.priority_classes.map(|names| names.into_iter().map(Name::from).collect()),
+        minimum_run: duration("spec.reclaim.minimumRun", reclaim.minimum_run, default.minimum_run, 0)?,
+        patience: duration("spec.reclaim.patience", reclaim.patience, default.patience, 1)?,
     })
 }
 
@@ -226,7 +229,7 @@ impl Config {
             trusted_kubevirt: Trusted::read(trusted.kubevirt, "kubevirt", kubevirt::ACCOUNT, own_namespace)?,
             trusted_cdi: Trusted::read(trusted.cdi, "cdi", cdi::ACCOUNT, own_namespace)?,
             policy: super::policy::read(spec)?,
-            queueing: queueing(spec.queue.clone().unwrap_or_default())?,
+            queueing: queueing(spec.queue.clone().unwrap_or_default(), spec.reclaim.clone().unwrap_or_default())?,
         })
     }
 }

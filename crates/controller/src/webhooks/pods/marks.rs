@@ -44,10 +44,12 @@ impl PodWebhooks {
             creator =
                 (is_launcher && !earned).then(|| keys.seal(annotation::CREATOR, &pod.path(), &self.stranger(request)));
         }
+        let birthmark = pod.birthmark(&self.credentials.keys());
         for key in annotation::POD_MARKS {
             let value = match key {
                 annotation::PROOF => mark.as_deref(),
                 annotation::CREATOR => creator.as_deref(),
+                annotation::BORN_RECLAIMABLE => birthmark.as_deref(),
                 _ => None,
             };
             allowed.annotate(&mut pod.metadata, key, value);

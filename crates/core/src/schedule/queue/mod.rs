@@ -1,15 +1,17 @@
 //! The workloads that wait for room, and which of them goes next.
 //!
 //! Workloads that draw on the same quotas stand in the same lane. When a quota gains room only its
-//! lanes are asked for their first workload that fits, and the earliest of those goes.
+//! lanes are asked for their first workload that fits, and the earliest of those goes. If that one is
+//! under a tree, the tree says which of its lanes has the turn.
 
 mod tree;
 
 use super::demand::Rank;
-use crate::Uid;
-use crate::limits::fit::Need;
+use crate::limits::fit::{Need, are_reclaimable};
 use crate::limits::ledger::{Charge, Ledger, QuotaId};
+use crate::limits::order::Contender;
 use crate::limits::quota::Order;
+use crate::{Uid, Usage};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tree::FitTree;
@@ -20,6 +22,16 @@ struct LaneKey {
     /// The limit that these workloads take the largest share of. Workloads heavy on CPU and workloads heavy on
     /// memory would hide each other's size in one tree.
     heaviest: usize,
+    /// The nodes that their namespaces are charged to, and whether they may use idle guarantees there.
+    nodes: SmallVec<[QuotaId; 1]>,
+    borrows: bool,
+}
+
+impl LaneKey {
+    /// Of several trees over one namespace, only one can order its work.
+    fn root(&self, ledger: &Ledger) -> Option<QuotaId> {
+        Some(ledger.stakes().get(*self.nodes.first()?)?.root)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -34,6 +46,8 @@ pub struct Queue {
     lanes: HashMap<LaneKey, FitTree<Rank>>,
     lines: HashMap<QuotaId, Line>,
     places: HashMap<Uid, (Rank, LaneKey)>,
+    /// What each workload under a tree takes.
+    sizes: HashMap<Uid, Usage>,
     /// Lanes in which something may have come to fit.
     woken: BTreeSet<LaneKey>,
     /// What each asked lane last offered. Room has only shrunk since, or the lane is in `woken`.
@@ -43,6 +57,15 @@ pub struct Queue {
 impl Queue {
     pub fn all(&self) -> impl Iterator<Item = Uid> {
         self.places.keys().copied()
+    }
+
+    /// Those under a tree, in no order.
+    pub fn in_trees(&self) -> impl Iterator<Item = Rank> {
+        self.sizes.keys().filter_map(|uid| Some(self.places.get(uid)?.0))
+    }
+
+    pub fn has(&self, uid: Uid) -> bool {
+        self.places.contains_key(&uid)
     }
 
     /// The workloads that wait on `quota`, in order.
@@ -59,7 +82,11 @@ impl Queue {
     pub fn insert(&mut self, rank: Rank, namespace: &str, charges: &[Charge], ledger: &Ledger) {
         self.remove(rank.uid());
         let Some(Need { quotas, amounts, heaviest }) = ledger.need(namespace, charges) else { return };
-        let key = LaneKey { quotas, heaviest };
+        let nodes = SmallVec::from_slice(ledger.nodes_of(namespace));
+        if !nodes.is_empty() {
+            self.sizes.insert(rank.uid(), charges.iter().fold(Usage::default(), |sum, it| sum.plus(&it.usage)));
+        }
+        let key = LaneKey { quotas, heaviest, borrows: !nodes.is_empty() && are_reclaimable(charges), nodes };
         for id in &key.quotas {
             let line = self.lines.entry(*id).or_default();
             line.strict = ledger.usage(*id).is_some_and(|usage| usage.quota.order == Order::Strict);
@@ -73,6 +100,7 @@ impl Queue {
 
     pub fn remove(&mut self, uid: Uid) {
         let Some((rank, key)) = self.places.remove(&uid) else { return };
+        self.sizes.remove(&uid);
         let emptied = self.lanes.get_mut(&key).is_some_and(|lane| {
             lane.remove(&rank);
             lane.is_empty()
@@ -114,19 +142,42 @@ impl Queue {
         for key in std::mem::take(&mut self.woken) {
             self.offers.extend(self.offer(&key, ledger).map(|rank| (rank, key)));
         }
-        while let Some((rank, key)) = self.offers.pop_first() {
-            let Some(current) = self.offer(&key, ledger) else { continue };
-            self.offers.insert(current, key);
-            if current == rank {
+        loop {
+            let (earliest, key) = self.offers.first_key_value()?;
+            let root = key.root(ledger);
+            let rank = root.and_then(|root| self.first_in_tree(root, ledger)).unwrap_or(*earliest);
+            if self.renew_offer(rank, ledger) == Some(rank) {
                 return Some(rank);
             }
+            if root.is_some() {
+                // Once one is out of date most are, and each choice looks at them all.
+                let others = self.offers.iter().filter(|(_, key)| key.root(ledger) == root).map(|(rank, _)| *rank);
+                Vec::from_iter(others).into_iter().for_each(|other| _ = self.renew_offer(other, ledger));
+            }
         }
-        None
+    }
+
+    fn renew_offer(&mut self, rank: Rank, ledger: &Ledger) -> Option<Rank> {
+        let key = self.offers.remove(&rank)?;
+        self.offer(&key, ledger).inspect(|current| _ = self.offers.insert(*current, key))
+    }
+
+    fn first_in_tree(&self, root: QuotaId, ledger: &Ledger) -> Option<Rank> {
+        let offers = self.offers.iter().filter(|(_, key)| key.root(ledger) == Some(root));
+        let contenders = offers.filter_map(|(rank, key)| {
+            Some(Contender {
+                node: *key.nodes.first()?,
+                usage: self.sizes.get(&rank.uid())?,
+                rank: *rank,
+                age: rank.age(),
+            })
+        });
+        ledger.stakes().first_in_order(root, contenders)
     }
 
     fn offer(&self, key: &LaneKey, ledger: &Ledger) -> Option<Rank> {
         let lane = self.lanes.get(key)?;
-        let room = ledger.room(&key.quotas);
+        let room = ledger.room(&key.quotas, &key.nodes, key.borrows);
         if self.strict_lines(key).next().is_none() {
             return lane.first_fit(&room);
         }

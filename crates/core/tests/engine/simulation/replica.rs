@@ -177,6 +177,8 @@ impl World {
                 Action::Fence(pod) => self.fence(pod),
                 Action::CatchUp(wish) => self.replicas[slot].awaited.push((self.cluster.log.len(), Some(wish))),
                 Action::Notice(_) | Action::MarkWaived(_) | Action::DeferGrowth(..) => {}
+                // It has no trees.
+                Action::Evict(_) | Action::Spare(_) => unreachable!("{action:?}"),
                 Action::UpdateStatus(_) | Action::ReviewClaim(_) | Action::StepAgain => {}
                 Action::ReadNamespace(name) => panic!("{name} is gated"),
             }

@@ -1,10 +1,10 @@
-//! The group that a template puts its pods in.
+//! The group that a template puts its pods in, and whether it makes them reclaimable.
 
 use super::{Plan, Replicas};
 use crate::check::report::BadInput;
 use crate::check::tidy::{at, part};
 use serde_json::Value;
-use tollgate_api::names::{annotation, kueue};
+use tollgate_api::names::{RECLAIMABLE, annotation, kueue};
 use tollgate_api::view::ties;
 use tollgate_core::object::workload::{WorkloadKind, WorkloadName};
 
@@ -23,6 +23,7 @@ impl Plan<'_> {
     /// `path` leads to the metadata that the pods get.
     pub(super) fn join_group(&self, pods: &mut Replicas, object: &Value, path: &str) -> Result<(), BadInput> {
         let metadata = at(object, path);
+        pods.facts.scopes.reclaimable = metadata["labels"][RECLAIMABLE] == "true";
         if [annotation::GROUP_SIZE, kueue::GROUP_SIZE].iter().all(|key| metadata["annotations"][key].is_null()) {
             return Ok(());
         }

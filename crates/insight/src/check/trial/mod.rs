@@ -19,6 +19,8 @@ use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::fit::Shortfall;
 use tollgate_core::limits::ledger::{Account, Charge};
 use tollgate_core::object::claim::{Claim, Key};
+use tollgate_core::reason::RECLAIMED;
+use tollgate_core::text::list;
 use tollgate_core::{Name, Uid, Usage, Version};
 
 /// Later than any version that a cluster has.
@@ -122,6 +124,7 @@ pub(super) fn run(
         trial.start(index, plan, running)?;
     }
     trial.score_groups();
+    trial.score_evictions();
     trial.warn_of_split_quotas(plans);
     Ok(trial.report(plans))
 }
@@ -132,6 +135,21 @@ impl Trial<'_> {
         let (uid, version) = (Uid::from_bits(self.serial.into()), Version(FIRST_VERSION + 2 * self.serial));
         self.origins.insert(uid, plan);
         ObjectRef { namespace: namespace.clone(), name, uid, version }
+    }
+
+    /// A pod of the input that has had to make way for another waits again.
+    fn score_evictions(&mut self) {
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.world.evicted().iter().partition(|pod| self.origins.contains_key(&pod.uid));
+        for plan in own.iter().filter_map(|pod| self.origins.get(&pod.uid)) {
+            let reason = "it is reclaimable, and other work of the input takes its room back".into();
+            let (score, part, outcome) = (&mut self.scores[*plan], Part::Pod, Outcome::Waits);
+            score.pods.admitted = score.pods.admitted.saturating_sub(1);
+            Stop { part, count: 1, outcome, code: RECLAIMED, reason, pod: None }.file_in(&mut score.stops);
+        }
+        let others = list(others.iter().map(|pod| format!("{}/{}", pod.namespace, pod.name)), ", ");
+        self.warnings
+            .extend(others.map(|pods| Warning::general(format!("these reclaimable pods would be evicted: {pods}"))));
     }
 
     /// Has the API server count something, unless it would refuse it.

@@ -169,6 +169,12 @@ impl Trial<'_> {
         let named =
             |work: Unbounded| Unbounded { name: work.name.split('~').next().unwrap_or_default().into(), ..work };
         said.extend(bounds::describe(&unbounded.map(named).collect::<Vec<_>>()));
+        if self.world.part().is_some() && !engine.ledger.stakes().is_empty() {
+            said.push(
+                "you cannot see what other teams use or are guaranteed, so a SharedQuota may hold more than this shows"
+                    .into(),
+            );
+        }
         if let Some(names) = list(self.world.calculators().iter().collect::<BTreeSet<_>>(), ", ") {
             said.push(format!("sidecar calculators cannot be asked, so pods have their usual prices: {names}"));
         }

@@ -3,7 +3,7 @@
 use super::Sort;
 use crate::dashboard::board::Board;
 use crate::dashboard::history::Series;
-use crate::report::{Cost, LimitReport, Overview, Problem, QuotaReport, Reference};
+use crate::report::{Cost, GrantReport, LimitReport, Overview, Problem, QuotaReport, Reference};
 use serde::Serialize;
 use tollgate_core::{Name, Resource};
 
@@ -19,6 +19,7 @@ pub struct Card<'a> {
     enforced: Option<bool>,
     scopes: &'a [String],
     problems: &'a [Problem],
+    grants: &'a [GrantReport],
     namespaces: &'a [Name],
     namespace_count: usize,
     /// The pods that it binds.
@@ -69,6 +70,7 @@ impl<'a> Card<'a> {
             enforced: report.enforced,
             scopes: &report.scopes,
             problems: &report.problems,
+            grants: &report.grants,
             namespaces: report.namespaces.get(..NAMED).unwrap_or(&report.namespaces),
             namespace_count: report.namespaces.len(),
             waiting: waits.len(),

@@ -5,18 +5,21 @@ use super::rows::{Spared, timeless};
 use super::{LONG, SHORT};
 use crate::dashboard::board::Board;
 use crate::dashboard::query::{BadQuery, Page, Query};
-use crate::report::{AuditFinding, ObjectKind, Overview, QuotaReport, Reference, Wait};
+use crate::report::{AuditFinding, NodeReport, ObjectKind, Overview, QuotaReport, Reference, Wait};
 use crate::world::World;
 use serde::Serialize;
 use std::collections::HashSet;
 
 const CARDS: usize = 12;
+const NODES: usize = 50;
 const BARS: usize = 5;
 
 #[derive(Serialize)]
 pub struct View<'a> {
     totals: Totals,
     quotas: Page<Card<'a>>,
+    /// The nodes of the trees, each before those below it.
+    trees: Page<&'a NodeReport>,
     queue: Page<Wait>,
     waived: Page<Spared>,
     audit: Page<&'a AuditFinding>,
@@ -34,6 +37,8 @@ struct Totals {
     waived: usize,
     unenforced: usize,
     audits: usize,
+    nodes: usize,
+    borrowers: usize,
 }
 
 fn is_full(report: &QuotaReport) -> bool {
@@ -51,6 +56,7 @@ fn words<'a>(objects: impl IntoIterator<Item = &'a Reference>) -> String {
             ObjectKind::Claim => "pvc claim",
             ObjectKind::Quota => "arq quota",
             ObjectKind::ClusterQuota => "acrq cluster quota",
+            ObjectKind::SharedQuota => "shq shared quota",
             other => other.short(),
         };
         format!("{}/{} {object} {kind} ", object.namespace, object.name)
@@ -68,7 +74,7 @@ fn find(world: &World, query: &Query) -> Result<Page<Reference>, BadQuery> {
 
 impl<'a> View<'a> {
     pub fn of(board: &Board, overview: &'a Overview, query: &Query) -> Result<Self, BadQuery> {
-        let Overview { quotas: all, waiting, waived, audit, .. } = overview;
+        let Overview { quotas: all, trees, waiting, waived, audit, .. } = overview;
         let show = query.get("show");
         let rows = if show.is_some() { LONG } else { SHORT };
 
@@ -98,7 +104,10 @@ impl<'a> View<'a> {
                 waived: waived.len(),
                 unenforced: all.iter().filter(|report| is_unenforced(report)).count(),
                 audits: all.iter().filter(|report| report.audit).count(),
+                nodes: trees.len(),
+                borrowers: trees.iter().filter(|node| node.shares.iter().any(|it| it.borrowed.is_some())).count(),
             },
+            trees: query.page("trees", NODES, trees.iter().filter(|_| show == Some("sharing")))?,
             quotas: query.page("quotas", CARDS, quotas.into_iter())?.map(|one| Card::of(board, overview, one, BARS)),
             queue: query.page("queue", rows, queue)?.map(timeless),
             waived: query.page("waived", rows, spared)?.map(|waiver| Spared::of(board, waiver)),

@@ -16,8 +16,8 @@ use super::overview::notes;
 use super::quota::audit_findings;
 use super::wait::{Waits, told_shortfall};
 use super::{
-    AuditFinding, Consumer, Cost, Lack, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver, breakdown,
-    waiver,
+    AuditFinding, Consumer, Cost, Lack, NodeReport, Note, ObjectKind, Pricing, QuotaReport, Reference, Wait, Waiver,
+    breakdown, tree, waiver,
 };
 use crate::live::{Gap, Live, Snapshot};
 use explained::Explained;
@@ -103,6 +103,9 @@ pub struct Explanation {
     pub shortfall: Vec<Lack>,
     /// The quotas that count it, the binding one first.
     pub quotas: Vec<QuotaReport>,
+    /// The nodes of a tree that count it. For a node, its ancestors and its children too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trees: Vec<NodeReport>,
     /// The largest consumers of the binding quota or, for a quota, all of them.
     pub consumers: Vec<Consumer>,
     /// For a cluster quota seen from one namespace, what the other namespaces use.
@@ -169,6 +172,7 @@ impl Explanation {
             binding_quota: None,
             shortfall: Vec::new(),
             quotas: Vec::new(),
+            trees: Vec::new(),
             consumers: Vec::new(),
             used_elsewhere: Vec::new(),
             remedies: Vec::new(),
@@ -211,6 +215,7 @@ fn of_quota(snapshot: &Snapshot, key: &QuotaKey) -> Option<Explanation> {
         waived: waiver::among(world, pods(), within(ObjectKind::Claim)),
         audit: audit_findings(world, key),
         quotas: vec![report],
+        trees: tree::around(world, engine.ledger.id(key).filter(|_| key.is_node()).as_slice(), true),
         ..Explanation::blank(snapshot, key.into(), state, verdict.into())
     })
 }
@@ -273,6 +278,7 @@ fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
         waived: waiver::among(world, pods(), subject.claims.iter().map(|bill| bill.claim.id.uid)),
         remarks: subject.remarks(world),
         quotas,
+        trees: tree::around(world, engine.ledger.nodes_of(namespace), false),
         consumers: consumers.into_iter().take(LARGEST).collect(),
         used_elsewhere: binding.as_ref().map(|key| used_elsewhere(snapshot, key)).unwrap_or_default(),
         binding_quota: binding.as_ref().map(Reference::from),

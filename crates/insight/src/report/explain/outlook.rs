@@ -67,7 +67,7 @@ impl Obstacle {
 
 /// A tenant cannot read the `AAQ`, but a namespace quota's condition tells the same.
 fn is_told(world: &World, namespace: &Name, reason: &str) -> bool {
-    let own = world.engine().ledger.quotas_in(namespace).filter(|(_, usage)| usage.quota.key.namespace.is_some());
+    let own = world.engine().ledger.quotas_in(namespace).filter(|(_, usage)| usage.quota.key.kind.is_namespaced());
     let stored = own.filter_map(|(_, usage)| world.published().quota(&usage.quota.key));
     let mut conditions = stored.flat_map(|stored| stored.status.report.conditions.iter().flatten());
     world.installation().is_none() && conditions.any(|condition| condition.reason.as_deref() == Some(reason))

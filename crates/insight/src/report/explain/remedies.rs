@@ -5,7 +5,7 @@ use super::outlook::Obstacle;
 use crate::report::{Consumer, Cost, Lack, QuotaReport, Reference, Wait, breakdown};
 use crate::world::World;
 use std::time::Duration;
-use tollgate_api::names::annotation;
+use tollgate_api::names::{RECLAIMABLE, annotation};
 use tollgate_core::limits::quota::QuotaKey;
 use tollgate_core::reason::{GroupWait, Reason};
 use tollgate_core::text::span;
@@ -69,6 +69,10 @@ fn for_obstacle(world: &World, subject: &Explained<'_>, obstacle: &Obstacle) -> 
         lacks.iter().map(|lack| say(lack, &Resource::named(&lack.resource))).collect::<Vec<_>>().join(" and ")
     };
     let mut remedies = Vec::new();
+    if short.lacks.iter().any(|lack| !lack.promised.is_zero() && lack.resource.is_lendable()) {
+        remedies
+            .push(format!("Label its template {RECLAIMABLE}=true. It may then use idle guarantees, and be evicted."));
+    }
     if !short.is_hopeless() {
         let mut others = obstacle.own_quota().map(|key| largest(world, key, &lacks)).unwrap_or_default();
         others.retain(|other| other.object != subject.object && other.workload.as_ref() != Some(&subject.object));
@@ -143,6 +147,9 @@ pub(super) fn of(
     obstacles: &[Obstacle],
 ) -> Vec<String> {
     let (engine, mut remedies) = (world.engine(), Vec::new());
+    if first.is_some_and(|(_, wait)| wait.reason.code == Reason::TakingBack(String::new()).code()) {
+        return vec!["Nothing: it starts once the work that has borrowed its room has gone.".into()];
+    }
     if let Some((bill, wait)) = first {
         match engine.reason(bill.pod.id.uid) {
             _ if bill.position == Position::OtherGates => {

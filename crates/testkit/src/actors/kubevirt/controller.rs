@@ -64,8 +64,22 @@ async fn step_vm(kubevirt: &KubeVirt, vm: &Value) -> Result<()> {
     let vmis = Objects::namespaced(&kubevirt.controller, Kind::VMI, namespace(vm));
     let should_run =
         spec["running"] == true || matches!(text(&spec["runStrategy"]), "Always" | "RerunOnFailure" | "Once");
-    match vmis.get_opt(name).await? {
-        None if should_run => {
+    let (vmi, requests) = (vmis.get_opt(name).await?, crate::items(&vm["status"]["stateChangeRequests"]));
+    // It works the first request off, and drops it once it is met.
+    if let Some((first, rest)) = requests.split_first() {
+        let is_met = match text(&first["action"]) {
+            "Stop" => vmi.as_ref().is_none_or(|vmi| vmi["metadata"]["uid"] != first["uid"]),
+            _ => vmi.is_some(),
+        };
+        if is_met {
+            let vms = Objects::namespaced(&kubevirt.controller, Kind::VM, namespace(vm));
+            return vms.patch_status(name, json!({"stateChangeRequests": rest})).await.map(drop);
+        } else if vmi.is_some() {
+            return vmis.delete(name).await;
+        }
+    }
+    match vmi {
+        None if should_run || !requests.is_empty() => {
             let mut metadata = json!({"ownerReferences": [controlled_by(vm)]});
             for part in ["labels", "annotations"] {
                 metadata[part] = spec["template"]["metadata"][part].clone();

@@ -2,7 +2,7 @@
 
 use crate::terminal::sections::{Sheet, age, optional};
 use crate::terminal::{Cell, Tone};
-use tollgate_insight::report::{ClaimDetails, Consumer, Cost, Explanation, Lack, ObjectKind, Source, State, Wait};
+use tollgate_insight::report::{ClaimDetails, Consumer, Cost, Explanation, Lack, Source, State, Wait};
 
 /// The most rows of a list that grows with the number of replicas or tenants.
 const MOST_ROWS: usize = 20;
@@ -38,21 +38,23 @@ pub fn of(found: &Explanation) -> String {
         price(&mut sheet, found);
     }
     found.claim.iter().for_each(|details| claim(&mut sheet, details));
-    if !found.quotas.is_empty() {
+    if found.quotas.iter().any(|it| !it.quota.quota_key().is_some_and(|key| key.is_node())) {
         sheet.page.heading(if is_quota { "Usage" } else { "Quotas that count it" });
         let wide = std::mem::replace(&mut sheet.wide, false);
         sheet.quotas(&found.quotas);
         sheet.wide = wide;
     }
+    sheet.trees(&found.trees);
     if let ([quota], true) = (&found.quotas[..], is_quota) {
         if !quota.scopes.is_empty() {
             sheet.page.sentence("Scopes: ", quota.scopes.join(", "));
         }
-        if object.kind == ObjectKind::ClusterQuota && !quota.namespaces.is_empty() {
+        if !object.kind.is_namespaced() && !quota.namespaces.is_empty() {
             sheet.page.sentence("Namespaces seen: ", first(&quota.namespaces).join(", "));
             sheet.more(quota.namespaces.len().saturating_sub(MOST_ROWS));
         }
     }
+    sheet.grants(&found.quotas);
     sheet.problems(&found.quotas);
     sheet.idle_room(&found.quotas);
     consumers(&mut sheet, found, is_quota);

@@ -33,6 +33,8 @@ fn text(overview: &Overview) -> String {
         let place = overview.namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default();
         sheet.page.sentence("", format!("No quotas found{place}."));
     }
+    sheet.trees(&overview.trees);
+    sheet.grants(&overview.quotas);
     sheet.problems(&overview.quotas);
     sheet.idle_room(&overview.quotas);
     sheet.waiting(&overview.waiting, overview.waiting.len());

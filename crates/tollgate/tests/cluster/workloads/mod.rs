@@ -30,7 +30,7 @@ pub struct Busy {
 }
 
 impl Busy {
-    async fn start() -> Result<Self> {
+    pub async fn start() -> Result<Self> {
         let cluster = Cluster::start(Options::default()).await?;
         Ok(Self { _actors: [cluster.nodes.run_all(), cluster.kubevirt.run_all()], cluster })
     }
@@ -83,7 +83,7 @@ fn one_cpu() -> PodBuilder {
 }
 
 /// Applies a workload whose pods have its name as their label `app`.
-async fn deploy(team: &Namespace, kind: Kind, name: &str, pod: PodBuilder, mut spec: Value) -> Result<Value> {
+pub async fn deploy(team: &Namespace, kind: Kind, name: &str, pod: PodBuilder, mut spec: Value) -> Result<Value> {
     let pod = pod.label("app", name).json();
     let metadata = json!({"labels": pod["metadata"]["labels"], "annotations": pod["metadata"]["annotations"]});
     spec["template"] = json!({"metadata": metadata, "spec": pod["spec"]});
@@ -96,7 +96,7 @@ async fn deploy(team: &Namespace, kind: Kind, name: &str, pod: PodBuilder, mut s
 }
 
 /// Waits until exactly so many of its pods run and so many wait, and returns those that run.
-async fn expect(team: &Namespace, app: &str, running: usize, waiting: usize) -> Result<Vec<Pod>> {
+pub async fn expect(team: &Namespace, app: &str, running: usize, waiting: usize) -> Result<Vec<Pod>> {
     eventually(&format!("{app} to have {running} pods running and {waiting} waiting"), || async {
         let mut pods =
             team.pods(Identity::Admin).list(&ListParams::default().labels(&format!("app={app}"))).await?.items;
@@ -123,7 +123,7 @@ async fn wait_kept(quota: &Quota, cpus: Option<&str>) -> Result<Value> {
 }
 
 /// What a command prints for the tenant.
-async fn ask(sandbox: &Sandbox, team: &Namespace, line: &str) -> Result<String> {
+pub async fn ask(sandbox: &Sandbox, team: &Namespace, line: &str) -> Result<String> {
     let mut command = bare(BINARY);
     command.args(line.split(' ')).args(["-n", team.name()]).env("KUBECONFIG", sandbox.kubeconfig(Identity::Tenant));
     Ok(stdout(&mut command).await?.split_whitespace().collect::<Vec<_>>().join(" "))

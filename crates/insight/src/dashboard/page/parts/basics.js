@@ -13,6 +13,7 @@ const KINDS = {
   DataVolume: ['DataVolume', 'claim'],
   ApplicationAwareResourceQuota: ['Quota', 'plain'],
   ApplicationAwareClusterResourceQuota: ['Cluster quota', 'accent'],
+  SharedQuota: ['Shared quota', 'accent'],
 };
 
 export const keyOf = ({ kind, namespace, name }) => [kind, namespace, name].join('/');

@@ -66,8 +66,10 @@ function gauge(limit, ...more) {
 
 export function quotaBadges(card) {
   const { quota, namespaceCount, strict, audit, enforced, waiting, wouldHold } = card;
+  const isShared = quota.kind === 'SharedQuota';
   return [
-    !quota.namespace && badge('accent', `Cluster · ${count(namespaceCount, 'namespace')}`),
+    !quota.namespace && badge('accent', `${isShared ? 'Shared' : 'Cluster'} · ${count(namespaceCount, 'namespace')}`),
+    isShared && quota.namespace && badge('plain', 'Default'),
     strict && badge('plain', 'Strict'),
     audit ? badge('trouble', wouldHold ? `Audit · would hold ${number(wouldHold)}` : 'Audit') : enforced === false && badge('trouble', 'Not enforced'),
     waiting > 0 && badge('waiting', `${number(waiting)} waiting`),
@@ -77,6 +79,12 @@ export function quotaBadges(card) {
 export const problems = card =>
   card.problems.filter(({ reason }) => reason !== 'Audit').map(({ message }) => note('trouble', sentence(message)));
 
+export const grants = card => card.grants.map(({ name, extra, from, until }) => {
+  const added = extra.map(({ resource, amount }) => `${amount.text} ${resource}`).join(', ');
+  const at = time => new Date(time).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+  return note('accent', `Grant ${name} adds ${added}${from ? ` from ${at(from)}` : ''} until ${at(until)}.`);
+});
+
 export function quotaCard(card, opened) {
   const { quota, bars, limitCount } = card;
   return h('article.card.padded', { 'data-key': keyOf(quota) },
@@ -84,6 +92,7 @@ export function quotaCard(card, opened) {
     bars.map(limit => h('div.traced', { 'data-key': limit.resource }, gauge(limit), trace(limit, opened))),
     limitCount === 0 && h('p.quiet', 'It has no limits.'),
     limitCount > bars.length && h('p', link(quota, {}, `All ${limitCount} limits`)),
+    grants(card),
     problems(card));
 }
 

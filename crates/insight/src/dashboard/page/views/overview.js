@@ -1,4 +1,4 @@
-// The first screen, its three narrower forms, and the results of a search.
+// The first screen, its narrower forms, and the results of a search.
 
 import { h } from '../lib/dom.js';
 import { href } from '../lib/route.js';
@@ -6,15 +6,17 @@ import { age, clock, number } from '../lib/words.js';
 import { listing, pager, section } from '../parts/basics.js';
 import { audit, queue, row, waived } from '../parts/lists.js';
 import { legend, quotaCard } from '../parts/usage.js';
+import { sharing } from './sharing.js';
 
 function tiles(totals, shown) {
   const tile = (show, tone, value, name, detail) =>
     h(`a.card.tile.${value ? tone : 'plain'}`, { href: href('overview', { show }), 'aria-current': Boolean(show) && show === shown && 'page' },
       h('b', number(value)), h('span', name), h('small', detail));
-  const { quotas, full, waiting, oldest, unenforced, audits } = totals;
-  return h('nav.tiles', { 'aria-label': 'Totals' },
+  const { quotas, full, waiting, oldest, unenforced, audits, nodes, borrowers } = totals;
+  return h(nodes ? 'nav.tiles.five' : 'nav.tiles', { 'aria-label': 'Totals' },
     tile('', 'accent', quotas, quotas === 1 ? 'Quota' : 'Quotas', `${full ? number(full) : 'None'} at a limit`),
     tile('waiting', 'waiting', waiting, 'Waiting', oldest ? `Longest for ${age(Date.parse(oldest) / 1000)}` : 'Nothing at the gate'),
+    nodes > 0 && tile('sharing', 'accent', nodes, 'Sharing', `${borrowers ? number(borrowers) : 'None'} borrowing`),
     tile('waived', 'waived', totals.waived, 'Waived', 'Free of charge'),
     tile('unenforced', 'trouble', unenforced, 'Not enforced', `${audits ? number(audits) : 'None'} in audit mode`));
 }
@@ -42,6 +44,7 @@ function body(data, { show, q }) {
   const waivers = () => waived(data.waived, 'Nothing is waived at present.');
   switch (show) {
     case 'waiting': return waits();
+    case 'sharing': return sharing(data.trees);
     case 'waived': return waivers();
     case 'unenforced': return columns([quotas(data, 'Every quota is enforced.')], [audit(data.audit)]);
     default: return columns([quotas(data, 'There are no quotas yet.')], [waits(), waivers(), audit(data.audit)]);

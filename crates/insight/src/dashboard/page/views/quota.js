@@ -5,7 +5,7 @@ import { amended, href } from '../lib/route.js';
 import { number } from '../lib/words.js';
 import { amounts, pager, section } from '../parts/basics.js';
 import { audit, consumerTable, queue, waived } from '../parts/lists.js';
-import { legend, limitCard, problems } from '../parts/usage.js';
+import { grants, legend, limitCard, problems } from '../parts/usage.js';
 
 const SORTS = { vm: 'VMs', pod: 'Pods', claim: 'Claims' };
 
@@ -34,7 +34,7 @@ function coverage({ quota, scopes, namespaces, namespaceCount }) {
 export function quota(data, parameters) {
   const [card] = data.quotas.items;
   return {
-    preface: [coverage(card), problems(card)],
+    preface: [coverage(card), grants(card), problems(card)],
     body: [
       section('limits', 'Limits', legend(), h('div.cards.charts', card.bars.map(limit => limitCard(limit, data.opened)))),
       h('div.columns',
