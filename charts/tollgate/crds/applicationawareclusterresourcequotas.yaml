@@ -179,6 +179,34 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              grants:
+                description: >-
+                  The grants that have not ended, 50 at most. The limits in force include those
+                  that have started.
+                items:
+                  properties:
+                    extra:
+                      additionalProperties:
+                        nullable: true
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      type: object
+                    from:
+                      nullable: true
+                      type: string
+                    name:
+                      description: That of the Grant.
+                      type: string
+                    until:
+                      type: string
+                  required:
+                  - extra
+                  - name
+                  - until
+                  type: object
+                nullable: true
+                type: array
               kept:
                 additionalProperties:
                   nullable: true
@@ -214,6 +242,45 @@ spec:
                   - namespace
                   - until
                   - workload
+                  type: object
+                nullable: true
+                type: array
+              levels:
+                description: "Only in the copy of a SharedQuota: the nodes from the root of its tree down to itself."
+                items:
+                  description: The limits in force at one node.
+                  properties:
+                    audit:
+                      default: false
+                      description: It holds and refuses nothing.
+                      type: boolean
+                    eachNamespace:
+                      additionalProperties:
+                        nullable: true
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      default: {}
+                      type: object
+                    guaranteed:
+                      additionalProperties:
+                        nullable: true
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      default: {}
+                      type: object
+                    hard:
+                      additionalProperties:
+                        nullable: true
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      default: {}
+                      type: object
+                    name:
+                      default: ""
+                      type: string
                   type: object
                 nullable: true
                 type: array

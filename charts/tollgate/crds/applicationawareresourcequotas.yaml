@@ -116,6 +116,34 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              grants:
+                description: >-
+                  The grants that have not ended, 50 at most. The limits in force include those
+                  that have started.
+                items:
+                  properties:
+                    extra:
+                      additionalProperties:
+                        nullable: true
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      type: object
+                    from:
+                      nullable: true
+                      type: string
+                    name:
+                      description: That of the Grant.
+                      type: string
+                    until:
+                      type: string
+                  required:
+                  - extra
+                  - name
+                  - until
+                  type: object
+                nullable: true
+                type: array
               hard:
                 additionalProperties:
                   nullable: true

@@ -111,6 +111,21 @@ spec:
                     nullable: true
                     type: array
                 type: object
+              reclaim:
+                description: How borrowed room is taken back.
+                nullable: true
+                properties:
+                  minimumRun:
+                    description: Work that is younger than this is not evicted yet. Up to 24h, and by default 1m.
+                    nullable: true
+                    type: string
+                  patience:
+                    description: >-
+                      The longest that a disruption budget or a grace period can delay an eviction.
+                      From 1s to 24h, and by default 2m.
+                    nullable: true
+                    type: string
+                type: object
               trusted:
                 description: The users whose objects earn a discount.
                 nullable: true

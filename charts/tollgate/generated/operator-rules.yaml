@@ -160,6 +160,34 @@ cluster:
   verbs:
   - patch
 - apiGroups:
+  - tollgate.dev
+  resources:
+  - sharedquotas
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tollgate.dev
+  resources:
+  - sharedquotas/status
+  verbs:
+  - patch
+- apiGroups:
+  - tollgate.dev
+  resources:
+  - grants
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tollgate.dev
+  resources:
+  - grants/status
+  verbs:
+  - patch
+- apiGroups:
   - kubevirt.io
   resources:
   - kubevirts
@@ -346,6 +374,30 @@ cluster:
   verbs:
   - patch
 - apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - delete
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstances
+  verbs:
+  - delete
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachines/status
+  verbs:
+  - patch
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - mutatingwebhookconfigurations
@@ -396,6 +448,7 @@ cluster:
 - apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
+  - tollgate-reclaim
   - tollgate-protect-claims
   - aaq-controller
   resources:
@@ -416,6 +469,7 @@ cluster:
 - apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
+  - tollgate-reclaim
   - tollgate-protect-claims
   - aaq-controller
   - tollgate-view-quotas
@@ -456,8 +510,10 @@ cluster:
   - aaqs.aaq.kubevirt.io
   - applicationawareresourcequotas.aaq.kubevirt.io
   - applicationawareclusterresourcequotas.aaq.kubevirt.io
+  - sharedquotas.tollgate.dev
   - applicationawareappliedclusterresourcequotas.aaq.kubevirt.io
   - tollgateconfigs.tollgate.dev
+  - grants.tollgate.dev
   resources:
   - customresourcedefinitions
   verbs:
@@ -726,6 +782,18 @@ cluster:
   - aaq.kubevirt.io
   resources:
   - applicationawareclusterresourcequotas/status
+  verbs:
+  - patch
+- apiGroups:
+  - tollgate.dev
+  resources:
+  - sharedquotas
+  verbs:
+  - list
+- apiGroups:
+  - tollgate.dev
+  resources:
+  - sharedquotas/status
   verbs:
   - patch
 - apiGroups:

@@ -123,6 +123,18 @@ cluster:
   verbs:
   - patch
 - apiGroups:
+  - tollgate.dev
+  resources:
+  - sharedquotas
+  verbs:
+  - list
+- apiGroups:
+  - tollgate.dev
+  resources:
+  - sharedquotas/status
+  verbs:
+  - patch
+- apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
   - gating-mutator
@@ -173,6 +185,24 @@ cluster:
   - tollgate-critical
   resources:
   - priorityclasses
+  verbs:
+  - get
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - tollgate-reclaim
+  resources:
+  - clusterrolebindings
+  verbs:
+  - get
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - tollgate-reclaim
+  resources:
+  - clusterroles
   verbs:
   - get
   - delete
@@ -252,6 +282,8 @@ cluster:
   - applicationawareclusterresourcequotas.aaq.kubevirt.io
   - applicationawareappliedclusterresourcequotas.aaq.kubevirt.io
   - tollgateconfigs.tollgate.dev
+  - sharedquotas.tollgate.dev
+  - grants.tollgate.dev
   resources:
   - customresourcedefinitions
   verbs:

@@ -81,6 +81,8 @@ pub mod annotation {
     pub const MODE: &str = "tollgate.dev/mode";
     /// On a quota: `Limits`, `RequestsAndLimits` or `Nothing`.
     pub const REQUIRE: &str = "tollgate.dev/require";
+    /// On a SharedQuota: its ancestors at its last edit, from the parent up. Tollgate writes it.
+    pub const ANCESTORS: &str = "tollgate.dev/ancestors";
     pub const OF_QUOTAS: [&str; 3] = [ORDER, MODE, REQUIRE];
     /// On the `AAQ`: where enforcement is suspended. Only administrators write that object, and no webhook of ours
     /// sees a change to its annotations, so this can be set while Tollgate is down.

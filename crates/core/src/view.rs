@@ -326,6 +326,7 @@ impl<'a> View<'a> {
             prices: self.prices,
             bounds: self.bounds,
             audits: self.audits,
+            reclaims: self.reclaims,
         }
     }
 }

@@ -60,7 +60,7 @@ pub use tenants::quota::{Amounts, Quota, amounts};
 pub use tenants::team::{TEAM_LABEL, Team};
 pub use vocabulary::metrics::Metrics;
 pub use vocabulary::objects::{Kind, Objects, api_status, controlled_by, refusal};
-pub use vocabulary::pod::{GATE, Named, PodBuilder, gates, is_finished, is_gated, node_of, phase};
+pub use vocabulary::pod::{GATE, Named, PodBuilder, RECLAIMABLE, gates, is_finished, is_gated, node_of, phase};
 pub use vocabulary::quantity::{UNIT, nanos};
 pub use vocabulary::wait::{PATIENCE, eventually, holds_for, wait_for};
 pub use vocabulary::{items, map, text};

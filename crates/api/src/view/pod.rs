@@ -237,7 +237,7 @@ impl PodView {
     }
 
     /// Whether its label says that it may be evicted. A pod that only serves another never may.
-    pub fn asks_to_be_reclaimable(&self) -> bool {
+    fn asks_to_be_reclaimable(&self) -> bool {
         self.metadata.label(RECLAIMABLE) == Some("true")
             && self.claimed_role().is_none_or(|role| matches!(role, ClaimedRole::Launcher { .. }))
     }
@@ -247,8 +247,9 @@ impl PodView {
         self.asks_to_be_reclaimable().then(|| keys.sign(self.birth()))
     }
 
-    fn birth(&self) -> [&str; 3] {
-        ["reclaimable", &self.metadata.namespace, self.metadata.name_or_prefix()]
+    /// It rests on nothing that can be edited unguarded, or a borrower could make itself ordinary.
+    fn birth(&self) -> [&str; 2] {
+        ["reclaimable", &self.metadata.namespace]
     }
 
     fn time(&self, key: &str) -> Option<Time> {
@@ -320,7 +321,8 @@ impl PodView {
         };
         let (spec, birthmark) = (&self.spec, self.metadata.annotation(annotation::BORN_RECLAIMABLE));
         Scopes {
-            reclaimable: birthmark.is_some_and(|it| self.asks_to_be_reclaimable() && keys.accepts(self.birth(), it)),
+            reclaimable: self.metadata.label(RECLAIMABLE) == Some("true")
+                && birthmark.is_some_and(|it| keys.accepts(self.birth(), it)),
             claim: false,
             other_classes: Box::default(),
             terminating: spec.active_deadline_seconds.is_some_and(|seconds| seconds >= 0),

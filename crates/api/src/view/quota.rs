@@ -39,6 +39,7 @@ impl QuotaView {
     /// Fails only if its metadata cannot be read.
     pub fn read(kind: QuotaKind, json: &str) -> Result<Self, FieldError> {
         let mut meta = decode::<Head>(json)?.metadata;
+        let ancestors = meta.annotations.remove(annotation::ANCESTORS).unwrap_or_default();
         let warnings = unknown_keys(&meta, &annotation::OF_QUOTAS);
         meta.annotations.retain(|key, _| key.starts_with("tollgate.dev/"));
         let mut shared = SharedQuotaSpec::default();
@@ -85,8 +86,10 @@ impl QuotaView {
             audit,
             require,
         };
-        let node =
-            (kind == QuotaKind::Shared).then(|| Box::new(sharing::node(&meta, &shared, &mut quota, &mut errors)));
+        let node = (kind == QuotaKind::Shared).then(|| {
+            let ancestors = ancestors.split_terminator(',').map(Into::into).collect();
+            Box::new(Node { ancestors, ..sharing::node(&meta, &shared, &mut quota, &mut errors) })
+        });
         let selector =
             selector.or(shared.namespace_selector.map(|it| NamespaceSelector { labels: Some(it), annotations: None }));
         Ok(Self { meta, spec, selector, quota, node, errors, warnings })

@@ -72,6 +72,7 @@ pub(super) fn node(meta: &Meta, spec: &SharedQuotaSpec, quota: &mut Quota, error
     Node {
         quota: quota.clone(),
         parent,
+        ancestors: Vec::new(),
         created: meta.created(),
         guaranteed,
         each_namespace,
@@ -86,7 +87,7 @@ impl Level {
             [&self.hard, &self.guaranteed, &self.each_namespace].map(|list| read_limits(list, "", &mut Vec::new()));
         let quota = Quota { key: QuotaKey::node(&self.name), limits, audit: self.audit, ..like.clone() };
         let parent = parent.map(|parent| parent.name.as_str().into());
-        Node { quota, parent, created: Time::default(), guaranteed, each_namespace, weight: 1 }
+        Node { quota, parent, ancestors: Vec::new(), created: Time::default(), guaranteed, each_namespace, weight: 1 }
     }
 }
 

@@ -10,6 +10,7 @@ pub enum Route {
     Reserve,
     Guard,
     Quotas,
+    Ancestry,
     Sharing,
     Settings,
     ClaimAnnounce,
@@ -27,13 +28,14 @@ pub enum Route {
 }
 
 impl Route {
-    const ALL: [Self; 18] = [
+    const ALL: [Self; 19] = [
         Self::Gate,
         Self::Admit,
         Self::Announce,
         Self::Reserve,
         Self::Guard,
         Self::Quotas,
+        Self::Ancestry,
         Self::Sharing,
         Self::Settings,
         Self::ClaimAnnounce,
@@ -56,6 +58,7 @@ impl Route {
             Self::Reserve => "reserve",
             Self::Guard => "guard",
             Self::Quotas => "quotas",
+            Self::Ancestry => "ancestry",
             Self::Sharing => "sharing",
             Self::Settings => "settings",
             Self::ClaimAnnounce => "claim-announce",

@@ -39,6 +39,7 @@ impl Router {
             Route::ClaimDelete => self.deletes.review(request).await,
             Route::Render => self.render.review(request).await,
             Route::Quotas => self.quotas.review(request).await,
+            Route::Ancestry => self.sharing.note_ancestors(request).await,
             Route::Sharing => self.sharing.review(request).await,
             Route::Settings => self.settings.review(request).await,
             Route::Quantities => quantities::review(request),

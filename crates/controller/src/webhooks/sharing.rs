@@ -1,14 +1,18 @@
-//! The webhook for SharedQuotas and Grants: who may write one, and whether the tree stays sound.
+//! The webhooks for SharedQuotas and Grants: who may write one, and whether the tree stays sound.
 
 use super::quotas::QuotaWebhook;
 use super::review::{Allowed, Denied, Operation, Reply, Request};
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
 use serde_json::value::RawValue;
 use tollgate_api::kind::Kind;
+use tollgate_api::names::annotation;
+use tollgate_api::view::decode;
+use tollgate_api::view::meta::Head;
 use tollgate_api::view::quota::QuotaView;
 use tollgate_api::view::sharing::GrantView;
+use tollgate_core::Name;
 use tollgate_core::limits::grants::Grant;
-use tollgate_core::limits::quota::QuotaKind;
+use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
 use tollgate_core::limits::tree::Forest;
 use tollgate_core::policy::delegation::{self, DIVIDE, Mandate};
 use tollgate_core::text::list;
@@ -17,6 +21,13 @@ use tollgate_kube::{ApiError, Cluster, clock};
 pub struct SharingWebhook {
     pub cluster: &'static Cluster,
     pub quotas: &'static QuotaWebhook,
+}
+
+/// The trees on both sides of an edit to one node.
+struct Edit {
+    name: Name,
+    before: Forest,
+    after: Forest,
 }
 
 fn unknown(error: ApiError) -> Denied {
@@ -38,32 +49,62 @@ impl SharingWebhook {
         Ok(all.iter().filter_map(|json| Some(*QuotaView::read(QuotaKind::Shared, json.get()).ok()?.node?)).collect())
     }
 
-    async fn node(&self, request: &Request<'_>) -> Reply {
-        let read_new = || self.quotas.read(QuotaKind::Shared, request);
+    async fn edit(&self, request: &Request<'_>, new: Option<&QuotaView>) -> Result<Edit, Denied> {
         let read_old = || QuotaView::read(QuotaKind::Shared, request.old_object());
-        let new = (request.operation != Operation::Delete).then(read_new).transpose()?;
         let old = (request.operation != Operation::Create).then(read_old).transpose()?;
-        let name = new.iter().chain(&old).map(|view| view.meta.name.clone()).next().unwrap_or_default();
-        let with = |mut forest: Forest, view: &Option<QuotaView>| {
-            forest.set(&name, view.as_ref().and_then(|view| view.node.as_deref().cloned()));
+        let name = new.or(old.as_ref()).map(|view| view.meta.name.clone()).unwrap_or_default();
+        let with = |mut forest: Forest, view: Option<&QuotaView>| {
+            forest.set(&name, view.and_then(|view| view.node.as_deref().cloned()));
             forest
         };
-        let before = with(self.forest().await?, &old);
-        let after = with(before.clone(), &new);
+        let before = with(self.forest().await?, old.as_ref());
+        Ok(Edit { after: with(before.clone(), new), before, name })
+    }
+
+    pub async fn note_ancestors(&self, request: &Request<'_>) -> Reply {
+        let new = QuotaView::read(QuotaKind::Shared, request.object())?;
+        let (Edit { name, before, after }, mut allowed) = (self.edit(request, Some(&new)).await?, Allowed::default());
+        let ancestors = delegation::ancestry(&before, &after, &name).join(",");
+        let (mut meta, value) = (decode::<Head>(request.object())?.metadata, Some(ancestors.as_str()));
+        allowed.annotate(&mut meta, annotation::ANCESTORS, value.filter(|it| !it.is_empty()));
+        Ok(allowed)
+    }
+
+    async fn node(&self, request: &Request<'_>) -> Reply {
+        let read_new = || self.quotas.read(QuotaKind::Shared, request);
+        let new = (request.operation != Operation::Delete).then(read_new).transpose()?;
+        let Edit { name, before, after } = self.edit(request, new.as_ref()).await?;
         let soundness = delegation::check(&before, &after, &name).map_err(|bad| Denied::Invalid(bad.to_string()));
         // A lead who has misspelt the parent should hear that, and not that only an administrator may add a root.
-        if after.node(&name).is_some_and(|node| node.parent.is_some())
-            && after.roots().contains(&name)
-            && soundness.is_err()
-        {
+        if after.is_stray(&name) && soundness.is_err() {
             return soundness.map(|()| Allowed::default());
         }
         for mandate in delegation::mandates(&before, &after, &name) {
             self.require(request, &mandate).await?;
         }
         soundness?;
+        let [was, is] = [&before, &after].map(|forest| forest.node(&name));
+        if was.is_some_and(|was| is.is_none_or(|is| is.parent != was.parent)) {
+            self.leave_no_grant_behind(request, &name).await?;
+        }
+        if is.is_some_and(|is| is.ancestors != delegation::ancestry(&before, &after, &name)) {
+            return Err(Denied::Unavailable("its ancestors have just changed".into()));
+        }
         let Some(view) = new else { return Ok(Allowed::default()) };
         Ok(self.quotas.warn(&view, &self.quotas.selected(|namespace| after.reaches(&name, namespace))).await)
+    }
+
+    /// A grant goes by its quota's name, so a lead could otherwise raise whichever node gets that name next.
+    async fn leave_no_grant_behind(&self, request: &Request<'_>, node: &Name) -> Result<(), Denied> {
+        let all = self.cluster.list::<Box<RawValue>>(Kind::GRANT, "", "").await.map_err(unknown)?;
+        let grants = all.iter().filter_map(|json| GrantView::read(json.get()).ok()?.grant.ok());
+        let open = grants.filter(|grant| grant.quota == QuotaKey::node(node) && grant.until > clock::now().wall);
+        match list(open.map(|grant| grant.name), ", ") {
+            Some(names) if !self.may(request, DIVIDE, Kind::SHARED_QUOTA, ("", "")).await? => {
+                Err(Denied::Forbidden(format!("delete its grants first: {names}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn grant(&self, request: &Request<'_>) -> Reply {

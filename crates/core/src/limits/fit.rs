@@ -182,13 +182,16 @@ impl Ledger {
         spent: fn(&Sum) -> Amount,
     ) -> Option<Shortfall> {
         let amounts = quota.limits.iter().zip(total).zip(cost(held, quota)).map(|((limit, sum), held)| {
-            let more = charge.usage.get(&limit.resource).excess_over(spent(&held));
-            let staked = charge.is_ordinary_in(&limit.resource).then(|| self.stakes().staked(nodes, id, limit, more));
-            (
-                more,
-                Sum { committed: spent(sum), ..*sum },
-                staked.flatten().map(|it| it.less(sum.committed - spent(sum))),
-            )
+            let (wanted, counted) = (charge.usage.get(&limit.resource), Sum { committed: spent(sum), ..*sum });
+            // What the account has only borrowed is no part of a stake.
+            let staking = wanted.excess_over(held.ordinary.min(spent(&held)));
+            let staked =
+                charge.is_ordinary_in(&limit.resource).then(|| self.stakes().staked(nodes, id, limit, staking));
+            let staked = staked.flatten().map(|it| it.less(sum.committed - spent(sum)));
+            match staked.filter(|it| staking > limit.hard.excess_over(it.taken)) {
+                Some(staked) => (staking, counted, Some(staked)),
+                None => (wanted.excess_over(spent(&held)), counted, None),
+            }
         });
         Shortfall::of(quota, amounts)
     }

@@ -18,6 +18,7 @@ impl Limits {
             let [was, is] = [was, place].map(|place| (&place.parent, &place.guaranteed, &place.inherited));
             tops.extend((was != is).then(|| other.clone()));
         }
+        tops.extend(self.forest.roots().iter().filter(|root| self.forest.is_stray(root)).cloned());
         self.replant(&tops, &before, effects);
     }
 
@@ -79,6 +80,7 @@ impl Limits {
     }
 
     /// The deepest node that names a resource gives its default, unless a quota of the namespace's own holds that.
+    /// What is only audited lifts nothing that is enforced.
     pub(super) fn set_defaults(&mut self, name: &Name, effects: &mut LimitsEffects) {
         let is_own = |quota: &&Quota| quota.key.kind == QuotaKind::Namespace && quota.scopes.is_empty() && !quota.audit;
         let own = || self.quotas_over(name).filter(is_own);
@@ -86,10 +88,11 @@ impl Limits {
         for node in self.ledger.nodes_of(name).iter().filter_map(|id| self.ledger.stakes().get(*id)) {
             let first = wanted.len();
             for Node { quota, each_namespace, .. } in self.forest.path(&node.name) {
+                let is_audited = self.forest.place(&quota.key.name).is_some_and(|place| place.audit);
                 let mut limits = each_namespace.clone();
                 limits.retain(|limit| {
                     !own().any(|own| own.names(&limit.resource))
-                        && !wanted[first..].iter().any(|it| it.names(&limit.resource))
+                        && !wanted[first..].iter().any(|it| it.names(&limit.resource) && (is_audited || !it.audit))
                 });
                 if !limits.is_empty() {
                     let key = QuotaKey { namespace: Some(name.clone()), ..quota.key.clone() };

@@ -17,6 +17,8 @@ pub struct Node {
     /// Its `hard` and its selector.
     pub quota: Quota,
     pub parent: Option<Name>,
+    /// Those that it had when its last edit was allowed. They bound its selector should it lose its place.
+    pub ancestors: Vec<Name>,
     pub created: Time,
     pub guaranteed: Vec<Limit>,
     pub each_namespace: Vec<Limit>,
@@ -135,8 +137,20 @@ impl Forest {
 
     pub fn placement(&self, namespace: &Namespace) -> Placement {
         let mut contests = Vec::new();
-        let nodes = self.roots.iter().filter_map(|root| self.descend(root, namespace, &mut contests)).collect();
+        let roots = self.roots.iter().filter(|root| self.was_within_reach(root, namespace));
+        let nodes = roots.filter_map(|root| self.descend(root, namespace, &mut contests)).collect();
         Placement { nodes, contests }
+    }
+
+    /// Whether a node has a parent, and stands as a root because that is missing or below it.
+    pub fn is_stray(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|it| it.parent.is_some()) && self.place(name).is_some_and(|it| it.parent.is_none())
+    }
+
+    /// Or a lead could select the whole cluster, by having a delete race the create of a child.
+    fn was_within_reach(&self, root: &Name, namespace: &Namespace) -> bool {
+        let former = self.node(root).filter(|it| it.parent.is_some()).into_iter().flat_map(|it| &it.ancestors);
+        former.filter_map(|name| self.node(name)?.quota.selector.as_ref()).all(|it| it.matches(namespace))
     }
 
     /// Whether a node's branch would have this namespace, were it not for older siblings.

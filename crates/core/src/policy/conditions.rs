@@ -14,6 +14,7 @@ use crate::limits::tree::Node;
 use crate::object::pod::Pod;
 use crate::price::calculators::answer::is_calculable;
 use crate::price::prices::Prices;
+use crate::reclaim::Reclaims;
 use crate::settings::Suspension;
 use crate::text::list;
 use crate::{Amount, Name};
@@ -42,7 +43,7 @@ pub enum Topic {
     WithinLimits,
     /// The running VMs have proofs that can be verified. It is a condition only while they do not.
     Proven,
-    /// A node's spec, and its place in its tree, are sound. Only a SharedQuota has it.
+    /// A node's spec, and its place in its tree, are sound, and its loans can be taken back. Only a SharedQuota has it.
     Ready,
 }
 
@@ -96,6 +97,7 @@ pub struct Inspection<'a> {
     pub(crate) prices: Prices<'a>,
     pub(crate) bounds: &'a Bounds,
     pub(crate) audits: &'a Audits,
+    pub(crate) reclaims: &'a Reclaims,
 }
 
 fn no_place() -> String {
@@ -205,6 +207,14 @@ impl<'a> Inspection<'a> {
             found.add(Topic::Ready, fault.code(), Some(format!("{fault}; {meanwhile}")));
         }
         found.add(Topic::Ready, reason::INVALID_SPEC, list(given.errors, "; "));
+        let failing = self.reclaims.failing().filter(|name| given.namespaces.iter().any(|(own, _)| own == *name));
+        let failing = list(failing.collect::<BTreeSet<_>>(), ", ").map(|names| {
+            format!(
+                "borrowed room cannot be taken back, since pods in {names} can be neither evicted nor deleted; their \
+                 events say why, and Tollgate needs the rights of the role tollgate-reclaim"
+            )
+        });
+        found.add(Topic::Ready, "EvictionsFail", failing);
         let contests = limits.contests(name).map(|(namespace, [older, younger])| {
             format!("both {older} and {younger} select namespace {namespace}, and it is charged to {older}, the older")
         });

@@ -35,22 +35,27 @@ pub fn mandate(forest: &Forest, name: &Name) -> Mandate {
     Mandate { nodes: ancestors(forest, name).map(|node| node.quota.key.name.clone()).collect(), selects: false }
 }
 
+/// What a node's [`Node::ancestors`] must be after an edit. A stray keeps those that it had.
+pub fn ancestry(before: &Forest, after: &Forest, name: &Name) -> Vec<Name> {
+    match after.is_stray(name) {
+        true => before.node(name).map(|node| node.ancestors.clone()).unwrap_or_default(),
+        false => mandate(after, name).nodes,
+    }
+}
+
 /// All that it takes to create, change or delete a node.
 pub fn mandates(before: &Forest, after: &Forest, name: &Name) -> Vec<Mandate> {
     let existing = [before, after].into_iter().filter(|forest| forest.node(name).is_some());
     let mut all: Vec<_> = existing.map(|forest| mandate(forest, name)).collect();
-    if let Some(node) = after.node(name) {
-        let was = before.node(name);
-        // Taking a selector away, or moving a node, gives the selectors below it another reach.
-        let has_selectors =
-            after.branch(name).iter().filter_map(|it| after.node(it)).any(|it| it.quota.selector.is_some());
-        let is_moved = was.is_none_or(|was| was.parent != node.parent);
-        if was.and_then(|was| was.quota.selector.as_ref()) != node.quota.selector.as_ref()
-            || (is_moved && has_selectors)
-        {
-            let selecting = ancestors(after, name).filter(|above| above.quota.selector.is_some());
-            all.push(Mandate { nodes: selecting.map(|above| above.quota.key.name.clone()).collect(), selects: true });
-        }
+    let [was, is] = [before, after].map(|forest| forest.node(name));
+    let [old, new] = [was, is].map(|node| node.and_then(|node| node.quota.selector.as_ref()));
+    // Taking a selector away, or moving a node, gives the selectors below it another reach. Deleting a node can free its
+    // namespaces of every limit.
+    let has_selectors = after.branch(name).iter().filter_map(|it| after.node(it)).any(|it| it.quota.selector.is_some());
+    if old != new || (has_selectors && was.map(|it| &it.parent) != is.map(|it| &it.parent)) {
+        let forest = if is.is_some() { after } else { before };
+        let selecting = ancestors(forest, name).filter(|above| above.quota.selector.is_some());
+        all.push(Mandate { nodes: selecting.map(|above| above.quota.key.name.clone()).collect(), selects: true });
     }
     all.dedup();
     all

@@ -1,6 +1,6 @@
 //! Tells a pod that has no claim who has borrowed the room that it lacks, and why they stay.
 
-use super::rights::{Right, Shift};
+use super::rights::{Right, Shift, is_audited};
 use crate::Usage;
 use crate::limits::fit::Shortfall;
 use crate::limits::ledger::Ledger;
@@ -32,9 +32,10 @@ pub(crate) fn describe_loans(pod: &Pod, short: &Shortfall, ledger: &Ledger) -> O
     });
     let loans = list_up_to(MOST_NAMED, loans, ", ")?;
     let usage: Usage = short.lacks.iter().take(1).map(|lack| (lack.resource.clone(), lack.requested)).collect();
-    let right = Right::of(own, &usage, !pod.scopes.reclaimable, stakes, &Shift::default());
+    let right = Right::of(own, &usage, !pod.scopes.reclaimable, ledger, &Shift::default());
     let why = match right.and_then(|right| right.guarantor(quota, &lack.resource)) {
         _ if !evictable => "that is ordinary work, which is never evicted".into(),
+        None if is_audited(own, ledger) => format!("that stays, since {} is in audit mode", stakes.get(own)?.name),
         None => format!("that stays, since this is beyond the guarantee of {}", stakes.get(own)?.name),
         Some(_) => "that stays unless evicting what is reclaimable lets this fit every quota".into(),
     };

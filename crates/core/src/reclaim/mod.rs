@@ -113,6 +113,11 @@ impl Reclaims {
         self.victims.contains_key(&pod)
     }
 
+    /// The namespaces in which a victim cannot be ended.
+    pub fn failing(&self) -> impl Iterator<Item = &Name> {
+        self.evictions.failing.values()
+    }
+
     /// What the workload that stands in line under this uid is told.
     pub fn words(&self, entry: Uid) -> Option<&str> {
         self.claims.get(&entry).map(|claim| claim.words.as_str())

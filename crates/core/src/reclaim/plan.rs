@@ -40,12 +40,15 @@ fn deficits(
             let (resource, amount) = (lack.resource, lack.used + lack.requested - lack.hard);
             let own = rights.iter().filter_map(|right| ledger.stakes().get(right.own_node()?)?.share(&resource));
             let has_own = own.map(|share| share.own.committed - share.own.ordinary).any(|own| own > Amount::ZERO);
-            if !lack.promised.is_zero()
-                || !(has_own || rights.iter().any(|it| it.guarantor(quota, &resource).is_some()))
-            {
+            let is_promised = rights.iter().any(|right| right.is_promised(quota, &resource, ledger.stakes()));
+            let entitles = |right: &Right| match is_promised {
+                true => right.guarantor(quota, &resource).is_some(),
+                false => right.guaranteed().next().is_some() && resource.is_lendable(),
+            };
+            if !lack.promised.is_zero() || !(has_own || rights.iter().any(entitles)) {
                 return None;
             }
-            deficits.push(Deficit { quota, resource, amount });
+            deficits.push(Deficit { quota, resource, amount, is_promised });
         }
     }
     // A namespace's own quota gives no right to evict.
@@ -70,8 +73,11 @@ fn need(deficits: &[Deficit], rights: &[Right], ledger: &Ledger) -> String {
         lacking.entry(resource).and_modify(|most| *most = (*most).max(*amount)).or_insert(*amount);
     }
     let lacking = list(lacking.iter().map(|(resource, amount)| format!("{resource}={}", resource.show(*amount))), ",");
-    let guarantor =
-        deficits.iter().find_map(|it| rights.iter().find_map(|right| right.guarantor(it.quota, &it.resource)));
+    let guarantor = deficits.iter().find_map(|it| {
+        rights.iter().find_map(|right| {
+            right.guarantor(it.quota, if it.is_promised { &it.resource } else { right.guaranteed().next()? })
+        })
+    });
     let name = |node| ledger.stakes().get(node).map_or("", |branch| branch.name.as_str());
     let ground = match (guarantor, rights.iter().find_map(Right::own_node)) {
         (Some(node), _) => format!("within the guarantee of {}", name(node)),
@@ -155,7 +161,7 @@ impl Reclaims {
         search.refused = Some((namespace.clone(), wish.clone())).filter(|_| kept.is_empty());
         let parts = parts(namespace, &wish, &kept, ledger);
         let usage = parts.iter().fold(Usage::default(), |sum, (part, _)| sum.plus(&part.usage));
-        let right = |node: &_| Right::of(*node, &usage, !are_reclaimable(&wish), ledger.stakes(), &search.shift);
+        let right = |node: &_| Right::of(*node, &usage, !are_reclaimable(&wish), ledger, &search.shift);
         let rights: Vec<_> = ledger.nodes_of(namespace).iter().filter_map(right).collect();
         let fits = ledger.shortfall_of_all(namespace, &wish, &kept).is_none();
         if rights.is_empty() || (fits && !had_claim) {

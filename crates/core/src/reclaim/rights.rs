@@ -34,6 +34,10 @@ impl Shift {
     }
 }
 
+pub(super) fn is_audited(node: QuotaId, ledger: &Ledger) -> bool {
+    ledger.usage(node).is_some_and(|usage| usage.quota.audit)
+}
+
 /// A waiting workload's standing in one tree that has guarantees.
 pub(super) struct Right {
     /// Its own node, and then the ancestors.
@@ -47,8 +51,9 @@ pub(super) struct Right {
 
 impl Right {
     /// `None` if it may evict nothing there.
-    pub fn of(node: QuotaId, usage: &Usage, is_ordinary: bool, stakes: &Stakes, shift: &Shift) -> Option<Self> {
-        let promised = stakes.lender(node)?.promised();
+    pub fn of(node: QuotaId, usage: &Usage, is_ordinary: bool, ledger: &Ledger, shift: &Shift) -> Option<Self> {
+        let stakes = ledger.stakes();
+        let promised = stakes.lender(node).filter(|_| !is_audited(node, ledger))?.promised();
         let taken: Vec<_> = promised.filter(|it| it.is_lendable() && !usage.get(it).is_zero()).collect();
         let fits = |level, resource: &Resource| {
             let (used, guaranteed) = shift.standing(level, resource);
@@ -77,6 +82,16 @@ impl Right {
 
     pub fn is_under(&self, quota: QuotaId) -> bool {
         self.path.contains(&quota)
+    }
+
+    /// Whether this quota is of its tree, in which some node is guaranteed this resource.
+    pub fn is_promised(&self, quota: QuotaId, resource: &Resource, stakes: &Stakes) -> bool {
+        self.is_under(quota) && stakes.lender(quota).is_some_and(|root| root.promised().any(|it| it == resource))
+    }
+
+    /// The resources for which it is within a guarantee.
+    pub fn guaranteed(&self) -> impl Iterator<Item = &Resource> {
+        self.covered.iter().map(|(resource, _)| resource)
     }
 
     /// Its own node, if it may evict the reclaimable work there.

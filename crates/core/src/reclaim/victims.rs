@@ -41,6 +41,8 @@ pub(super) struct Deficit {
     pub quota: QuotaId,
     pub resource: Resource,
     pub amount: Amount,
+    /// Some node under that limit is guaranteed the resource.
+    pub is_promised: bool,
 }
 
 impl Candidate {
@@ -152,13 +154,16 @@ impl Candidates {
                 self.visits += 1;
                 let nodes = ledger.nodes_of(&candidate.namespace);
                 let is_own = rights.iter().filter_map(Right::own_node).any(|own| nodes.contains(&own));
-                let may_go_for = |Deficit { quota, resource, .. }: &Deficit| {
-                    let mut rights = rights.iter().filter(|right| right.is_under(*quota));
-                    is_own
-                        || rights.any(|right| {
-                            nodes.iter().any(|node| right.reaches(*node, resource, ledger.stakes(), shift))
-                        })
+                let has_borrowed = |right: &Right, resource: &Resource| {
+                    candidate.charges.iter().any(|charge| !charge.usage.get(resource).is_zero())
+                        && nodes.iter().any(|node| right.reaches(*node, resource, ledger.stakes(), shift))
                 };
+                // A borrower makes way whatever else it fills. Its replacement is beyond its guarantee, so no loop begins.
+                let entitles = |right: &Right, deficit: &Deficit| match deficit.is_promised {
+                    true => right.is_under(deficit.quota) && has_borrowed(right, &deficit.resource),
+                    false => right.guaranteed().any(|resource| has_borrowed(right, resource)),
+                };
+                let may_go_for = |deficit| is_own || rights.iter().any(|right| entitles(right, deficit));
                 let mut open = deficits.iter().zip(&lacking).filter(|(_, amount)| **amount > Amount::ZERO);
                 if is_own == of_own_node && open.any(|(it, _)| may_go_for(it) && !candidate.frees(it, ledger).is_zero())
                 {

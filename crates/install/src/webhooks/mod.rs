@@ -136,6 +136,7 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
             .when(&[&changed_settings[..], &[conditions::not_the_probe()]].concat())
             .once(),
     );
+    mutators.push(hook(Route::Ancestry, &[write(Kind::SHARED_QUOTA)]).when(&[conditions::quota_changes()]).reinvoked());
 
     let mut validators: Vec<Hook> = pods(Route::Reserve).collect();
     // A selector that namespaces must opt out of takes in the network's too, and no replica can be reached without that.

@@ -22,7 +22,7 @@ pub fn amounts(list: &Value) -> Result<Amounts> {
         .collect()
 }
 
-/// An ARQ, an ACRQ or a native ResourceQuota, as the administrator handles it.
+/// An ARQ, an ACRQ, a SharedQuota or a native ResourceQuota, as the administrator handles it.
 #[derive(Clone)]
 pub struct Quota {
     objects: Objects,
@@ -74,6 +74,12 @@ impl Sandbox {
     /// Applies an ACRQ with any spec.
     pub async fn cluster_quota_with(&self, name: &str, spec: Value) -> Result<Quota> {
         Quota::apply(self.objects(Kind::ACRQ), name, json!({"spec": spec}), true).await
+    }
+
+    /// Applies a SharedQuota.
+    pub async fn shared_quota(&self, name: &str, mut spec: Value) -> Result<Quota> {
+        spec.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        Quota::apply(self.objects(Kind::SHARED_QUOTA), name, json!({"spec": spec}), false).await
     }
 
     /// Merges `spec` into that of the `AAQ` named `aaq`.

@@ -9,6 +9,9 @@ use crate::controlled_by;
 /// Tollgate's scheduling gate.
 pub const GATE: &str = "ApplicationAwareQuotaGate";
 
+/// The label of work that may borrow, and be evicted.
+pub const RECLAIMABLE: &str = "tollgate.dev/reclaimable";
+
 /// Nothing ever pulls it.
 const IMAGE: &str = "example.invalid/app:1";
 
@@ -104,6 +107,10 @@ impl PodBuilder {
 
     pub fn label(self, key: &str, value: &str) -> Self {
         self.merge(json!({"metadata": {"labels": {key: value}}}))
+    }
+
+    pub fn reclaimable(self) -> Self {
+        self.label(RECLAIMABLE, "true")
     }
 
     pub fn annotation(self, key: &str, value: &str) -> Self {

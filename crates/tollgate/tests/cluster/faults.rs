@@ -13,6 +13,7 @@ pub async fn limits_hold_under_faults_and_what_is_planted_is_caught() -> Result<
         ensure!(report.faults.keys().any(|fault| fault.contains(wanted)), "no fault has {wanted:?}\n{report}");
     }
     ensure!(!report.quiet_waits.is_empty(), "the quiet tenant was not judged\n{report}");
+    ensure!(report.evictions > 0, "no room was taken back\n{report}");
     for way_in in ["pod, at creation", "pod, from the gate", "VM, from the gate", "claim, at creation"] {
         ensure!(report.admissions.contains_key(way_in), "the run had no admission of a {way_in}\n{report}");
     }

@@ -9,6 +9,7 @@ pub enum Figure {
     RateInOne,
     RateInMany,
     RateUnderClusterQuota,
+    RateUnderTree,
     RateGated,
     Latency,
     Writes,
@@ -18,6 +19,11 @@ pub enum Figure {
     ShortBacklog,
     LongBacklog,
     Status,
+    InUseWhenFixed,
+    InUseWhenShared,
+    UntilEviction,
+    UntilReturn,
+    SteadyEvictions,
     AfterStop,
     AfterKill,
     ForReservedRoom,
@@ -30,6 +36,7 @@ impl Figure {
             Self::RateInOne => "One namespace, pods/s".into(),
             Self::RateInMany => "50 namespaces, pods/s".into(),
             Self::RateUnderClusterQuota => "50 namespaces under one cluster quota, pods/s".into(),
+            Self::RateUnderTree => "50 namespaces under a tree three deep, pods/s".into(),
             Self::RateGated => "One namespace, every pod gated, pods/s".into(),
             Self::Latency => "Create to schedulable, ms".into(),
             Self::Writes => "etcd writes for each pod".into(),
@@ -39,6 +46,11 @@ impl Figure {
             Self::ShortBacklog => format!("Delete to next release, {pods} waiting, ms"),
             Self::LongBacklog => format!("Delete to next release, {} waiting, ms", 10 * pods),
             Self::Status => format!("`status -A` at {} quotas and {pods} pods, ms", pods.div_ceil(2)),
+            Self::InUseWhenFixed => "Quota in use by two teams with fixed limits, %".into(),
+            Self::InUseWhenShared => "The same with guarantees, %".into(),
+            Self::UntilEviction => "From the owner's create to the first eviction, ms".into(),
+            Self::UntilReturn => "From the last victim's end to the owner's release, ms".into(),
+            Self::SteadyEvictions => "Evictions while both teams stay busy".into(),
             Self::AfterStop => "Releases resume after SIGTERM, s".into(),
             Self::AfterKill => "Releases resume after a kill, s".into(),
             Self::ForReservedRoom => "The same, for reserved room, s".into(),
@@ -47,7 +59,8 @@ impl Figure {
 
     pub fn decimals(self) -> usize {
         match self {
-            Self::RateInOne | Self::RateInMany | Self::RateUnderClusterQuota | Self::RateGated | Self::Status => 0,
+            Self::RateInOne | Self::RateInMany | Self::RateUnderClusterQuota | Self::RateGated => 0,
+            Self::RateUnderTree | Self::Status | Self::SteadyEvictions => 0,
             Self::Writes | Self::Cpu => 2,
             _ => 1,
         }
@@ -74,6 +87,10 @@ impl Figures {
         let values = self.0.get(&(figure, setup))?;
         let extreme = |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick);
         Some(Summary { median: median(values), least: extreme(f64::min)?, most: extreme(f64::max)? })
+    }
+
+    pub fn rounds(&self, figure: Figure, setup: Setup) -> usize {
+        self.0.get(&(figure, setup)).map_or(0, Vec::len)
     }
 
     pub fn figures(&self) -> BTreeSet<Figure> {

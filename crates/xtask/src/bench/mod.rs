@@ -11,6 +11,7 @@ mod load;
 mod report;
 mod rig;
 mod round;
+mod sharing;
 mod status;
 
 use std::path::PathBuf;
@@ -35,6 +36,10 @@ enum Measure {
     Many,
     /// The rate in 50 namespaces under one cluster quota
     Cluster,
+    /// The same under a tree of SharedQuotas, three deep
+    Tree,
+    /// Two teams that lend each other room: how much is in use, and how soon it comes back
+    Sharing,
     /// The rate when every pod is gated and then released
     Gated,
     /// Memory, at five times --pods
@@ -168,6 +173,11 @@ async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
         eprintln!("[{:>4} s] status", start.elapsed().as_secs());
         let rig = Rig::start(Setup::Tollgate, options.binary.as_deref()).await?;
         status::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
+    }
+    if options.wants_of(Setup::Tollgate, Measure::Sharing) {
+        eprintln!("[{:>4} s] sharing", start.elapsed().as_secs());
+        let rig = Rig::start(Setup::Tollgate, options.binary.as_deref()).await?;
+        sharing::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
     }
     if options.wants(Measure::Failover) && options.setups.contains(&Setup::TwoReplicas) {
         eprintln!("[{:>4} s] failover", start.elapsed().as_secs());

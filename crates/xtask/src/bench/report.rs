@@ -14,13 +14,14 @@ enum Bound {
 /// The figure that one of Tollgate's is divided by, and its name.
 type Baseline = (Figure, Setup, &'static str);
 
-const TARGETS: [(Figure, Option<Baseline>, Bound); 15] = {
+const TARGETS: [(Figure, Option<Baseline>, Bound); 20] = {
     use Bound::*;
     use Figure::*;
     [
         (RateInMany, Some((RateInMany, Setup::Native, "native quota's")), AtLeast(1.25)),
         (RateInOne, Some((RateInOne, Setup::Webhooks, "two do-nothing webhooks'")), AtLeast(0.95)),
         (RateUnderClusterQuota, Some((RateInMany, Setup::Tollgate, "that with a quota each")), AtLeast(0.9)),
+        (RateUnderTree, Some((RateUnderClusterQuota, Setup::Tollgate, "that under one cluster quota")), AtLeast(0.9)),
         (RateGated, Some((RateInOne, Setup::Native, "native quota's")), AtLeast(0.4)),
         (Latency, Some((Latency, Setup::Native, "native quota's")), AtMost(1.0)),
         (Writes, None, AtMost(1.05)),
@@ -30,6 +31,10 @@ const TARGETS: [(Figure, Option<Baseline>, Bound); 15] = {
         (ShortBacklog, None, AtMost(25.0)),
         (LongBacklog, Some((ShortBacklog, Setup::Tollgate, "the short backlog's")), AtMost(1.5)),
         (Status, None, AtMost(1000.0)),
+        (InUseWhenShared, None, AtLeast(90.0)),
+        (UntilEviction, None, AtMost(1000.0)),
+        (UntilReturn, None, AtMost(1000.0)),
+        (SteadyEvictions, None, AtMost(0.0)),
         (AfterStop, None, AtMost(2.0)),
         (AfterKill, None, AtMost(20.0)),
         (ForReservedRoom, None, AtMost(45.0)),

@@ -3,20 +3,21 @@
 //! Pods stay once they are created. Every set-up takes the shared steps first and in the same order, so
 //! each finds the same cluster. Tollgate's own steps then run on a fuller one, which can only count against it.
 
+use serde_json::json;
 use std::slice;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
-use tollgate_testkit::{Identity, Namespace, PodBuilder, Quota, UNIT, eventually, usage};
+use tollgate_testkit::{Identity, Namespace, PodBuilder, Quota, UNIT, eventually, map, usage};
 
 use super::figures::{Figure, Figures, median};
 use super::load::Load;
 use super::rig::{AMPLE, AMPLE_CPU, Rig, wait_passing};
 use super::{Measure, Options};
 
-pub const MEASURES: [Measure; 6] =
-    [Measure::One, Measure::Latency, Measure::Many, Measure::Cluster, Measure::Gated, Measure::Memory];
+pub const MEASURES: [Measure; 7] =
+    [Measure::One, Measure::Latency, Measure::Many, Measure::Cluster, Measure::Tree, Measure::Gated, Measure::Memory];
 const NAMESPACES: usize = 50;
 const TEAM: &[(&str, &str)] = &[("team", "bench")];
 const SETTLE: Duration = Duration::from_secs(5);
@@ -49,15 +50,23 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
     }
     let at_home = round.created as i128 * UNIT;
 
-    if wants(Measure::Many) || wants(Measure::Cluster) {
+    if [Measure::Many, Measure::Cluster, Measure::Tree].into_iter().any(wants) {
         let made = try_join_all((0..NAMESPACES).map(|_| rig.namespace(TEAM, AMPLE))).await?;
         let (namespaces, quotas): (Vec<_>, Vec<_>) = made.into_iter().unzip();
         if wants(Measure::Many) {
             round.rate(Figure::RateInMany, &namespaces, &[]).await?;
         }
-        if wants(Measure::Cluster) {
+        if wants(Measure::Cluster) || wants(Measure::Tree) {
             try_join_all(quotas.iter().flatten().map(Quota::delete)).await?;
-            round.cluster_quota(&namespaces).await?;
+        }
+        // They take turns to go first, since the second finds a fuller cluster.
+        let mut wide = [Measure::Cluster, Measure::Tree];
+        wide.rotate_left(round.figures.rounds(Figure::RateUnderTree, rig.setup) % 2);
+        for measure in wide.into_iter().filter(|measure| wants(*measure)) {
+            match measure {
+                Measure::Tree => round.tree(&namespaces).await?,
+                _ => round.cluster_quota(&namespaces).await?,
+            }
         }
     }
     // A quota that was not counting would make a fine figure.
@@ -129,7 +138,35 @@ impl Round<'_> {
         sandbox.allow_cluster_quotas(true).await?;
         let quota = sandbox.cluster_quota("bench", TEAM, AMPLE).await?;
         quota.wait_condition("Enforced", "True").await?;
-        self.rate(Figure::RateUnderClusterQuota, namespaces, &[]).await
+        self.rate(Figure::RateUnderClusterQuota, namespaces, &[]).await?;
+        quota.delete().await
+    }
+
+    /// A root, two departments and ten teams, all with guarantees.
+    async fn tree(&mut self, namespaces: &[Namespace]) -> Result<()> {
+        let sandbox = &self.rig.sandbox;
+        let root = json!({"namespaceSelector": {"matchLabels": map(TEAM)}, "hard": map(AMPLE)});
+        let mut nodes = vec![sandbox.shared_quota("bench", root).await?];
+        for (at, members) in namespaces.chunks(NAMESPACES / 2).enumerate() {
+            let department = format!("department-{at}");
+            let spec = json!({"parent": "bench", "guaranteed": {"requests.cpu": "400k"}});
+            nodes.push(sandbox.shared_quota(&department, spec).await?);
+            for (at, members) in members.chunks(5).enumerate() {
+                let names = Vec::from_iter(members.iter().map(Namespace::name));
+                let among = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": names}]});
+                let spec =
+                    json!({"parent": department, "namespaceSelector": among, "guaranteed": {"requests.cpu": "50k"}});
+                nodes.push(sandbox.shared_quota(&format!("{department}-{at}"), spec).await?);
+            }
+        }
+        try_join_all(nodes.iter().map(|node| node.wait_condition("Enforced", "True"))).await?;
+        self.rate(Figure::RateUnderTree, namespaces, &[]).await?;
+        let counted = nodes[0].used().await?.get("pods").copied().unwrap_or_default();
+        ensure!(counted > 0, "the tree has counted nothing");
+        for node in nodes.iter().rev() {
+            node.delete().await?;
+        }
+        Ok(())
     }
 
     /// While any pod waits on a quota, newcomers take the gate.

@@ -1,6 +1,7 @@
 //! The narrated demo. Every figure in it is read from the cluster, and a step that does not happen fails it.
 
 mod node;
+mod sharing;
 mod workloads;
 
 pub use node::run as run_on_node;
@@ -37,7 +38,8 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
         story(&sandbox, binary, &kubevirt).await?;
         import(&sandbox, &cdi).await?;
         let _nodes = nodes.run_all();
-        workloads::story(&sandbox, binary).await
+        workloads::story(&sandbox, binary).await?;
+        sharing::story(&sandbox, binary).await
     };
     if let Err(error) = told.await {
         eprintln!("\n{}\n", tollgate.log_tail());
@@ -165,11 +167,11 @@ async fn show(sandbox: &Sandbox, team: &Namespace, resource: &str) -> Result<()>
 }
 
 async fn explain(sandbox: &Sandbox, binary: &Path, team: &Namespace, object: &str) -> Result<()> {
-    ask(sandbox, binary, &["explain", "-n", team.name(), object]).await
+    ask(sandbox, binary, Identity::Tenant, &["explain", "-n", team.name(), object]).await
 }
 
-async fn ask(sandbox: &Sandbox, binary: &Path, args: &[&str]) -> Result<()> {
-    let output = sandbox.command(binary, Identity::Tenant).args(args).output().await?;
+async fn ask(sandbox: &Sandbox, binary: &Path, who: Identity, args: &[&str]) -> Result<()> {
+    let output = sandbox.command(binary, who).args(args).output().await?;
     ensure!(output.status.success(), "tollgate failed: {}", String::from_utf8_lossy(&output.stderr));
     quote("tollgate", args, &String::from_utf8_lossy(&output.stdout));
     Ok(())

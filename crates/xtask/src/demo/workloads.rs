@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use std::path::Path;
 use tollgate_testkit::{ANY_POD, GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Sandbox, eventually, items};
 
-fn template(app: &str, annotations: Value) -> Value {
+pub(super) fn template(app: &str, annotations: Value) -> Value {
     json!({"metadata": {"labels": {"app": app}, "annotations": annotations}, "spec": PodBuilder::named(app).cpu("1").json()["spec"]})
 }
 
-async fn wait_status(shop: &Namespace, kind: Kind, name: &str, counts: &[(&str, u32)]) -> Result<()> {
+pub(super) async fn wait_status(shop: &Namespace, kind: Kind, name: &str, counts: &[(&str, u32)]) -> Result<()> {
     eventually(&format!("{name} to have {counts:?}"), || async {
         let object = shop.objects(Identity::Admin, kind).get(name).await?;
         let (status, generation) = (&object["status"], &object["metadata"]["generation"]);
@@ -49,7 +49,7 @@ pub async fn story(sandbox: &Sandbox, binary: &Path) -> Result<()> {
     run("train-b", 3, json!({"tollgate.dev/group-size": "3"})).await?;
     shop.wait_event("train-b", "exceeded quota").await?;
     quota.wait_used(&[("requests.cpu", "7")]).await?;
-    ask(sandbox, binary, &["status", "-n", shop.name()]).await?;
+    ask(sandbox, binary, Identity::Tenant, &["status", "-n", shop.name()]).await?;
 
     heading("8. A batch Job fills the quota and waits for more. The service still rolls out, in its own room");
     run("batch", 3, json!({})).await?;

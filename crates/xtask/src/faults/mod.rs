@@ -95,13 +95,17 @@ impl FaultRun {
         let events = stage.history.events()?;
 
         let stretches = struck.iter().filter_map(|fault| fault.delays.clone());
-        let verdict = checker::replay(&events, &Allowance::stretched_by(stretches));
+        let allowance = Allowance::stretched_by(stretches);
+        let verdict = checker::replay(&events, &allowance);
         let (overshot, real): (Vec<_>, Vec<_>) =
             verdict.overshoots.iter().partition(|found| found.workload == planted.overshoot);
         violations.extend(real.iter().map(ToString::to_string));
 
         let promises = checker::promises(&events);
         violations.extend(promises.broken);
+        let mut evictions = checker::evictions(&events, &allowance);
+        let wrongful = evictions.wrong.pop_if(|wrong| wrong.contains(&planted.evicted));
+        violations.extend(evictions.wrong);
 
         let others = struck.iter().filter(|fault| !fault.is_mischief);
         let excuses =
@@ -138,11 +142,13 @@ impl FaultRun {
             quiet_waits,
             replacements: promises.replacements,
             groups_started: promises.groups_started,
+            evictions: evictions.count - usize::from(wrongful.is_some()),
             planted: [
                 ("overshoot", overshot.first().map(ToString::to_string)),
                 ("stranded pod", planted.stranded),
                 ("late start", late),
                 ("refusal", refused),
+                ("eviction", wrongful),
             ],
             violations,
         })

@@ -3,11 +3,12 @@
 use super::checker::{ON_TIME, World};
 use super::stage::Stage;
 use anyhow::{Context, Result};
+use kube::api::ListParams;
 use serde_json::json;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tollgate_testkit::{
-    Identity, Kind, Mischief, Named, PATIENCE, PodBuilder, Registration, Verdict, Webhook, eventually,
+    Identity, Kind, Mischief, Named, PATIENCE, PodBuilder, Registration, Verdict, Webhook, eventually, is_gated,
 };
 
 pub struct Planted {
@@ -15,13 +16,16 @@ pub struct Planted {
     pub overshoot: String,
     /// What the checker said of a pod that could not be released.
     pub stranded: Option<String>,
+    /// The key of the ordinary pod that was evicted.
+    pub evicted: String,
     pub refusals: Vec<(Instant, String)>,
 }
 
 pub async fn plant(stage: &Stage) -> Result<Planted> {
     let refusals = refuse_a_claim(stage).await?;
     delay_a_release(stage).await?;
-    Ok(Planted { refusals, stranded: strand_pods(stage).await?, overshoot: overshoot(stage).await? })
+    let evicted = evict_ordinary_work(stage).await?;
+    Ok(Planted { refusals, evicted, stranded: strand_pods(stage).await?, overshoot: overshoot(stage).await? })
 }
 
 async fn refuse_a_claim(stage: &Stage) -> Result<Vec<(Instant, String)>> {
@@ -29,6 +33,15 @@ async fn refuse_a_claim(stage: &Stage) -> Result<Vec<(Instant, String)>> {
     let on_claims = Registration::validating("planted").on(&["CREATE"], &["persistentvolumeclaims"]);
     webhook.register(&stage.sandbox, &on_claims.only_in(&stage.neighbours.quiet)).await?;
     Ok(stage.neighbours.serve_quiet(PATIENCE).await.refusals)
+}
+
+async fn evict_ordinary_work(stage: &Stage) -> Result<String> {
+    let team = &stage.tenants.sharers[0];
+    let pods = team.pods(Identity::Admin);
+    let ordinary = pods.list(&ListParams::default().labels("!tollgate.dev/reclaimable")).await?;
+    let name = ordinary.iter().find(|pod| !is_gated(pod)).context("no ordinary pod runs")?.object_name();
+    pods.evict(name, &Default::default()).await?;
+    Ok(format!("pods/{}/{name}", team.name()))
 }
 
 /// The leader is frozen as room comes free.

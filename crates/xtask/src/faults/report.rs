@@ -32,8 +32,10 @@ pub struct FaultReport {
     /// Pods that started in room that was promised to them.
     pub replacements: usize,
     pub groups_started: usize,
+    /// Of reclaimable pods under the tree.
+    pub evictions: usize,
     /// What the checker said of each wrong that a run plants at its end.
-    pub planted: [(&'static str, Option<String>); 4],
+    pub planted: [(&'static str, Option<String>); 5],
     pub violations: Vec<String>,
 }
 
@@ -66,6 +68,7 @@ impl fmt::Display for FaultReport {
         writeln!(out, "| oldest change that one needed | {:.1} s |", self.longest_allowance.as_secs_f64())?;
         writeln!(out, "| pods that replaced another in its room | {} |", self.replacements)?;
         writeln!(out, "| groups that started whole | {} |", self.groups_started)?;
+        writeln!(out, "| pods that gave borrowed room back | {} |", self.evictions)?;
         let waits = &self.quiet_waits;
         let [median, longest] =
             [waits.get(waits.len() / 2), waits.last()].map(|wait| wait.copied().unwrap_or_default());

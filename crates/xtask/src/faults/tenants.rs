@@ -1,6 +1,6 @@
 //! The run's namespaces and quotas, and what administrators do to them.
 
-use super::checker::{KEEP_ROOM_FOR, NAMESPACE_PREFIX, REPLICAS};
+use super::checker::{KEEP_ROOM_FOR, NAMESPACE_PREFIX, REPLICAS, TREE_PREFIX};
 use serde_json::{Value, json};
 use std::time::Duration;
 use tollgate_testkit::ApiServer;
@@ -33,6 +33,8 @@ pub struct Tenants {
     /// Has the groups and the replicated workload, under a limit that never changes.
     pub crews: Namespace,
     pub replicated: Value,
+    /// The teams of a tree, which lend each other room.
+    pub sharers: Vec<Namespace>,
     /// The steady and the changing ones, through each API server.
     busy: Vec<Namespace>,
 }
@@ -68,6 +70,28 @@ async fn namespaces(sandbox: &Sandbox, prefix: &str, teams: &[&str]) -> Result<V
     .await
 }
 
+/// A root of 8 CPUs: 4 for a department of two teams, and 4 for a third team.
+async fn plant_tree(sandbox: &Sandbox) -> Result<Vec<Namespace>> {
+    let mut teams = Vec::new();
+    for path in [&["campus", "research", "vision"][..], &["campus", "research", "speech"], &["campus", "shop"]] {
+        let labels = Vec::from_iter(path.iter().chain(&[GATING_LABEL]).map(|label| (*label, "true")));
+        teams.push(sandbox.namespace(TREE_PREFIX, &labels).await?);
+    }
+    for (name, parent, hard, guaranteed) in [
+        ("campus", None, 8, 8),
+        ("research", Some("campus"), 7, 4),
+        ("vision", Some("research"), 6, 2),
+        ("speech", Some("research"), 6, 2),
+        ("shop", Some("campus"), 8, 4),
+    ] {
+        let [hard, guaranteed] = [hard, guaranteed].map(|cpus| json!({"requests.cpu": cpus}));
+        let selector = json!({"matchLabels": {name: "true"}});
+        let spec = json!({"parent": parent, "namespaceSelector": selector, "hard": hard, "guaranteed": guaranteed});
+        sandbox.shared_quota(name, spec).await?.wait_status().await?;
+    }
+    try_join_all(teams.iter().map(Namespace::wait_gating)).await.map(|_| teams)
+}
+
 impl Tenants {
     pub async fn create(sandbox: &Sandbox, api_servers: &[ApiServer]) -> Result<Self> {
         sandbox.allow_cluster_quotas(true).await?;
@@ -76,7 +100,8 @@ impl Tenants {
         let changing = namespaces(sandbox, "changing", &["red", "red", "blue"]).await?;
         let reserved = namespaces(sandbox, "reserved", &["none", "none"]).await?;
         let queue = json!({"keepRoomFor": format!("{}s", KEEP_ROOM_FOR.as_secs())});
-        sandbox.objects(Kind::TOLLGATE_CONFIG).apply("tollgate", json!({"spec": {"queue": queue}})).await?;
+        let config = json!({"spec": {"queue": queue, "reclaim": {"minimumRun": "2s"}}});
+        sandbox.objects(Kind::TOLLGATE_CONFIG).apply("tollgate", config).await?;
         let crews = sandbox.gated_namespace(NAMESPACE_PREFIX).await?;
         let template = json!({"metadata": {"labels": {"app": "none"}}, "spec": PodBuilder::named("").json()["spec"]});
         let owners =
@@ -102,12 +127,17 @@ impl Tenants {
             reserved,
             crews,
             replicated,
+            sharers: plant_tree(sandbox).await?,
         })
     }
 
     /// A namespace whose limits never change.
     pub fn steady(&self) -> &Namespace {
         &self.steady[0]
+    }
+
+    fn loaded(&self) -> impl Iterator<Item = &Namespace> {
+        self.steady.iter().chain(&self.changing).chain([&self.crews]).chain(&self.sharers)
     }
 
     pub fn any(&self, rng: &mut Rng) -> &Namespace {
@@ -117,7 +147,7 @@ impl Tenants {
     /// After a restore, nobody would delete what it has brought back. This deletes all that exists now, a little later.
     pub async fn clear_after(&self, delay: Duration) -> Result<()> {
         let mut doomed = Vec::new();
-        for namespace in self.steady.iter().chain(&self.changing).chain([&self.crews]) {
+        for namespace in self.loaded() {
             for objects in [Kind::VMI, Kind::POD, Kind::CLAIM].map(|kind| namespace.objects(Identity::Admin, kind)) {
                 doomed.push((objects.list().await?, objects));
             }
@@ -169,7 +199,7 @@ impl Tenants {
         };
         // Its replicas' room is then kept for nobody, and must come free in time.
         eventually("the groups and replicas to go", || self.crews.delete_pods()).await?;
-        let busy = self.steady.iter().chain(&self.changing).chain([&self.crews]).map(|namespace| fill(namespace, 8));
+        let busy = self.loaded().map(|namespace| fill(namespace, 8));
         try_join_all(busy.chain(self.reserved.iter().map(|namespace| fill(namespace, 1)))).await.map(drop)
     }
 }

@@ -121,7 +121,7 @@ impl Model {
         };
         let paid = || self.pods.values().filter(counts).filter_map(|pod| prices.get(&pod.id.uid));
         let used = quota.limits.iter().map(|limit| paid().map(|price| price.usage.get(&limit.resource)).sum());
-        used.map(|used| Sum { used, committed: used, ..Sum::default() }).collect()
+        used.map(|used| Sum { used, committed: used, ordinary: used, ..Sum::default() }).collect()
     }
 
     pub fn total(&self, quota: &Quota, prices: &Prices) -> Vec<Sum> {

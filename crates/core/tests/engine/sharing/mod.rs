@@ -28,6 +28,7 @@ fn node(name: &str, parent: &str, guaranteed: i64) -> Node {
     Node {
         quota: Quota { key: QuotaKey::node(name), ..cluster_quota(name, name, &[]) },
         parent: Some(parent.into()),
+        ancestors: Vec::new(),
         created: Time(0),
         guaranteed: limits(&[("cpu", guaranteed)]),
         each_namespace: Vec::new(),
@@ -44,6 +45,11 @@ fn inner(name: &str, parent: &str, guaranteed: i64) -> Node {
 
 fn capped(cpus: i64, mut node: Node) -> Node {
     node.quota.limits = limits(&[("cpu", cpus)]);
+    node
+}
+
+fn audited(mut node: Node) -> Node {
+    node.quota.audit = true;
     node
 }
 

@@ -17,7 +17,7 @@ struct Team {
 struct Model(Vec<Team>);
 
 fn takes(pod: &Pod, resource: usize) -> i64 {
-    pod.plain.get(&Resource::named(RESOURCES[resource])).ceil() as i64
+    pod.plain.get(&Resource::named(RESOURCES[resource])).ceil()
 }
 
 impl Model {

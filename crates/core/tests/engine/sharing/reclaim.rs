@@ -174,11 +174,33 @@ fn a_new_leader_evicts_no_second_set_and_remembers_the_claimant() {
 #[test]
 fn an_audit_evicts_nothing_and_says_what_it_would() {
     let mut campus = lent();
-    let mut audited = root(4);
-    audited.quota.audit = true;
-    campus.set(audited);
+    campus.set(audited(root(4)));
     campus.start(["a-owner"], ordinary(1));
     let found = campus.engine.view().would_hold(&QuotaKey::node("root"));
     assert_eq!(Vec::from_iter(found.iter().map(|it| (it.object.name.as_str(), it.verb()))), [("b-4", "evicted")]);
     assert_eq!(campus.leaving(), NONE);
+}
+
+#[test]
+fn a_team_in_audit_mode_evicts_nothing_under_an_enforced_root() {
+    let mut campus = lent();
+    campus.set(audited(node("a", "root", 2)));
+    campus.create("a-owner", ordinary(1));
+    assert_eq!((campus.releases(), campus.leaving()), (vec![], vec![]));
+    assert!(campus.why("a-owner").contains("a is in audit mode"), "{}", campus.why("a-owner"));
+}
+
+#[test]
+fn a_guarantee_is_reached_though_borrowers_fill_what_nobody_is_guaranteed() {
+    for (cpus, is_of_tree) in [(4, true), (9, true), (4, false)] {
+        let (mut campus, mut all) = (Campus::of_two(4), root(cpus));
+        let sized = |pod: Pod| Pod { plain: usage(&[("cpu", 1), ("memory", 1)]), ..pod };
+        all.quota.limits.extend(limits(&[("memory", if is_of_tree { 4 } else { 9 })]));
+        campus.set(all);
+        campus.apply(cluster_quota("everyone", GATED, &[("memory", if is_of_tree { 9 } else { 4 })]));
+        campus.start(["b-1", "b-2", "b-3", "b-4"], sized(reclaimable(1)));
+        (1..=3).for_each(|serial| campus.create(&format!("a-{serial}"), sized(reclaimable(1))));
+        campus.releases();
+        assert_eq!(campus.leaving(), ["b-3", "b-4"], "{cpus} CPUs");
+    }
 }

@@ -112,3 +112,39 @@ fn a_lead_divides_below_their_node_and_nothing_else() {
     // Nothing above `other` bounds a selector.
     assert!(may("other", inner("c", "other", 1)) && !may("other", node("c", "other", 1)));
 }
+
+#[test]
+fn a_borrowers_name_buys_no_room_for_ordinary_work() {
+    let mut campus = Campus::of_two(4);
+    campus.start(["a-1"], reclaimable(4));
+    let namesake = Pod { id: id("a", "a-1", 99), gate: Gate::Open, ..ordinary(4) };
+    assert!(matches!(ask(&mut campus.engine, Object::Pod(namesake), CREATE), Answer::Exceeded(_)));
+}
+
+#[test]
+fn a_default_that_is_audited_leaves_the_enforced_one_above_it() {
+    let with_default = |cpus, node| Node { each_namespace: limits(&[("cpu", cpus)]), ..node };
+    let mut campus = Campus::new([with_default(1, root(9)), audited(with_default(2, node("a", "root", 0)))]);
+    campus.create("a-1", ordinary(2));
+    assert_eq!(campus.releases(), NONE);
+}
+
+#[test]
+fn a_node_that_loses_its_place_gains_no_namespace() {
+    for parent in ["missing", "a"] {
+        let stray = Node { ancestors: [parent, "dept", "root"].map(Into::into).into(), ..node("a", parent, 0) };
+        let forest = Forest::from_iter([root(9), node("dept", "root", 0), stray]);
+        assert_eq!(forest.placement(&namespace("x", &["a"])).nodes, NONE);
+        assert_eq!(forest.placement(&namespace("x", &["a", "dept"])).nodes, ["a", "dept"]);
+    }
+}
+
+#[test]
+fn a_lead_cannot_free_namespaces_by_deleting_the_node_that_selects_them() {
+    for (department, may) in [(node("dept", "root", 0), true), (inner("dept", "root", 0), false)] {
+        let before = Forest::from_iter([root(9), department, node("a", "dept", 0)]);
+        let mut after = before.clone();
+        after.set(&"a".into(), None);
+        assert_eq!(mandates(&before, &after, &"a".into()).iter().all(|it| it.nodes.contains(&"dept".into())), may);
+    }
+}

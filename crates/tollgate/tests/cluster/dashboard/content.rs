@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tollgate_testkit::{Fault, PodBuilder, Requests};
+use tollgate_testkit::{Fault, GATING_LABEL, Kind, PodBuilder, Requests};
 
 use super::Stage;
 use crate::support::limited;
@@ -103,4 +103,32 @@ pub async fn an_audit_says_what_it_would_hold(Stage { browser, sandbox, .. }: &S
     browser.wait("document.querySelectorAll('#quotas article').length == 1").await?;
     browser.wait_text("#quotas article", &["Audit · would hold 1", "requests.cpu 2 / 1"]).await?;
     browser.wait_text("#audit li", &["/large", "Held", "exceeded quota"]).await
+}
+
+pub async fn a_tree_shows_its_loans_and_grants_as_they_change(Stage { browser, sandbox, .. }: &Stage) -> Result<()> {
+    let team = sandbox.namespace("vision", &[(GATING_LABEL, "true"), ("unit", "vision")]).await?;
+    let mut nodes = vec![sandbox.shared_quota("campus", json!({"hard": {"requests.cpu": 8}})).await?];
+    for name in ["speech", "vision"] {
+        let selector = json!({"matchLabels": {"unit": name}});
+        let spec = json!({"parent": "campus", "namespaceSelector": selector, "guaranteed": {"requests.cpu": 4}});
+        nodes.push(sandbox.shared_quota(name, spec).await?);
+    }
+    team.wait_gating().await?;
+    browser.wait_text(".tiles", &["3 Sharing"]).await?;
+    browser.click(".tile", "Sharing").await?;
+    browser.wait_text("#trees", &["campus requests.cpu 0 8", "vision requests.cpu 4 0"]).await?;
+    team.create(PodBuilder::named("batch").cpu("7").reclaimable()).await?;
+    browser.wait_text("#trees", &["speech requests.cpu 4 0 3", "vision requests.cpu 4 7 3"]).await?;
+
+    let (grants, quota) = (sandbox.objects(Kind::GRANT), json!({"kind": "SharedQuota", "name": "campus"}));
+    let spec = json!({"quota": quota, "extra": {"requests.cpu": 2}, "until": "2999-01-01T12:00:00Z"});
+    grants.apply("launch", json!({"spec": spec})).await?;
+    browser.click("#trees a", "campus").await?;
+    browser.wait_text("main", &["Grant launch adds 2 requests.cpu until", "2999"]).await?;
+    team.delete_pods().await?;
+    grants.delete("launch").await?;
+    for node in nodes.iter().rev() {
+        node.delete().await?;
+    }
+    Ok(())
 }

@@ -101,6 +101,7 @@ pub fn add(plans: &mut Plans) {
         controls::a_narrow_screen_needs_no_scrolling_sideways,
         content::changes_arrive_and_are_remembered,
         content::an_audit_says_what_it_would_hold,
+        content::a_tree_shows_its_loans_and_grants_as_they_change,
         text::markup_and_escapes_stay_text,
         scale::long_lists_are_paged,
         access::data_needs_the_key,

@@ -24,6 +24,7 @@ pub fn add(plans: &mut Plans) {
         install::replicas_are_spread_and_budgeted,
         rights::the_controller_cannot_install,
         rights::claims_may_be_patched_only_while_protection_needs_it,
+        rights::pods_may_be_ended_only_while_something_is_guaranteed,
         settings::invalid_ones_are_refused_by_field,
         install::monitoring_follows_its_api,
     ]);

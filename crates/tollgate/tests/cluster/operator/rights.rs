@@ -62,6 +62,28 @@ pub async fn claims_may_be_patched_only_while_protection_needs_it(installed: &In
     may_patch(false).await
 }
 
+pub async fn pods_may_be_ended_only_while_something_is_guaranteed(installed: &Installed) -> Result<()> {
+    let may_end = async |may| {
+        for request in [
+            json!({"verb": "create", "resource": "pods", "subresource": "eviction"}),
+            json!({"verb": "delete", "resource": "pods"}),
+            json!({"verb": "delete", "group": "kubevirt.io", "resource": "virtualmachineinstances"}),
+        ] {
+            installed.wait_access(USER, request, may).await?;
+        }
+        anyhow::Ok(())
+    };
+    let root = installed.sandbox.shared_quota("root", json!({"hard": {"requests.cpu": 2}})).await?;
+    root.wait_status().await?;
+    may_end(false).await?;
+    let team = json!({"parent": "root", "guaranteed": {"requests.cpu": 1}});
+    let team = installed.sandbox.shared_quota("team", team).await?;
+    may_end(true).await?;
+    team.delete().await?;
+    may_end(false).await?;
+    root.delete().await
+}
+
 /// The controller cannot register a webhook for them itself.
 pub async fn claim_limits_reach_ungated_namespaces_through_the_operator(installed: &Installed) -> Result<()> {
     let sandbox = &installed.sandbox;

@@ -3,16 +3,18 @@
 mod edits;
 mod grants;
 mod reclaim;
+mod trees;
 
 use crate::Plans;
-use crate::workloads::{Busy, ask, deploy, expect};
+use crate::workloads::{Busy, ask, ask_as, deploy, expect};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tollgate_testkit::harness::Plan;
-use tollgate_testkit::{Identity, Kind, Namespace, PodBuilder, Sandbox, TEAM_LABEL, eventually, refusal, tests};
+use tollgate_testkit::{
+    Identity, Kind, Namespace, PodBuilder, RECLAIMABLE, Sandbox, TEAM_LABEL, eventually, refusal, tests,
+};
 
 const CPU: &str = "requests.cpu";
-const RECLAIMABLE: &str = "tollgate.dev/reclaimable";
 
 pub fn add(plans: &mut Plans) {
     let mut busy = Plan::new(|| Box::pin(Busy::start()));
@@ -26,6 +28,21 @@ pub fn add(plans: &mut Plans) {
         reclaim::a_loan_is_returned_and_its_replacements_wait,
         reclaim::a_budget_delays_an_eviction_only_for_the_patience,
         reclaim::a_vm_is_shut_down_and_waits_to_start_again,
+        reclaim::a_vmi_with_no_vm_is_told_that_it_will_not_come_back,
+        reclaim::a_finalizer_holds_no_room_and_a_group_goes_whole,
+        reclaim::an_audit_evicts_nothing_and_says_what_it_would,
+        trees::what_cannot_wait_is_held_to_its_guarantee,
+        trees::a_default_holds_until_the_namespace_has_a_quota,
+        trees::an_ungated_or_contested_namespace_gets_a_condition,
+        trees::one_teams_work_causes_no_write_in_anothers_namespace,
+        trees::explain_names_the_level_and_the_borrower,
+        grants::a_grant_on_a_child_stops_at_its_parent_and_one_on_a_cluster_quota_holds,
+    ]);
+    busy.alone(tests![
+        reclaim::a_new_leader_evicts_no_second_set,
+        reclaim::evictions_that_fail_get_a_condition,
+        trees::racing_edits_leave_a_condition_and_the_limits,
+        grants::a_grant_starts_and_ends_through_a_restart,
     ]);
     plans.long.push(busy.into());
 }
@@ -64,7 +81,7 @@ async fn wait_status(sandbox: &Sandbox, node: &str, test: impl Fn(&Value) -> boo
 }
 
 fn reclaimable(name: &str) -> PodBuilder {
-    PodBuilder::named(name).cpu("1").label(RECLAIMABLE, "true")
+    PodBuilder::named(name).cpu("1").reclaimable()
 }
 
 fn refused<T>(outcome: Result<T>, cause: &str) -> Result<()> {

@@ -68,6 +68,12 @@ pub async fn the_operator_runs_the_calculators_that_the_aaq_names() -> Result<()
     installed.wait_deployed(&release.version).await?;
 
     // It comes back beside the socket that it has left behind.
+    let runs_again = || async {
+        let pods = kubelet.pods(CONTROLLER);
+        ensure!(pods.iter().all(|pod| pod.pids.len() == 2), "{pods:?}");
+        Ok(())
+    };
+    eventually("the containers to have restarted", runs_again).await?;
     std::fs::remove_file(&broken)?;
     kubelet.kill_container(CONTROLLER, "seats")?;
     kubelet.wait_ready(CONTROLLER, 2).await?;

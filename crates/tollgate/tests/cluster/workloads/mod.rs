@@ -124,7 +124,11 @@ async fn wait_kept(quota: &Quota, cpus: Option<&str>) -> Result<Value> {
 
 /// What a command prints for the tenant.
 pub async fn ask(sandbox: &Sandbox, team: &Namespace, line: &str) -> Result<String> {
+    ask_as(sandbox, Identity::Tenant, team, line).await
+}
+
+pub async fn ask_as(sandbox: &Sandbox, who: Identity, team: &Namespace, line: &str) -> Result<String> {
     let mut command = bare(BINARY);
-    command.args(line.split(' ')).args(["-n", team.name()]).env("KUBECONFIG", sandbox.kubeconfig(Identity::Tenant));
+    command.args(line.split(' ')).args(["-n", team.name()]).env("KUBECONFIG", sandbox.kubeconfig(who));
     Ok(stdout(&mut command).await?.split_whitespace().collect::<Vec<_>>().join(" "))
 }

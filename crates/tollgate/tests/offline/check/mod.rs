@@ -5,6 +5,7 @@ mod escapes;
 mod groups;
 mod output;
 mod reading;
+mod sharing;
 mod vms;
 mod workloads;
 

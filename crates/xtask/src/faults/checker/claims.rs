@@ -18,5 +18,6 @@ pub fn read(claim: &Value) -> Result<Workload> {
         state: State::Admitted,
         kind: "claim",
         tie: Tie::None,
+        is_evicted: false,
     })
 }

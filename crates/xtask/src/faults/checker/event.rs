@@ -1,6 +1,6 @@
 //! What the checker keeps of each write.
 
-use super::workload::Workload;
+use super::workload::{ORDINARY_CPU, Workload};
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -53,6 +53,7 @@ impl Change {
             ["namespaces", _] => namespace,
             ["aaq.kubevirt.io", "applicationawareresourcequotas", _, _] => namespace_quota,
             ["aaq.kubevirt.io", "applicationawareclusterresourcequotas", _] => cluster_quota,
+            ["tollgate.dev", "sharedquotas", _] => shared_quota,
             ["pods", _, _] => |pod| pods::read(pod).map(Self::Workload),
             ["kubevirt.io", "virtualmachineinstances", _, _] => |vmi| pods::read_growth(vmi).map(Self::Workload),
             ["persistentvolumeclaims", _, _] => |claim| claims::read(claim).map(Self::Workload),
@@ -83,6 +84,14 @@ fn cluster_quota(object: &Value) -> Result<Change> {
         used: amounts(&object["status"]["total"]["used"])?,
         used_by: Some(items(&object["status"]["namespaces"]).iter().map(entry).collect::<Result<_>>()?),
     }))
+}
+
+/// Each of the run's nodes has a selector that reaches no further than its parent's.
+fn shared_quota(object: &Value) -> Result<Change> {
+    let (spec, used) = (&object["spec"], amounts(&object["status"]["used"])?);
+    let mut hard = amounts(&spec["hard"])?;
+    hard.extend(amounts(&spec["guaranteed"])?.remove("requests.cpu").map(|cpu| (ORDINARY_CPU.into(), cpu)));
+    Ok(Change::Quota(Quota { selector: labels(&spec["namespaceSelector"]["matchLabels"]), hard, used, used_by: None }))
 }
 
 fn labels(map: &Value) -> Labels {

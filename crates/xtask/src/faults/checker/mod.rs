@@ -12,6 +12,7 @@
 mod allowance;
 mod claims;
 mod event;
+mod evictions;
 mod fairness;
 mod pods;
 mod promises;
@@ -28,6 +29,7 @@ use tokio::time::Instant;
 
 pub use self::allowance::{ALLOWANCE, Allowance};
 pub use self::event::{Change, Event};
+pub use self::evictions::{TREE_PREFIX, evictions};
 pub use self::fairness::{Excuses, ON_TIME, quiet_waits};
 pub use self::promises::{KEEP_ROOM_FOR, NAMESPACE_PREFIX, REPLICAS, promises};
 use self::workload::{State, Workload};

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::workload::{State, Tie, Workload};
-use tollgate_testkit::{Amounts, GATE, UNIT, amounts};
+use super::workload::{ORDINARY_CPU, State, Tie, Workload};
+use tollgate_testkit::{Amounts, GATE, RECLAIMABLE, UNIT, amounts};
 use tollgate_testkit::{items, text};
 
 /// The KubeVirt actor's launchers ask for a tenth of a CPU for each of the guest's.
@@ -34,6 +34,7 @@ pub fn read(pod: &Value) -> Result<Workload> {
         None if metadata["ownerReferences"][0]["kind"] == "ReplicationController" => Tie::Replica,
         None => Tie::None,
     };
+    let is_reclaimable = labels[RECLAIMABLE] == "true";
     let (account, cost, kind) = if labels["kubevirt.io"] == "virt-launcher" {
         let cost = [("requests.cpu/vmi", cpu * GUEST_CPUS_PER_CPU), ("requests.instances/vmi", UNIT)];
         let kind = if labels["kubevirt.io/migrationJobUID"].is_null() { "VM" } else { "migration target" };
@@ -45,12 +46,16 @@ pub fn read(pod: &Value) -> Result<Workload> {
             Tie::Group(..) => "member of a group",
             Tie::Replica => "replica",
             Tie::None if is_placed => "pod with nodeName",
+            Tie::None if is_reclaimable => "reclaimable pod",
             Tie::None => "pod",
         };
         (format!("pod {}", text(&metadata["name"])), [("requests.cpu", cpu), ("pods", UNIT)], kind)
     };
-    let cost = Amounts::from(cost.map(|(resource, amount)| (resource.into(), amount)));
-    Ok(Workload { namespace: text(&metadata["namespace"]).into(), account, cost, state, kind, tie })
+    let mut cost = Amounts::from(cost.map(|(resource, amount)| (resource.into(), amount)));
+    cost.extend((!is_reclaimable).then(|| (ORDINARY_CPU.into(), cpu)));
+    let is_evicted = annotations["tollgate.dev/reclaimed-at"].is_string()
+        || items(&status["conditions"]).iter().any(|it| it["reason"] == "EvictionByEvictionAPI");
+    Ok(Workload { namespace: text(&metadata["namespace"]).into(), account, cost, state, kind, tie, is_evicted })
 }
 
 /// A VMI that was let grow pays its new size from then on, and not only once it has migrated.
@@ -65,5 +70,6 @@ pub fn read_growth(vmi: &Value) -> Result<Workload> {
         state: State::Raising,
         kind: "VM",
         tie: Tie::None,
+        is_evicted: false,
     })
 }

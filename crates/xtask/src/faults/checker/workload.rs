@@ -2,6 +2,10 @@
 
 use tollgate_testkit::Amounts;
 
+/// The part of `requests.cpu` that is not reclaimable. The run's tree gives all its room away as guarantees, so a team's
+/// guarantee is its limit for this.
+pub const ORDINARY_CPU: &str = "ordinary CPU";
+
 /// Any object that takes room. The checker needs to know no more of a kind than this.
 #[derive(Clone, Debug)]
 pub struct Workload {
@@ -13,6 +17,8 @@ pub struct Workload {
     /// What the report calls it.
     pub kind: &'static str,
     pub tie: Tie,
+    /// Tollgate has begun to end it.
+    pub is_evicted: bool,
 }
 
 /// Why room may be promised to it.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::event::{Change, Event, Labels, Quota};
-use super::workload::{State, Workload};
+use super::workload::{ORDINARY_CPU, State, Workload};
 use tollgate_testkit::{Amounts, GATING_LABEL, UNIT};
 
 /// What administrators set.
@@ -59,7 +59,8 @@ impl Holdings {
     }
 
     fn totals(&self, namespaces: &BTreeSet<&str>, quota: &Quota) -> Amounts {
-        quota.hard.keys().map(|resource| (resource.clone(), self.total(namespaces, resource))).collect()
+        let published = quota.hard.keys().filter(|resource| *resource != ORDINARY_CPU);
+        published.map(|resource| (resource.clone(), self.total(namespaces, resource))).collect()
     }
 }
 
@@ -128,8 +129,12 @@ impl World {
     }
 
     pub fn fits(&self, workload: &Workload, holdings: &Holdings) -> bool {
-        self.rules.enforced_in(&workload.namespace).all(|(_, quota)| {
-            quota.hard.iter().all(|(resource, hard)| {
+        let quotas = || self.rules.enforced_in(&workload.namespace).map(|(_, quota)| quota);
+        // Nothing but its guarantee keeps such work out, since whatever else is in its way can be evicted.
+        let may_evict =
+            workload.cost.contains_key(ORDINARY_CPU) && quotas().any(|quota| quota.hard.contains_key(ORDINARY_CPU));
+        quotas().all(|quota| {
+            quota.hard.iter().filter(|(resource, _)| !may_evict || *resource == ORDINARY_CPU).all(|(resource, hard)| {
                 let more = workload.cost.get(resource).unwrap_or(&0) - holdings.of(workload, resource);
                 more <= 0 || holdings.total(&self.rules.selected(quota), resource) + more <= *hard
             })

@@ -25,7 +25,8 @@ use tollgate_testkit::api_status;
 type Life = fn(Actor) -> BoxFuture<'static, ()>;
 
 /// Each with the mean time between its beginnings. A new kind of workload needs one line here.
-const LIVES: [(Life, Duration); 7] = [
+const LIVES: [(Life, Duration); 8] = [
+    (|actor| pods::live_under_tree(actor).boxed(), Duration::from_millis(1500)),
     (|actor| crews::live_in_backlog(actor).boxed(), Duration::from_secs(3)),
     (|actor| crews::live_as_group(actor).boxed(), Duration::from_secs(7)),
     (|actor| crews::live_as_replica(actor).boxed(), Duration::from_secs(6)),

@@ -39,6 +39,18 @@ pub(super) async fn live(mut actor: Actor) {
     remove(namespace, &name).await;
 }
 
+/// Two of three are reclaimable, so that the tree is mostly full of loans when an owner comes.
+pub(super) async fn live_under_tree(mut actor: Actor) {
+    let (stage, name) = (actor.stage.clone(), format!("sharer-{}", actor.serial));
+    let team = &stage.tenants.sharers[actor.rng.usize(..stage.tenants.sharers.len())];
+    let pod = PodBuilder::named(&name).cpu(&actor.rng.u32(1..3).to_string());
+    let pod = pod.spec(json!({"terminationGracePeriodSeconds": 3600}));
+    let pod = if actor.rng.u32(..3) > 0 { pod.reclaimable() } else { pod };
+    actor.note_patient("create a pod under the tree", team.create(pod).await);
+    sleep(seconds(&mut actor.rng, 6..20)).await;
+    remove(team, &name).await;
+}
+
 pub async fn remove(namespace: &Namespace, name: &str) {
     let pods = namespace.objects(Identity::Tenant, Kind::POD);
     insist(|| pods.delete(name)).await;
