@@ -164,6 +164,24 @@ cluster:
 - apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
+  - tollgate-counting
+  resources:
+  - clusterrolebindings
+  verbs:
+  - get
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - tollgate-counting
+  resources:
+  - clusterroles
+  verbs:
+  - get
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
   - aaq-operator
   resources:
   - clusterrolebindings

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use tollgate_core::Uid;
 use tollgate_core::action::ActionKind;
+use tollgate_core::limits::followed::Followed;
 use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::object::workload::WorkloadKind;
+use tollgate_core::{Name, Uid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kind {
@@ -28,6 +29,7 @@ const fn cdi(name: &'static str, plural: &'static str) -> Kind {
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io";
+const DEVICES: &str = "resource.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 impl Kind {
@@ -51,6 +53,7 @@ impl Kind {
     pub const STATEFUL_SET: Self = kind("apps", "v1", "StatefulSet", "statefulsets");
     pub const DAEMON_SET: Self = kind("apps", "v1", "DaemonSet", "daemonsets");
     pub const JOB: Self = kind("batch", "v1", "Job", "jobs");
+    pub const CRON_JOB: Self = kind("batch", "v1", "CronJob", "cronjobs");
     pub const DISRUPTION_BUDGET: Self = kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets");
     pub const PRIORITY_CLASS: Self = kind("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses");
     pub const MUTATING: Self = kind(ADMISSION, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
@@ -78,6 +81,12 @@ impl Kind {
     pub const CDI_CONFIG: Self = cdi("CDIConfig", "cdiconfigs");
     pub const PROFILE: Self = cdi("StorageProfile", "storageprofiles");
     pub const CLONE_SOURCE: Self = cdi("VolumeCloneSource", "volumeclonesources");
+
+    pub const DEVICE_CLASS: Self = kind(DEVICES, "v1", "DeviceClass", "deviceclasses");
+    pub const DEVICE_CLAIM: Self = kind(DEVICES, "v1", "ResourceClaim", "resourceclaims");
+    pub const DEVICE_TEMPLATE: Self = kind(DEVICES, "v1", "ResourceClaimTemplate", "resourceclaimtemplates");
+    /// In the order of [`Followed::DEVICES`].
+    pub const DEVICES: [Self; 3] = [Self::DEVICE_CLASS, Self::DEVICE_CLAIM, Self::DEVICE_TEMPLATE];
 
     pub const AAQ: Self = aaq("AAQ", "aaqs");
     pub const QUOTA: Self = aaq("ApplicationAwareResourceQuota", "applicationawareresourcequotas");
@@ -136,6 +145,11 @@ impl Kind {
         format!("{}.{}", self.plural, self.group)
     }
 
+    /// `PLURAL` or `PLURAL.GROUP`.
+    pub fn resource(&self) -> Name {
+        Followed::counted(self.plural, self.group).to_string().into()
+    }
+
     /// The uid that an object gets if it has none, as one from a file does not.
     pub fn uid_for(&self, namespace: &str, name: &str) -> Uid {
         Uid::parse(&format!("{}/{namespace}/{name}", self.plural))
@@ -185,6 +199,7 @@ impl From<ActionKind> for Kind {
             ActionKind::Claim => Self::CLAIM,
             ActionKind::Vmi => Self::VMI,
             ActionKind::Vm => Self::VM,
+            ActionKind::Followed => Self::DEVICE_CLAIM,
             ActionKind::Workload(owner) => Self::OWNERS.iter().find(|it| it.0 == owner).map_or(Self::POD, |it| it.1),
         }
     }

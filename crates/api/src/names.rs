@@ -28,6 +28,8 @@ pub const APP_LABEL: (&str, &str) = ("app.kubernetes.io/name", "tollgate");
 pub const PROTECTION_ROLE: &str = "tollgate-protect-claims";
 /// The ClusterRole and binding that let the controller evict reclaimable work.
 pub const RECLAIM_ROLE: &str = "tollgate-reclaim";
+/// The aggregated ClusterRole, and its binding, through which an administrator lets the controller count more kinds.
+pub const COUNTING_ROLE: &str = "tollgate-counting";
 /// Ends the name of a SharedQuota's applied copy.
 pub const SHARED_COPY_SUFFIX: &str = ".shq";
 /// The Role and binding that let Prometheus find the replicas.
@@ -121,8 +123,11 @@ pub mod annotation {
     pub const BORN_RECLAIMABLE: &str = "tollgate.dev/created-reclaimable";
     /// On a reclaimable pod: when its eviction began.
     pub const RECLAIMED_AT: &str = "tollgate.dev/reclaimed-at";
+    /// On a pod that was gated: the price at which each of its requests for devices was let in.
+    pub const DEVICES: &str = "tollgate.dev/devices";
     /// Those that only Tollgate writes on a pod, and that its price or its eviction depends on.
-    pub const POD_MARKS: [&str; 7] = [PROOF, GUEST, WAIVED, CREATOR, INHERITED, BORN_RECLAIMABLE, RECLAIMED_AT];
+    pub const POD_MARKS: [&str; 8] =
+        [PROOF, GUEST, WAIVED, CREATOR, INHERITED, BORN_RECLAIMABLE, RECLAIMED_AT, DEVICES];
     /// KubeVirt's and CDI's own, which a pod's price depends on too.
     pub const PRICED: [&str; 4] = [
         super::kubevirt::OVERHEAD_ANNOTATION,

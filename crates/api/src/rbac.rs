@@ -66,6 +66,12 @@ pub fn controller() -> Rules {
     rules
 }
 
+/// What some quotas need watched as well. Without one of these a replica still runs, and such a quota says so.
+pub fn following() -> Rules {
+    let kinds = Kind::DEVICES.into_iter().chain([Kind::SERVICE, Kind::CRON_JOB]);
+    Rules { cluster: kinds.map(|kind| rule(kind, &["list", "watch"])).collect(), local: Vec::new() }
+}
+
 /// What protecting claims needs as well. The operator grants it only for as long as that is so.
 pub fn protection() -> Rules {
     Rules { cluster: vec![rule(Kind::CLAIM, &["patch"])], local: Vec::new() }

@@ -87,6 +87,13 @@ impl Feeds {
     }
 
     fn route(&self, kind: Kind, update: Update) {
+        let bears_on_following = matches!(
+            update,
+            Update::Quota(_)
+                | Update::QuotaDeleted(..)
+                | Update::Aaq(_)
+                | Update::Engine(Event::Limits(LimitsChange::DeviceClass(..)))
+        );
         match update {
             Update::Engine(Event::Limits(LimitsChange::Namespace(namespace))) => {
                 let (name, marks) =
@@ -138,13 +145,14 @@ impl Feeds {
             Update::Webhooks(name, configuration) => {
                 let change = self.registration.set(name, configuration.map(|configuration| *configuration));
                 self.quotas.edited_around(&change.renamed);
-                if change.reopened {
+                if change.concerns_all {
                     self.quotas.all_edited();
                 }
                 self.checks.webhooks();
             }
             Update::Definition(name) => {
                 self.served.outdate();
+                self.checks.redefined.notify_waiters();
                 for watch in self.watches.matching(|row| row.kind.definition() == name) {
                     if !watch.progress().served {
                         watch.kick();
@@ -156,6 +164,9 @@ impl Feeds {
             Update::Credentials => self.checks.credentials(),
             // Only the read-only views watch for these.
             Update::Notice(_) | Update::NoticeDeleted(_) | Update::Renewed(_) => {}
+        }
+        if bears_on_following {
+            self.checks.following();
         }
     }
 }

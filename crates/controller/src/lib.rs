@@ -13,6 +13,7 @@ mod credentials;
 mod engine;
 mod events;
 mod feeds;
+mod following;
 mod health;
 mod leader;
 mod metrics;

@@ -5,6 +5,7 @@ use crate::credentials::Credentials;
 use crate::engine::SharedEngine;
 use crate::events::EventQueue;
 use crate::feeds::Feeds;
+use crate::following::Following;
 use crate::health::Probes;
 use crate::leader::evictions::Evictor;
 use crate::leader::leadership::Leadership;
@@ -26,6 +27,7 @@ use crate::upkeep::alarms::Alarms;
 use crate::upkeep::labels::Labeller;
 use crate::upkeep::{checks::Checks, renewal::Renewal, repair::Repair};
 use crate::webhooks::claims::{delete::DeleteWebhook, render::RenderWebhook, reserve::ClaimWebhooks};
+use crate::webhooks::objects::ObjectWebhooks;
 use crate::webhooks::settings::SettingsWebhook;
 use crate::webhooks::sharing::SharingWebhook;
 use crate::webhooks::{
@@ -41,6 +43,7 @@ use tollgate_kube::watches::Watches;
 pub struct Parts {
     pub watches: &'static Watches,
     pub feeds: &'static Feeds,
+    pub following: &'static Following,
     pub renewal: &'static Renewal,
     pub sidecars: &'static Sidecars,
     pub webhooks: &'static WebhookServer,
@@ -59,10 +62,8 @@ pub fn lasting<T>(part: T) -> &'static T {
 
 pub fn assemble(options: &'static Options, site: &'static Site, installer: Option<&'static dyn Installer>) -> Parts {
     let (cluster, own_namespace) = (&site.cluster, site.namespace.as_str());
-    let watches = lasting(Watches::default());
-    for row in KINDS.iter().filter(|row| row.watched_for.is_some()) {
-        watches.add(*row, Source::of_row(row, "", own_namespace));
-    }
+    let rows = KINDS.iter().filter(|row| row.watched_for.is_some());
+    let watches = lasting(Watches::new(rows.map(|row| (*row, Source::of_row(row, "", own_namespace)))));
     let engine = lasting(SharedEngine::new(options.timing));
     let settings = lasting(LiveSettings::new(own_namespace));
     let credentials = lasting(Credentials::default());
@@ -97,6 +98,8 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         sidecars,
         events,
     };
+    let feeds = lasting(feeds);
+    let following = lasting(Following { cluster, engine, watches, feeds, policy, checks });
 
     let render = lasting(RenderWebhook { cluster, engine, settings, registration, counters });
     let quota_webhook = lasting(QuotaWebhook { cluster, engine, policy, served });
@@ -105,6 +108,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         pods: PodWebhooks { cluster, engine, peer, sidecars, settings, credentials, counters },
         vmis: VmiWebhooks { peer, credentials },
         claims: ClaimWebhooks { engine, watches, peer, policy, settings, credentials, render },
+        objects: ObjectWebhooks { watches, peer, policy },
         deletes: DeleteWebhook { cluster, engine, watches, protector, settings, credentials, counters },
         render,
         quotas: quota_webhook,
@@ -134,6 +138,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         drain: options.drain,
         leadership,
         sidecars,
+        following,
         driver,
         reconciler,
         protector,
@@ -146,7 +151,8 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
     let (scrapes, memory) = (Scrapes::new(cluster, metrics), Default::default());
     Parts {
         watches,
-        feeds: lasting(feeds),
+        feeds,
+        following,
         renewal: lasting(renewal),
         sidecars,
         webhooks: lasting(WebhookServer { router, peer, credentials, counters, stop, leadership, scrapes, memory }),

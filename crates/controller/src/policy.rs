@@ -33,10 +33,12 @@ impl Policy {
         let [data_volumes, vmis, openshift_quotas] = OPTIONAL_KINDS.map(|kind| self.watches.is_served(kind));
         let (installation, naming, nowhere) =
             (self.settings.installation(), self.registration.naming(), Suspension::default());
+        let reviewed = self.registration.reviewed();
         let setup = Setup {
             served: Served { data_volumes, vmis, openshift_quotas },
             named: naming.staying(),
             refused: naming.refused(),
+            reviewed: &reviewed,
             stands_alone: self.stands_alone,
             suspension: installation.as_ref().map_or(&nowhere, |installation| &installation.suspension),
             managed_keys,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tollgate_api::names::{MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATIONS};
 use tollgate_api::webhooks::configuration::Configuration;
 use tollgate_core::Name;
+use tollgate_core::limits::followed::Followed;
 use tollgate_core::policy::naming::{Marks, Named, Naming};
 use tollgate_core::settings::Suspension;
 
@@ -17,7 +18,7 @@ pub struct Registration(Mutex<Live>);
 struct Live {
     configurations: HashMap<Name, Configuration>,
     naming: Arc<Naming>,
-
+    reviewed: Arc<BTreeSet<Followed>>,
     /// `None` until a configuration has been seen.
     open: Option<Suspension>,
 }
@@ -26,8 +27,8 @@ struct Live {
 pub struct Reregistered {
     /// The namespaces that have been named, or are named no more.
     pub renamed: Vec<Name>,
-    /// The webhooks are open in other places than before.
-    pub reopened: bool,
+    /// The webhooks are open in other places than before, or see other kinds.
+    pub concerns_all: bool,
 }
 
 impl Registration {
@@ -47,6 +48,11 @@ impl Registration {
     /// The namespaces whose claims or pods reach Tollgate whatever their labels.
     pub fn naming(&self) -> Arc<Naming> {
         self.0.lock().naming.clone()
+    }
+
+    /// The further kinds whose writes reach Tollgate.
+    pub fn reviewed(&self) -> Arc<BTreeSet<Followed>> {
+        self.0.lock().reviewed.clone()
     }
 
     /// Call it before each write of the names, and write what it returns.
@@ -75,7 +81,7 @@ impl Registration {
     }
 
     pub fn set(&self, name: Name, configuration: Option<Configuration>) -> Reregistered {
-        let Live { configurations, naming, open } = &mut *self.0.lock();
+        let Live { configurations, naming, reviewed, open } = &mut *self.0.lock();
         match configuration {
             Some(configuration) => configurations.insert(name, configuration),
             None => configurations.remove(&name),
@@ -88,6 +94,9 @@ impl Registration {
         let ours = |name| configurations.get(name).filter(|live| live.is_ours());
         let validators = ours(MUTATING_WEBHOOKS).and(ours(VALIDATING_WEBHOOKS));
         let now = Some(validators.map_or(Suspension::Everywhere, Configuration::openings));
-        Reregistered { renamed, reopened: std::mem::replace(open, now.clone()) != now }
+        let kinds = Arc::new(validators.map(Configuration::reviewed).unwrap_or_default());
+        let concerns_all = (&*open, &*reviewed) != (&now, &kinds);
+        (*open, *reviewed) = (now, kinds);
+        Reregistered { renamed, concerns_all }
     }
 }

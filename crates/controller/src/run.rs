@@ -35,8 +35,20 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
         () = &mut signal => return Ok(()),
     };
 
-    let Parts { watches, feeds, renewal, sidecars, webhooks, candidacy, peer, alarms, probes, settings, stop } =
-        assemble(options, site, installer);
+    let Parts {
+        watches,
+        feeds,
+        following,
+        renewal,
+        sidecars,
+        webhooks,
+        candidacy,
+        peer,
+        alarms,
+        probes,
+        settings,
+        stop,
+    } = assemble(options, site, installer);
     health.get_or_init(|| probes);
     tokio::select! {
         started = patiently(|| renewal.bootstrap()) => started?,
@@ -47,6 +59,7 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
 
     tasks.spawn("certificates", renewal.keep());
     tasks.spawn("sidecars", sidecars.run(options.sidecar_dir.as_deref()));
+    tasks.spawn("further kinds", following.run());
     tasks.spawn("alarms", alarms.keep());
     tasks.spawn("standby", peer.stand_by(|| sidecars.health().1 == Calculators::Ready));
     // The webhooks outlast the handover, so that requests under way get their second answer.

@@ -1,6 +1,7 @@
 //! What the engine asks its caller to do, and what the caller reports back.
 
 use crate::ids::{ObjectRef, ReservationId, Revision, TicketKey};
+use crate::limits::followed::Followed;
 use crate::limits::quota::QuotaKey;
 use crate::object::claim::Key;
 use crate::object::pod::{Calculation, Inherited};
@@ -89,6 +90,8 @@ pub struct Ungating {
     /// For a launcher, what to record on it in the same write.
     pub stamp: Option<Stamp>,
     pub inherited: Option<Box<Inherited>>,
+    /// The price of each of its requests for devices.
+    pub devices: std::collections::BTreeMap<Name, Usage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,12 +116,16 @@ pub enum ActionKind {
     Vm,
     /// The owner of a pod.
     Workload(WorkloadKind),
+    /// One of the kinds that are watched only while a quota needs them.
+    Followed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CatchUp {
     pub(crate) awaited: Awaited,
     pub kind: ActionKind,
+    /// The further kinds that may show it.
+    pub followed: Vec<Followed>,
     pub namespace: Name,
     /// The only objects that matter, or none if all of the namespace's do.
     pub names: Vec<Name>,

@@ -155,11 +155,9 @@ impl Engine {
                 self.pricing.calculated(&pod, answer, self.scheduler.is_spending(), now)
             }
             Outcome::JournalStored(revision) => {
-                let (sent, pods) = (
-                    self.scheduler.journal_stored(revision, self.limits.ledger(), now),
-                    self.pricing.read(context!(self)).pods,
-                );
-                self.scheduler.out.actions.extend(sent.into_iter().map(|pod| Action::Ungate(pods.ungating(pod))));
+                let sent = self.scheduler.journal_stored(revision, self.limits.ledger(), now);
+                let ungatings = sent.into_iter().map(|pod| Action::Ungate(self.pricing.ungating(pod)));
+                self.scheduler.out.actions.extend(ungatings);
             }
             Outcome::Unanswered(pending) => self.admission().retract(pending),
         }
@@ -261,6 +259,19 @@ impl Engine {
                 self.pricing.change_vms(change, self.now.steady);
                 return shown;
             }
+            Event::Counted(object) => {
+                self.pricing.count(&object, true);
+                return Some((object.id.uid, Some(object.id.version)));
+            }
+            Event::CountedDeleted(object) => {
+                self.pricing.count(&object, false);
+                return Some((object.id.uid, None));
+            }
+            Event::Devices(change) => {
+                let shown = change.claim();
+                self.pricing.change_devices(change, &self.limits);
+                return shown;
+            }
             Event::Limits(change) => self.change_limits(change),
             Event::Volumes(change) => self.change_volumes(change),
             Event::Workloads(change) => self.workloads.apply(change, self.limits.ledger_mut()),
@@ -282,7 +293,8 @@ impl Engine {
 
     fn reclaiming<T>(&mut self, act: impl FnOnce(&mut Reclaims, &mut Scene<'_>) -> T) -> T {
         let Self { now, limits, scheduler, workloads, pricing, reclaims, .. } = self;
-        act(reclaims, &mut Scene { now: *now, limits, scheduler, workloads, pods: pricing.pods() })
+        let (pods, devices) = (pricing.pods(), pricing.devices());
+        act(reclaims, &mut Scene { now: *now, limits, scheduler, workloads, pods, devices })
     }
 
     fn change_limits(&mut self, change: LimitsChange) {

@@ -4,8 +4,10 @@ use crate::Uid;
 use crate::limits::LimitsChange;
 use crate::limits::quota::Quota;
 use crate::object::claim::Claim;
+use crate::object::counted::Counted;
 use crate::object::pod::Pod;
 use crate::price::calculators::Calculators;
+use crate::price::devices::DevicesChange;
 use crate::price::vm::index::VmsChange;
 use crate::settings::{Queueing, Settings};
 use crate::volumes::index::VolumesChange;
@@ -18,7 +20,10 @@ pub enum Event {
     PodDeleted(Uid),
     Claim(Claim),
     ClaimDeleted(Uid),
+    Counted(Counted),
+    CountedDeleted(Counted),
     Limits(LimitsChange),
+    Devices(DevicesChange),
     Vms(VmsChange),
     Volumes(VolumesChange),
     Workloads(WorkloadsChange),
@@ -42,6 +47,7 @@ events_from! {
     Pod => Self::Pod,
     Claim => Self::Claim,
     LimitsChange => Self::Limits,
+    DevicesChange => Self::Devices,
     VmsChange => Self::Vms,
     VolumesChange => Self::Volumes,
     WorkloadsChange => Self::Workloads,

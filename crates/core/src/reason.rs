@@ -29,6 +29,7 @@ pub enum Reason {
     /// Reclaimable work is making way for it, as these words say.
     TakingBack(String),
     Volume(Fault),
+    Devices(DeviceWait),
     /// Only an audit gives this: such a pod is refused.
     Unstated(Omission),
     VmiUnseen,
@@ -52,6 +53,17 @@ pub enum GroupWait {
     InvalidSize(Name),
     /// For all of them together.
     Exceeded(Shortfall),
+}
+
+/// Why a pod's devices have no price yet.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DeviceWait {
+    #[error("waiting until Tollgate has read the cluster's device classes and claims")]
+    Unseen,
+    #[error("its ResourceClaim {0:?} does not exist, so its devices have no price")]
+    Claim(Name),
+    #[error("its ResourceClaimTemplate {0:?} does not exist, so its devices have no price")]
+    Template(Name),
 }
 
 /// What a pod still needs from the sidecar calculators.
@@ -94,6 +106,8 @@ impl Reason {
                 GroupWait::Exceeded(_) => "QuotaExceeded",
             },
             Self::Volume(fault) => fault.code(),
+            Self::Devices(DeviceWait::Unseen) => "WaitingForPrice",
+            Self::Devices(_) => "ResourceClaimMissing",
             Self::Unstated(_) => "MustSpecify",
             Self::VmiUnseen => "WaitingForVMI",
             Self::VmiMalformed(_) => "MalformedVMI",
@@ -157,6 +171,7 @@ impl fmt::Display for Reason {
             }
             Self::TakingBack(words) => f.write_str(words),
             Self::Volume(fault) => fault.fmt(f),
+            Self::Devices(wait) => wait.fmt(f),
             Self::Unstated(omission) => omission.fmt(f),
             Self::VmiUnseen => f.write_str("waiting to see the VirtualMachineInstance that sets its price"),
             Self::VmiMalformed(why) => {

@@ -90,14 +90,18 @@ impl NamespaceSelector {
 
 /// Whether `key` may be a label's key: an optional DNS name and slash, then a [label value](is_label_value).
 pub fn is_qualified_name(key: &str) -> bool {
-    let is_dns_label =
-        |part: &str| has_plain_ends(part) && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     let name = match key.split_once('/') {
-        Some((prefix, name)) if prefix.len() <= 253 && prefix.split('.').all(is_dns_label) => name,
+        Some((prefix, name)) if is_dns_subdomain(prefix) => name,
         Some(_) => return false,
         None => key,
     };
     !name.is_empty() && is_label_value(name)
+}
+
+pub fn is_dns_subdomain(text: &str) -> bool {
+    let is_dns_label =
+        |part: &str| has_plain_ends(part) && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    text.len() <= 253 && text.split('.').all(is_dns_label)
 }
 
 pub fn is_label_value(value: &str) -> bool {

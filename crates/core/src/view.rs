@@ -18,7 +18,7 @@ use crate::policy::conditions::Inspection;
 use crate::policy::counting::{Counting, Setup};
 use crate::price::prices::Prices;
 use crate::price::waivers::Candidate;
-use crate::reason::{Reason, Verdict};
+use crate::reason::{DeviceWait, Reason, Verdict};
 use crate::reclaim::{Reclaims, describe_loans};
 use crate::schedule::Scheduler;
 use crate::schedule::demand::Rank;
@@ -29,6 +29,7 @@ use crate::volumes::index::Volumes;
 use crate::volumes::reader::Reader;
 use crate::workloads::{Keep, Workloads};
 use crate::{Name, Now, Resource, Time, Uid, Usage};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Where a pod stands.
@@ -99,7 +100,25 @@ impl<'a> View<'a> {
 
     /// What a pod would cost if it were let in, or if the pod of its uid were changed to it.
     pub fn quote(&self, pod: &Pod) -> Verdict {
-        self.prices.own().quote(pod)
+        match self.prices.own().quote(pod) {
+            Verdict::Priced(own) => Verdict::Priced(self.prices.with_devices(pod, &own)),
+            held => held,
+        }
+    }
+
+    /// A price with the devices that a new pod would bring.
+    pub fn with_devices(&self, pod: &Pod, own: &Usage) -> Usage {
+        self.prices.with_devices(pod, own)
+    }
+
+    /// What each of a pod's requests for devices costs now.
+    pub fn device_prices(&self, pod: &Pod) -> BTreeMap<Name, Usage> {
+        self.prices.devices.asked_by(pod)
+    }
+
+    /// Why a new pod's devices would have no price.
+    pub fn device_wait(&self, pod: &Pod) -> Option<DeviceWait> {
+        self.prices.devices.wait(pod, self.limits)
     }
 
     /// What a launcher would cost if its VM had no other.
@@ -133,7 +152,10 @@ impl<'a> View<'a> {
             Verdict::Held(_) => pod.plain.clone(),
         };
         let (position, usage) = match self.scheduler.place(uid) {
-            _ if record.charged => (Position::Charged, self.booked(&id.namespace, &Account::Pod(id.name.clone()), uid)),
+            _ if record.charged => {
+                let own = self.booked(&id.namespace, &Account::Pod(id.name.clone()), uid);
+                (Position::Charged, own.plus(&self.prices.devices.share_of(id, self.ledger)))
+            }
             Some(Place::InLine(charge)) => (Position::Waiting, charge.usage.clone()),
             Some(Place::Held | Place::Refused(_)) => (Position::Held, quoted()),
             _ if pod.life != Life::Active || self.limits.is_terminating(&id.namespace) => {

@@ -76,6 +76,8 @@ pub fn kept() -> Vec<Installed> {
 pub fn applied() -> Vec<Installed> {
     vec![
         local(Kind::DEPLOYMENT, OPERATOR),
+        global(Kind::CLUSTER_ROLE_BINDING, names::COUNTING_ROLE),
+        global(Kind::CLUSTER_ROLE, names::COUNTING_ROLE),
         local(Kind::ROLE_BINDING, OPERATOR),
         local(Kind::ROLE, OPERATOR),
         global(Kind::CLUSTER_ROLE_BINDING, OPERATOR),

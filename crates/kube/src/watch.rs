@@ -51,6 +51,13 @@ pub struct Progress {
     pub doubted: bool,
 }
 
+impl Progress {
+    /// Whether the watch has shown lately that it misses nothing.
+    pub fn is_current(self) -> bool {
+        !self.doubted && self.heard.is_some_and(|at| at.elapsed() < 2 * ROUND)
+    }
+}
+
 pub struct Watch {
     pub source: Source,
     progress: watch::Sender<Progress>,
@@ -110,6 +117,11 @@ impl Watch {
         let _ = self.progress.subscribe().wait_for(|progress| progress.served == served).await;
     }
 
+    /// Returns at its next step forward, or back.
+    pub async fn changed(&self) {
+        let _ = self.progress.subscribe().changed().await;
+    }
+
     /// Reconnects now, or looks again for a kind that was absent.
     pub fn kick(&self) {
         self.kick.notify_one();
@@ -121,8 +133,14 @@ impl Watch {
         self.kick();
     }
 
+    /// It is not current until a list that begins after now has been delivered.
+    pub fn start_over(&self) {
+        self.relist();
+        self.doubt();
+    }
+
     /// It is not current until it has listed again, which it does once the server takes a watch.
-    pub fn doubt(&self) {
+    fn doubt(&self) {
         self.progress.send_modify(|progress| progress.doubted = true);
     }
 
@@ -134,7 +152,21 @@ impl Watch {
     }
 
     pub async fn run(&self, cluster: &Cluster, feed: &mut dyn Feed) {
+        self.run_until(cluster, feed, std::future::pending()).await;
+    }
+
+    /// Delivers until `end`, and then reports every object gone.
+    pub async fn run_until(&self, cluster: &Cluster, feed: &mut dyn Feed, end: impl Future<Output = ()>) {
         let mut known = Known { feed, objects: HashMap::new(), round: 0 };
+        tokio::select! {
+            () = self.keep_up(cluster, &mut known) => {}
+            () = end => {}
+        }
+        known.round += 1;
+        known.sweep();
+    }
+
+    async fn keep_up(&self, cluster: &Cluster, known: &mut Known<'_>) {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         // A CRD is announced a moment before it is served, so look often at first.
         let mut absence = Backoff::up_to(ROUND);
@@ -143,11 +175,11 @@ impl Watch {
             listed &= !self.relist.swap(false, Ordering::Relaxed);
             let result = if listed {
                 tokio::select! {
-                    result = self.follow(cluster, &mut known, round) => result.inspect(|()| backoff.reset()),
+                    result = self.follow(cluster, known, round) => result.inspect(|()| backoff.reset()),
                     () = self.kick.notified() => continue,
                 }
             } else {
-                self.list(cluster, &mut known).await
+                self.list(cluster, known).await
             };
             // etcd may have been restored while the server was away. It would then take our version without complaint, and
             // say nothing until it had reached that again.
@@ -162,7 +194,7 @@ impl Watch {
                 Ok(()) => (listed, round) = (true, if listed { ROUND } else { round }),
                 Err(error) if error.is(StatusCode::NOT_FOUND) && self.source.optional => {
                     known.round += 1;
-                    self.end_list(&mut known, false, Version::default());
+                    self.end_list(known, false, Version::default());
                     listed = false;
                     if timeout(absence.pause(), self.kick.notified()).await.is_ok() {
                         absence.reset();

@@ -1,85 +1,69 @@
-//! The watches of one process, one for each row of a table of kinds. Rows can be added while the others run.
+//! The watches of one process: one for each row of a table of kinds, and those that come and go.
 
 use crate::process::Tasks;
-use crate::watch::Progress;
 use crate::watch::{Feed, Watch};
 use crate::{Cluster, Source};
-use parking_lot::RwLock;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
-use tokio::sync::Notify;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use tollgate_api::kind::Kind;
 use tollgate_api::kinds::row::{Row, WatchedFor};
 use tollgate_core::Name;
+use tollgate_core::limits::followed::Followed;
 
-const STALE_AFTER: Duration = Duration::from_secs(20);
-
-#[derive(Default)]
 pub struct Watches {
-    rows: RwLock<Vec<(Row, Arc<Watch>)>>,
-    /// How many rows there were when the watches began to run.
-    at_start: OnceLock<usize>,
-    added: Notify,
+    rows: Vec<(Row, Arc<Watch>)>,
+    /// Whoever enters one here runs it. Nothing else waits for these, since the server of such a kind may be down.
+    pub passing: Mutex<BTreeMap<Followed, Arc<Watch>>>,
 }
 
 impl Watches {
-    pub fn add(&self, row: Row, source: Source) {
-        self.rows.write().push((row, Arc::new(Watch::new(source))));
-        self.added.notify_one();
+    pub fn new(sources: impl IntoIterator<Item = (Row, Source)>) -> Self {
+        let rows = sources.into_iter().map(|(row, source)| (row, Arc::new(Watch::new(source)))).collect();
+        Self { rows, passing: Mutex::default() }
     }
 
-    /// Runs each watch as a task that delivers to the feed made for its row. Returns only if one of them dies.
+    /// Runs each row's watch as a task that delivers to the feed made for it. Returns only if one of them dies.
     pub async fn run(&self, cluster: &Cluster, feed: impl Fn(&Row) -> Box<dyn Feed>) -> anyhow::Error {
-        let (mut tasks, mut started) = (Tasks::default(), 0);
-        loop {
-            let added: Vec<_> = self.rows.read().iter().skip(started).cloned().collect();
-            started += added.len();
-            self.at_start.get_or_init(|| started);
-            for (row, watch) in added {
-                let (cluster, mut feed) = (cluster.clone(), feed(&row));
-                tasks.spawn(row.kind.plural, async move { watch.run(&cluster, &mut *feed).await });
-            }
-            tokio::select! {
-                death = tasks.first_death() => return death,
-                () = self.added.notified() => {}
-            }
+        let mut tasks = Tasks::default();
+        for (row, watch) in &self.rows {
+            let (cluster, watch, mut feed) = (cluster.clone(), watch.clone(), feed(row));
+            tasks.spawn(row.kind.plural, async move { watch.run(&cluster, &mut *feed).await });
         }
+        tasks.first_death().await
     }
 
     pub fn matching(&self, which: impl Fn(&Row) -> bool) -> Vec<Arc<Watch>> {
-        self.rows.read().iter().filter(|(row, _)| which(row)).map(|(_, watch)| watch.clone()).collect()
+        self.rows.iter().filter(|(row, _)| which(row)).map(|(_, watch)| watch.clone()).collect()
     }
 
     pub fn of(&self, kind: Kind) -> Option<Arc<Watch>> {
-        self.rows.read().iter().find(|(row, _)| row.kind == kind).map(|(_, watch)| watch.clone())
+        self.rows.iter().find(|(row, _)| row.kind == kind).map(|(_, watch)| watch.clone())
     }
 
     pub fn is_served(&self, kind: Kind) -> bool {
         self.of(kind).is_some_and(|watch| watch.progress().served)
     }
 
-    /// A kind that has not been listed yet, if there is one. A row that was added later holds nothing up, so it does not count.
+    /// A kind that has not been listed yet, if there is one.
     pub fn unsynced(&self) -> Option<Kind> {
-        let rows = self.rows.read();
-        let mut first = rows.iter().take(self.at_start.get().copied().unwrap_or(usize::MAX));
-        first.find(|(_, watch)| !watch.progress().synced).map(|(row, _)| row.kind)
+        self.rows.iter().find(|(_, watch)| !watch.progress().synced).map(|(row, _)| row.kind)
     }
 
     /// Whether each watch that prices or limits depend on has shown lately that it misses nothing.
     pub fn are_current(&self) -> bool {
-        let (rows, now) = (self.rows.read(), tokio::time::Instant::now());
-        let mut decisive = rows.iter().filter(|(row, _)| row.watched_for == Some(WatchedFor::Decisions));
-        let is_current = |Progress { heard, doubted, .. }| !doubted && heard.is_some_and(|at| now - at < STALE_AFTER);
-        decisive.all(|(_, watch)| is_current(watch.progress()))
+        let mut decisive = self.rows.iter().filter(|(row, _)| row.watched_for == Some(WatchedFor::Decisions));
+        decisive.all(|(_, watch)| watch.progress().is_current())
     }
 
     /// For when the store's version has gone back.
     pub fn start_over(&self) {
         tracing::warn!("etcd seems to have been restored; listing everything again");
-        for watch in self.matching(|_| true) {
-            watch.relist();
-            watch.doubt();
-        }
+        self.rows
+            .iter()
+            .map(|(_, watch)| watch)
+            .chain(self.passing.lock().values())
+            .for_each(|watch| watch.start_over());
     }
 
     /// Returns once each kind has been delivered as it stands now, in one namespace or with an empty name in all.

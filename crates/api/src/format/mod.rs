@@ -215,6 +215,8 @@ mirror! {
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         claim: bool,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
+        object: bool,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
         terminating: bool,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         best_effort: bool,

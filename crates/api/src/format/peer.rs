@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use tollgate_core::admission::request;
 use tollgate_core::object::claim::{self, Key};
 use tollgate_core::object::storage::{self, AccessMode, VolumeMode};
-use tollgate_core::object::{pod, vm, workload};
+use tollgate_core::object::{counted, device, pod, vm, workload};
 use tollgate_core::{Amount, Name, Time, Uid, Usage, ids, selector};
 
 const VERSION: u32 = 1;
@@ -95,6 +95,8 @@ mirror! {
         Claim(claim: Box<Claim>),
         Waiting(pod: Pod),
         Vmi(growth: Box<Growth>),
+        Counted(object: Box<Counted>),
+        Allocation(claim: Box<DeviceClaim>),
     }
 
     enum Answer = request::Answer {
@@ -153,6 +155,8 @@ mirror! {
         membership: Option<Box<Membership>>,
         role: Option<Box<Role>>,
         volumes: Option<Box<PodVolumes>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        devices: Option<Box<PodDevices>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         #[serde(rename = "appraisal")]
         calculation: Option<Box<Calculation>>,
@@ -361,5 +365,31 @@ mirror! {
         dedicated_cpus: bool,
         emulator_thread: bool,
         binding_plugins: BTreeSet<Name>,
+    }
+}
+
+mirror! {
+    struct Counted = counted::Counted {
+        id: ObjectRef,
+        kind: Name,
+        usage: Usage,
+    }
+
+    struct DeviceClaim = device::DeviceClaim {
+        id: ObjectRef,
+        price: Usage,
+        allocated: bool,
+        consumers: Vec<Uid>,
+    }
+
+    struct PodDevices = device::PodDevices {
+        requests: Vec<DeviceRequest>,
+    }
+
+    struct DeviceRequest = device::DeviceRequest {
+        name: Name,
+        template: Option<Name>,
+        claim: Option<Name>,
+        agreed: Option<Usage>,
     }
 }

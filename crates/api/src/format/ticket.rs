@@ -23,7 +23,7 @@ pub enum Detail<'a> {
     NewPod(&'a str),
     /// The pod or VMI that is updated. Written `UID@VERSION`.
     Update(&'a ObjectRef),
-    /// The version that a claim had, zero if it is new, and its price. Written `VERSION {NAME: AMOUNT, NAME: AMOUNT}`.
+    /// The version that a claim or a counted object had, zero if it is new, and its price. Written `VERSION {NAME: AMOUNT, NAME: AMOUNT}`.
     Claim(Version, &'a Usage),
 }
 

@@ -15,14 +15,17 @@ use crate::view::quota::StoredQuota;
 use crate::view::settings::Tls;
 use crate::view::settings::{AaqView, Config, bound_users};
 use crate::view::sharing::GrantView;
-use crate::view::{WithSpec, cdi, decode, owner, pod, published, storage};
+use crate::view::{WithSpec, cdi, counted, decode, devices, owner, pod, published, storage};
 use std::sync::Arc;
+use tollgate_core::Usage;
 use tollgate_core::error::FieldError;
 use tollgate_core::event::Event;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::limits::LimitsChange;
 use tollgate_core::limits::quota::{QuotaKey, QuotaKind};
+use tollgate_core::object::counted::Counted;
 use tollgate_core::object::workload::{Owner, WorkloadKey, WorkloadKind, WorkloadName};
+use tollgate_core::price::devices::DevicesChange;
 use tollgate_core::price::vm::index::VmsChange;
 use tollgate_core::volumes::index::VolumesChange;
 use tollgate_core::workloads::WorkloadsChange;
@@ -167,6 +170,42 @@ pub const DATA_VOLUMES: Decoder = Each(
         })
     },
     |_, id| one(VolumesChange::DataVolume(id.uid, None)),
+);
+
+pub const DEVICE_CLAIMS: Decoder = Each(
+    |input| {
+        input.with_meta(|meta, updates| {
+            *updates = one(DevicesChange::Claim(devices::claim(meta, input.json)?));
+            Ok(())
+        })
+    },
+    |_, id| one(DevicesChange::ClaimDeleted(id.clone())),
+);
+
+pub const DEVICE_TEMPLATES: Decoder = Each(
+    |input| {
+        input.with_meta(|meta, updates| {
+            *updates = one(DevicesChange::Template(meta.id(), devices::template(input.json)?));
+            Ok(())
+        })
+    },
+    |_, id| one(DevicesChange::TemplateDeleted(id.clone())),
+);
+
+pub const DEVICE_CLASSES: Decoder =
+    ByName(|name, it| Ok(one(LimitsChange::DeviceClass(name, read(it, devices::class)?.flatten()))));
+
+pub const COUNTED: Decoder = Each(
+    |input| {
+        input.with_meta(|meta, updates| {
+            let kind = input.kind.resource();
+            let usage = counted::usage(&kind, input.json);
+            let known = usage.clone().unwrap_or_else(|_| counted::least(&kind));
+            *updates = one(Event::Counted(Counted::new(meta.id(), kind, known)));
+            usage.map(drop)
+        })
+    },
+    |kind, id| one(Event::CountedDeleted(Counted::new(id.clone(), kind.resource(), Usage::default()))),
 );
 
 fn read<T>(

@@ -1,7 +1,7 @@
 //! Every kind that Tollgate watches or lists, with its decoder and the rights that it takes.
 //!
-//! The controller's watches, its RBAC rules and the sources of the read-only views all come from [`KINDS`]. A [`Row`] can
-//! also be made at run time, and added to the watches that are running.
+//! The controller's watches, its RBAC rules and the sources of the read-only views all come from [`KINDS`]. The kinds for
+//! devices, and those that are [`counted`], are watched only while a quota needs them.
 
 pub mod decoder;
 mod decoders;
@@ -17,6 +17,7 @@ use row::Views::{All, OfOneNamespace, OfTheCluster};
 const MANAGE: &[&str] = &["create", "update", "delete"];
 const VM_PRICE: &str = "a VM's recomputed price may be off";
 const WORKERS: &str = "a worker may look charged though it is free";
+const DEVICES: &str = "devices are not priced in full";
 const VOLUME_CHECKS: &str = "checks on volumes are not recomputed in full";
 
 /// No limit depends on an owner, so releases go on while its watch is silent.
@@ -90,6 +91,9 @@ pub const KINDS: &[Row] = &[
     Row::new(Kind::VOLUME, Cluster, decoders::VOLUMES).for_decisions().in_views(All, VOLUME_CHECKS),
     Row::new(Kind::NODE, Cluster, decoders::NODES).metadata().for_upkeep().in_views(All, VOLUME_CHECKS),
     Row::new(Kind::CSI_NODE, Cluster, decoders::CSI_NODES).for_upkeep().in_views(All, VOLUME_CHECKS),
+    Row::new(Kind::DEVICE_CLASS, Cluster, decoders::DEVICE_CLASSES).optional().in_views(All, DEVICES),
+    Row::new(Kind::DEVICE_CLAIM, AnyNamespace, decoders::DEVICE_CLAIMS).optional().in_views(All, DEVICES),
+    Row::new(Kind::DEVICE_TEMPLATE, AnyNamespace, decoders::DEVICE_TEMPLATES).optional().in_views(All, DEVICES),
     Row::new(Kind::LEASE, OwnNamespace, decoders::LEASE)
         .named(names::LEASE)
         .in_views(All, "whether Tollgate is running is unknown"),
@@ -127,4 +131,10 @@ pub const KINDS: &[Row] = &[
 /// The first row of a kind.
 pub fn row(kind: Kind) -> Option<&'static Row> {
     KINDS.iter().find(|row| row.kind == kind)
+}
+
+/// The row for counting the objects of any kind.
+pub fn counted(kind: Kind) -> Row {
+    let row = Row::new(kind, AnyNamespace, decoders::COUNTED).optional();
+    if kind.resource() == crate::view::counted::SERVICES { row } else { row.metadata() }
 }

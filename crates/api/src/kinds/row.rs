@@ -43,7 +43,7 @@ pub struct Row {
     pub metadata_only: bool,
     /// Its CRD may be absent, which counts as there being no objects.
     pub optional: bool,
-    /// `None` if the controller does not watch it.
+    /// `None` unless the controller always watches it.
     pub watched_for: Option<WatchedFor>,
     /// The verbs that the controller needs besides those for reading.
     pub writes: &'static [&'static str],

@@ -24,6 +24,7 @@ struct Group {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct GroupVersion {
+    version: Name,
     freshness: Name,
     resources: Vec<Resource>,
 }
@@ -35,19 +36,35 @@ struct Resource {
     singular_resource: Name,
     short_names: Vec<Name>,
     scope: Name,
+    verbs: Vec<Name>,
+    response_kind: Option<ResponseKind>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseKind {
+    kind: Name,
 }
 
 /// Adds what one document lists.
 pub fn read(json: &str, into: &mut Discovery) -> Result<(), FieldError> {
     for Group { metadata, versions } in decode::<Groups>(json)?.items {
-        for GroupVersion { freshness, resources } in versions {
+        // The preferred version comes first.
+        for GroupVersion { version, freshness, resources } in versions {
             into.silent.extend((freshness == "Stale").then(|| metadata.name.clone()));
-            into.kinds.extend(resources.into_iter().map(|kind| ServedKind {
-                group: metadata.name.clone(),
-                plural: kind.resource,
-                aliases: kind.short_names.into_iter().chain([kind.singular_resource]).collect(),
-                namespaced: kind.scope == "Namespaced",
-            }));
+            for kind in resources {
+                if into.kind(&kind.resource, &metadata.name).is_some_and(|known| known.watchable.is_some()) {
+                    continue;
+                }
+                let is_watchable = ["list", "watch"].iter().all(|verb| kind.verbs.iter().any(|it| it == verb));
+                into.kinds.insert(ServedKind {
+                    group: metadata.name.clone(),
+                    plural: kind.resource,
+                    aliases: kind.short_names.into_iter().chain([kind.singular_resource]).collect(),
+                    namespaced: kind.scope == "Namespaced",
+                    watchable: is_watchable.then(|| (version.clone(), kind.response_kind.unwrap_or_default().kind)),
+                });
+            }
         }
     }
     Ok(())

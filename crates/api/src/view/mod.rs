@@ -4,6 +4,8 @@
 
 pub mod cdi;
 pub mod claim;
+pub mod counted;
+pub mod devices;
 pub mod discovery;
 pub mod job;
 pub mod kubevirt;

@@ -1,5 +1,6 @@
 //! Pods.
 
+use super::devices::{self, PodClaim};
 use super::meta::Meta;
 use super::volumes::{NodeAffinity, Volume};
 use super::{Numbers, Requirements, charged, nullable, ties, volumes};
@@ -52,6 +53,8 @@ pub struct Spec {
     pub active_deadline_seconds: Option<i64>,
     pub termination_grace_period_seconds: Option<i64>,
     affinity: Affinity,
+    #[serde(deserialize_with = "nullable")]
+    resource_claims: Vec<PodClaim>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -107,6 +110,7 @@ struct Status {
     conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
+    resource_claim_statuses: Vec<PodClaim>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -324,6 +328,7 @@ impl PodView {
             reclaimable: self.metadata.label(RECLAIMABLE) == Some("true")
                 && birthmark.is_some_and(|it| keys.accepts(self.birth(), it)),
             claim: false,
+            object: false,
             other_classes: Box::default(),
             terminating: spec.active_deadline_seconds.is_some_and(|seconds| seconds >= 0),
             best_effort: match self.status.qos_class.as_str() {
@@ -432,6 +437,7 @@ impl PodView {
         let only_serves = matches!(role, Some(Role::Worker(_) | Role::Attachment { .. }));
         let gates = self.spec.scheduling_gates.iter().map(|gate| &gate.name);
         let scopes = inherited.map_or_else(|| self.scopes(keys), |inherited| inherited.scopes.clone());
+        let (asked, made) = (&self.spec.resource_claims, &self.status.resource_claim_statuses);
         let tenure =
             || Tenure { released: self.time(annotation::RELEASED_AT), reclaimed: self.time(annotation::RECLAIMED_AT) };
         Pod {
@@ -454,6 +460,7 @@ impl PodView {
             membership: membership.filter(|_| !only_serves).map(Box::new),
             role: role.map(Box::new),
             volumes: self.volumes().map(Box::new),
+            devices: devices::of_pod(meta, asked, made).map(Box::new),
             calculation: None,
         }
     }

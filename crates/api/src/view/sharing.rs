@@ -13,6 +13,7 @@ use tollgate_core::error::FieldError;
 use tollgate_core::limits::grants::Grant;
 use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey, QuotaKind};
 use tollgate_core::limits::tree::{MAX_WEIGHT, Node};
+use tollgate_core::policy::following::{countable, why_uncountable};
 use tollgate_core::policy::validate;
 use tollgate_core::selector::NamespaceSelector;
 use tollgate_core::{Name, Resource, Time, Uid};
@@ -27,13 +28,11 @@ fn read_limits(list: &ResourceList, field: &str, errors: &mut Vec<FieldError>) -
 
 /// A tree has no managed quota, so it limits only what the ledger counts.
 fn drop_uncounted(limits: &mut Vec<Limit>, field: &str, errors: &mut Vec<FieldError>) {
-    let is_uncounted = |it: &mut Limit| it.resource.meter() == Meter::Object && it.resource != Resource::POD_COUNT;
-    errors.extend(limits.extract_if(.., is_uncounted).map(|limit| {
-        FieldError::new(
-            format!("{field}[{}]", limit.name),
-            "a SharedQuota cannot count these; limit them in each namespace instead",
-        )
-    }));
+    let is_uncounted = |it: &mut Limit| {
+        it.resource.meter() == Meter::Object && it.resource != Resource::POD_COUNT && countable(&it.resource).is_none()
+    };
+    let refuse = |limit: Limit| FieldError::new(format!("{field}[{}]", limit.name), why_uncountable(&limit));
+    errors.extend(limits.extract_if(.., is_uncounted).map(refuse));
 }
 
 /// Completes `quota`, which has what every kind of quota has, and adds the rest.

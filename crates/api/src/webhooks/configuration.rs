@@ -1,5 +1,7 @@
 //! A webhook configuration of either kind, and what a stored one says.
 
+use super::named::Selection;
+use super::route::Route;
 use crate::kind::Kind;
 use crate::proof::Keyring;
 use crate::view::settings::{Config, Installation};
@@ -7,7 +9,9 @@ use k8s_openapi::api::admissionregistration::v1::{MatchCondition, MutatingWebhoo
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::collections::BTreeSet;
 use tollgate_core::Name;
+use tollgate_core::limits::followed::Followed;
 use tollgate_core::policy::naming::Named;
 use tollgate_core::settings::Suspension;
 
@@ -50,6 +54,20 @@ impl Configuration {
             tests.flat_map(|test| test.values.iter().flatten()).map(Name::from).collect()
         };
         Named { claims: selected_by(NAMED), pods: selected_by(COUNTED) }
+    }
+
+    /// The further kinds whose writes it has the API server ask about.
+    pub fn reviewed(&self) -> BTreeSet<Followed> {
+        let hooks = self.webhooks.iter().filter(|hook| hook.name.starts_with(Route::ObjectReserve.name()));
+        let kind = |rule: &k8s_openapi::api::admissionregistration::v1::RuleWithOperations| {
+            let (plural, group) = (rule.resources.as_ref()?.first()?, rule.api_groups.as_ref()?.first()?);
+            Some(if plural.contains('/') { Followed::DeviceClaims } else { Followed::counted(plural, group) })
+        };
+        hooks.flat_map(|hook| hook.rules.iter().flatten()).filter_map(kind).collect()
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection { named: self.named(), reviewed: self.reviewed() }
     }
 
     pub fn reads_labels(&self) -> bool {
@@ -108,7 +126,7 @@ pub struct WebhookInputs<'a> {
     pub config: &'a Config,
     pub keys: &'a Keyring,
     pub bundle: &'a str,
-    pub named: &'a Named,
+    pub selection: &'a Selection,
 }
 
 /// One configuration as it should be. With no webhooks, it should not exist.

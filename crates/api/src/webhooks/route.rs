@@ -20,6 +20,8 @@ pub enum Route {
     Job,
     VmiAnnounce,
     VmiGuard,
+    ObjectAnnounce,
+    ObjectReserve,
     Quantities,
     /// A follower asks the leader.
     Peer,
@@ -28,7 +30,7 @@ pub enum Route {
 }
 
 impl Route {
-    const ALL: [Self; 19] = [
+    const ALL: [Self; 21] = [
         Self::Gate,
         Self::Admit,
         Self::Announce,
@@ -45,6 +47,8 @@ impl Route {
         Self::Job,
         Self::VmiAnnounce,
         Self::VmiGuard,
+        Self::ObjectAnnounce,
+        Self::ObjectReserve,
         Self::Quantities,
         Self::Peer,
         Self::Standby,
@@ -68,6 +72,8 @@ impl Route {
             Self::Job => "job",
             Self::VmiAnnounce => "vmi-announce",
             Self::VmiGuard => "vmi-guard",
+            Self::ObjectAnnounce => "object-announce",
+            Self::ObjectReserve => "object-reserve",
             Self::Quantities => "quantities",
             Self::Peer => "peer",
             Self::Standby => "standby",
@@ -91,6 +97,7 @@ impl Route {
                 | Self::Render
                 | Self::Job
                 | Self::VmiAnnounce
+                | Self::ObjectAnnounce
                 | Self::Quantities
         )
     }

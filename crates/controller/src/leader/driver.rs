@@ -18,7 +18,7 @@ use tollgate_api::kind::Kind;
 use tollgate_api::view::meta::Head;
 use tollgate_core::Name;
 use tollgate_core::Uid;
-use tollgate_core::action::{Action, CatchUp, Outcome};
+use tollgate_core::action::{Action, ActionKind, CatchUp, Outcome};
 use tollgate_core::event::Event;
 use tollgate_kube::Cluster;
 use tollgate_kube::watches::Watches;
@@ -93,7 +93,24 @@ impl Driver {
         None
     }
 
+    /// A watch that has ended never catches up, and the list of any later one has all that matters.
+    async fn catch_up_on_followed(&self, wanted: &CatchUp) {
+        for kind in &wanted.followed {
+            let passing = || self.watches.passing.lock().get(kind).cloned();
+            while let Some(watch) = passing() {
+                let part = watch.source.clone().within(&wanted.namespace);
+                if tokio::time::timeout(Duration::from_secs(30), watch.catch_up(self.cluster, &part)).await.is_ok() {
+                    break;
+                }
+            }
+        }
+    }
+
     async fn catch_up(&self, wanted: CatchUp) {
+        self.catch_up_on_followed(&wanted).await;
+        if wanted.kind == ActionKind::Followed {
+            return self.engine.report(Outcome::CaughtUp(wanted));
+        }
         let Some(watch) = self.watches.of(wanted.kind.into()) else { return };
         let part = watch.source.clone().within(&wanted.namespace);
         if wanted.names.is_empty() {

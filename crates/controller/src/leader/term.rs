@@ -4,6 +4,7 @@ use super::driver::Driver;
 use super::leadership::Leadership;
 use crate::engine::SharedEngine;
 use crate::events::EventQueue;
+use crate::following::Following;
 use crate::peer::Peer;
 use crate::protection::Protector;
 use crate::quotas::reconciler::Reconciler;
@@ -53,6 +54,7 @@ pub struct Term {
     pub drain: Duration,
     pub leadership: &'static Leadership,
     pub sidecars: &'static Sidecars,
+    pub following: &'static Following,
     pub driver: Driver,
     pub reconciler: Reconciler,
     pub protector: &'static Protector,
@@ -72,6 +74,7 @@ impl Term {
         let wanted = Notify::new();
         let work = async {
             sleep(caution).await;
+            self.following.start_over();
             let first_journal =
                 async { drop(receiver.clone().wait_for(|revision| *revision > Revision::default()).await) };
             tokio::join!(self.catch_up(WatchedFor::Decisions), first_journal);

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use tollgate_api::kind::Kind;
 use tollgate_api::names::{GATE, annotation};
 use tollgate_api::view::WithSpec;
+use tollgate_api::view::devices::write_agreed;
 use tollgate_core::Usage;
 use tollgate_core::action::{Outcome, UngateOutcome, Ungating};
 use tollgate_core::ids::ObjectRef;
@@ -53,12 +54,13 @@ impl Writer {
         Ok(if is_back { Err("a mutating webhook or policy puts the gate back".into()) } else { Ok(()) })
     }
 
-    pub async fn ungate(&self, Ungating { pod, stamp, inherited }: Ungating) {
+    pub async fn ungate(&self, Ungating { pod, stamp, inherited, devices }: Ungating) {
         // Marks that the pod came with are not ours, and would count once the gate is gone.
         let keys = self.credentials.keys();
         let stamp = stamp.map(|stamp| keys.seal_stamp(stamp, pod.uid));
         let inherited = inherited.map(|inherited| keys.seal_inherited(*inherited, pod.uid));
         let mut marks = json!({annotation::GUEST: stamp, annotation::INHERITED: inherited, annotation::WAIVED: null});
+        marks[annotation::DEVICES] = write_agreed(&devices).into();
         let waited = {
             let engine = self.engine.lock();
             engine.view().pod(pod.uid).map(|pod| engine.view().waited(pod))

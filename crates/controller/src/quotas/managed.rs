@@ -148,7 +148,8 @@ impl ManagedQuotas {
                 hard: hard.map(|(name, written)| (name, limit(written))).collect(),
             }
         });
-        let Some(wanted) = wanted.filter(|wanted| !wanted.hard.is_empty()) else {
+        let lends_scopes = |wanted: &Wanted<'_>| self.policy.counting(|it| it.lends_scopes(&wanted.ours.quota));
+        let Some(wanted) = wanted.filter(|wanted| !wanted.hard.is_empty() || lends_scopes(wanted)) else {
             for native in managed {
                 self.delete(&native).await?;
             }

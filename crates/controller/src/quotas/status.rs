@@ -55,6 +55,7 @@ impl Statuses {
         };
         let mut findings = self.policy.findings(&ours.view, &namespaces, served.as_deref());
         findings.extend(self.policy.inspect(&ours.view.quota, |inspection| inspection.managed_quota(refusal)));
+        findings.extend(self.policy.inspect(&ours.view.quota, |inspection| inspection.following()));
         let status = figures.status(&findings);
         if status == ours.status && figures.borrowed == ours.borrowed {
             return Ok(());
@@ -82,7 +83,7 @@ impl Statuses {
         write_status(self.cluster, kind, &id, &status).await
     }
 
-    /// Tollgate does not watch every kind that can be counted, so an audit's event about those goes on the quota.
+    /// An audit does not say which objects are over a count, so its event goes on the quota.
     fn report_counts(&self, ours: &StoredQuota) {
         let found = self.policy.inspect(&ours.view.quota, |inspection| {
             let audit = inspection.audit()?;

@@ -8,6 +8,9 @@ pub struct Checks {
     pub(super) webhooks: Notify,
     pub(super) definitions: AtomicBool,
     pub(super) credentials: Notify,
+    pub(crate) following: Notify,
+    /// Wakes all who wait for a kind to be served.
+    pub(crate) redefined: Notify,
 }
 
 impl Checks {
@@ -20,6 +23,11 @@ impl Checks {
     pub fn definitions(&self) {
         self.definitions.store(true, Ordering::Relaxed);
         self.webhooks();
+    }
+
+    /// Has this replica look at which kinds its quotas need watched.
+    pub fn following(&self) {
+        self.following.notify_one();
     }
 
     /// Has this replica read its keys and certificates again.

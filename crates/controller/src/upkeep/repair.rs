@@ -18,8 +18,7 @@ use tollgate_api::kind::Kind;
 use tollgate_api::names::NAMED_CONFIG_MAP;
 use tollgate_api::names::VALIDATING_WEBHOOKS;
 use tollgate_api::webhooks::configuration::{WantedWebhooks, WebhookInputs};
-use tollgate_api::webhooks::named;
-use tollgate_core::policy::naming::Named;
+use tollgate_api::webhooks::named::Selection;
 use tollgate_kube::access::Site;
 use tollgate_kube::backoff::Backoff;
 use tollgate_kube::installer::Installer;
@@ -74,7 +73,7 @@ impl Repair {
 
     /// Whether the API server calls a replica that works. If another leads, it registers a URL of its own.
     pub fn is_registered(&self, another_leads: bool) -> bool {
-        let listed = self.registration.get(VALIDATING_WEBHOOKS).map(|live| live.named()).unwrap_or_default();
+        let listed = self.registration.get(VALIDATING_WEBHOOKS).map(|live| live.selection()).unwrap_or_default();
         let is_in_place = |wanted: &WantedWebhooks| {
             let live = self.registration.get(wanted.name);
             wanted.is_met(live.as_ref()) || (another_leads && live.is_some())
@@ -83,15 +82,15 @@ impl Repair {
             .is_none_or(|installer| self.wanted(installer, &listed).is_some_and(|all| all.iter().all(is_in_place)))
     }
 
-    /// Returns the namespaces to list, and has the others labelled.
-    fn request_names(&self) -> Named {
-        let (listed, relabelled) = self.registration.request(&self.policy.counting(|counting| counting.wanted_names()));
+    /// Returns the kinds and the namespaces to list, and has the other namespaces labelled.
+    fn request_names(&self) -> Selection {
+        let (named, relabelled) = self.registration.request(&self.policy.counting(|counting| counting.wanted_names()));
         relabelled.into_iter().for_each(|name| self.labeller.namespaces.add(name, Duration::ZERO));
-        listed
+        Selection { named, reviewed: self.policy.counting(|counting| counting.to_review()) }
     }
 
     /// `None` until the `AAQ` has been seen, and once whoever is removing Tollgate has deleted them.
-    fn wanted(&self, installer: &dyn Installer, named: &Named) -> Option<[WantedWebhooks; 3]> {
+    fn wanted(&self, installer: &dyn Installer, selection: &Selection) -> Option<[WantedWebhooks; 3]> {
         let installation = self.settings.installation().filter(|installation| !installation.uninstalling)?;
         Some(installer.webhooks(WebhookInputs {
             user: &self.site.user,
@@ -99,7 +98,7 @@ impl Repair {
             config: &self.settings.config(),
             keys: &self.credentials.keys(),
             bundle: &self.credentials.bundle(),
-            named,
+            selection,
         }))
     }
 
@@ -117,10 +116,10 @@ impl Repair {
         let (cluster, path) = (&self.site.cluster, Kind::CONFIG_MAP.path(&self.site.namespace, NAMED_CONFIG_MAP));
         let live: ConfigMap = cluster.get(&path).await?;
         let wanted = self.request_names();
-        if named::read(&live) == wanted {
+        if Selection::read(&live) == wanted {
             return Ok(());
         }
-        cluster.replace::<IgnoredAny>(&path, &ConfigMap { data: Some(named::write(&wanted)), ..live }).await.map(drop)
+        cluster.replace::<IgnoredAny>(&path, &ConfigMap { data: Some(wanted.write()), ..live }).await.map(drop)
     }
 
     /// The operator writes the rest of that status.

@@ -2,6 +2,7 @@
 //! leader's answer.
 
 pub mod claims;
+pub mod objects;
 pub mod pods;
 mod quantities;
 pub mod quotas;

@@ -52,6 +52,7 @@ pub enum Operation {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Resource {
+    pub group: Name,
     pub resource: Name,
 }
 

@@ -3,6 +3,7 @@
 use super::claims::delete::DeleteWebhook;
 use super::claims::render::RenderWebhook;
 use super::claims::reserve::ClaimWebhooks;
+use super::objects::ObjectWebhooks;
 use super::pods::PodWebhooks;
 use super::quantities;
 use super::quotas::QuotaWebhook;
@@ -17,6 +18,7 @@ pub struct Router {
     pub pods: PodWebhooks,
     pub vmis: VmiWebhooks,
     pub claims: ClaimWebhooks,
+    pub objects: ObjectWebhooks,
     pub deletes: DeleteWebhook,
     pub render: &'static RenderWebhook,
     pub quotas: &'static QuotaWebhook,
@@ -36,6 +38,8 @@ impl Router {
             Route::VmiGuard => self.vmis.guard(request).await,
             Route::ClaimAnnounce => self.claims.announce(request).await,
             Route::ClaimReserve => self.claims.reserve(request).await,
+            Route::ObjectAnnounce => self.objects.announce(request).await,
+            Route::ObjectReserve => self.objects.reserve(request).await,
             Route::ClaimDelete => self.deletes.review(request).await,
             Route::Render => self.render.review(request).await,
             Route::Quotas => self.quotas.review(request).await,

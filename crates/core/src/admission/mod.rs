@@ -9,6 +9,7 @@ use crate::action::Pending;
 use crate::ids::{ReservationId, Revision, TicketKey};
 use crate::limits::Limits;
 use crate::limits::fit::Shortfall;
+use crate::limits::followed::Sight;
 use crate::limits::ledger::{Account, Charge};
 use crate::object::pod::{Gate, Pod};
 use crate::price::Pricing;
@@ -73,15 +74,19 @@ impl Admission<'_> {
     }
 
     fn offer(&self, object: &Object) -> Result<Offer, RetryCause> {
-        match object {
-            Object::Pod(pod) => self.prices().offer_pod(pod).map_err(|why| match why {
-                NoOffer::Unseen => RetryCause::Unseen,
-                NoOffer::Uncalculated => RetryCause::Unpriced,
-            }),
-            Object::Waiting(pod) => Ok(self.prices().offer_waiting(pod)),
-            Object::Claim(claim) => Ok(self.prices().offer_claim(claim)),
-            Object::Vmi(growth) => Ok(self.prices().offer_growth(growth)),
-        }
+        let prices = self.prices();
+        let offer = match object {
+            Object::Pod(pod) => prices.offer_pod(pod),
+            Object::Waiting(pod) => Ok(prices.offer_waiting(pod)),
+            Object::Claim(claim) => Ok(prices.offer_claim(claim)),
+            Object::Vmi(growth) => Ok(prices.offer_growth(growth)),
+            Object::Counted(object) => prices.offer_counted(object),
+            Object::Allocation(claim) => prices.devices.offer(claim, prices.pods, self.limits),
+        };
+        offer.map_err(|why| match why {
+            NoOffer::Unseen => RetryCause::Unseen,
+            NoOffer::Uncalculated => RetryCause::Unpriced,
+        })
     }
 
     /// A replacement that does not take the gate, or is counted at once, must not find its own room in the way.
@@ -160,14 +165,15 @@ impl Admission<'_> {
         }
         let namespace = &pod.id.namespace;
         self.check_able(namespace)?;
-        let charge = Charge {
-            scopes: pod.scopes.clone(),
-            usage: self.prices().calculated().offered(pod, pod.plain.clone()).ok_or(RetryCause::Unpriced)?,
-        };
+        let own = self.prices().calculated().offered(pod, pod.plain.clone()).ok_or(RetryCause::Unpriced)?;
+        let charge = Charge { scopes: pod.scopes.clone(), usage: self.prices().with_devices(pod, &own) };
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let wish = (namespace, account.as_ref(), &charge);
         let clear = pod.role.is_none()
             && (pod.membership.is_none() || !self.limits.holds_pods(namespace))
+            // The price of its claims is noted on it as its gate is removed.
+            && (pod.devices.is_none() || self.limits.sight_of_devices_in(namespace).is_none_or(|it| it > Sight::Pending))
+            && self.prices().devices.wait(pod, self.limits).is_none()
             && self.scheduler.is_prompt(self.now)
             && pod.gate == Gate::Open
             && self.limits.is_gated(&pod.id.namespace)
@@ -297,7 +303,8 @@ impl Admission<'_> {
         let seen =
             self.prices().pods.get(id.uid).map(|pod| &pod.id).or(self.volumes.claim(id.uid).map(|claim| &claim.id));
         let seen = seen.or_else(|| Some(&self.prices().vms.entry(&id.namespace, id.uid)?.id));
-        if seen.is_some_and(|seen| seen.version > id.version) {
+        let claim = self.prices().devices.claim(&id.namespace, &id.name).filter(|claim| claim.id.uid == id.uid);
+        if seen.or(claim.map(|claim| &claim.id)).is_some_and(|seen| seen.version > id.version) {
             // Such a write cannot land. The API server will ask again with the object as it is now.
             return Ok(Answer::Admit.into());
         }

@@ -4,6 +4,8 @@ use crate::action::{ActionKind, Pending};
 use crate::ids::Family;
 use crate::ids::{ObjectRef, TicketKey};
 use crate::object::claim::Claim;
+use crate::object::counted::Counted;
+use crate::object::device::DeviceClaim;
 use crate::object::pod::Pod;
 use crate::object::vm::Growth;
 use crate::schedule::reservations::Purpose;
@@ -25,6 +27,9 @@ pub enum Object {
     /// A pod that is created with our gate, where pods are counted.
     Waiting(Pod),
     Vmi(Box<Growth>),
+    Counted(Box<Counted>),
+    /// A ResourceClaim that is about to get its devices.
+    Allocation(Box<DeviceClaim>),
 }
 
 impl Object {
@@ -33,6 +38,8 @@ impl Object {
             Self::Pod(pod) | Self::Waiting(pod) => &pod.id,
             Self::Claim(claim) => &claim.id,
             Self::Vmi(growth) => &growth.id,
+            Self::Counted(object) => &object.id,
+            Self::Allocation(claim) => &claim.id,
         }
     }
 
@@ -45,6 +52,7 @@ impl Object {
             Self::Pod(_) | Self::Waiting(_) => ActionKind::Pod,
             Self::Claim(_) => ActionKind::Claim,
             Self::Vmi(_) => ActionKind::Vmi,
+            Self::Counted(_) | Self::Allocation(_) => ActionKind::Followed,
         };
         Purpose::Write(kind, self.id().uid, self.id().version)
     }

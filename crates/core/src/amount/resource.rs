@@ -6,6 +6,11 @@ use smol_str::format_smolstr;
 use std::fmt;
 
 const CLASS_INFIX: &str = ".storageclass.storage.k8s.io/";
+const DEVICES_SUFFIX: &str = ".deviceclass.resource.k8s.io/devices";
+/// Before the name of a device class, it makes the extended resource that every class has.
+const DEVICES_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
+/// The kinds that native quota counts under their bare plurals too.
+const SHORT_COUNTS: [&str; 5] = ["configmaps", "replicationcontrollers", "resourcequotas", "secrets", "services"];
 
 /// A quota resource under one spelling: `cpu` and `requests.cpu` are the same `Resource`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -36,6 +41,9 @@ impl Resource {
     pub const CLAIMS: Self = Self::fixed("persistentvolumeclaims");
     pub const STORAGE: Self = Self::fixed("requests.storage");
 
+    pub const LOAD_BALANCERS: Self = Self::fixed("services.loadbalancers");
+    pub const NODE_PORTS: Self = Self::fixed("services.nodeports");
+
     /// No quota's resource. In a reservation it says that something may arrive free of charge.
     pub const WAIVER: Self = Self::fixed("tollgate.dev/waiver");
 
@@ -49,7 +57,32 @@ impl Resource {
             "cpu" | "memory" | "ephemeral-storage" | "cpu/vmi" | "memory/vmi" | "instances/vmi" => Self::requests(name),
             "count/persistentvolumeclaims" => Self::CLAIMS,
             _ if name.starts_with("hugepages-") => Self::requests(name),
-            _ => Self(name.into()),
+            _ => name.strip_prefix("requests.").and_then(Self::of_implicit_name).unwrap_or_else(|| Self(name.into())),
+        }
+    }
+
+    /// The devices of one class, by dynamic resource allocation.
+    pub fn devices(class: &str) -> Self {
+        Self(format_smolstr!("{class}{DEVICES_SUFFIX}"))
+    }
+
+    fn of_implicit_name(name: &str) -> Option<Self> {
+        name.strip_prefix(DEVICES_PREFIX).map(Self::devices)
+    }
+
+    /// What one object is charged, whose kind is written `PLURAL` or `PLURAL.GROUP`.
+    pub fn counts(kind: &str) -> impl Iterator<Item = Self> + use<> {
+        let short = SHORT_COUNTS.contains(&kind).then(|| Self(kind.into()));
+        [Self::named(&format!("count/{kind}"))].into_iter().chain(short)
+    }
+
+    /// The kind whose objects this counts, unless those are pods or claims.
+    pub fn counted_kind(&self) -> Option<&str> {
+        match self.as_str() {
+            "count/pods" => None,
+            _ if [Self::LOAD_BALANCERS, Self::NODE_PORTS].contains(self) => Some("services"),
+            short if SHORT_COUNTS.contains(&short) => Some(short),
+            name => name.strip_prefix("count/"),
         }
     }
 
@@ -63,7 +96,8 @@ impl Resource {
             "cpu" => Some(Self::CPU),
             "memory" => Some(Self::MEMORY),
             "ephemeral-storage" => Some(Self::EPHEMERAL),
-            _ => (name.starts_with("hugepages-") || is_extended(name)).then(|| Self::requests(name)),
+            _ if name.starts_with("hugepages-") || is_extended(name) => Some(Self::requests(name)),
+            _ => Self::of_implicit_name(name),
         }
     }
 
@@ -90,9 +124,8 @@ impl Resource {
         let of_class = self.0.split_once(CLASS_INFIX).map_or(self.as_str(), |(_, name)| name);
         if of_class == Self::CLAIMS.0 || of_class == Self::STORAGE.0 {
             Meter::Claim
-        } else if self.0.contains(".deviceclass.resource.k8s.io/") {
-            Meter::Object
-        } else if *self == Self::PODS || self.0.starts_with("requests.") || self.is_limit() {
+        } else if *self == Self::PODS || self.0.starts_with("requests.") || self.is_limit() || self.is_of_device_class()
+        {
             Meter::Pod
         } else {
             Meter::Object
@@ -122,9 +155,18 @@ impl Resource {
         self.0.starts_with("requests.hugepages-")
     }
 
-    /// Hugepages and extended resources, which a VM pays for on top of its guest size.
+    pub fn is_of_device_class(&self) -> bool {
+        self.0.ends_with(DEVICES_SUFFIX)
+    }
+
+    /// Such as `requests.nvidia.com/gpu`. A device class may have it as another name.
+    pub fn is_extended(&self) -> bool {
+        self.0.strip_prefix("requests.").is_some_and(is_extended) && !self.is_vm()
+    }
+
+    /// Hugepages and devices, which a VM pays for on top of its guest size.
     pub fn is_device(&self) -> bool {
-        self.is_hugepages() || (!self.is_vm() && self.0.strip_prefix("requests.").is_some_and(is_extended))
+        self.is_hugepages() || self.is_extended() || self.is_of_device_class()
     }
 
     pub fn is_bytes(&self) -> bool {

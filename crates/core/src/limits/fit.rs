@@ -260,7 +260,7 @@ impl Ledger {
     pub(crate) fn overkept(&self) -> Option<(&QuotaUsage, Usage)> {
         self.changed().filter(|usage| !usage.quota.audit).find_map(|usage| {
             let excess = |(limit, sum): (&Limit, &Sum)| {
-                let excess = (sum.used + sum.kept).excess_over(limit.hard).min(sum.kept);
+                let excess = (sum.used - sum.idle + sum.kept).excess_over(limit.hard).min(sum.kept);
                 (!excess.is_zero()).then(|| Usage::from([(limit.resource.clone(), excess)]))
             };
             Some((usage, usage.quota.limits.iter().zip(&usage.total).find_map(excess)?))
@@ -273,6 +273,16 @@ impl Ledger {
         let named = all.iter().min_by(|one, other| by_importance(one, other)).map(|first| first.quota.clone());
         all.sort_by_cached_key(|short| (Some(&short.quota) != named.as_ref(), short.quota.clone()));
         all
+    }
+
+    /// Whether what exists in an account pays for all of this charge already, in each of its quotas.
+    pub(crate) fn is_paid(&self, namespace: &str, account: &Account, charge: &Charge) -> bool {
+        self.quotas_for(namespace, charge).all(|(_, QuotaUsage { quota, .. })| {
+            quota.limits.iter().zip(cost(self.charges(namespace, account), quota)).all(|(limit, held)| {
+                let stakes = quota.key.is_node() && charge.is_ordinary_in(&limit.resource);
+                charge.usage.get(&limit.resource) <= if stakes { held.used.min(held.ordinary) } else { held.used }
+            })
+        })
     }
 
     /// Whether it would fit if no reservation came true.

@@ -25,6 +25,10 @@ pub struct QuotaId(u64);
 pub enum Account {
     Pod(Name),
     Claim(Name),
+    /// A ResourceClaim that pods name, or one that is made for a pod or a VM from a template.
+    Devices(Name),
+    /// An object of a kind that is only counted.
+    Counted(Name),
     /// The launchers of the VMI with this uid, which are one object under `count/pods`.
     Vm(Uid),
     /// The room of a deleted disk, which stays taken until its helper claims have gone too.
@@ -44,6 +48,8 @@ pub enum Payer {
     Reservation(ReservationId),
     /// What this object would pay but for its discount. It is reported, and takes no room.
     Waived(Uid),
+    /// Devices that are allocated, though no admitted pod uses them. Kubernetes is about to free them.
+    Idle,
     /// The workload that room is kept for.
     Heir,
     /// What has been freed so far for a workload that takes room back.
@@ -74,6 +80,10 @@ impl Charge {
         !self.scopes.reclaimable || !resource.is_lendable()
     }
 
+    pub fn plus(self, more: &Usage) -> Self {
+        Self { usage: self.usage.plus(more), ..self }
+    }
+
     /// With one under `count/pods`.
     pub fn counted(&self) -> Self {
         Self { scopes: self.scopes.clone(), usage: self.usage.larger(&[(Resource::POD_COUNT, Amount::ONE)].into()) }
@@ -95,6 +105,8 @@ pub struct Sum {
     /// That, and what is reserved or kept. Decisions go by this.
     pub committed: Amount,
     pub kept: Amount,
+    /// The part of `used` that is about to be freed.
+    pub idle: Amount,
     pub waived: Amount,
     /// The part of `committed` that has been freed for work which takes room back.
     pub claimed: Amount,
@@ -110,6 +122,7 @@ impl Sum {
     pub(super) fn shift(&mut self, from: Sum, to: Sum) {
         self.used += to.used - from.used;
         self.waived += to.waived - from.waived;
+        self.idle += to.idle - from.idle;
         self.kept += to.kept - from.kept;
         self.claimed += to.claimed - from.claimed;
         self.ordinary += to.ordinary - from.ordinary;
@@ -152,6 +165,8 @@ pub struct Ledger {
     books: HashMap<Name, Book>,
     usages: HashMap<QuotaId, QuotaUsage>,
     ids: BTreeMap<QuotaKey, QuotaId>,
+    /// Those with a limit for which more kinds may have to be watched.
+    following: BTreeSet<QuotaId>,
     stakes: Stakes,
     next_id: u64,
     freed: BTreeSet<QuotaId>,
@@ -178,12 +193,13 @@ pub(super) fn cost_in<'a>(
             match payer {
                 Payer::Object(_) => (sum.used, sum.committed) = (sum.used.max(amount), sum.committed.max(amount)),
                 Payer::Reservation(_) => sum.committed = sum.committed.max(amount),
+                Payer::Idle => (sum.used, sum.idle, sum.committed) = (amount, amount, sum.committed.max(amount)),
                 Payer::Heir => (sum.kept, sum.committed) = (amount, amount),
                 Payer::Claimant => (sum.claimed, sum.committed) = (amount, amount),
                 Payer::Wish => {}
                 Payer::Waived(_) => sum.waived = sum.waived.max(amount),
             }
-            if !matches!(payer, Payer::Waived(_)) && charge.is_ordinary_in(resource) {
+            if !matches!(payer, Payer::Waived(_) | Payer::Idle) && charge.is_ordinary_in(resource) {
                 sum.ordinary = sum.ordinary.max(amount);
             }
         }
@@ -211,6 +227,11 @@ impl Ledger {
     /// The quotas that choose their namespaces with a selector.
     pub fn cluster_quotas(&self) -> impl Iterator<Item = (QuotaId, &QuotaUsage)> {
         QuotaKey::within(&self.ids, QuotaKind::Cluster, "").filter_map(|id| Some((*id, self.usage(*id)?)))
+    }
+
+    /// The quotas that limit devices, extended resources, or objects across namespaces.
+    pub fn following(&self) -> impl Iterator<Item = &Quota> + Clone {
+        self.following.iter().filter_map(|id| Some(&self.usage(*id)?.quota))
     }
 
     pub fn stakes(&self) -> &Stakes {
@@ -259,6 +280,7 @@ impl Ledger {
         self.next_id += 1;
         let id = QuotaId(self.next_id);
         self.ids.insert(quota.key.clone(), id);
+        self.following.extend(quota.may_follow().then_some(id));
         let total = vec![Sum::default(); quota.limits.len()];
         self.usages.insert(id, QuotaUsage { quota, total, namespaces: BTreeMap::new() });
         id
@@ -298,6 +320,7 @@ impl Ledger {
         let id = self.ids.remove(key)?;
         self.touch_path(id);
         self.stakes.remove(id);
+        self.following.remove(&id);
         let usage = self.usages.remove(&id)?;
         usage.namespaces.keys().for_each(|namespace| self.unlink(id, namespace));
         Some(usage)
@@ -351,7 +374,7 @@ impl Ledger {
             return;
         }
         let book = self.books.entry(namespace.clone()).or_default();
-        if !matches!(account, Account::Pod(_) | Account::Vm(_) | Account::Kept(_) | Account::Claimed(..)) {
+        if matches!(account, Account::Claim(_) | Account::Deleted(_) | Account::Unnamed(_)) {
             self.rebooked.extend(&book.quotas);
         }
         let before = book.accounts.remove(account).unwrap_or_default();

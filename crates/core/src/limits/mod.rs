@@ -1,6 +1,7 @@
 //! Which limits apply where, what is charged to them, and what fits.
 
 pub mod fit;
+pub mod followed;
 pub mod grants;
 pub mod ledger;
 pub mod native;
@@ -14,10 +15,12 @@ pub mod tree;
 pub mod what_if;
 
 use crate::multimap::Multimap;
+use crate::object::device::DeviceClass;
 use crate::object::pod::Pod;
 use crate::selector::Namespace;
 use crate::settings::{Queueing, Settings};
 use crate::{Name, Time, Uid};
+use followed::{DeviceNames, Followed, Sight};
 use grants::{Grant, Grants};
 use ledger::{Ledger, QuotaId, QuotaUsage};
 use native::NativeQuota;
@@ -39,6 +42,10 @@ pub enum LimitsChange {
     Node(Box<Node>),
     Grant(Box<Grant>),
     GrantDeleted(Name, Uid),
+    /// `None` for a class that is gone, or has no extended resource name.
+    DeviceClass(Name, Option<DeviceClass>),
+    /// `None` once the kind is no longer watched.
+    Sight(Followed, Option<Sight>),
     /// Only the time has changed.
     Time,
 }
@@ -54,6 +61,8 @@ pub(crate) struct LimitsEffects {
     /// The namespace whose native quotas have changed.
     pub natives: Option<Name>,
     pub mode: bool,
+    /// The names of devices, or what is known of them.
+    pub devices: bool,
 }
 
 #[derive(Debug, Default)]
@@ -64,6 +73,8 @@ pub struct Limits {
     namespaces: HashMap<Name, (Namespace, bool)>,
     ledger: Ledger,
     natives: BTreeMap<QuotaKey, NativeQuota>,
+    device_names: DeviceNames,
+    sights: BTreeMap<Followed, Sight>,
     grants: Grants,
     /// The quotas that a grant has raised in the ledger, as they were written.
     written: HashMap<QuotaKey, Quota>,
@@ -187,6 +198,14 @@ impl Limits {
         self.grants.set_time(wall).into_iter().for_each(|key| self.regrant(key, &mut effects));
         match change {
             LimitsChange::Time => {}
+            LimitsChange::DeviceClass(name, class) => effects.devices = self.device_names.set(&name, class),
+            LimitsChange::Sight(kind, sight) => {
+                if self.sights.remove(&kind) != sight {
+                    effects.devices = Followed::DEVICES.contains(&kind);
+                    effects.quotas.extend(self.ledger.following().map(|quota| quota.key.clone()));
+                }
+                self.sights.extend(sight.map(|sight| (kind, sight)));
+            }
             LimitsChange::Node(node) => self.set_node(&node.quota.key.name.clone(), Some(*node), &mut effects),
             LimitsChange::Grant(grant) => {
                 let concerned = self.grants.set(&grant.name.clone(), Some(*grant));

@@ -47,7 +47,7 @@ impl Scope {
                         classes.any(|class| test.passes(Some(class)))
                     }
             }
-            _ if scopes.claim => false,
+            _ if scopes.claim || scopes.object => false,
             Self::Terminating => scopes.terminating,
             Self::NotTerminating => !scopes.terminating,
             Self::BestEffort => scopes.best_effort,

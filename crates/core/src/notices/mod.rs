@@ -95,8 +95,13 @@ impl Notices {
                 self.actions.extend(view.prices.vms.entry(&namespace, vmi).and_then(malformed_vmi));
             }
             News::VmiMissing(namespace, vmi) => {
-                let catch_up =
-                    CatchUp { awaited: Awaited::Vmi(vmi), kind: ActionKind::Vmi, namespace, names: Vec::new() };
+                let catch_up = CatchUp {
+                    awaited: Awaited::Vmi(vmi),
+                    kind: ActionKind::Vmi,
+                    followed: Vec::new(),
+                    namespace,
+                    names: Vec::new(),
+                };
                 self.actions.extend(self.sought.insert(vmi).then_some(Action::CatchUp(catch_up)));
             }
             News::CalculationFailed(pod, why, since) => {

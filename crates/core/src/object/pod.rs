@@ -1,6 +1,7 @@
 //! What the engine keeps of a pod.
 
 use super::claim::{Key, PodVolumes, Worker};
+use super::device::PodDevices;
 use super::scopes::Scopes;
 use super::vm::Guest;
 use super::workload::{Membership, Ownership};
@@ -40,6 +41,7 @@ pub struct Pod {
     pub membership: Option<Box<Membership>>,
     pub role: Option<Box<Role>>,
     pub volumes: Option<Box<PodVolumes>>,
+    pub devices: Option<Box<PodDevices>>,
     /// In a webhook's request, what the sidecar calculators said of it.
     pub calculation: Option<Box<Calculation>>,
 }
@@ -200,6 +202,7 @@ impl Pod {
             self.plain = self.plain.larger(&before.plain);
             self.scopes = before.scopes.clone();
             self.volumes.clone_from(&before.volumes);
+            self.devices.clone_from(&before.devices);
         }
         let Some(was) = before.launcher() else { return };
         let was = &Launcher { admitted: was.admitted.filter(|_| self.gate == Gate::Open), ..was.clone() };

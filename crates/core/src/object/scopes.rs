@@ -6,6 +6,8 @@ use crate::Name;
 pub struct Scopes {
     /// A volume claim, not a pod.
     pub claim: bool,
+    /// Neither a pod nor a volume claim, so no scope matches it.
+    pub object: bool,
     /// Has `activeDeadlineSeconds`.
     pub terminating: bool,
     pub best_effort: bool,
@@ -16,4 +18,10 @@ pub struct Scopes {
     pub other_classes: Box<[Name]>,
     /// A pod that was created as one that may be evicted. Only such may borrow an idle guarantee.
     pub reclaimable: bool,
+}
+
+impl Scopes {
+    pub fn of_object() -> Self {
+        Self { object: true, ..Self::default() }
+    }
 }

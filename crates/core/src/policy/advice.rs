@@ -50,6 +50,9 @@ pub fn unchargeable(limit: &Limit, scopes: &[Scope], mode: Mode) -> Option<Strin
     if resource.meter() == Meter::Pod && scopes.iter().any(for_claims) {
         return Some(format!("nothing is charged to {name}: scope VolumeAttributesClass matches no pod"));
     }
+    if resource.counted_kind().is_some() && !scopes.is_empty() {
+        return Some(format!("nothing is charged to {name}: a quota with scopes counts only pods and claims"));
+    }
     let suggestion = misspelling(name, resource)?;
     Some(match suggestion {
         Some(instead) => format!("nothing is charged to {name}: did you mean {instead}?"),

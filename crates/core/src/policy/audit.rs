@@ -8,7 +8,6 @@ use crate::action::{Action, ActionKind, Notice};
 use crate::amount::resource::Meter;
 use crate::ids::ObjectRef;
 use crate::limits::ledger::{Charge, Ledger, QuotaId, QuotaUsage, Sum};
-use crate::limits::native::NativeQuota;
 use crate::limits::quota::{Limit, Order, Quota, QuotaKey, Require};
 use crate::limits::stakes::Share;
 use crate::object::pod::{Pod, REQUIRABLE};
@@ -134,6 +133,7 @@ fn play(quota: &Quota, objects: &[Object<'_>], prices: &Prices<'_>) -> Vec<Exces
         }
         // The managed quota counts pods for an audit, as it does other objects.
         let charge = Charge { usage: charge.usage.only(|resource| *resource != Resource::POD_COUNT), ..charge.clone() };
+        let charge = charge.plus(&prices.devices.share_of(id, ledger));
         let takes_any = || charge.usage.iter().any(|(resource, _)| quota.names(resource));
         let queues = kind == ActionKind::Pod && quota.order == Order::Strict && takes_any();
         let used = |limit: &Limit| {
@@ -216,7 +216,7 @@ impl Audits {
     }
 }
 
-/// All that a quota in audit mode would keep out: pods and claims by the replay, and other objects by the managed quota.
+/// All that a quota in audit mode would keep out: pods and claims by the replay, and other objects by their count.
 #[derive(Debug)]
 pub struct AuditSummary<'a> {
     pub pods: usize,
@@ -229,9 +229,9 @@ pub struct AuditSummary<'a> {
 
 impl<'a> AuditSummary<'a> {
     /// `None` for a quota that is enforced.
-    pub(crate) fn of(quota: &'a Quota, audits: &Audits, managed: Option<&NativeQuota>) -> Option<Self> {
+    pub(crate) fn of(quota: &'a Quota, audits: &Audits, used: impl Fn(&Limit) -> Option<Amount>) -> Option<Self> {
         let excess = |limit: &'a Limit| {
-            let used = *managed?.used.get(&limit.name)?;
+            let used = used(limit)?;
             (limit.resource.meter() == Meter::Object && used > limit.hard).then(|| (limit, used - limit.hard))
         };
         quota.audit.then(|| Self {

@@ -5,6 +5,7 @@ use super::audit::{AuditSummary, Audits};
 use super::bounds::Bounds;
 use super::counting::{Counted, Counting};
 use super::counts::Discovery;
+use super::following::why_uncountable;
 use super::naming::MAX_LISTED;
 use super::overlap::Situation;
 use super::{bounds, overlap};
@@ -136,18 +137,15 @@ impl<'a> Inspection<'a> {
 
     /// `None` for a quota that is enforced.
     pub fn audit(&self) -> Option<AuditSummary<'a>> {
-        AuditSummary::of(self.quota, self.audits, self.counting.managed(&self.quota.key))
+        AuditSummary::of(self.quota, self.audits, self.used())
     }
 
-    /// The limits of a cluster quota that only OpenShift could count, where it is absent.
+    /// The limits across namespaces that only OpenShift could count, where it does not.
     pub fn uncountable(&self) -> Option<String> {
         let delegated =
             (!self.counting.can_be_managed(&self.quota.key)).then(|| self.counting.delegated(self.quota))?;
-        let names = list(delegated.iter().map(|limit| &limit.name), ", ")?;
-        Some(format!(
-            "spec.quota.hard: {names} cannot be counted across namespaces, since this cluster does not serve \
-             quota.openshift.io; limit them in each namespace instead"
-        ))
+        let field = if self.quota.key.is_node() { "spec.hard" } else { "spec.quota.hard" };
+        list(delegated.iter().map(|limit| format!("{field}[{}]: {}", limit.name, why_uncountable(limit))), "; ")
     }
 
     /// The first finding gives the condition its reason, so the order matters.
@@ -272,10 +270,11 @@ impl<'a> Inspection<'a> {
         self.counting.limits.natives_in(namespace).filter(|native| native.manager.is_none()).map(|native| &native.quota)
     }
 
-    fn overdrawn(&self) -> Option<String> {
+    /// What is used under each limit, by whoever counts it.
+    fn used(&self) -> impl Fn(&Limit) -> Option<Amount> {
         let Self { quota, counting, .. } = self;
         let (delegated, managed) = (counting.delegated(quota), counting.managed(&quota.key));
-        let used = |limit: &Limit| -> Option<Amount> {
+        move |limit| {
             if delegated.contains(&limit) {
                 return managed?.used.get(&limit.name).copied();
             }
@@ -283,7 +282,11 @@ impl<'a> Inspection<'a> {
                 counting.limits.ledger().usage_of(&quota.key).filter(|usage| usage.quota.scopes == quota.scopes)?;
             let mut sums = usage.quota.limits.iter().zip(&usage.total);
             sums.find(|(held, _)| held.resource == limit.resource).map(|(_, sum)| sum.used)
-        };
+        }
+    }
+
+    fn overdrawn(&self) -> Option<String> {
+        let (quota, used) = (self.quota, self.used());
         let passed = quota.limits.iter().filter_map(|limit| {
             let used = used(limit).filter(|used| *used > limit.hard)?;
             Some(format!("{} ({} of {})", limit.name, limit.resource.show(used), limit.resource.show(limit.hard)))

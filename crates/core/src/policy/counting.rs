@@ -9,6 +9,7 @@ use super::advice::unchargeable;
 use super::naming::Named;
 use crate::amount::resource::Meter;
 use crate::limits::Limits;
+use crate::limits::followed::Followed;
 use crate::limits::ledger::QuotaUsage;
 use crate::limits::native::NativeQuota;
 use crate::limits::quota::{Limit, Quota, QuotaKey, QuotaKind};
@@ -33,6 +34,8 @@ pub struct Setup<'a> {
     pub named: &'a Named,
     /// Those that they have no place for, and that cannot be labelled either.
     pub refused: &'a BTreeSet<Name>,
+    /// The further kinds that the webhook configurations have.
+    pub reviewed: &'a BTreeSet<Followed>,
     /// No operator stands between the leader and those configurations.
     pub stands_alone: bool,
     pub suspension: &'a Suspension,
@@ -99,6 +102,8 @@ impl<'a> Counting<'a> {
         };
         let counted_natively = |limit: &&Limit| match (Counted::of(limit), limit.resource.meter()) {
             (Some(counted), _) => !stays(counted),
+            (None, _) if limit.resource.is_of_device_class() => self.leaves_devices(quota, limit),
+            (None, Meter::Object) if self.counted(quota, limit).is_some() => false,
             (None, Meter::Object) => unchargeable(limit, &quota.scopes, self.limits.settings().mode).is_none(),
             (None, _) => false,
         };
@@ -224,7 +229,7 @@ impl<'a> Counting<'a> {
         names
     }
 
-    fn namespaces(&self, key: &QuotaKey) -> Vec<Name> {
+    pub(super) fn namespaces(&self, key: &QuotaKey) -> Vec<Name> {
         let members =
             || self.limits.ledger().usage_of(key).into_iter().flat_map(|usage| usage.namespaces.keys().cloned());
         key.namespace.clone().map_or_else(|| members().collect(), |own| vec![own])
@@ -237,7 +242,7 @@ impl<'a> Counting<'a> {
         self.is_held_natively(quota, limit) && self.managed(&quota.key).is_some_and(keeps)
     }
 
-    fn is_held_natively(&self, quota: &Quota, limit: &Limit) -> bool {
+    pub(super) fn is_held_natively(&self, quota: &Quota, limit: &Limit) -> bool {
         self.managed(&quota.key).is_some_and(|native| native.in_force.contains_key(&limit.name))
     }
 }

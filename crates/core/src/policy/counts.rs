@@ -12,6 +12,8 @@ pub struct ServedKind {
     /// Its singular and short names.
     pub aliases: Vec<Name>,
     pub namespaced: bool,
+    /// The first version in which it can be watched, and the name of its kind.
+    pub watchable: Option<(Name, Name)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,12 +31,20 @@ impl ServedKind {
 }
 
 impl Discovery {
+    pub fn kind(&self, plural: &str, group: &str) -> Option<&ServedKind> {
+        self.kinds
+            .iter()
+            .filter(|kind| kind.plural == plural && kind.group == group)
+            .max_by_key(|it| it.watchable.is_some())
+    }
+
     /// Why nothing is charged to the limit `name`, if it is a count and that is so.
     pub fn uncounted(&self, name: &str) -> Option<String> {
         let counted = name.strip_prefix("count/")?;
         let (plural, group) = counted.split_once('.').unwrap_or((counted, ""));
-        let advice = match self.kinds.iter().find(|kind| kind.plural == plural && kind.group == group) {
-            Some(kind) if kind.namespaced => return None,
+        let advice = match self.kind(plural, group) {
+            Some(kind) if kind.namespaced && kind.watchable.is_some() => return None,
+            Some(kind) if kind.namespaced => "objects of that kind are not stored".into(),
             Some(_) => "objects of that kind are in no namespace".into(),
             None if self.silent.contains(group) => return None,
             None => match self.meant(name) {
@@ -70,6 +80,7 @@ mod tests {
             plural: plural.into(),
             aliases: aliases.iter().map(Name::new).collect(),
             namespaced,
+            watchable: Some(Default::default()),
         };
         let kinds = [
             kind("", "nodes", &["node"], false),

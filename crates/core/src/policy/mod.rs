@@ -11,6 +11,7 @@ pub mod counting;
 pub mod counts;
 pub mod delegation;
 pub mod edits;
+pub mod following;
 pub mod naming;
 pub mod overlap;
 pub mod validate;

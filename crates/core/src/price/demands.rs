@@ -1,6 +1,7 @@
 //! Takes one pod or claim past every pricer, and makes its demands.
 
 use super::calculators::Calculations;
+use super::devices::Devices;
 use super::outbox::{Dependent, News, Outbox};
 use super::pods::{Pods, Record};
 use super::prices::{Context, Prices};
@@ -27,6 +28,7 @@ pub(super) struct Pass<'a> {
     pub vms: &'a mut Vms,
     pub waivers: &'a mut Waivers,
     pub calculations: &'a mut Calculations,
+    pub devices: &'a mut Devices,
     pub out: &'a mut Outbox,
     pub context: Context<'a>,
 }
@@ -39,6 +41,7 @@ impl Pass<'_> {
             vms: self.vms,
             waivers: self.waivers,
             calculations: self.calculations,
+            devices: self.devices,
         }
     }
 
@@ -124,11 +127,13 @@ impl Pass<'_> {
         let verdict = self.consider_restore(uid, verdict);
         let (Some(pod), prices) = (self.pods.get(uid), self.read()) else { return };
         let (id, limits) = (&pod.id, self.context.limits);
-        let (usage, held) = match prices.calculated().amend(pod, verdict) {
-            Verdict::Priced(usage) => (usage, None),
-            Verdict::Held(reason) => (pod.plain.clone(), Some(Box::new(reason))),
-        };
         let (over, admitted) = (pod.is_over(self.context.now.wall), self.pods.is_admitted(pod));
+        let (usage, held) = match prices.calculated().amend(pod, verdict) {
+            Verdict::Priced(usage) if admitted => (usage, None),
+            Verdict::Priced(usage) => (usage, self.devices.wait(pod, limits).map(Reason::Devices)),
+            Verdict::Held(reason) => (pod.plain.clone(), Some(reason)),
+        };
+        let (usage, held) = (limits.device_names().under_each(&usage), held.map(Box::new));
         let (charged, charge) = (admitted && !over, |usage| Charge { scopes: pod.scopes.clone(), usage });
         // A pod that costs nothing still holds its name.
         let paid = charge(if charged { usage.clone() } else { Usage::default() });
@@ -141,7 +146,10 @@ impl Pass<'_> {
         let booked = if is_counted && pod.launcher().is_none() { paid.counted() } else { paid.clone() };
         out.book(&id.namespace, Account::Pod(id.name.clone()), Payer::Object(uid), Some(booked));
         count_launcher(pod, count_account, out);
+        let devices = self.devices.settle(pod, (!over).then_some(charged), limits, out);
         if pod.gate != Gate::Open {
+            let shared = self.devices.unpaid(pod, limits);
+            let usage = shared.iter().fold(usage, |sum, (_, more)| sum.plus(more));
             let is_leaving = pod.life != Life::Active || limits.is_terminating(&id.namespace);
             let awaits_others = pod.gate == Gate::OursAndOthers && limits.is_gated(&id.namespace);
             let want = match &held {
@@ -150,10 +158,10 @@ impl Pass<'_> {
                 None => Want::Room(charge(usage)),
             };
             let rank = Rank::of(pod, limits.queueing());
-            out.demands.push(Demand::Wait(Workload { id: id.clone(), rank, want, grouped }));
+            out.demands.push(Demand::Wait(Workload { id: id.clone(), rank, want, grouped, shared }));
         }
         let (stage, was) = (Stage::of(pod, charged), self.pods.record(uid).map(|record| record.stage));
-        let latest = || if charged { paid.clone() } else { self.context.last_paid(pod) };
+        let latest = || if charged { paid.clone() } else { self.context.last_paid(pod) }.plus(&devices);
         out.moves.extend(Move::of(pod, was.unwrap_or_default(), Some(stage), latest, self.context.now.wall));
         out.news.push(News::Priced(id.clone(), Some(paid)));
         self.calculations.pod_priced(id, (!over).then_some(charged), out);
@@ -162,6 +170,7 @@ impl Pass<'_> {
             use_changed(&record.pod, out);
         }
         (record.stage, record.held, record.guest) = (stage, held, guest.filter(|_| !charged).map(Box::new));
+        self.devices.follow_users(self.pods, limits, out);
     }
 }
 

@@ -1,11 +1,12 @@
 //! What things cost. The pricers turn events into demands for the scheduler.
 //!
-//! Each pricer has its own state: `vm` for VMs, `waivers` for CDI's workers and helper claims, and `calculators` for the
-//! sidecars. All may read the limits, and none may change them. [`Pricing`] tells them what has happened, and passes each
+//! Each pricer has its own state: `vm` for VMs, `waivers` for CDI's workers and helper claims, `calculators` for the
+//! sidecars, and `devices` for ResourceClaims. All may read the limits, and none may change them. [`Pricing`] tells them what has happened, and passes each
 //! pod through them in that order.
 
 pub mod calculators;
 mod demands;
+pub mod devices;
 pub(crate) mod offer;
 pub(crate) mod outbox;
 pub mod plain;
@@ -14,10 +15,12 @@ pub(crate) mod prices;
 pub mod vm;
 pub(crate) mod waivers;
 
+use crate::action::Ungating;
 use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Payer};
 use crate::limits::{Limits, LimitsEffects};
 use crate::object::claim::Claim;
+use crate::object::counted::Counted;
 use crate::object::pod::{Calculation, Gate, Life, Pod};
 use crate::reason::Verdict;
 use crate::schedule::demand::{Decided, Demand};
@@ -26,6 +29,7 @@ use crate::workloads::member::{Member, Move, Stage};
 use crate::{Name, Now, Resource, Time, Uid, Usage};
 use calculators::{Calculations, Calculators, Clearance};
 use demands::{Pass, count_launcher, use_changed};
+use devices::{Devices, DevicesChange};
 use outbox::{Dependent, News, Outbox};
 use pods::{Pods, Release};
 use prices::{Context, Prices};
@@ -43,6 +47,7 @@ pub(crate) struct Pricing {
     vms: Vms,
     waivers: Waivers,
     calculations: Calculations,
+    devices: Devices,
     /// The namespaces in which pods are booked under `count/pods`.
     counted: HashSet<Name>,
     pub out: Outbox,
@@ -50,16 +55,26 @@ pub(crate) struct Pricing {
 
 impl Pricing {
     pub fn read<'a>(&'a self, context: Context<'a>) -> Prices<'a> {
-        Prices { context, pods: &self.pods, vms: &self.vms, waivers: &self.waivers, calculations: &self.calculations }
+        let Self { pods, vms, waivers, calculations, devices, .. } = self;
+        Prices { context, pods, vms, waivers, calculations, devices }
     }
 
     pub fn pods(&self) -> &Pods {
         &self.pods
     }
 
+    pub fn devices(&self) -> &Devices {
+        &self.devices
+    }
+
+    /// The write that releases a pod.
+    pub fn ungating(&self, pod: ObjectRef) -> Ungating {
+        Ungating { devices: self.devices.agreed(pod.uid), ..self.pods.ungating(pod) }
+    }
+
     fn pass<'a>(&'a mut self, context: Context<'a>) -> Pass<'a> {
-        let Self { pods, vms, waivers, calculations, out, .. } = self;
-        Pass { pods, vms, waivers, calculations, out, context }
+        let Self { pods, vms, waivers, calculations, devices, out, .. } = self;
+        Pass { pods, vms, waivers, calculations, devices, out, context }
     }
 
     pub fn reprice(&mut self, dependent: Dependent, context: Context<'_>) {
@@ -105,7 +120,9 @@ impl Pricing {
         let (record, out) = (self.pods.remove(uid)?, &mut self.out);
         let pod = &record.pod;
         out.demands.push(Demand::Leave(uid));
-        out.moves.extend(Move::of(pod, record.stage, None, || context.last_paid(pod), context.now.wall));
+        let devices = self.devices.settle(pod, None, context.limits, out);
+        self.devices.follow_users(&self.pods, context.limits, out);
+        out.moves.extend(Move::of(pod, record.stage, None, || context.last_paid(pod).plus(&devices), context.now.wall));
         for payer in [Payer::Object(uid), Payer::Waived(uid)] {
             out.book(&pod.id.namespace, Account::Pod(pod.id.name.clone()), payer, None);
         }
@@ -141,6 +158,15 @@ impl Pricing {
         self.vms.apply(change, now, &mut self.out);
     }
 
+    pub fn change_devices(&mut self, change: DevicesChange, limits: &Limits) {
+        self.devices.apply(change, &self.pods, limits, &mut self.out);
+    }
+
+    pub fn count(&mut self, object: &Counted, exists: bool) {
+        let (id, charge) = (&object.id, exists.then(|| object.charge()));
+        self.out.book(&id.namespace, object.account(), Payer::Object(id.uid), charge);
+    }
+
     pub fn give_up_on_vmi(&mut self, namespace: Name, vmi: Uid) {
         self.vms.give_up_on((namespace, vmi), &mut self.out);
     }
@@ -165,6 +191,11 @@ impl Pricing {
             }
         }
         effects.natives.iter().for_each(|name| self.out.touch(Fact::NativeQuotas(name.clone())));
+        if effects.devices {
+            let has_devices = |pod: &&Pod| pod.devices.is_some() || pod.plain.iter().any(|(it, _)| it.is_device());
+            self.pods.all().filter(has_devices).for_each(|pod| self.out.reprice(pod.id.uid));
+            self.devices.book_all_claims(&self.pods, limits, &mut self.out);
+        }
         if effects.mode {
             self.vms.reprice_all(&mut self.out);
             self.pods.all().filter(|pod| pod.role.is_some()).for_each(|pod| self.out.reprice(pod.id.uid));

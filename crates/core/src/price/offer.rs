@@ -2,11 +2,13 @@
 
 use super::prices::Prices;
 use super::waivers::Candidate;
+use crate::limits::followed::{Followed, Sight};
 use crate::limits::ledger::{Account, Charge};
 use crate::object::claim::Claim;
+use crate::object::counted::Counted;
 use crate::object::pod::Pod;
 use crate::object::vm::Growth;
-use crate::reason::Verdict;
+use crate::reason::{DeviceWait, Verdict};
 use crate::{Amount, Name, Resource, Usage};
 
 pub(crate) struct Offer {
@@ -14,13 +16,14 @@ pub(crate) struct Offer {
     pub charge: Charge,
     /// Where it would stand, if it is a worker or a helper claim.
     pub candidate: Option<Candidate>,
-    /// What it makes another account pay: a launcher its VM's count, and a helper claim the disk that comes after it.
-    pub besides: Option<(Name, Account, Charge)>,
+    /// What it makes others pay: a launcher its VM's count, a helper claim the disk that comes after it, and an
+    /// allocation its further users.
+    pub besides: Vec<(Name, Account, Charge)>,
 }
 
 impl Offer {
     fn plain(account: Account, charge: Charge) -> Self {
-        Self { account, charge, candidate: None, besides: None }
+        Self { account, charge, candidate: None, besides: Vec::new() }
     }
 
     /// If the object is free, this replaces the price with the mark of a waiver.
@@ -47,7 +50,10 @@ impl Prices<'_> {
         let mut offer = Offer::with_candidate(Account::Pod(pod.id.name.clone()), charge, candidate);
         let waiver = offer.charge.usage.only(|resource| *resource == Resource::WAIVER);
         let price = self.calculated().offered(pod, offer.charge.usage.excess_over(&waiver));
-        offer.charge.usage = price.ok_or(NoOffer::Uncalculated)?.plus(&waiver);
+        offer.charge.usage = self.with_devices(pod, &price.ok_or(NoOffer::Uncalculated)?).plus(&waiver);
+        if self.devices.wait(pod, self.context.limits) == Some(DeviceWait::Unseen) {
+            return Err(NoOffer::Unseen);
+        }
         Ok(self.with_count(offer, pod))
     }
 
@@ -74,14 +80,24 @@ impl Prices<'_> {
         // A migration's target will take the scopes that its VM is counted in.
         let counted = limits.ledger().charges(namespace, &account).first().map(|(_, counted)| counted.clone());
         let count = counted.unwrap_or_else(|| Charge { scopes: pod.scopes.clone(), ..Charge::default() }.counted());
-        Offer { besides: Some((namespace.clone(), account, count)), ..offer }
+        Offer { besides: vec![(namespace.clone(), account, count)], ..offer }
     }
 
     pub fn offer_claim(&self, claim: &Claim) -> Offer {
         let charge = Charge { scopes: claim.scopes.clone(), usage: claim.price() };
         let candidate = self.helper(&self.reader(), claim);
         let besides = candidate.as_ref().and_then(|candidate| candidate.advance(claim.id.uid, self.context.volumes));
+        let besides = Vec::from_iter(besides);
         Offer { besides, ..Offer::with_candidate(Account::Claim(claim.id.name.clone()), charge, candidate) }
+    }
+
+    pub fn offer_counted(&self, object: &Counted) -> Result<Offer, NoOffer> {
+        match self.context.limits.sight(&Followed::Counted(object.kind.clone())) {
+            // This very object shows that its kind is served by now.
+            Sight::Pending | Sight::Unserved => Err(NoOffer::Unseen),
+            Sight::Current => Ok(Offer::plain(object.account(), object.charge())),
+            Sight::Uncountable | Sight::Forbidden => Ok(Offer::plain(object.account(), Charge::default())),
+        }
     }
 
     /// The account of the launcher that the VM runs in, or will, with all that it would then pay.

@@ -48,6 +48,8 @@ pub(crate) struct Outbox {
     pub demands: Vec<Demand>,
     pub moves: Vec<Move>,
     pub news: Vec<News>,
+    /// The ResourceClaims whose users have changed.
+    pub claims: Vec<Key>,
     stale: BTreeSet<Dependent>,
     later: Timers<Uid>,
     facts: HashMap<Dependent, BTreeSet<Fact>>,

@@ -125,10 +125,11 @@ impl Pods {
     }
 
     /// The write that releases a pod, with what is to be recorded on a launcher.
-    pub fn ungating(&self, pod: ObjectRef) -> Ungating {
+    pub(super) fn ungating(&self, pod: ObjectRef) -> Ungating {
         let launcher = self.get(pod.uid).and_then(Pod::launcher);
         let stamp =
             launcher.and_then(|it| Some(Stamp { guest: it.admitted?, proven: it.standing != Standing::Unproven }));
-        Ungating { pod, stamp, inherited: launcher.and_then(|launcher| launcher.inherited.clone()) }
+        let inherited = launcher.and_then(|launcher| launcher.inherited.clone());
+        Ungating { pod, stamp, inherited, devices: BTreeMap::new() }
     }
 }

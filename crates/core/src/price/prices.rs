@@ -1,6 +1,7 @@
 //! Reads all pricers together. Nothing here changes anything.
 
 use super::calculators::{CalculatedPrices, Calculations};
+use super::devices::Devices;
 use super::pods::{Pods, Record};
 use super::vm::index::Vms;
 use super::vm::pricer::PodPricer;
@@ -13,7 +14,7 @@ use crate::settings::Mode;
 use crate::volumes::checks::Fault;
 use crate::volumes::index::Volumes;
 use crate::volumes::reader::{PodState, Reader, Surroundings};
-use crate::{Now, Resource, Time, Uid};
+use crate::{Now, Resource, Time, Uid, Usage};
 
 /// What a pricer may read besides its own state.
 #[derive(Clone, Copy)]
@@ -39,6 +40,7 @@ pub(crate) struct Prices<'a> {
     pub vms: &'a Vms,
     pub waivers: &'a Waivers,
     pub calculations: &'a Calculations,
+    pub devices: &'a Devices,
 }
 
 impl Surroundings for Prices<'_> {
@@ -101,6 +103,13 @@ impl<'a> Prices<'a> {
         } else {
             self.reader().faults(pod)
         }
+    }
+
+    /// A pod's own price under all the names of its devices, with the claims that nobody pays for yet.
+    pub fn with_devices(&self, pod: &Pod, own: &Usage) -> Usage {
+        let limits = self.context.limits;
+        let unpaid = self.devices.unpaid(pod, limits);
+        unpaid.iter().fold(limits.device_names().under_each(own), |sum, (_, usage)| sum.plus(usage))
     }
 
     /// Whether `count/pods` leaves a pod out, since it only serves admitted work. A worker that is over the cap serves a

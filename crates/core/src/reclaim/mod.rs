@@ -18,6 +18,7 @@ pub(crate) use loans::describe_loans;
 use crate::action::Action;
 use crate::limits::Limits;
 use crate::limits::ledger::{Account, Charge, Ledger, Payer};
+use crate::price::devices::Devices;
 use crate::price::pods::Pods;
 use crate::schedule::Scheduler;
 use crate::schedule::demand::Rank;
@@ -33,6 +34,7 @@ pub(crate) struct Scene<'a> {
     pub scheduler: &'a mut Scheduler,
     pub workloads: &'a mut Workloads,
     pub pods: &'a Pods,
+    pub devices: &'a Devices,
 }
 
 impl Scene<'_> {

@@ -138,6 +138,15 @@ impl Reclaims {
             let paid = ledger.paid(&id.namespace, &Account::Pod(id.name.clone()), id.uid);
             paid.into_iter().for_each(|charge| shift.add(&id.namespace, charge, -1, ledger));
         }
+        // A victim's devices come free a moment after it has gone.
+        scene.devices.idle().for_each(|(namespace, charge)| shift.add(namespace, charge, -1, ledger));
+        let mut by_namespace: BTreeMap<&Name, Vec<Uid>> = BTreeMap::new();
+        for Pod { id, .. } in self.victims.keys().filter_map(|pod| scene.pods.get(*pod)) {
+            by_namespace.entry(&id.namespace).or_default().push(id.uid);
+        }
+        for (namespace, pods) in by_namespace {
+            scene.devices.freed_by(namespace, &pods, ledger).iter().for_each(|it| shift.add(namespace, it, -1, ledger));
+        }
         shift
     }
 

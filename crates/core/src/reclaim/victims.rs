@@ -6,6 +6,7 @@ use crate::ids::KeepId;
 use crate::limits::ledger::{Account, Charge, Ledger, QuotaId};
 use crate::object::pod::Life;
 use crate::object::workload::WorkloadName;
+use crate::price::pods::Record;
 use crate::{Amount, Name, Resource, Time, Uid};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -21,7 +22,7 @@ pub(super) enum Loss {
     YoungWork,
 }
 
-/// What goes whole: a pod, a VM, a group, or a piece of kept room.
+/// What goes whole: a pod, a VM, a group, the pods that share devices, or a piece of kept room.
 #[derive(Debug)]
 pub(super) struct Candidate {
     pub namespace: Name,
@@ -68,6 +69,24 @@ pub(super) struct Candidates {
 enum Together<'a> {
     Group(&'a Name, &'a WorkloadName),
     Vm(Uid),
+    Devices(&'a Name, &'a Name),
+}
+
+/// For each of these pods, the place of the first that it is tied to, directly or through others.
+fn firsts(records: &[(&Record, Time)], scene: &Scene<'_>) -> Vec<usize> {
+    let (mut firsts, mut places) = (Vec::from_iter(0..records.len()), HashMap::new());
+    let first = |firsts: &[usize], at: usize| {
+        std::iter::successors(Some(at), |at| firsts.get(*at).copied().filter(|next| next != at)).last().unwrap_or(at)
+    };
+    for (at, (Record { pod, vm, .. }, _)) in records.iter().enumerate() {
+        let group = pod.membership.as_ref().map(|it| Together::Group(&pod.id.namespace, &it.group));
+        let devices = scene.devices.accounts_of(pod.id.uid).map(|it| Together::Devices(&pod.id.namespace, it));
+        for tie in group.into_iter().chain(vm.map(Together::Vm)).chain(devices) {
+            let [own, other] = [at, *places.entry(tie).or_insert(at)].map(|at| first(&firsts, at));
+            firsts.get_mut(own.max(other)).into_iter().for_each(|later| *later = own.min(other));
+        }
+    }
+    (0..records.len()).map(|at| first(&firsts, at)).collect()
 }
 
 impl Candidates {
@@ -76,14 +95,12 @@ impl Candidates {
         let (limits, ledger, queueing) = (&*scene.limits, scene.limits.ledger(), scene.limits.queueing());
         let is_lent = |namespace: &str| !ledger.nodes_of(namespace).is_empty() && limits.is_gated(namespace);
         let (mut all, mut places) = (Vec::<Candidate>::new(), HashMap::new());
-        for (uid, started) in scene.pods.started.iter().filter(|(uid, _)| !is_victim(**uid)) {
-            let Some(record) = scene.pods.record(*uid).filter(|it| it.charged && is_lent(&it.pod.id.namespace)) else {
-                continue;
-            };
-            let (pod, ripe) = (&record.pod, *started + queueing.minimum_run);
-            let group = pod.membership.as_ref().map(|it| Together::Group(&pod.id.namespace, &it.group));
-            let at =
-                group.or(record.vm.map(Together::Vm)).map_or(all.len(), |key| *places.entry(key).or_insert(all.len()));
+        let running = scene.pods.started.iter().filter(|(uid, _)| !is_victim(**uid));
+        let running = running.filter_map(|(uid, started)| Some((scene.pods.record(*uid)?, *started)));
+        let records = Vec::from_iter(running.filter(|(it, _)| it.charged && is_lent(&it.pod.id.namespace)));
+        for ((Record { pod, .. }, started), first) in records.iter().zip(firsts(&records, scene)) {
+            let (uid, ripe) = (&pod.id.uid, *started + queueing.minimum_run);
+            let at = *places.entry(first).or_insert(all.len());
             if at == all.len() {
                 let (namespace, (pods, keep, charges, is_taken)) = (pod.id.namespace.clone(), Default::default());
                 all.push(Candidate {
@@ -104,6 +121,9 @@ impl Candidates {
             if pod.life == Life::Active {
                 whole.loss = Loss::Work;
             }
+        }
+        for whole in &mut all {
+            whole.charges.extend(scene.devices.freed_by(&whole.namespace, &whole.pods, ledger));
         }
         for whole in all.iter_mut().filter(|whole| whole.loss == Loss::Work) {
             if whole.pods.iter().any(|pod| scene.pods.marked.contains(pod)) {

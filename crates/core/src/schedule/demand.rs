@@ -5,7 +5,7 @@ use crate::ids::{ObjectRef, ReservationId};
 use crate::limits::ledger::{Account, Charge, Payer};
 use crate::object::pod::Pod;
 use crate::settings::Queueing;
-use crate::{Name, Time, Uid};
+use crate::{Name, Time, Uid, Usage};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -30,6 +30,8 @@ pub struct Workload {
     pub want: Want,
     /// It stands in line only when it is lined up, with its group or alone.
     pub grouped: bool,
+    /// Parts of the room that it wants, by name. Members of a group that name the same part need it once.
+    pub shared: Vec<(Name, Usage)>,
 }
 
 #[derive(Clone, Debug)]

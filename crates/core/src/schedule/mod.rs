@@ -146,6 +146,10 @@ impl Scheduler {
         self.waiting.wish(uid)
     }
 
+    pub(crate) fn joint_wish(&self, members: &[Uid]) -> Vec<Charge> {
+        self.waiting.joint_wish(members)
+    }
+
     /// Whether it has a wish, and is to be lined up by its group.
     pub(crate) fn is_grouped(&self, uid: Uid) -> bool {
         self.waiting.is_grouped(uid)

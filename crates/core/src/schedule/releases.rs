@@ -50,6 +50,7 @@ impl Scheduler {
             if self.term.ungatings.awaits_outcome(&id) {
                 let (namespace, names, kind) = (id.namespace.clone(), vec![id.name.clone()], ActionKind::Pod);
                 self.out.actions.push(Action::CatchUp(CatchUp {
+                    followed: Vec::new(),
                     awaited: Awaited::Ungating(id, why),
                     kind,
                     namespace,

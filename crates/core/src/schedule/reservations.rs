@@ -6,6 +6,7 @@ use super::journal::Allowance;
 use crate::action::{Action, ActionKind, Awaited, CatchUp};
 use crate::ids::Family;
 use crate::ids::{ObjectRef, ReservationId};
+use crate::limits::followed::Followed;
 use crate::limits::ledger::{Account, Charge, Ledger, Payer};
 use crate::multimap::Multimap;
 use crate::time::Timers;
@@ -262,6 +263,7 @@ impl Reservations {
                 }
                 Purpose::Write(kind, ..) => kind,
                 Purpose::Inherited if reservation.charge.scopes.claim => ActionKind::Claim,
+                Purpose::Inherited if reservation.charge.scopes.object => ActionKind::Followed,
                 Purpose::Inherited => ActionKind::Pod,
             };
             self.overdue.entry((reservation.namespace.clone(), kind)).or_default().push(id);
@@ -283,7 +285,10 @@ impl Reservations {
             };
             let names: Option<BTreeSet<Name>> = ids.iter().filter_map(|id| self.get(*id)).map(name).collect();
             let names = names.filter(|names| names.len() <= MAX_NAMES).into_iter().flatten().collect();
-            out.actions.push(Action::CatchUp(CatchUp { awaited: Awaited::Reservations(ids), kind, namespace, names }));
+            let resources = ids.iter().filter_map(|id| self.get(*id)).flat_map(|it| it.charge.usage.iter());
+            let followed: BTreeSet<_> = resources.filter_map(|(it, _)| Followed::for_resource(it)).collect();
+            let (awaited, followed) = (Awaited::Reservations(ids), followed.into_iter().collect());
+            out.actions.push(Action::CatchUp(CatchUp { awaited, kind, followed, namespace, names }));
         }
     }
 

@@ -9,7 +9,7 @@ use crate::limits::ledger::Charge;
 use crate::multimap::Multimap;
 use crate::selector::Namespace;
 use crate::time::Timers;
-use crate::{Name, Time, Uid};
+use crate::{Name, Time, Uid, Usage};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -35,6 +35,7 @@ struct Entry {
     place: Place,
     rank: Rank,
     grouped: bool,
+    shared: Box<[(Name, Usage)]>,
     /// A live read found its namespace ungated.
     ungated: bool,
     /// How many of its ungatings have had an unknown outcome.
@@ -68,6 +69,18 @@ impl Waiting {
         Some((*rank, charge))
     }
 
+    /// What these want together.
+    pub fn joint_wish(&self, members: &[Uid]) -> Vec<Charge> {
+        let (mut named, mut charges) = (BTreeSet::new(), Vec::new());
+        for entry in members.iter().filter_map(|uid| self.entries.get(uid)) {
+            let Place::InLine(Charge { scopes, usage }) = &entry.place else { continue };
+            let repeated = entry.shared.iter().filter(|(name, _)| !named.insert((name, scopes)));
+            let usage = repeated.fold(usage.clone(), |rest, (_, part)| rest.excess_over(part));
+            charges.push(Charge { scopes: scopes.clone(), usage });
+        }
+        Charge::merged(&charges)
+    }
+
     pub fn is_grouped(&self, uid: Uid) -> bool {
         self.entries.get(&uid).is_some_and(|entry| entry.grouped && matches!(entry.place, Place::InLine(_)))
     }
@@ -83,7 +96,7 @@ impl Waiting {
     /// Says whether the workload has only now come to stand in line.
     pub fn enter(
         &mut self,
-        Workload { id, rank, want, grouped }: Workload,
+        Workload { id, rank, want, grouped, shared }: Workload,
         parked: Option<&str>,
         limits: &Limits,
     ) -> bool {
@@ -110,6 +123,7 @@ impl Waiting {
         self.by_namespace.set(id.namespace.clone(), id.uid, true);
         let is_new = matches!(place, Place::InLine(_)) && !matches!(entry.place, Place::InLine(_));
         (entry.id, entry.place, entry.rank, entry.grouped) = (id, place, rank, grouped);
+        entry.shared = shared.into();
         is_new
     }
 

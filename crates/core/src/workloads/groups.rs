@@ -125,9 +125,8 @@ impl Group {
 
     fn whole(&self, scheduler: &Scheduler) -> Option<Standing> {
         let members: Vec<Uid> = (self.count >= self.size).then(|| self.counted().take(self.size as usize).collect())?;
-        let wishes = || members.iter().filter_map(|uid| scheduler.wish(*uid));
-        let rank = wishes().map(|(rank, _)| rank).reduce(Rank::together)?;
-        Some(Standing::Whole { rank, charges: Charge::merged(wishes().map(|(_, charge)| charge)), members })
+        let rank = members.iter().filter_map(|uid| Some(scheduler.wish(*uid)?.0)).reduce(Rank::together)?;
+        Some(Standing::Whole { rank, charges: scheduler.joint_wish(&members), members })
     }
 }
 

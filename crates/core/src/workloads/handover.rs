@@ -49,8 +49,8 @@ impl Workloads {
     fn lacking(&self, start: &Keep, scheduler: &Scheduler) -> Option<Vec<Charge>> {
         let group = self.groups.get(&start.workload)?;
         let count = group.size.saturating_sub(group.live) as usize;
-        let wishes: Vec<_> = group.counted().filter_map(|uid| scheduler.wish(uid)).take(count).collect();
-        (wishes.len() == count).then(|| Charge::merged(wishes.into_iter().map(|(_, charge)| charge)))
+        let members: Vec<_> = group.counted().filter(|uid| scheduler.wish(*uid).is_some()).take(count).collect();
+        (members.len() == count).then(|| scheduler.joint_wish(&members))
     }
 
     pub fn follow(&mut self, limits: &mut Limits) {

@@ -7,6 +7,7 @@ use tollgate_core::action::{Action, Outcome, Ungating};
 use tollgate_core::admission::request::{Answer, Call, Object, Request};
 use tollgate_core::engine::Engine;
 use tollgate_core::ids::{ObjectRef, TicketKey};
+use tollgate_core::limits::followed::Followed;
 use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey, QuotaKind, Require};
 use tollgate_core::object::pod::{Gate, Inherited, Launcher, Pod, Role};
 use tollgate_core::object::vm::Guest;
@@ -173,5 +174,6 @@ pub fn setup<'a>(named: &'a Named, suspension: &'a Suspension) -> Setup<'a> {
     };
     let served = Served { data_volumes: true, vmis: true, openshift_quotas: false };
     static NONE: BTreeSet<Name> = BTreeSet::new();
-    Setup { served, named, refused: &NONE, stands_alone: true, suspension, managed_keys }
+    static UNREVIEWED: BTreeSet<Followed> = BTreeSet::new();
+    Setup { served, named, refused: &NONE, reviewed: &UNREVIEWED, stands_alone: true, suspension, managed_keys }
 }

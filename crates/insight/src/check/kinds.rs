@@ -38,7 +38,7 @@ const fn global(role: Role, kind: Kind) -> Known {
     Known { kind, role, namespaced: false }
 }
 
-pub const KNOWN: [Known; 35] = [
+pub const KNOWN: [Known; 38] = [
     namespaced(Role::Workload, Kind::POD),
     namespaced(Role::Workload, v1("apps", "Deployment", "deployments")),
     namespaced(Role::Workload, v1("apps", "StatefulSet", "statefulsets")),
@@ -46,7 +46,7 @@ pub const KNOWN: [Known; 35] = [
     namespaced(Role::Workload, v1("apps", "ReplicaSet", "replicasets")),
     namespaced(Role::Workload, v1("", "ReplicationController", "replicationcontrollers")),
     namespaced(Role::Workload, v1("batch", "Job", "jobs")),
-    namespaced(Role::Workload, v1("batch", "CronJob", "cronjobs")),
+    namespaced(Role::Workload, Kind::CRON_JOB),
     namespaced(Role::Workload, Kind::CLAIM),
     namespaced(Role::Workload, Kind::DATA_VOLUME),
     namespaced(Role::Workload, Kind::VM),
@@ -66,6 +66,9 @@ pub const KNOWN: [Known; 35] = [
     global(Role::Setting, Kind::VOLUME),
     global(Role::Setting, Kind::NODE),
     global(Role::Setting, Kind::CSI_NODE),
+    global(Role::Setting, Kind::DEVICE_CLASS),
+    namespaced(Role::Setting, Kind::DEVICE_CLAIM),
+    namespaced(Role::Setting, Kind::DEVICE_TEMPLATE),
     global(Role::Default, Kind::KUBEVIRT),
     namespaced(Role::Default, v1("", "LimitRange", "limitranges")),
     global(Role::Default, v1("scheduling.k8s.io", "PriorityClass", "priorityclasses")),
@@ -137,6 +140,7 @@ pub fn uncounted(name: &str, served: Option<&Discovery>) -> Option<String> {
         plural: plural.into(),
         aliases: Vec::new(),
         namespaced,
+        watchable: Some(Default::default()),
     };
     let others =
         WHOLE_GROUPS.iter().flat_map(|(group, plurals)| plurals.iter().map(move |plural| kind(group, plural, true)));
@@ -167,8 +171,9 @@ pub fn is_known(id: &Identity) -> bool {
 
 /// What is wrong with an `apiVersion` and `kind` that no cluster would serve.
 pub fn slip(id: &Identity, api_version: &str) -> Option<String> {
-    // KubeVirt and CDI serve several versions, and which depends on their release.
-    let has_one_version = |kind: &Kind| is_ours(kind.group) || !kind.group.ends_with("kubevirt.io");
+    // Several versions of the kinds for VMs, disks and devices are served, and which depends on the release.
+    let has_one_version =
+        |kind: &Kind| is_ours(kind.group) || !(kind.group.ends_with("kubevirt.io") || Kind::DEVICES.contains(kind));
     let version = api_version.rsplit('/').next();
     if let Some(Known { kind, .. }) =
         find(id).filter(|known| has_one_version(&known.kind) && version != Some(known.kind.version))

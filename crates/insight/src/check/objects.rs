@@ -88,6 +88,7 @@ pub fn resolve(
             }
             // Any other claim is known by its name, and has the size that it really got.
             ("PersistentVolumeClaim", Some((owner, name))) => owner != "Pod" || !is_remade(namespace, name),
+            ("ResourceClaim", Some((owner, name))) => owner != "Pod" || !is_remade(namespace, name),
             (_, Some(controller)) if kinds::role(&document.id) == Some(Role::Workload) => {
                 !makers(namespace, controller).any(|maker| workloads.contains(&maker))
             }

@@ -152,7 +152,12 @@ impl Existing {
     async fn read_counts(&mut self, cluster: &Cluster, world: &World, documents: &[Document]) {
         let published = world.published();
         for (key, stored) in published.quotas.iter().chain(&published.copies).chain(&published.natives) {
-            let limits = stored.view.quota.limits.iter().filter(|limit| limit.resource.meter() == Meter::Object);
+            let limits = stored
+                .view
+                .quota
+                .limits
+                .iter()
+                .filter(|it| it.resource.meter() == Meter::Object || it.resource.is_of_device_class());
             self.counts.extend(
                 limits.filter_map(|limit| Some(((key.clone(), limit.resource.clone()), stored.used(&limit.name)?))),
             );

@@ -19,6 +19,7 @@ use tollgate_core::limits::quota::QuotaKey;
 use tollgate_core::limits::quota::QuotaKind;
 use tollgate_core::policy::advice::unchargeable;
 use tollgate_core::policy::delegation::{self, BadEdit};
+use tollgate_core::policy::following::{countable, why_uncountable};
 use tollgate_core::selector::{Namespace, Selector, Test};
 use tollgate_core::settings::{Mode, Settings};
 use tollgate_core::text::list;
@@ -170,6 +171,13 @@ fn quota(
     warnings.extend(view.warnings.iter().map(|warning| document.warn("metadata", warning)));
     for limit in &view.quota.limits {
         let uncounted = || kinds::uncounted(&limit.name, existing.and_then(|existing| existing.served.as_ref()));
+        if key.kind == QuotaKind::Cluster
+            && limit.resource.counted_kind().is_some()
+            && countable(&limit.resource).is_none()
+        {
+            let message = format!("except on OpenShift, it {}", why_uncountable(limit));
+            warnings.push(document.warn(&format!("{spec}.hard[{}]", limit.name), &message));
+        }
         let advice = unchargeable(limit, &view.quota.scopes, engine.limits.settings().mode).or_else(uncounted);
         warnings.extend(advice.map(|advice| document.warn(&format!("{spec}.hard[{}]", limit.name), &advice)));
     }

@@ -77,8 +77,7 @@ impl Live {
 
         let snapshot = Mutex::new(Snapshot { world: world.into_inner(), unseen });
         let shared = Arc::new(Shared { snapshot, changes: watch::Sender::new(0) });
-        let (watches, mut tasks) = (Arc::new(Watches::default()), JoinSet::new());
-        sources.into_iter().for_each(|(row, source)| watches.add(row, source));
+        let (watches, mut tasks) = (Arc::new(Watches::new(sources)), JoinSet::new());
         tasks.spawn({
             let (watches, cluster, shared) = (watches.clone(), cluster.clone(), shared.clone());
             // If a watch dies, they all fall silent, and the view says that it is stale.
@@ -94,6 +93,10 @@ impl Live {
             }
             sleep(Duration::from_millis(10)).await;
         }
+        let mut snapshot = shared.snapshot.lock();
+        snapshot.world.refresh(jiff::Timestamp::now());
+        snapshot.allow_for_unseen_devices();
+        drop(snapshot);
         Ok(Self { cluster: cluster.clone(), shared, watches, _tasks: tasks })
     }
 

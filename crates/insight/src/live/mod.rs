@@ -20,6 +20,8 @@ use tollgate_api::proof::Keyring;
 use tollgate_api::view::decode;
 use tollgate_api::view::meta::Head;
 use tollgate_api::view::proofs::Proofs;
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::limits::followed::{Followed, Sight};
 use tollgate_kube::{ApiError, Cluster, Source};
 
 const FIND_WITHIN: Duration = Duration::from_secs(5);
@@ -135,7 +137,19 @@ impl Snapshot {
         let unseen = scope.gaps(cluster, results)?;
         let mut world = world.into_inner();
         world.refresh(jiff::Timestamp::now());
-        Ok(Self { world, unseen })
+        let mut snapshot = Self { world, unseen };
+        snapshot.allow_for_unseen_devices();
+        Ok(snapshot)
+    }
+
+    /// A claim that cannot be read is not missing. And where no quota limits a device, nothing is lacking.
+    fn allow_for_unseen_devices(&mut self) {
+        if [Kind::DEVICE_CLAIM, Kind::DEVICE_TEMPLATE].into_iter().any(|kind| self.lacks(kind).is_some()) {
+            self.world.engine_mut().apply(LimitsChange::Sight(Followed::DeviceClaims, Some(Sight::Forbidden)));
+        }
+        let mut limits = self.world.engine().ledger.following().flat_map(|quota| &quota.limits);
+        let matters = limits.any(|limit| limit.resource.is_of_device_class() || limit.resource.is_extended());
+        self.unseen.retain(|gap| matters || !Kind::DEVICES.contains(&gap.kind));
     }
 
     /// Why a kind could not be read, if it could not.

@@ -20,6 +20,8 @@ use tollgate_api::view::proofs::Proofs;
 use tollgate_api::view::settings::{Config, Installation};
 use tollgate_core::engine::Engine;
 use tollgate_core::ids::ObjectRef;
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::limits::followed::{Followed, Sight};
 use tollgate_core::selector::Selector;
 use tollgate_core::settings::{Mode, Settings};
 use tollgate_core::view::View;
@@ -62,6 +64,9 @@ impl World {
         };
         world.set_time(now);
         world.enter_kept_room();
+        Followed::DEVICES
+            .into_iter()
+            .for_each(|kind| world.engine.apply(LimitsChange::Sight(kind, Some(Sight::Current))));
         world.engine.apply(Settings {
             gating: Some(Selector::default()),
             exempt: vec![Name::new_static("kube-system"), own_namespace.into()],

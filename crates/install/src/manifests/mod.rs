@@ -11,10 +11,12 @@ use crate::{definitions, shapes};
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
 use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::api::core::v1::{Container, Namespace, PodTemplateSpec};
+use k8s_openapi::api::rbac::v1::{AggregationRule, ClusterRole, ClusterRoleBinding};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 use tollgate_api::names::PRIORITY_CLASS;
-use tollgate_api::names::{APP_LABEL, DEFAULT_NAMESPACE, OPERATOR, OPERATOR_CLUSTER_ROLE};
+use tollgate_api::names::{APP_LABEL, CONTROLLER, COUNTING_ROLE, DEFAULT_NAMESPACE, OPERATOR, OPERATOR_CLUSTER_ROLE};
+use tollgate_core::policy::following::COUNTING_LABEL;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -57,15 +59,25 @@ pub fn operator(options: &Options) -> Vec<Value> {
     let (account, rules) = ((options.namespace.as_str(), OPERATOR), operator_rules(options.hyperconverged));
     let (cluster_role, cluster_binding) = shapes::cluster_role(OPERATOR_CLUSTER_ROLE, OPERATOR, rules.cluster, account);
     let (role, binding) = shapes::role(&options.namespace, OPERATOR, rules.local, account);
+    let (counting, counting_binding) = counting_role(&options.namespace);
     vec![
         json!(shapes::account(account)),
         json!(cluster_role),
         json!(cluster_binding),
         json!(role),
         json!(binding),
+        json!(counting),
+        json!(counting_binding),
         json!(shapes::priority_class()),
         json!(deployment(options)),
     ]
+}
+
+/// Making an aggregated role takes every right, so the operator cannot.
+fn counting_role(namespace: &str) -> (ClusterRole, ClusterRoleBinding) {
+    let (role, binding) = shapes::cluster_role(COUNTING_ROLE, COUNTING_ROLE, Vec::new(), (namespace, CONTROLLER));
+    let cluster_role_selectors = Some(vec![shapes::selector(&[(COUNTING_LABEL, "true")])]);
+    (ClusterRole { rules: None, aggregation_rule: Some(AggregationRule { cluster_role_selectors }), ..role }, binding)
 }
 
 fn deployment(options: &Options) -> Deployment {

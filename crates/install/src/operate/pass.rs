@@ -29,8 +29,7 @@ use tollgate_api::names::annotation::UNINSTALLING;
 use tollgate_api::names::{NAMED_CONFIG_MAP, OPERATOR, PROTECTION_ROLE, RECLAIM_ROLE};
 use tollgate_api::rbac;
 use tollgate_api::webhooks::configuration::{Configuration, WebhookInputs};
-use tollgate_api::webhooks::named;
-use tollgate_core::policy::naming::Named;
+use tollgate_api::webhooks::named::Selection;
 use tollgate_core::settings::Suspension;
 use tollgate_core::volumes::settings::Protection;
 use tollgate_kube::access::Site;
@@ -252,10 +251,10 @@ impl<'a> Operator<'a> {
         if is_clear || found.registered {
             let ready = found.rollout.ready > 0;
             let served = supports::ensure_service(cluster, namespace, &found.rollout).await;
-            let named = self.named_namespaces(&registered, found.rollout.replaced).await?;
+            let selection = self.selection(&registered, found.rollout.replaced).await?;
             // Once registered they stay so, however many replicas are down.
             if found.registered || (ready && served.is_ok()) {
-                self.register(settings, &named, registered).await?;
+                self.register(settings, &selection, registered).await?;
                 found.registered = true;
                 takeover::remove_leftovers(cluster, namespace).await?;
             }
@@ -306,25 +305,27 @@ impl<'a> Operator<'a> {
     }
 
     /// What the leader has asked for. If its ConfigMap is lost, those that are registered stay.
-    async fn named_namespaces(&self, registered: &Registered, rolled_out: bool) -> Result<Named> {
+    async fn selection(&self, registered: &Registered, rolled_out: bool) -> Result<Selection> {
         let (cluster, namespace) = (self.cluster, self.options.namespace.as_str());
-        let current = registered.iter().flatten().map(Configuration::named).find(|named| *named != Named::default());
-        let current = current.unwrap_or_default();
+        // The validating configuration tells all of it, so it is asked before the mutating one.
+        let mut all = registered.iter().rev().flatten().map(Configuration::selection);
+        let current = all.find(|it| *it != Selection::default()).unwrap_or_default();
         if let Some(asked) = cluster.get_opt(&Kind::CONFIG_MAP.path(namespace, NAMED_CONFIG_MAP)).await? {
-            let mut asked = named::read(&asked);
-            // A replica of an earlier release counts no pods, so `count/pods` stays with native quota until it has gone.
-            asked.pods.retain(|name| rolled_out || current.pods.contains(name));
+            let mut asked = Selection::read(&asked);
+            // A replica of an earlier release counts no pods and no other kinds, so those wait until it has gone.
+            asked.named.pods.retain(|name| rolled_out || current.named.pods.contains(name));
+            asked.reviewed.retain(|kind| rolled_out || current.reviewed.contains(kind));
             return Ok(asked);
         }
         let map = ConfigMap {
             metadata: shapes::named(namespace, NAMED_CONFIG_MAP),
-            data: Some(named::write(&current)),
+            data: Some(current.write()),
             ..ConfigMap::default()
         };
         objects::ensure(cluster, Kind::CONFIG_MAP, &map).await.map(|()| current)
     }
 
-    async fn register(&self, settings: &Settings, named: &Named, registered: Registered) -> Result<()> {
+    async fn register(&self, settings: &Settings, selection: &Selection, registered: Registered) -> Result<()> {
         let namespace = self.options.namespace.as_str();
         let inputs = WebhookInputs {
             user: &supports::controller_user(namespace),
@@ -332,7 +333,7 @@ impl<'a> Operator<'a> {
             config: &settings.config,
             keys: &self.keys.ring(),
             bundle: &self.bundle,
-            named,
+            selection,
         };
         for (wanted, live) in webhooks::wanted(Endpoint::Service(namespace), inputs).into_iter().zip(registered) {
             webhooks::register(self.cluster, &wanted, live.as_ref()).await?;

@@ -151,3 +151,25 @@ pub fn claim_price_changes() -> Condition {
     let proven = format!("oldObject.{}.hasValue()", annotation(annotation::PROOF));
     ("price-changes", format!("oldObject == null || {priced} || ({proven} && ({sealed}))"))
 }
+
+/// What the controller manager puts into every namespace, and without which no pod starts there.
+pub fn not_a_namespaces_own() -> Condition {
+    let own =
+        literal(["serviceaccounts/default", "configmaps/kube-root-ca.crt", "configmaps/openshift-service-ca.crt"]);
+    let user = "request.userInfo.username";
+    let is_manager = format!(
+        "{user} == 'system:kube-controller-manager' || {user}.startsWith('system:serviceaccount:kube-system:')"
+    );
+    (
+        "not-a-namespaces-own",
+        format!("!(request.resource.resource + '/' + request.?name.orValue('') in {own} && ({is_manager}))"),
+    )
+}
+
+/// A create, a claim's allocation, or a change to what a Service exposes.
+pub fn object_may_grow() -> Condition {
+    let allocates = "object.?status.?allocation.hasValue() && !oldObject.?status.?allocation.hasValue()";
+    let exposed = any_differs(["spec.?type", "spec.?ports", "spec.?allocateLoadBalancerNodePorts"].map(String::from));
+    let exposes = format!("object.spec.?type.orValue('') in ['NodePort', 'LoadBalancer'] && ({exposed})");
+    ("may-grow", format!("oldObject == null || ({allocates}) || ({exposes})"))
+}

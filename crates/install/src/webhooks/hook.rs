@@ -5,8 +5,10 @@ use crate::shapes::texts;
 use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperations, WebhookClientConfig};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use tollgate_api::kind::Kind;
+use tollgate_api::view::counted::SERVICES;
 use tollgate_api::webhooks::configuration::{DOMAIN, Webhook};
 use tollgate_api::webhooks::route::Route;
+use tollgate_core::limits::followed::Followed;
 
 pub fn rule(kind: Kind, operations: &[&str], subresources: &[&str]) -> RuleWithOperations {
     let parts = subresources.iter().map(|part| format!("{}/{part}", kind.plural));
@@ -16,6 +18,23 @@ pub fn rule(kind: Kind, operations: &[&str], subresources: &[&str]) -> RuleWithO
         operations: texts(operations),
         resources: texts([kind.plural.into()].into_iter().chain(parts)),
         scope: Some("*".into()),
+    }
+}
+
+/// The writes that take room: a new object, a change to a Service, or the allocation of a claim.
+pub fn rule_for_followed(kind: &Followed) -> RuleWithOperations {
+    let (plural, group) = kind.resource();
+    let (operations, resource, version): (&[&str], _, _) = match kind {
+        Followed::Counted(name) if name == SERVICES => (&["CREATE", "UPDATE"], plural.into(), "*"),
+        Followed::Counted(_) => (&["CREATE"], plural.into(), "*"),
+        _ => (&["UPDATE"], format!("{plural}/status"), Kind::DEVICE_CLAIM.version),
+    };
+    RuleWithOperations {
+        api_groups: texts([group]),
+        api_versions: texts([version]),
+        operations: texts(operations),
+        resources: texts([resource]),
+        scope: Some("Namespaced".into()),
     }
 }
 

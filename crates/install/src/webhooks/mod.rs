@@ -6,7 +6,7 @@ mod hook;
 use crate::objects;
 use crate::shapes::{self, test};
 use anyhow::{Context, Result};
-use hook::{Hook, all_of, as_stored, rule};
+use hook::{Hook, all_of, as_stored, rule, rule_for_followed};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, ServiceReference, WebhookClientConfig};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelectorRequirement, ObjectMeta};
@@ -17,6 +17,7 @@ use tollgate_api::kind::Kind;
 use tollgate_api::names::{self, NAME_LABEL, cdi, kubevirt};
 use tollgate_api::webhooks::configuration::LABELLED;
 use tollgate_api::webhooks::configuration::{COUNTED, Configuration, NAMED, WantedWebhooks, WebhookInputs};
+use tollgate_api::webhooks::named::Selection;
 use tollgate_api::webhooks::route::Route;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::volumes::settings::Protection;
@@ -71,7 +72,7 @@ pub async fn register(cluster: &Cluster, wanted: &WantedWebhooks, live: Option<&
 }
 
 pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebhooks; 3] {
-    let WebhookInputs { user, installation, config, keys, bundle, named } = inputs;
+    let WebhookInputs { user, installation, config, keys, bundle, selection: Selection { named, reviewed } } = inputs;
     let hook = |route: Route, rules: &[RuleWithOperations]| {
         Hook::new(route, endpoint.client_config(route.path(keys), bundle), rules)
     };
@@ -110,6 +111,10 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
     };
     let growth =
         |route| hook(route, &[rule(Kind::VMI, &["UPDATE"], &[])]).within(&gated).when(&[conditions::vmi_grows()]);
+    let (followed, exempted) =
+        (Vec::from_iter(reviewed.iter().map(rule_for_followed)), conditions::not_a_namespaces_own());
+    let takes_room = [not_ours.clone(), exempted, conditions::object_may_grow()];
+    let objects = |route| (!followed.is_empty()).then(|| hook(route, &followed).within(&gated).when(&takes_room));
 
     // AAQ's users read the selector off the first webhook, so that one carries it unchanged.
     let launchers = test(kubevirt::ROLE_LABEL, "In", [kubevirt::LAUNCHER]);
@@ -127,7 +132,7 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
             .when(&[conditions::is_recovery()])
             .reinvoked(),
     ]);
-    mutators.extend(claims(Route::ClaimAnnounce).map(Hook::reinvoked));
+    mutators.extend(claims(Route::ClaimAnnounce).chain(objects(Route::ObjectAnnounce)).map(Hook::reinvoked));
 
     let own_kinds = [Kind::QUOTA, Kind::CLUSTER_QUOTA, Kind::AAQ, Kind::CONFIG].map(write);
     let changed_settings = [conditions::spec_changes(), conditions::not_starting(user)];
@@ -159,7 +164,7 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
         )
         .when(&[conditions::not_on_its_way_out()]),
     ]);
-    validators.extend(claims(Route::ClaimReserve));
+    validators.extend(claims(Route::ClaimReserve).chain(objects(Route::ObjectReserve)));
     if config.policy.protection != Protection::Off {
         validators.push(
             hook(Route::ClaimDelete, &[Kind::CLAIM, Kind::DATA_VOLUME].map(|kind| rule(kind, &["DELETE"], &[])))

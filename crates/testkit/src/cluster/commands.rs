@@ -13,7 +13,7 @@ use crate::Binaries;
 pub(crate) const EGRESS_SOCKET: &str = "egress.sock";
 
 /// No node lifecycle controller: fake nodes send no heartbeats, and it would evict their pods.
-const CONTROLLERS: [&str; 15] = [
+const CONTROLLERS: [&str; 16] = [
     "clusterrole-aggregation",
     "daemonset",
     "deployment",
@@ -26,6 +26,7 @@ const CONTROLLERS: [&str; 15] = [
     "pv-protection",
     "pvc-protection",
     "replicaset",
+    "resourceclaim-controller",
     "resourcequota",
     "serviceaccount",
     "statefulset",

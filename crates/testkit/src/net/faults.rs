@@ -23,6 +23,8 @@ pub enum Fault {
     Hold,
     /// Answers 429 with `Retry-After: 1`.
     Throttle,
+    /// Answers 403.
+    Forbid,
     /// Answers a new watch with the event that says its resource version is too old.
     Expire,
     /// Keeps back the events of watches, open ones too, until the rule is lifted.

@@ -137,6 +137,9 @@ impl State {
         match (fault, rule) {
             (Some(Fault::Drop), _) => bail!("dropped"),
             (Some(Fault::Throttle), _) => return throttled(),
+            (Some(Fault::Forbid), _) => {
+                return json_response(StatusCode::FORBIDDEN, &json!({"kind": "Status", "code": 403}));
+            }
             (Some(Fault::Expire), _) => return json_response(StatusCode::OK, &expired()),
             (Some(Fault::DelayRequest(delay)), _) => sleep(delay).await,
             (Some(Fault::Hold), Some(rule)) => rule.wait_ungated().await,

@@ -21,6 +21,7 @@ pub const LOW: &str = "low";
 #[derive(Default)]
 pub struct Options {
     pub no_scheduler: bool,
+    pub api_server_args: Vec<String>,
     /// More flags for `tollgate run`.
     pub args: Vec<String>,
     /// Default: the binary under test.
@@ -46,7 +47,8 @@ pub struct Cluster {
 }
 
 async fn furnished(options: &Options) -> Result<(Sandbox, Nodes)> {
-    let sandbox = sandbox_with(SandboxOptions { no_scheduler: options.no_scheduler, ..Default::default() }).await?;
+    let (no_scheduler, api_server_args) = (options.no_scheduler, options.api_server_args.clone());
+    let sandbox = sandbox_with(SandboxOptions { no_scheduler, api_server_args, ..Default::default() }).await?;
     for (class, value) in [(HIGH, 1000), (LOW, -1000)] {
         sandbox.objects(Kind::PRIORITY_CLASS).apply(class, json!({"value": value})).await?;
     }

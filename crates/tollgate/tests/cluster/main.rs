@@ -9,7 +9,9 @@ mod cli;
 mod cluster_quotas;
 #[path = "../common/mod.rs"]
 mod common;
+mod counts;
 mod dashboard;
+mod devices;
 mod disks;
 mod exit;
 mod failover;
@@ -84,7 +86,9 @@ fn main() -> anyhow::Result<ExitCode> {
         check::add,
         cli::add,
         cluster_quotas::add,
+        counts::add,
         dashboard::add,
+        devices::add,
         disks::add,
         fairness::add,
         faults::add,

@@ -17,7 +17,7 @@ pub async fn sandbox() -> Result<Sandbox> {
 
 pub async fn sandbox_with(options: SandboxOptions) -> Result<Sandbox> {
     const RBAC: &str = "rbac.authorization.k8s.io/v1";
-    let mut rules = rbac::controller().and(Standalone::at(Default::default()).rights());
+    let mut rules = rbac::controller().and(rbac::following()).and(Standalone::at(Default::default()).rights());
     if ["TOLLGATE_RELEASED", "TOLLGATE_RECORD"].iter().any(|released| std::env::var_os(released).is_some()) {
         // The last release replaces what this one applies.
         let replaced =
@@ -54,6 +54,18 @@ pub async fn enable_cluster_quotas(sandbox: &Sandbox) -> Result<()> {
     let probe = sandbox.cluster_quota("probe", &[("probe", "none")], &[("pods", "1")]).await?;
     probe.wait_condition("Enforced", "True").await?;
     probe.delete().await
+}
+
+/// Fails unless the API server has refused with these words.
+pub fn refused<T>(outcome: Result<T>, cause: &str) -> Result<()> {
+    let message = tollgate_testkit::refusal(outcome)?.message;
+    anyhow::ensure!(message.contains(cause), "{message:?} does not say {cause:?}");
+    Ok(())
+}
+
+/// `usual`, unless `TOLLGATE_ROUNDS` asks for a longer run.
+pub fn rounds(usual: u64) -> Result<std::ops::Range<u64>> {
+    Ok(0..std::env::var("TOLLGATE_ROUNDS").map_or(Ok(usual), |count| count.parse())?)
 }
 
 /// A gated namespace in which a quota named `quota` is in force.

@@ -292,7 +292,7 @@ impl Stage {
         }
     }
 
-    fn ungate(&mut self, Ungating { pod, stamp, inherited }: &Ungating) -> Result<()> {
+    fn ungate(&mut self, Ungating { pod, stamp, inherited, .. }: &Ungating) -> Result<()> {
         let stamp = stamp.map(|stamp| (annotation::GUEST, self.keys.seal_stamp(stamp, pod.uid)));
         let inherited = inherited
             .as_deref()

@@ -47,7 +47,7 @@ pub fn is_calculable(resource: &Resource) -> bool {
     let name = resource.as_str();
     let is_count = name.starts_with("count/") || name.starts_with("openshift.io/") || name.contains(".deviceclass.");
     match resource.meter() {
-        Meter::Pod => true,
+        Meter::Pod => !resource.is_of_device_class(),
         Meter::Claim => false,
         Meter::Object => is_extended(name) && !is_count && *resource != Resource::WAIVER,
     }

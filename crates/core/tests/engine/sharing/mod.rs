@@ -1,5 +1,6 @@
 //! Trees of SharedQuotas. Each node that selects anything has one namespace, of its own name.
 
+mod devices;
 mod grants;
 mod model;
 mod reclaim;
@@ -147,6 +148,8 @@ impl Campus {
                 self.engine.report(Outcome::Ungated(ungating.pod, UngateOutcome::Landed));
                 self.change(&name, |pod| {
                     pod.gate = Gate::Open;
+                    let requests = pod.devices.iter_mut().flat_map(|devices| &mut devices.requests);
+                    requests.for_each(|request| request.agreed = ungating.devices.get(&request.name).cloned());
                     pod.tenure.iter_mut().for_each(|tenure| tenure.released = Some(now));
                 });
                 return Some(name);

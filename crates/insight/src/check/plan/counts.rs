@@ -2,10 +2,11 @@
 
 use crate::check::input::Document;
 use crate::check::report::BadInput;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use tollgate_api::view::{WithSpec, decode};
-use tollgate_core::{Amount, Name, Resource, Usage};
+use tollgate_api::kind::Kind;
+use tollgate_api::view::meta::Meta;
+use tollgate_api::view::{counted, devices};
+use tollgate_core::Usage;
+use tollgate_core::limits::followed::Followed;
 
 /// By the convention that nearly every kind follows.
 pub fn plural(kind: &str) -> String {
@@ -18,51 +19,25 @@ pub fn plural(kind: &str) -> String {
     }
 }
 
-pub fn count_name(group: &str, kind: &str) -> Resource {
-    Resource::named(&format!("count/{}{}{group}", plural(kind), if group.is_empty() { "" } else { "." }))
+/// `PLURAL` or `PLURAL.GROUP`.
+fn resource(group: &str, kind: &str) -> String {
+    Followed::counted(&plural(kind), group).to_string()
 }
 
+pub fn of_kind(group: &str, kind: &str) -> Usage {
+    counted::least(&resource(group, kind))
+}
+
+/// Native quota charges a ResourceClaim for its devices as it is created.
 pub fn of(document: &Document) -> Result<Usage, BadInput> {
-    let (group, kind) = (document.id.group.as_str(), document.id.kind.as_str());
-    let mut counts = vec![(count_name(group, kind), Amount::ONE)];
-    match (group, kind) {
+    let (group, kind, json) = (document.id.group.as_str(), document.id.kind.as_str(), document.json());
+    let usage = match (group, kind) {
         // Each is counted when it is made.
-        ("", "Pod" | "PersistentVolumeClaim") => counts.clear(),
-        ("", "Service" | "Secret" | "ConfigMap" | "ReplicationController" | "ResourceQuota") => {
-            counts.push((Resource::named(&plural(kind)), Amount::ONE));
+        ("", "Pod" | "PersistentVolumeClaim") => Ok(Usage::default()),
+        _ if (group, kind) == (Kind::DEVICE_CLAIM.group, Kind::DEVICE_CLAIM.kind) => {
+            devices::claim(&Meta::default(), json).map(|claim| claim.price.plus(&of_kind(group, kind)))
         }
-        _ => {}
-    }
-    if (group, kind) == ("", "Service") {
-        let service = decode::<WithSpec<Option<Service>>>(document.json());
-        counts.extend(service.map_err(|why| document.bad_field("", &why))?.spec.unwrap_or_default().counts());
-    }
-    Ok(counts.into_iter().collect())
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Service {
-    r#type: Option<Name>,
-    ports: Option<Vec<Port>>,
-    allocate_load_balancer_node_ports: Option<bool>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Port {
-    node_port: Option<IgnoredAny>,
-}
-
-impl Service {
-    fn counts(self) -> [(Resource, Amount); 2] {
-        let balanced = self.r#type.as_deref() == Some("LoadBalancer");
-        let each = self.r#type.as_deref() == Some("NodePort")
-            || (balanced && self.allocate_load_balancer_node_ports != Some(false));
-        let ports = self.ports.iter().flatten().filter(|port| each || (balanced && port.node_port.is_some()));
-        [
-            (Resource::named("services.nodeports"), ports.map(|_| Amount::ONE).sum()),
-            (Resource::named("services.loadbalancers"), Amount::units(balanced.into())),
-        ]
-    }
+        _ => counted::usage(&resource(group, kind), json),
+    };
+    usage.map_err(|why| document.bad_field("", &why))
 }

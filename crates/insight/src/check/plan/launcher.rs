@@ -121,7 +121,7 @@ impl Tuning {
             containers.push(disk);
         }
         let mut pod = json!({"containers": containers, "volumes": volumes(spec, false)});
-        for key in ["priorityClassName", "affinity", "nodeSelector"] {
+        for key in ["priorityClassName", "affinity", "nodeSelector", "resourceClaims"] {
             spec.get(key).into_iter().for_each(|value| set(&mut pod, &[key], value.clone()));
         }
         pod

@@ -131,7 +131,7 @@ impl Plan<'_> {
     }
 
     fn also_makes(&mut self, group: &str, kind: &str) {
-        self.counts = self.counts.plus(&[(counts::count_name(group, kind), Amount::ONE)].into());
+        self.counts = self.counts.plus(&counts::of_kind(group, kind));
     }
 
     fn key(&self, name: &str) -> Key {

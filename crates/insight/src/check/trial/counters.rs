@@ -4,11 +4,14 @@ use crate::check::present::Existing;
 use crate::check::report::Warning;
 use crate::world::{ObjectKind, World};
 use std::collections::HashMap;
+use tollgate_api::kind::Kind;
+use tollgate_api::view::counted;
 use tollgate_core::amount::resource::Meter;
 use tollgate_core::limits::fit::Shortfall;
 use tollgate_core::limits::quota::{Limit, Quota};
 use tollgate_core::object::pod::Pod;
 use tollgate_core::object::scopes::Scopes;
+use tollgate_core::view::View;
 use tollgate_core::{Amount, Name, Resource, Usage};
 
 pub struct Counter {
@@ -39,6 +42,19 @@ fn all_pods() -> Resource {
 /// What native quota charges a pod from its creation, at the gate or not.
 pub fn native_price(pod: &Pod) -> Usage {
     pod.plain.plus(&[(all_pods(), Amount::ONE)].into())
+}
+
+/// What native quota charges for the ResourceClaims that are made from a pod's templates.
+pub fn claims_made_for(engine: View<'_>, pod: &Pod) -> Usage {
+    let (prices, count) = (engine.device_prices(pod), counted::least(&Kind::DEVICE_CLAIM.resource()));
+    let made = pod.devices.iter().flat_map(|devices| &devices.requests).filter(|request| request.template.is_some());
+    made.filter_map(|request| prices.get(&request.name))
+        .fold(Usage::default(), |sum, price| sum.plus(price).plus(&count))
+}
+
+/// Whether a cluster's usage of this is known only from a quota's status.
+fn is_published_only(resource: &Resource) -> bool {
+    (resource.meter() == Meter::Object && *resource != all_pods()) || resource.is_of_device_class()
 }
 
 impl Counter {
@@ -98,7 +114,7 @@ impl Counters {
         for Counter { quota, used, .. } in &mut self.all {
             for (Limit { name, resource, .. }, used) in quota.limits.iter().zip(used) {
                 match existing.counts.get(&(quota.key.clone(), resource.clone())) {
-                    _ if resource.meter() != Meter::Object || *resource == all_pods() => {}
+                    _ if !is_published_only(resource) => {}
                     Some(count) => *used = *count,
                     None => warnings.push(Warning::general(format!(
                         "quota {} does not count {name} yet, so those that the cluster has are left out",

@@ -1,6 +1,6 @@
 //! Creates a workload's pods one by one, each with its own claims.
 
-use super::counters::{Item, native_price};
+use super::counters::{Item, claims_made_for, native_price};
 use super::running::Running;
 use super::{EXCEEDED, Stop, Trial, exceeded, running};
 use crate::check::plan::{Naming, Plan, Refusal, Replicas};
@@ -49,7 +49,12 @@ impl Trial<'_> {
         let (id, mut template) = (plan.id(), self.with_known_claims(plan, &replicas.facts));
         template.plain = running.price.take().unwrap_or(template.plain);
         let kept: HashSet<Name> = running.kept.iter().map(|(name, _)| name.clone()).collect();
-        let native = native_price(&template);
+        template.id.namespace.clone_from(&id.namespace);
+        // A pod that passes no gate pays once the scheduler has allocated its claims.
+        let prices = self.world.engine().device_prices(&template);
+        let requests = template.devices.iter_mut().filter(|_| !replicas.bound).flat_map(|it| &mut it.requests);
+        requests.for_each(|request| request.agreed = prices.get(&request.name).cloned());
+        let native = native_price(&template).plus(&claims_made_for(self.world.engine(), &template));
         let item = Item { namespace: &id.namespace, scopes: Some(&template.scopes), usage: &native };
         let has_claims = !replicas.templates.is_empty() || !replicas.ephemeral.is_empty();
         // Then a pod that waits takes nothing from the next, which so fares the same.
@@ -133,8 +138,9 @@ impl Trial<'_> {
     }
 
     fn is_limited(&self, namespace: &str, pod: &Pod) -> bool {
+        let price = self.world.engine().with_devices(pod, &pod.plain);
         let limits = |QuotaUsage { quota, .. }: &QuotaUsage| {
-            let charges = quota.limits.iter().any(|limit| !pod.plain.get(&limit.resource).is_zero());
+            let charges = quota.limits.iter().any(|limit| !price.get(&limit.resource).is_zero());
             (quota.applies_to(&pod.scopes) && charges) || quota.omission(pod).is_some()
         };
         self.world.engine().ledger.quotas_in(namespace).any(|(_, usage)| limits(usage))

@@ -16,18 +16,22 @@ use tollgate_api::view::pod::PodView;
 use tollgate_core::error::FieldError;
 use tollgate_core::limits::ledger::Charge;
 use tollgate_core::object::claim;
-use tollgate_core::object::pod::{Launcher, Pod, Role, Standing};
+use tollgate_core::object::pod::{Gate, Launcher, Pod, Role, Standing};
 use tollgate_core::price::vm::launchers::{Member, Presence, Vm};
 use tollgate_core::reason::Verdict;
-use tollgate_core::{Amount, Resource, Usage};
+use tollgate_core::{Amount, Name, Resource, Usage};
 
 /// With a sentence on how it was arrived at. Or why there is none.
 type Forecast = anyhow::Result<(Fresh, String)>;
 
 impl Fresh {
-    fn pod(pod: Pod, price: Usage) -> Self {
-        let native = pod.plain.plus(&[(Resource::named("count/pods"), Amount::ONE)].into());
-        Self { charge: Charge { scopes: pod.scopes, usage: price }, native }
+    fn pod(world: &World, namespace: &Name, mut pod: Pod, own: &Usage) -> anyhow::Result<Self> {
+        (pod.id.namespace, pod.gate) = (namespace.clone(), Gate::Ours);
+        if let Some(wait) = world.engine().device_wait(&pod) {
+            anyhow::bail!(wait);
+        }
+        let (usage, native) = (world.engine().with_devices(&pod, own), [(Resource::POD_COUNT, Amount::ONE)].into());
+        Ok(Self { native: pod.plain.plus(&native), charge: Charge { scopes: pod.scopes, usage } })
     }
 
     fn with(mut self, count: &str) -> Self {
@@ -64,11 +68,12 @@ impl Prospect {
         if existing > 0 && prospect.wanted.is_none() {
             return prospect;
         }
+        let namespace = &subject.object.namespace;
         let pod = match kind {
             ObjectKind::DataVolume => None,
-            ObjectKind::Vm => Some(of_vm(world, spec, subject.related)),
-            ObjectKind::Vmi => Some(of_vmi(world, spec.clone())),
-            _ => Some(of_template(&spec["template"]["spec"])),
+            ObjectKind::Vm => Some(of_vm(world, namespace, spec, subject.related)),
+            ObjectKind::Vmi => Some(of_vmi(world, namespace, spec.clone())),
+            _ => Some(of_template(world, namespace, &spec["template"]["spec"])),
         };
         prospect.pod = pod.and_then(|forecast| prospect.note("It", forecast));
         for (name, spec) in claim_specs(subject) {
@@ -126,23 +131,23 @@ fn as_created(mut spec: Value) -> Result<Pod, FieldError> {
     Ok(decode::<PodView>(&json!({"spec": spec}).to_string())?.facts(&Keyring::default()))
 }
 
-fn of_template(spec: &Value) -> Forecast {
+fn of_template(world: &World, namespace: &Name, spec: &Value) -> Forecast {
     let pod = as_created(spec.clone())?;
     let caveat = "A new pod is priced from its template, before any defaults from a LimitRange.";
-    Ok((Fresh::pod(pod.clone(), pod.plain), caveat.into()))
+    Ok((Fresh::pod(world, namespace, pod.clone(), &pod.plain)?, caveat.into()))
 }
 
-fn of_vm(world: &World, spec: &Value, instance_type: &Value) -> Forecast {
+fn of_vm(world: &World, namespace: &Name, spec: &Value, instance_type: &Value) -> Forecast {
     let mut vmi = spec["template"]["spec"].clone();
     if spec["instancetype"].is_object() {
         let found = instance_type.get("spec").context("its instance type cannot be read")?;
         decode::<InstanceType>(&found.to_string())?.apply(&mut vmi);
     }
-    of_vmi(world, vmi).map(|(pod, caveat)| (pod.with("count/virtualmachineinstances.kubevirt.io"), caveat))
+    of_vmi(world, namespace, vmi).map(|(pod, caveat)| (pod.with("count/virtualmachineinstances.kubevirt.io"), caveat))
 }
 
 /// Its launcher is forecast as `check` forecasts it.
-fn of_vmi(world: &World, mut spec: Value) -> Forecast {
+fn of_vmi(world: &World, namespace: &Name, mut spec: Value) -> Forecast {
     let (mode, tuning) = (world.engine().limits.settings().mode, Tuning::default());
     tuning.complete(&mut spec);
     let vmi = decode::<VmiView>(&json!({"spec": spec}).to_string())?.facts(&Keyring::default())?;
@@ -164,7 +169,7 @@ fn of_vmi(world: &World, mut spec: Value) -> Forecast {
     };
     let caveat =
         format!("It has no launcher, so its price is forecast from its spec. In mode {mode:?} {}.", rule(mode));
-    Ok((Fresh::pod(pod, usage), caveat))
+    Ok((Fresh::pod(world, namespace, pod, &usage)?, caveat))
 }
 
 fn of_claim(world: &World, name: &str, spec: &Value) -> Forecast {

@@ -7,7 +7,7 @@ use crate::world::World;
 use std::time::Duration;
 use tollgate_api::names::{RECLAIMABLE, annotation};
 use tollgate_core::limits::quota::QuotaKey;
-use tollgate_core::reason::{GroupWait, Reason};
+use tollgate_core::reason::{DeviceWait, GroupWait, Reason};
 use tollgate_core::text::span;
 use tollgate_core::view::{PodBill, Position};
 use tollgate_core::volumes::checks::Fault;
@@ -164,6 +164,8 @@ pub(super) fn of(
             )),
             Some(Reason::Behind(quota)) => remedies.extend(for_strict_line(world, &quota)),
             Some(Reason::Volume(fault)) => remedies.push(for_fault(&fault)),
+            Some(Reason::Devices(DeviceWait::Claim(name))) => remedies.push(format!("Create ResourceClaim {name}.")),
+            Some(Reason::Devices(DeviceWait::Template(name))) => remedies.push(format!("Create ResourceClaimTemplate {name}.")),
             Some(Reason::VmiUnseen) => remedies.push("Nothing, if its VMI exists: it is priced once that is seen.".into()),
             Some(_) => remedies.push("Correct what the reason names.".into()),
             None if !obstacles.is_empty() => {}

@@ -71,6 +71,7 @@ pub fn launcher_for(vmi: &Value) -> Result<PodBuilder> {
             "nodeSelector": {"kubevirt.io/schedulable": "true"},
             "priorityClassName": spec["priorityClassName"],
             "affinity": spec["affinity"],
+            "resourceClaims": spec["resourceClaims"],
         }));
     if spec["domain"]["devices"]["logSerialConsole"] != false {
         let resources = json!({"requests": {"cpu": "5m", "memory": "35M"}, "limits": {"cpu": "15m", "memory": "60M"}});
@@ -112,7 +113,8 @@ fn compute_resources(vmi: &Value) -> Result<Value> {
     // The API server copies these limits into the requests.
     let mut limits =
         json!({"devices.kubevirt.io/kvm": "1", "devices.kubevirt.io/tun": "1", "devices.kubevirt.io/vhost-net": "1"});
-    for device in &passed_through {
+    // One that comes by a claim has no name.
+    for device in passed_through.iter().filter(|device| device["deviceName"].is_string()) {
         let count = passed_through.iter().filter(|other| other["deviceName"] == device["deviceName"]).count();
         limits[text(&device["deviceName"])] = count.to_string().into();
     }

@@ -32,7 +32,13 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn start() -> Result<Self> {
-        let plain = Plain::start(Options { no_scheduler: true, args: timing(15, WRITE_SECONDS), binary: None }).await?;
+        let plain = Plain::start(Options {
+            no_scheduler: true,
+            args: timing(15, WRITE_SECONDS),
+            binary: None,
+            ..Options::default()
+        })
+        .await?;
         let (between_calls, before_storage) =
             tokio::try_join!(Checkpoint::between_calls(&plain), Checkpoint::before_storage(&plain))?;
         Ok(Self { between_calls, before_storage, plain })

@@ -31,7 +31,6 @@ pub fn add(plans: &mut Plans) {
         moves::editing_or_deleting_the_quota_wakes_pods,
         charging::every_vm_name_binds,
     ]);
-    plans.plain.shared(tests![object_counts::are_refused_off_openshift]);
     plans.plain.alone(tests![switch::takes_effect_live]);
     plans.plain.last(tests![object_counts::go_to_a_managed_quota_on_openshift]);
     plans.admission.last(tests![race::exactly_the_limit_starts_in_every_round]);

@@ -1,23 +1,10 @@
-//! Limits that only OpenShift can enforce across namespaces.
+//! On OpenShift, its own cluster quota counts objects.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tollgate_testkit::{Objects, PodBuilder, Sandbox, TEAM_LABEL, eventually, refusal};
+use tollgate_testkit::{Objects, PodBuilder, Sandbox, eventually};
 
 use super::reading::parts;
-
-pub async fn are_refused_off_openshift(sandbox: &Sandbox) -> Result<()> {
-    let selector = [(TEAM_LABEL, "nobody")];
-    let hard = [("requests.cpu", "1"), ("secrets", "2"), ("count/jobs.batch", "3")];
-    let message = refusal(sandbox.cluster_quota("counts", &selector, &hard).await)?.message;
-    ensure!(message.contains("secrets") && message.contains("count/jobs.batch"), message);
-    ensure!(!message.contains("requests.cpu"), message);
-
-    let quota = sandbox.cluster_quota("counts", &selector, &hard[..1]).await?;
-    let message = refusal(quota.set_hard(&[("configmaps", "1")]).await)?.message;
-    ensure!(message.contains("configmaps"), message);
-    quota.delete().await
-}
 
 pub async fn go_to_a_managed_quota_on_openshift(sandbox: &Sandbox) -> Result<()> {
     let natives = sandbox.serve_openshift_quotas().await?;

@@ -1,5 +1,6 @@
 //! Limits hold, and releases resume, when a replica or the way to the API server fails.
 
+mod counts;
 mod deposed;
 mod fleet;
 mod handover;
@@ -37,6 +38,7 @@ pub fn add(plans: &mut Plans) {
         handover::a_call_that_crosses_a_stopping_replicas_close_is_answered,
         handover::releases_resume_at_once,
         handover::a_successor_with_a_stale_view_spends_nothing,
+        counts::a_follower_that_may_not_list_still_asks,
         healing::one_stalled_watch,
         healing::a_long_silence,
         healing::an_api_server_restart,
@@ -48,6 +50,7 @@ pub fn add(plans: &mut Plans) {
         journal::one_that_cannot_be_read_binds_the_next_leader_but_one,
     ]);
     plans.long.extend([one.into(), two.into(), hasty.into()]);
+    plans.short.push(own_cluster!(counts::sixty_racing_creates_make_exactly_ten));
     plans.short.push(own_cluster!(handover::after_a_kill));
     plans.short.push(own_cluster!(handover::a_write_whose_calls_straddle_a_handover_goes_through));
 }

@@ -31,6 +31,7 @@ pub fn add(plans: &mut Plans) {
     kept.last(tests![
         settings::the_tls_profile_applies_with_no_restart,
         rights::claim_limits_reach_ungated_namespaces_through_the_operator,
+        rights::more_kinds_are_counted_through_the_aggregated_role,
         drift::edits_and_deletes_are_undone,
         rights::replicas_whose_account_was_deleted_are_replaced,
         settings::pods_follow_the_spec,

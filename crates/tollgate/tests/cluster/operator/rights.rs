@@ -113,6 +113,41 @@ pub async fn claim_limits_reach_ungated_namespaces_through_the_operator(installe
     .await
 }
 
+pub async fn more_kinds_are_counted_through_the_aggregated_role(installed: &Installed) -> Result<()> {
+    let sandbox = &installed.sandbox;
+    for (group, resource, may) in
+        [("", "secrets", false), ("", "configmaps", false), ("", "services", true), ("batch", "cronjobs", true)]
+    {
+        installed.wait_access(USER, json!({"verb": "list", "group": group, "resource": resource}), may).await?;
+    }
+    let team = sandbox.team("counted", 1).await?;
+    let selector = json!({"matchLabels": {tollgate_testkit::TEAM_LABEL: team.name()}});
+    let quota =
+        sandbox.shared_quota("counted", json!({"namespaceSelector": selector, "hard": {"configmaps": 0}})).await?;
+    let label = "tollgate.dev/aggregate-to-counting";
+    eventually("the condition to name the label", || async {
+        ensure!(quota.wait_condition("Enforced", "False").await?.to_string().contains(label));
+        Ok(())
+    })
+    .await?;
+    let rule = json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch"]});
+    let roles = sandbox.objects(Kind::new("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles"));
+    roles.apply("count-configmaps", json!({"metadata": {"labels": {label: "true"}}, "rules": [rule]})).await?;
+    quota.wait_condition("Enforced", "True").await?;
+    let maps = team[0].objects(Identity::Tenant, Kind::CONFIG_MAP);
+    let is_refused =
+        || async { crate::support::refused(maps.dry_run(json!({"metadata": {"name": "a"}})).await, "exceeded") };
+    eventually("a ConfigMap to be refused", is_refused).await?;
+    quota.delete().await?;
+    roles.delete("count-configmaps").await?;
+    eventually("the webhook to go", || async {
+        let webhooks = sandbox.objects(Kind::VALIDATING_WEBHOOKS).get("aaq-validator").await?["webhooks"].to_string();
+        ensure!(!webhooks.contains("configmaps"), "it is still there");
+        Ok(())
+    })
+    .await
+}
+
 pub async fn replicas_whose_account_was_deleted_are_replaced(installed: &Installed) -> Result<()> {
     let before = installed.replica_names().await?;
     installed.own(Kind::new("v1", "ServiceAccount", "serviceaccounts")).delete(super::CONTROLLER).await?;

@@ -4,7 +4,6 @@ mod bad_input;
 mod certificates;
 mod idle;
 mod install;
-mod rows;
 mod startup;
 
 use tollgate_testkit::{own_cluster, tests};
@@ -13,7 +12,6 @@ use crate::Plans;
 
 pub fn add(plans: &mut Plans) {
     plans.vms.alone(tests![idle::an_idle_tollgate_writes_only_its_lease]);
-    plans.bare.shared(tests![rows::a_row_can_be_added_while_the_others_are_watched]);
     plans.bare.last(tests![startup::a_wrong_context_server_or_role_is_named]);
     plans
         .long

@@ -6,13 +6,12 @@ mod reclaim;
 mod trees;
 
 use crate::Plans;
+use crate::support::refused;
 use crate::workloads::{Busy, ask, ask_as, deploy, expect};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tollgate_testkit::harness::Plan;
-use tollgate_testkit::{
-    Identity, Kind, Namespace, PodBuilder, RECLAIMABLE, Sandbox, TEAM_LABEL, eventually, refusal, tests,
-};
+use tollgate_testkit::{Identity, Kind, Namespace, PodBuilder, RECLAIMABLE, Sandbox, TEAM_LABEL, eventually, tests};
 
 const CPU: &str = "requests.cpu";
 
@@ -82,10 +81,4 @@ async fn wait_status(sandbox: &Sandbox, node: &str, test: impl Fn(&Value) -> boo
 
 fn reclaimable(name: &str) -> PodBuilder {
     PodBuilder::named(name).cpu("1").reclaimable()
-}
-
-fn refused<T>(outcome: Result<T>, cause: &str) -> Result<()> {
-    let message = refusal(outcome)?.message;
-    ensure!(message.contains(cause), "{message:?} does not say {cause:?}");
-    Ok(())
 }

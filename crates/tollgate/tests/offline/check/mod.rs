@@ -1,6 +1,7 @@
 //! `tollgate check`.
 
 mod bad_input;
+mod devices;
 mod escapes;
 mod groups;
 mod output;
