@@ -267,7 +267,7 @@ impl Ledger {
         };
         let masked = |class: &Name| {
             let mut scopes = self.quotas_in(namespace).flat_map(|(_, usage)| &usage.quota.scopes);
-            if scopes.any(|scope| scope.names(class)) { class.clone() } else { ANY_OTHER_CLASS }
+            if scopes.any(|scope| scope.classes().contains(class)) { class.clone() } else { ANY_OTHER_CLASS }
         };
         let (class, others) =
             (charge.scopes.class.as_ref().map(masked), charge.scopes.other_classes.iter().map(masked));

@@ -30,10 +30,13 @@ impl Scope {
         })
     }
 
-    /// Whether it tells this class from others.
-    pub fn names(&self, class: &Name) -> bool {
-        let (Self::PriorityClass(test) | Self::VolumeAttributesClass(test)) = self else { return false };
-        matches!(test, Test::In(names) | Test::NotIn(names) if names.contains(class))
+    /// The classes that it tells from others.
+    pub fn classes(&self) -> &[Name] {
+        match self {
+            Self::PriorityClass(Test::In(names) | Test::NotIn(names))
+            | Self::VolumeAttributesClass(Test::In(names) | Test::NotIn(names)) => names,
+            _ => &[],
+        }
     }
 
     pub fn matches(&self, scopes: &Scopes) -> bool {

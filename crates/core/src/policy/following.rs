@@ -107,6 +107,8 @@ impl Counting<'_> {
         let is_gated = quota.key.namespace.as_ref().is_some_and(|name| self.limits.is_gated(name));
         quota.key.kind == QuotaKind::Namespace
             && is_gated
+            // Native quota refuses every pod for a scope that it cannot read.
+            && quota.scopes.iter().flat_map(crate::limits::scope::Scope::classes).all(|class| crate::selector::is_label_value(class))
             && quota.scopes.iter().any(|scope| matches!(scope, PriorityClass(_) | CrossNamespacePodAffinity))
     }
 }

@@ -148,7 +148,7 @@ fn each_way_to_defeat_a_quota_has_its_condition() {
     for (scene, expected) in [
         (Scene::new(false, only_cpu()), (Topic::Enforced, "NamespaceNotGated")),
         (Scene::new(true, Quota { audit: true, ..only_cpu() }), (Topic::Enforced, "Audit")),
-        (Scene::new(true, cluster_quota("all", "team", &[("secrets", 1)])), (Topic::Enforced, "NotCountable")),
+        (Scene::new(true, cluster_quota("all", "team", &[("count/events", 1)])), (Topic::Enforced, "NotCountable")),
         (Scene::new(true, quota("a", "quota", &[("cpu/vm", 1)])), (Topic::Chargeable, "UnchargeableResource")),
         (overlapped, (Topic::Exclusive, "NativeQuotaOverlap")),
         (with_pod(&[("pods", 1)]), (Topic::Bounded, "UnboundedWork")),

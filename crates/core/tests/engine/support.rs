@@ -7,7 +7,8 @@ use tollgate_core::action::{Action, Outcome, Ungating};
 use tollgate_core::admission::request::{Answer, Call, Object, Request};
 use tollgate_core::engine::Engine;
 use tollgate_core::ids::{ObjectRef, TicketKey};
-use tollgate_core::limits::followed::Followed;
+use tollgate_core::limits::LimitsChange;
+use tollgate_core::limits::followed::{Followed, Sight};
 use tollgate_core::limits::quota::{Limit, Order, Quota, QuotaKey, QuotaKind, Require};
 use tollgate_core::object::pod::{Gate, Inherited, Launcher, Pod, Role};
 use tollgate_core::object::vm::Guest;
@@ -83,6 +84,7 @@ pub fn cluster_quota(name: &str, label: &str, hard: &[(&str, i64)]) -> Quota {
 pub fn leader() -> Engine {
     let mut engine = Engine::default();
     engine.apply(settings());
+    Followed::DEVICES.into_iter().for_each(|kind| engine.apply(LimitsChange::Sight(kind, Some(Sight::Current))));
     engine.lead(Some(Journal::default()), Time(0));
     engine.open();
     store_journal(&mut engine);

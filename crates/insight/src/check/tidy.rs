@@ -92,8 +92,8 @@ impl Walk<'_> {
 
     fn value(&mut self, key: &str, value: &mut Value) -> Result<(), BadInput> {
         match value {
-            // A LimitRange's `limits` are a list of rules, and not of quantities.
-            Value::Array(_) if key == "limits" => self.value("rules", value),
+            // A LimitRange's `limits` and a ResourceClaim's `requests` are lists of rules, and not of quantities.
+            Value::Array(_) if ["limits", "requests"].contains(&key) => self.value("rules", value),
             Value::Array(list) => (list.iter_mut().enumerate())
                 .try_for_each(|(index, item)| self.within(format_args!("[{index}]"), |walk| walk.value(key, item))),
             Value::Object(members) if TEXT_MAPS.contains(&key) && !members.values().any(Value::is_object) => {

@@ -183,6 +183,7 @@ fn describe(fault: Fault) -> &'static str {
         Fault::Drop => "drop requests",
         Fault::LoseReply => "lose replies",
         Fault::Throttle => "answer requests with 429",
+        Fault::Forbid => "answer requests with 403",
         Fault::Expire => "expire watches",
         Fault::Stall => "stall watch events",
     }

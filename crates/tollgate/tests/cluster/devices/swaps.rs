@@ -30,8 +30,14 @@ pub async fn a_larger_namesake_gets_no_devices_without_room(sandbox: &Sandbox) -
         claims.delete(claim["metadata"]["name"].as_str().unwrap_or_default()).await?;
     }
     gpus.claim(&team, "own", 3).await?;
-    // The controller makes a pod's claim anew only when the pod changes.
-    team.objects(Identity::Tenant, Kind::POD).patch("made", json!({"metadata": {"labels": {"again": "true"}}})).await?;
+    // The controller makes a pod's claim anew only when the pod changes, and only once it has seen the old one go.
+    eventually("the pod's claim to be made anew", || async {
+        let change = json!({"metadata": {"labels": {"again": sandbox.unique("try")}}});
+        team.objects(Identity::Tenant, Kind::POD).patch("made", change).await?;
+        ensure!(claims.list().await?.len() == 2);
+        Ok(())
+    })
+    .await?;
     unpark(sandbox, &team).await?;
     for pod in ["named", "made"] {
         team.wait_event(pod, "is forbidden: exceeded quota").await?;
