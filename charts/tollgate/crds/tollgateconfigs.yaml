@@ -147,6 +147,18 @@ spec:
                     nullable: true
                     type: array
                 type: object
+              usage:
+                description: The records that `tollgate usage` reports from.
+                nullable: true
+                properties:
+                  keepMonths:
+                    description: >-
+                      How long they are kept, up to 120. By default 13. With 0 none are written, and
+                      none are deleted.
+                    format: int64
+                    nullable: true
+                    type: integer
+                type: object
               workers:
                 description: Bounds on the CDI workers that are free.
                 nullable: true

@@ -403,6 +403,15 @@ cluster:
   - list
   - watch
 - apiGroups:
+  - tollgate.dev
+  resources:
+  - usagerecords
+  verbs:
+  - list
+  - create
+  - update
+  - deletecollection
+- apiGroups:
   - ""
   resources:
   - persistentvolumeclaims
@@ -549,6 +558,7 @@ cluster:
   - applicationawareappliedclusterresourcequotas.aaq.kubevirt.io
   - tollgateconfigs.tollgate.dev
   - grants.tollgate.dev
+  - usagerecords.tollgate.dev
   resources:
   - customresourcedefinitions
   verbs:

@@ -302,6 +302,7 @@ cluster:
   - tollgateconfigs.tollgate.dev
   - sharedquotas.tollgate.dev
   - grants.tollgate.dev
+  - usagerecords.tollgate.dev
   resources:
   - customresourcedefinitions
   verbs:

@@ -98,6 +98,7 @@ impl Kind {
     pub const SHARED_QUOTA: Self = kind("tollgate.dev", "v1alpha1", "SharedQuota", "sharedquotas");
     pub const GRANT: Self = kind("tollgate.dev", "v1alpha1", "Grant", "grants");
 
+    pub const USAGE_RECORD: Self = kind("tollgate.dev", "v1alpha1", "UsageRecord", "usagerecords");
     pub const VM: Self = kind("kubevirt.io", "v1", "VirtualMachine", "virtualmachines");
     pub const VMI: Self = kind("kubevirt.io", "v1", "VirtualMachineInstance", "virtualmachineinstances");
     pub const MIGRATION: Self =

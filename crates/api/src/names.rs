@@ -145,6 +145,8 @@ pub mod annotation {
     pub const ACCOUNT: &str = "tollgate.dev/account";
     /// On the Lease: what its holder has given away.
     pub const JOURNAL: &str = "tollgate.dev/journal";
+    /// On the Lease: the time up to which usage has been recorded.
+    pub const METERED: &str = "tollgate.dev/metered";
     /// On the Lease: where the other replicas reach its holder.
     pub const ADDRESS: &str = "tollgate.dev/address";
 }

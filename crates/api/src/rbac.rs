@@ -72,6 +72,14 @@ pub fn following() -> Rules {
     Rules { cluster: kinds.map(|kind| rule(kind, &["list", "watch"])).collect(), local: Vec::new() }
 }
 
+/// What recording usage needs. Without it a replica still runs, and reports show a gap.
+pub fn metering() -> Rules {
+    Rules {
+        cluster: vec![rule(Kind::USAGE_RECORD, &["list", "create", "update", "deletecollection"])],
+        local: Vec::new(),
+    }
+}
+
 /// What protecting claims needs as well. The operator grants it only for as long as that is so.
 pub fn protection() -> Rules {
     Rules { cluster: vec![rule(Kind::CLAIM, &["patch"])], local: Vec::new() }

@@ -16,6 +16,7 @@ mod feeds;
 mod following;
 mod health;
 mod leader;
+mod metering;
 mod metrics;
 mod options;
 mod parts;

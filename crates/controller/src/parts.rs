@@ -10,6 +10,7 @@ use crate::health::Probes;
 use crate::leader::evictions::Evictor;
 use crate::leader::leadership::Leadership;
 use crate::leader::{driver::Driver, election::Candidacy, term::Term, writes::Writer};
+use crate::metering::Metering;
 use crate::metrics::scrapes::Scrapes;
 use crate::metrics::{Metrics, quotas::QuotaMetrics, replica::ReplicaMetrics};
 use crate::options::Options;
@@ -50,6 +51,7 @@ pub struct Parts {
     pub candidacy: &'static Candidacy,
     pub peer: &'static Peer,
     pub alarms: &'static Alarms,
+    pub metering: &'static Metering,
     pub probes: Probes,
     pub settings: &'static LiveSettings,
     pub stop: &'static Stop,
@@ -129,7 +131,10 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         grants: GrantStatuses { cluster, engine, quotas },
         copies: Copies { cluster, engine, quotas, policy },
     };
+    let metering =
+        lasting(Metering { cluster, engine, watches, settings, meter: Default::default(), stored: Default::default() });
     let term = Term {
+        metering,
         cluster,
         engine,
         watches,
@@ -157,6 +162,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         sidecars,
         webhooks: lasting(WebhookServer { router, peer, credentials, counters, stop, leadership, scrapes, memory }),
         peer,
+        metering,
         alarms: lasting(Alarms { cluster, settings, credentials, leadership }),
         candidacy: lasting(Candidacy {
             options,

@@ -45,6 +45,7 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
         candidacy,
         peer,
         alarms,
+        metering,
         probes,
         settings,
         stop,
@@ -60,6 +61,7 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
     tasks.spawn("certificates", renewal.keep());
     tasks.spawn("sidecars", sidecars.run(options.sidecar_dir.as_deref()));
     tasks.spawn("further kinds", following.run());
+    tasks.spawn("meter", metering.sample());
     tasks.spawn("alarms", alarms.keep());
     tasks.spawn("standby", peer.stand_by(|| sidecars.health().1 == Calculators::Ready));
     // The webhooks outlast the handover, so that requests under way get their second answer.

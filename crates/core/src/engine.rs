@@ -11,6 +11,7 @@ use crate::admission::ticket::Tickets;
 use crate::election::timing::Timing;
 use crate::event::Event;
 use crate::ids::{ObjectRef, Revision};
+use crate::limits::ledger::Touched;
 use crate::limits::quota::QuotaKey;
 use crate::limits::{Limits, LimitsChange};
 use crate::notices::Notices;
@@ -33,7 +34,7 @@ use crate::{Name, Now, Time, Uid, Version};
 /// Releasing is done in slices, so that a long backlog never delays a webhook.
 const RELEASES_PER_STEP: usize = 256;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Engine {
     now: Now,
     limits: Limits,
@@ -212,6 +213,11 @@ impl Engine {
         self.tickets.expire(self.now.steady);
         let (kept, claimants) = (self.workloads.for_journal(self.now.steady), self.reclaims.claimants());
         self.scheduler.draft_journal(kept, claimants, &self.limits, self.now)
+    }
+
+    /// What has changed since the last call, for a [`Meter`](crate::metering::Meter).
+    pub fn take_touched(&mut self) -> Touched {
+        std::mem::take(&mut self.limits.ledger_mut().touched)
     }
 
     /// Hands an event to its part. Returns the object that it shows, with its version unless it has gone.

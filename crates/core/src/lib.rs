@@ -5,7 +5,7 @@
 //! The [`engine`] takes each change to the cluster as an [`event`]. The pricers in [`price`] turn events into demands
 //! for room. The scheduler in [`schedule`] fits those into the [`limits`], and answers with an [`action`] for each pod
 //! that may start. Between the two, [`workloads`] keeps room for replacements and lines groups up. A webhook's request goes through [`admission`], to the same pricers and limits. The [`view`] answers
-//! questions about all of this, and [`policy`] says what may be edited and what a quota's conditions are.
+//! questions about all of this, and [`policy`] says what may be edited and what a quota's conditions are. [`metering`] adds usage up over time.
 
 pub mod action;
 pub mod admission;
@@ -16,6 +16,7 @@ pub mod error;
 pub mod event;
 pub mod ids;
 pub mod limits;
+pub mod metering;
 mod multimap;
 mod notices;
 pub mod object;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
 /// Sets of values by key, with no empty set left behind.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Multimap<K, V>(HashMap<K, BTreeSet<V>>);
 
 impl<K, V> Default for Multimap<K, V> {

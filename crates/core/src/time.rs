@@ -62,7 +62,7 @@ impl Now {
 }
 
 /// Things to do later, soonest first.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Timers<T>(BTreeSet<(Time, T)>);
 
 impl<T> Default for Timers<T> {

@@ -3,9 +3,11 @@
 //! **Internal to Tollgate: this API may change in any release.**
 
 pub mod check;
+pub mod convert;
 pub mod dashboard;
 pub mod live;
 pub mod preflight;
 pub mod profiles;
 pub mod report;
+pub mod usage;
 pub mod world;

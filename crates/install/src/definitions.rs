@@ -28,7 +28,12 @@ const SERVED_WITHIN: Duration = Duration::from_secs(30);
 
 /// The kinds that Tollgate defines.
 pub fn kinds() -> impl Iterator<Item = Kind> {
-    [Kind::AAQ].into_iter().chain(QuotaKind::OURS.map(Kind::from)).chain([Kind::QUOTA_COPY, Kind::CONFIG, Kind::GRANT])
+    [Kind::AAQ].into_iter().chain(QuotaKind::OURS.map(Kind::from)).chain([
+        Kind::QUOTA_COPY,
+        Kind::CONFIG,
+        Kind::GRANT,
+        Kind::USAGE_RECORD,
+    ])
 }
 
 /// The CRDs, marked with this release.

@@ -299,7 +299,12 @@ impl Cluster {
         self.delete_within(kind, id, None).await
     }
 
-    /// The same with another grace period than the object's own.
+    /// Deletes all objects of a cluster-scoped kind that `query` selects.
+    pub async fn delete_all(&self, kind: Kind, query: &str) -> Result<(), ApiError> {
+        self.call(Request::delete(format!("{}?{query}", kind.path("", ""))), Vec::new()).await.map(drop)
+    }
+
+    /// Deletes exactly this object, with another grace period than the object's own.
     pub async fn delete_within(&self, kind: Kind, id: &ObjectRef, grace_seconds: Option<u64>) -> Result<(), ApiError> {
         let request = Request::delete(kind.path(&id.namespace, &id.name)).header(CONTENT_TYPE, JSON);
         let options = serde_json::json!({"preconditions": {"uid": id.uid}, "gracePeriodSeconds": grace_seconds});

@@ -79,6 +79,11 @@ impl Contender {
         self.lease.metadata.annotations.as_ref()?.get(key).map(String::as_str)
     }
 
+    /// Has the next write set this annotation, unless the Lease is read before it.
+    pub fn annotate(&mut self, key: &str, value: String) {
+        self.lease.metadata.annotations.get_or_insert_default().insert(key.into(), value);
+    }
+
     /// A step that writes sets this annotation too, and leaves the others as they are.
     pub async fn carry_out(&mut self, step: Step, annotation: Option<(&str, String)>) -> Option<Transition> {
         let sent = clock::now().steady;

@@ -53,7 +53,7 @@ impl Rig {
 
     /// Waits until only the Lease is written. Returns the bytes of all else since the proxy's log was cleared.
     async fn written(&self) -> Result<usize> {
-        let writes = || self.proxy.seen(Requests::writes().except("leases"));
+        let writes = || self.proxy.seen(Requests::writes().except("leases").except("usagerecords"));
         wait_for("Tollgate to come to rest", 20 * PATIENCE, || async {
             let before = writes().len();
             sleep(Duration::from_secs(5)).await;

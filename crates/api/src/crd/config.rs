@@ -26,6 +26,17 @@ pub struct TollgateConfigSpec {
     pub queue: Option<Queue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reclaim: Option<Reclaim>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageRecords>,
+}
+
+/// The records that `tollgate usage` reports from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageRecords {
+    /// How long they are kept, up to 120. By default 13. With 0 none are written, and none are deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_months: Option<i64>,
 }
 
 /// How borrowed room is taken back.

@@ -4,6 +4,7 @@ pub mod aaq;
 pub mod config;
 pub mod quota;
 pub mod sharing;
+pub mod usage;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -22,6 +23,7 @@ pub fn definitions() -> Vec<CustomResourceDefinition> {
         config::TollgateConfig::crd(),
         sharing::SharedQuota::crd(),
         sharing::Grant::crd(),
+        usage::UsageRecord::crd(),
     ]
 }
 

@@ -7,6 +7,7 @@ pub mod journal;
 pub mod marks;
 pub mod peer;
 pub mod ticket;
+pub mod usage;
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -18,6 +19,8 @@ use tollgate_core::{Amount, Name, Time, Uid, Usage, Version, ids};
 pub enum FormatError {
     #[error("it is in version {0} of the format, which only a later release can read")]
     TooNew(u32),
+    #[error("its {0} cannot be read")]
+    Damaged(&'static str),
     #[error(transparent)]
     Malformed(#[from] serde_json::Error),
 }

@@ -79,6 +79,7 @@ impl Candidacy {
             if contender.take_went_back() {
                 self.watches.start_over();
             }
+            self.term.metering.hear(contender.annotation(annotation::METERED));
             if let Some(Transition::Won { written }) = transition {
                 self.peer.set_leader(None, false);
                 return written;

@@ -5,6 +5,7 @@ use super::leadership::Leadership;
 use crate::engine::SharedEngine;
 use crate::events::EventQueue;
 use crate::following::Following;
+use crate::metering::Metering;
 use crate::peer::Peer;
 use crate::protection::Protector;
 use crate::quotas::reconciler::Reconciler;
@@ -16,7 +17,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 use tollgate_api::format::journal;
 use tollgate_api::kinds::row::WatchedFor;
-use tollgate_api::names::annotation::JOURNAL;
+use tollgate_api::names::annotation::{JOURNAL, METERED};
 use tollgate_core::Time;
 use tollgate_core::action::Outcome;
 use tollgate_core::election::{Step, Transition, Wish};
@@ -55,6 +56,7 @@ pub struct Term {
     pub leadership: &'static Leadership,
     pub sidecars: &'static Sidecars,
     pub following: &'static Following,
+    pub metering: &'static Metering,
     pub driver: Driver,
     pub reconciler: Reconciler,
     pub protector: &'static Protector,
@@ -84,7 +86,12 @@ impl Term {
                 self.catch_up(WatchedFor::Upkeep).await;
                 self.reconciler.run().await;
             };
-            tokio::join!(reconcile, self.protector.run(), self.events.write_all(self.cluster, self.engine));
+            tokio::join!(
+                reconcile,
+                self.metering.record(),
+                self.protector.run(),
+                self.events.write_all(self.cluster, self.engine)
+            );
         };
         tokio::select! {
             () = self.keep_journal(contender, &stored, &wanted) => {}
@@ -159,6 +166,7 @@ impl Term {
                 Step::Read => Default::default(),
                 Step::Take | Step::Renew | Step::Resign => self.engine.lock().draft_journal(),
             };
+            self.metering.annotation().into_iter().for_each(|time| contender.annotate(METERED, time));
             let transition = contender.carry_out(step, journal.map(|draft| (JOURNAL, journal::encode(draft)))).await;
             if contender.take_went_back() {
                 self.watches.start_over();

@@ -27,7 +27,7 @@ pub struct Ticket {
     pub until: Time,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tickets {
     by_key: HashMap<TicketKey, SmallVec<[Ticket; 1]>>,
     count: usize,

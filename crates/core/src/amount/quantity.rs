@@ -82,7 +82,12 @@ impl Amount {
         Self(self.0 / parts.max(1) as i128)
     }
 
-    /// About `part / whole` of it, to the nearest thousandth. For display alone.
+    /// What is left of it beyond the last whole multiple of `step`.
+    pub fn remainder(self, step: Self) -> Self {
+        Self(self.0.checked_rem(step.0).unwrap_or(self.0))
+    }
+
+    /// About `part / whole` of it, to the nearest thousandth. No decision may rest on this.
     pub fn scaled(self, part: Self, whole: Self) -> Self {
         let milli = Self::millis(1).0;
         let millis = (self.0 / milli) as f64 * (part.0 as f64 / whole.0.max(1) as f64);

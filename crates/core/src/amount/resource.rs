@@ -47,6 +47,9 @@ impl Resource {
     /// No quota's resource. In a reservation it says that something may arrive free of charge.
     pub const WAIVER: Self = Self::fixed("tollgate.dev/waiver");
 
+    /// No quota's resource either. In usage records it stands for the pods at the gate.
+    pub const WAITING: Self = Self::fixed("pods.waiting");
+
     const fn fixed(name: &'static str) -> Self {
         Self(Name::new_static(name))
     }
@@ -167,6 +170,11 @@ impl Resource {
     /// Hugepages and devices, which a VM pays for on top of its guest size.
     pub fn is_device(&self) -> bool {
         self.is_hugepages() || self.is_extended() || self.is_of_device_class()
+    }
+
+    /// Every launcher has a few of these, and hardly a quota limits them.
+    pub fn is_kubevirts_own(&self) -> bool {
+        self.0.starts_with("requests.devices.kubevirt.io/")
     }
 
     pub fn is_bytes(&self) -> bool {

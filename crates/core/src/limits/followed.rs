@@ -62,7 +62,7 @@ impl fmt::Display for Followed {
 }
 
 /// The extended resource names of device classes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct DeviceNames(BTreeMap<Resource, DeviceClass>);
 
 impl DeviceNames {

@@ -53,7 +53,7 @@ impl Grant {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Grants {
     all: BTreeMap<Name, Grant>,
     by_quota: Multimap<QuotaKey, Name>,

@@ -12,7 +12,7 @@ use crate::ids::{KeepId, ReservationId};
 use crate::object::scopes::Scopes;
 use crate::{Amount, Name, Resource, Uid, Usage};
 use smallvec::SmallVec;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// No class can have this name.
 const ANY_OTHER_CLASS: Name = Name::new_static("-");
@@ -108,6 +108,8 @@ pub struct Sum {
     /// The part of `used` that is about to be freed.
     pub idle: Amount,
     pub waived: Amount,
+    /// The part of `used` that an eviction could give back.
+    pub reclaimable: Amount,
     /// The part of `committed` that has been freed for work which takes room back.
     pub claimed: Amount,
     /// What no eviction could give back.
@@ -123,6 +125,7 @@ impl Sum {
         self.used += to.used - from.used;
         self.waived += to.waived - from.waived;
         self.idle += to.idle - from.idle;
+        self.reclaimable += to.reclaimable - from.reclaimable;
         self.kept += to.kept - from.kept;
         self.claimed += to.claimed - from.claimed;
         self.ordinary += to.ordinary - from.ordinary;
@@ -131,7 +134,7 @@ impl Sum {
 }
 
 /// A quota with its sums, which stand in the order of its limits.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct QuotaUsage {
     pub quota: Quota,
     pub total: Vec<Sum>,
@@ -152,7 +155,7 @@ impl QuotaUsage {
 
 pub(super) type Charges = SmallVec<[(Payer, Charge); 1]>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Book {
     accounts: HashMap<Account, Charges>,
     quotas: SmallVec<[QuotaId; 2]>,
@@ -160,7 +163,7 @@ struct Book {
     nodes: SmallVec<[QuotaId; 1]>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Ledger {
     books: HashMap<Name, Book>,
     usages: HashMap<QuotaId, QuotaUsage>,
@@ -172,6 +175,15 @@ pub struct Ledger {
     freed: BTreeSet<QuotaId>,
     changed: BTreeSet<QuotaId>,
     rebooked: BTreeSet<QuotaId>,
+    /// For the meter.
+    pub(crate) touched: Touched,
+}
+
+/// The namespaces and the quotas whose usage, limits or labels may have changed.
+#[derive(Clone, Debug, Default)]
+pub struct Touched {
+    pub namespaces: HashSet<Name>,
+    pub quotas: HashSet<QuotaKey>,
 }
 
 /// What an account costs under each limit of `quota`.
@@ -198,6 +210,9 @@ pub(super) fn cost_in<'a>(
                 Payer::Claimant => (sum.claimed, sum.committed) = (amount, amount),
                 Payer::Wish => {}
                 Payer::Waived(_) => sum.waived = sum.waived.max(amount),
+            }
+            if matches!(payer, Payer::Object(_)) && !charge.is_ordinary_in(resource) {
+                sum.reclaimable = sum.reclaimable.max(amount);
             }
             if !matches!(payer, Payer::Waived(_) | Payer::Idle) && charge.is_ordinary_in(resource) {
                 sum.ordinary = sum.ordinary.max(amount);
@@ -280,6 +295,7 @@ impl Ledger {
         self.next_id += 1;
         let id = QuotaId(self.next_id);
         self.ids.insert(quota.key.clone(), id);
+        self.touched.quotas.insert(quota.key.clone());
         self.following.extend(quota.may_follow().then_some(id));
         let total = vec![Sum::default(); quota.limits.len()];
         self.usages.insert(id, QuotaUsage { quota, total, namespaces: BTreeMap::new() });
@@ -318,6 +334,7 @@ impl Ledger {
     /// A node must have lost its namespaces and its children.
     pub(super) fn remove_quota(&mut self, key: &QuotaKey) -> Option<QuotaUsage> {
         let id = self.ids.remove(key)?;
+        self.touched.quotas.insert(key.clone());
         self.touch_path(id);
         self.stakes.remove(id);
         self.following.remove(&id);
@@ -332,6 +349,8 @@ impl Ledger {
         if usage.namespaces.contains_key(namespace) == member {
             return false;
         }
+        self.touched.quotas.insert(usage.quota.key.clone());
+        self.touched.namespaces.insert(namespace.clone());
         if member {
             let book = self.books.entry(namespace.clone()).or_default();
             book.quotas.push(id);
@@ -355,6 +374,7 @@ impl Ledger {
     }
 
     fn unlink(&mut self, id: QuotaId, namespace: &Name) {
+        self.touched.namespaces.insert(namespace.clone());
         if let Some(book) = self.books.get_mut(namespace) {
             book.quotas.retain(|held| *held != id);
         }
@@ -373,6 +393,7 @@ impl Ledger {
         if before.iter().find(|(held, _)| *held == payer).map(|(_, held)| held) == charge.as_ref() {
             return;
         }
+        self.touched.namespaces.insert(namespace.clone());
         let book = self.books.entry(namespace.clone()).or_default();
         if matches!(account, Account::Claim(_) | Account::Deleted(_) | Account::Unnamed(_)) {
             self.rebooked.extend(&book.quotas);
@@ -427,6 +448,24 @@ impl Ledger {
         let named = accounts.filter(|(account, _)| matches!(account, Account::Pod(_) | Account::Claim(_)));
         let charges = named.flat_map(|(_, charges)| charges);
         charges.filter_map(|(payer, charge)| if let Payer::Object(uid) = payer { Some((*uid, charge)) } else { None })
+    }
+
+    /// All that exists in a namespace costs, and the part of that which is reclaimable.
+    pub fn used_in(&self, namespace: &str) -> [Usage; 2] {
+        let mut sums: BTreeMap<&Resource, [Amount; 2]> = BTreeMap::new();
+        for charges in self.books.get(namespace).into_iter().flat_map(|book| book.accounts.values()) {
+            let mut resources: SmallVec<[_; 16]> =
+                charges.iter().flat_map(|(_, it)| it.usage.iter()).map(|it| it.0).collect();
+            if charges.len() > 1 {
+                resources.sort();
+                resources.dedup();
+            }
+            for (resource, cost) in resources.iter().zip(cost_in(charges, resources.iter().copied())) {
+                let [used, reclaimable] = sums.entry(resource).or_default();
+                (*used, *reclaimable) = (*used + cost.used, *reclaimable + cost.reclaimable);
+            }
+        }
+        [0, 1].map(|part| sums.iter().map(|(resource, sum)| ((*resource).clone(), sum[part])).collect())
     }
 
     /// Whether an object holds this name, or has been reserved it.

@@ -65,7 +65,7 @@ pub(crate) struct LimitsEffects {
     pub devices: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Limits {
     settings: Settings,
     queueing: Queueing,
@@ -274,6 +274,7 @@ impl Limits {
         if before != Some(&namespace) {
             let regated = before.is_none_or(|before| before.terminating != namespace.terminating);
             self.namespaces.entry(name.clone()).or_default().0 = namespace;
+            self.ledger.touched.namespaces.insert(name.clone());
             self.review_namespace(&name, regated, effects);
             self.place(&name, effects);
         }

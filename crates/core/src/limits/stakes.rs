@@ -59,7 +59,7 @@ impl Share {
 }
 
 /// A node as the ledger has it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Branch {
     pub name: Name,
     pub parent: Option<QuotaId>,
@@ -97,7 +97,7 @@ impl Staked {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Stakes {
     branches: HashMap<QuotaId, Branch>,
     pub(super) stirred: bool,

@@ -17,7 +17,7 @@ use std::time::Duration;
 /// A worker is often seen a moment before its claim. That is not worth an event.
 const EXPLAIN_AFTER: Duration = Duration::from_secs(1);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct ClaimNotices {
     /// Claims whose finalizer or holders may need attention.
     to_review: BTreeSet<Key>,

@@ -26,7 +26,7 @@ use waits::Waits;
 
 const RESUME_GROWTH_EVERY: Duration = Duration::from_secs(1);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Notices {
     waits: Waits,
     claims: ClaimNotices,

@@ -11,7 +11,7 @@ use std::time::Duration;
 /// The same is said again after this time, if another pod comes to wait for it.
 const MEMORY: Duration = Duration::from_secs(300);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct OwnerNotices {
     told: HashMap<(Uid, String), Time>,
     next_purge: Time,

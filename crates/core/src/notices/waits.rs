@@ -25,7 +25,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(2);
 const SETTLED_AFTER: Duration = Duration::from_secs(1);
 const MAX_HOLDERS_NAMED: usize = 3;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Waits {
     /// Pods whose own verdict is new. They go before a sweep.
     fresh: VecDeque<Uid>,

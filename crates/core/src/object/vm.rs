@@ -88,6 +88,15 @@ impl Vmi {
         }
     }
 
+    /// Whether it asks for the quality of service Guaranteed.
+    pub fn is_guaranteed(&self) -> bool {
+        let [cpu, cpu_limit, memory, memory_limit] =
+            [Resource::CPU, Resource::CPU_LIMIT, Resource::MEMORY, Resource::MEMORY_LIMIT]
+                .map(|it| self.resources.get(&it));
+        // A memory limit with no request becomes the launcher's request too.
+        !cpu.is_zero() && cpu == cpu_limit && !memory_limit.is_zero() && (memory.is_zero() || memory == memory_limit)
+    }
+
     /// Whether its guest, or what it asks for the guest, is larger than `before` in CPU or memory.
     pub fn has_grown(&self, before: &Self) -> bool {
         let [now, was] = [self, before].map(|vmi| vmi.wanted(&Usage::default()));

@@ -34,7 +34,7 @@ pub struct Excess {
     pub evicted: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Audits {
     /// Every quota has been looked at once in this term.
     begun: bool,
@@ -44,6 +44,14 @@ pub(crate) struct Audits {
 }
 
 impl Excess {
+    /// What is refused does not wait for its limit to be raised.
+    pub fn cause(&self) -> String {
+        self.reason
+            .shortfall()
+            .filter(|it| self.is_refused() && it.is_hopeless())
+            .map_or_else(|| self.reason.to_string(), ToString::to_string)
+    }
+
     pub fn is_refused(&self) -> bool {
         self.kind == ActionKind::Claim || matches!(self.reason, Reason::Unstated(_))
     }
@@ -59,7 +67,7 @@ impl Excess {
 
     pub fn message(&self) -> String {
         let verb = self.verb();
-        format!("audit only; it would have been {verb}: {}", self.reason)
+        format!("audit only; it would have been {verb}: {}", self.cause())
     }
 }
 

@@ -89,7 +89,7 @@ fn escaping<'a>(
 }
 
 /// The running pods that no quota of ours bounds, by namespace. Each method that changes it says whether it did.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Bounds(Multimap<Name, Uid>);
 
 impl Bounds {

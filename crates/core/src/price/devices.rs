@@ -54,7 +54,7 @@ struct Payment {
 }
 
 /// What is remembered of a pod that has requests.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct User {
     /// The claims and templates that its price rests on.
     sources: Vec<Name>,
@@ -62,7 +62,7 @@ struct User {
     payments: Vec<Payment>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Devices {
     templates: HashMap<Key, (Uid, Usage)>,
     claims: HashMap<Key, DeviceClaim>,

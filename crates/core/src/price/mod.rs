@@ -41,7 +41,7 @@ use waivers::{Candidate, Waivers};
 /// For the clock to be past a deleted pod's deadline when that pod is priced again.
 const MARGIN: Duration = Duration::from_millis(50);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Pricing {
     pods: Pods,
     vms: Vms,

@@ -43,7 +43,7 @@ pub(crate) enum News {
     CalculationFailed(ObjectRef, String, Time),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Outbox {
     pub demands: Vec<Demand>,
     pub moves: Vec<Move>,

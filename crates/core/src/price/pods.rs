@@ -20,7 +20,7 @@ pub(crate) enum Release {
     UnderWay,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Record {
     pub pod: Pod,
     pub first_seen: Version,
@@ -37,7 +37,7 @@ pub(crate) struct Record {
     pub guest: Option<Box<Guest>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Pods {
     /// Boxed, so that the table's spare slots stay small.
     records: HashMap<Uid, Box<Record>>,

@@ -40,7 +40,7 @@ pub(crate) struct Candidate {
     pub charged: Option<Unearned>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Waivers {
     candidates: HashMap<Dependent, Candidate>,
     rivals: Multimap<Slot, (Precedence, Dependent)>,

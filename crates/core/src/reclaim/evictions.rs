@@ -15,7 +15,7 @@ const LEEWAY: Duration = Duration::from_secs(2);
 /// Once patience has run out, a delete has this long to show.
 const FAILED_AFTER: Duration = Duration::from_secs(10);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Evictions {
     /// When each began, by the wall clock.
     begun: HashMap<Uid, Time>,

@@ -48,7 +48,7 @@ impl Scene<'_> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Claim {
     namespace: Name,
     /// What its workload asked for when the victims were chosen.
@@ -83,7 +83,7 @@ impl Claim {
 }
 
 /// All of this lasts for one term as leader.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Reclaims {
     /// By the uid under which the workload stands in line.
     claims: BTreeMap<Uid, Claim>,

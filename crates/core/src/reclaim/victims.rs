@@ -23,7 +23,7 @@ pub(super) enum Loss {
 }
 
 /// What goes whole: a pod, a VM, a group, the pods that share devices, or a piece of kept room.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Candidate {
     pub namespace: Name,
     pub pods: SmallVec<[Uid; 1]>,

@@ -23,7 +23,7 @@ const SPARE_IDLE: Duration = Duration::from_secs(30);
 /// Estimated bytes of journal, beyond which no further allowance gets spare room.
 const SIZE_WITHOUT_SPARE: usize = MAX_SIZE / 2;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Entry {
     open: Usage,
     /// When the last of `open` can no longer arrive.
@@ -35,7 +35,7 @@ struct Entry {
     last_used: Time,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Allowances {
     entries: BTreeMap<(Name, Scopes), Entry>,
     draft: (Revision, Now),

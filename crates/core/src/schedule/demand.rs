@@ -80,7 +80,7 @@ pub enum Decided {
 }
 
 /// What the parts of the scheduler have to say.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Decisions {
     pub decided: Vec<Decided>,
     pub actions: Vec<Action>,

@@ -49,7 +49,7 @@ enum Phase {
 }
 
 /// What only a leader knows, apart from its reservations. It is dropped whole when the term ends.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Term {
     phase: Phase,
     /// Some watch has been silent for so long that the limits may have changed unseen.
@@ -72,7 +72,7 @@ impl Term {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Scheduler {
     timing: Timing,
     waiting: Waiting,

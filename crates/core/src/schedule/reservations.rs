@@ -45,7 +45,7 @@ pub(crate) struct Wanted {
     pub purpose: Purpose,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reservation {
     pub namespace: Name,
     pub account: Account,
@@ -57,7 +57,7 @@ pub(crate) struct Reservation {
     pub until: Time,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Reservations {
     all: HashMap<ReservationId, Reservation>,
     by_object: HashMap<Uid, SmallVec<[ReservationId; 1]>>,

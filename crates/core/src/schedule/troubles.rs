@@ -15,7 +15,7 @@ const MAX_REHEARSALS: usize = 64;
 /// How long a failure is remembered once nothing is parked.
 const MEMORY: Duration = Duration::from_secs(60);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Trouble {
     /// Why a write failed. Until one succeeds, every workload here is parked when its turn comes.
     suspicion: Option<String>,
@@ -30,13 +30,13 @@ struct Trouble {
     rehearsed: Time,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Parked {
     why: String,
     is_refused: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Troubles {
     namespaces: BTreeMap<Name, Trouble>,
     parked: HashMap<Uid, Parked>,

@@ -50,7 +50,7 @@ impl Progress {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Lane {
     decided: BTreeMap<u64, Uid>,
     listed: usize,
@@ -71,7 +71,7 @@ impl Lane {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Ungatings {
     all: BTreeMap<Uid, (ObjectRef, Progress)>,
     lanes: BTreeMap<Name, Lane>,

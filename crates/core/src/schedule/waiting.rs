@@ -29,7 +29,7 @@ pub enum Place {
     InLine(Charge),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Entry {
     id: ObjectRef,
     place: Place,
@@ -42,7 +42,7 @@ struct Entry {
     unanswered: u8,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Waiting {
     entries: HashMap<Uid, Entry>,
     by_namespace: Multimap<Name, Uid>,

@@ -11,7 +11,7 @@ use crate::selector::Labels;
 use crate::{Name, Uid, Version};
 use std::collections::{BTreeMap, HashMap};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Volumes {
     pub policy: Policy,
     pub catalog: Catalog,

@@ -9,7 +9,7 @@ use crate::schedule::demand::Rank;
 use crate::{Name, Uid};
 use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) enum Standing {
     /// It is in no line, so it holds nothing and blocks nobody.
     #[default]
@@ -24,13 +24,13 @@ pub(super) enum Standing {
 }
 
 /// A member that could go now.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Ready {
     size: Option<u32>,
     owner: Option<WorkloadName>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Group {
     pub standing: Standing,
     pub live: u32,
@@ -130,7 +130,7 @@ impl Group {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Groups {
     all: BTreeMap<WorkloadKey, Group>,
     /// Those to line up anew.

@@ -34,7 +34,7 @@ pub(super) type Pool = (WorkloadKey, Seat);
 /// The parts of keeps that one pod would take.
 pub(super) type Parts = (Vec<KeepId>, Vec<Charge>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct KeptRoom {
     keeps: BTreeMap<KeepId, Keep>,
     by_workload: BTreeMap<WorkloadKey, BTreeSet<(Seat, KeepId)>>,

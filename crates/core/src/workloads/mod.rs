@@ -36,7 +36,7 @@ pub enum WorkloadsChange {
     Published(Vec<Keep>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Workloads {
     owners: Owners,
     groups: Groups,

@@ -6,7 +6,7 @@ use crate::{Name, Uid};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// One owner's pods.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Crew {
     /// `None` while no watch shows it.
     pub owner: Option<Owner>,
@@ -42,7 +42,7 @@ impl Crew {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Owners(HashMap<WorkloadKey, Crew>);
 
 impl Owners {

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Siblings are mostly alike. This bounds the work for a tenant who makes them otherwise.
 const MAX_SIZES_TRIED: usize = 4;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Turns {
     /// The pools that may have a pod waiting.
     claimed: BTreeSet<Pool>,

@@ -7,6 +7,7 @@ mod helpers;
 mod holders;
 mod holds;
 mod journal;
+mod metering;
 mod policy;
 mod properties;
 mod shares;

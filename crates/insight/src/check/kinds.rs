@@ -38,7 +38,7 @@ const fn global(role: Role, kind: Kind) -> Known {
     Known { kind, role, namespaced: false }
 }
 
-pub const KNOWN: [Known; 38] = [
+pub const KNOWN: [Known; 40] = [
     namespaced(Role::Workload, Kind::POD),
     namespaced(Role::Workload, v1("apps", "Deployment", "deployments")),
     namespaced(Role::Workload, v1("apps", "StatefulSet", "statefulsets")),
@@ -51,6 +51,11 @@ pub const KNOWN: [Known; 38] = [
     namespaced(Role::Workload, Kind::DATA_VOLUME),
     namespaced(Role::Workload, Kind::VM),
     namespaced(Role::Workload, Kind::VMI),
+    namespaced(
+        Role::Workload,
+        v1("kubevirt.io", "VirtualMachineInstanceReplicaSet", "virtualmachineinstancereplicasets"),
+    ),
+    namespaced(Role::Workload, Kind::new("pool.kubevirt.io", "v1beta1", "VirtualMachinePool", "virtualmachinepools")),
     namespaced(Role::Quota, Kind::QUOTA),
     namespaced(Role::Quota, Kind::NATIVE_QUOTA),
     global(Role::Quota, Kind::CLUSTER_QUOTA),
@@ -112,20 +117,56 @@ const INERT: [&str; 11] = [
     "AAQJobQueueConfig",
 ];
 
+/// What GitOps repositories often hold, and what makes no lasting pod or claim: whole groups, or only some of their kinds.
+const INERT_ADD_ONS: [(&str, &[&str]); 23] = [
+    ("argoproj.io", &["AppProject"]),
+    ("autoscaling.k8s.io", &[]),
+    ("bitnami.com", &["SealedSecret"]),
+    ("cert-manager.io", &[]),
+    ("cilium.io", &[]),
+    ("constraints.gatekeeper.sh", &[]),
+    ("external-secrets.io", &[]),
+    (
+        "gateway.networking.k8s.io",
+        &["BackendTLSPolicy", "GRPCRoute", "HTTPRoute", "ReferenceGrant", "TCPRoute", "TLSRoute"],
+    ),
+    ("image.openshift.io", &[]),
+    ("image.toolkit.fluxcd.io", &[]),
+    ("k8s.cni.cncf.io", &[]),
+    ("kustomize.toolkit.fluxcd.io", &[]),
+    ("kyverno.io", &[]),
+    (
+        "monitoring.coreos.com",
+        &["AlertmanagerConfig", "PodMonitor", "Probe", "PrometheusRule", "ScrapeConfig", "ServiceMonitor"],
+    ),
+    ("networking.istio.io", &[]),
+    ("notification.toolkit.fluxcd.io", &[]),
+    ("route.openshift.io", &[]),
+    ("secrets-store.csi.x-k8s.io", &[]),
+    ("security.istio.io", &[]),
+    ("snapshot.storage.k8s.io", &[]),
+    ("source.toolkit.fluxcd.io", &[]),
+    ("templates.gatekeeper.sh", &[]),
+    ("traefik.io", &[]),
+];
+
+/// Whether a kind that a check does not know is taken to make nothing, whatever its fields.
+pub fn passes(id: &Identity, ignored: &[String]) -> bool {
+    let is_named = |name: &String| {
+        let (kind, group) = name.split_once('.').unwrap_or((name, &id.group));
+        kind.eq_ignore_ascii_case(&id.kind) && group == id.group
+    };
+    let is_inert =
+        |(group, kinds): &(&str, &[&str])| *group == id.group && (kinds.is_empty() || kinds.contains(&&*id.kind));
+    INERT_ADD_ONS.iter().any(is_inert) || ignored.iter().any(is_named)
+}
+
 /// The groups whose kinds a check knows in full, each with its namespaced kinds that [`KNOWN`] lacks.
 const WHOLE_GROUPS: [(&str, &[&str]); 4] = [
     ("", &["configmaps", "endpoints", "events", "podtemplates", "secrets", "serviceaccounts", "services"]),
     ("apps", &["controllerrevisions"]),
     ("batch", &[]),
-    (
-        "kubevirt.io",
-        &[
-            "kubevirts",
-            "virtualmachineinstancemigrations",
-            "virtualmachineinstancepresets",
-            "virtualmachineinstancereplicasets",
-        ],
-    ),
+    ("kubevirt.io", &["kubevirts", "virtualmachineinstancemigrations", "virtualmachineinstancepresets"]),
 ];
 
 /// Why nothing is charged to a `count/` limit. The input may define a kind that the cluster lacks, so a cluster's own

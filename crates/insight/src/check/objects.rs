@@ -22,16 +22,21 @@ pub fn maker(id: &Identity) -> Maker {
 /// The workloads that may stand behind an object with this controller, the outermost first.
 pub fn makers(namespace: &Name, (kind, name): &(Name, Name)) -> impl Iterator<Item = Maker> + use<> {
     let stem = name.rsplit_once('-');
+    let numbered = |digits| stem.filter(|(_, end)| end.len() >= digits && end.parse::<u64>().is_ok()).map(|it| it.0);
+    let pool = ("VirtualMachinePool", numbered(1));
     let outer = match kind.as_str() {
-        "ReplicaSet" => stem.map(|(stem, _)| ("Deployment", stem)),
-        "Job" => {
-            stem.filter(|(_, time)| time.len() > 6 && time.parse::<u64>().is_ok()).map(|(stem, _)| ("CronJob", stem))
+        "ReplicaSet" => vec![("Deployment", stem.map(|(stem, _)| stem))],
+        "Job" => vec![("CronJob", numbered(7))],
+        "VirtualMachine" => vec![pool],
+        "VirtualMachineInstance" => {
+            // A generated name ends in five more characters.
+            let set = ("VirtualMachineInstanceReplicaSet", name.get(..name.len().saturating_sub(5)));
+            vec![pool, set, ("VirtualMachine", Some(name.as_str()))]
         }
-        "VirtualMachineInstance" => Some(("VirtualMachine", name.as_str())),
-        _ => None,
+        _ => Vec::new(),
     };
-    let outer = outer.map(|(kind, name)| (namespace.clone(), kind.into(), name.into()));
-    outer.into_iter().chain([(namespace.clone(), kind.clone(), name.clone())])
+    let outer = outer.into_iter().filter_map(|(kind, name)| Some((namespace.clone(), kind.into(), name?.into())));
+    Vec::from_iter(outer.chain([(namespace.clone(), kind.clone(), name.clone())])).into_iter()
 }
 
 /// Gives each object its namespace, keeps the last of each name, and drops what another object would make.

@@ -2,10 +2,10 @@
 
 use super::input::{Document, Identity};
 use super::kinds::{KNOWN, Role};
-use super::objects::{Maker, makers};
-use super::plan::{PodSpec, counts_of, job_has_ended, plural};
+use super::objects::{Maker, maker, makers};
+use super::plan::{PodSpec, autoscalers, counts_of, job_has_ended, plural};
 use super::report::{Place, Warning};
-use super::{Check, kinds};
+use super::{Check, kinds, templates};
 use crate::live::{Cause, Scope, Snapshot};
 use crate::world::World;
 use anyhow::{Context, Result, bail};
@@ -45,6 +45,11 @@ pub(super) struct Existing {
     pub counted: HashMap<Identity, Usage>,
     /// The input's Jobs that have run already.
     pub ended: HashSet<Identity>,
+    /// The input's workloads whose template differs from the stored one.
+    pub rolling: HashSet<Identity>,
+    pub autoscalers: Vec<Document>,
+    /// The workloads that only an autoscaler of the input names.
+    pub scaled: Vec<Document>,
     /// What the statuses of quotas say of their object counts.
     pub counts: HashMap<(QuotaKey, Resource), Amount>,
     /// `None` if the API server did not say.
@@ -71,7 +76,8 @@ impl Check {
         }
         existing.read_defaults(cluster, &namespaces).await?;
         existing.read_pods(cluster, &namespaces).await?;
-        existing.read_counts(cluster, &world, &self.documents).await;
+        existing.read_autoscalers(cluster, &namespaces, &self.documents).await?;
+        existing.read_namesakes(cluster, &world, &self.documents).await;
         Ok(Present { world, existing })
     }
 }
@@ -149,7 +155,35 @@ impl Existing {
         Ok(())
     }
 
-    async fn read_counts(&mut self, cluster: &Cluster, world: &World, documents: &[Document]) {
+    async fn read_autoscalers(
+        &mut self,
+        cluster: &Cluster,
+        namespaces: &BTreeSet<&Name>,
+        input: &[Document],
+    ) -> Result<()> {
+        let kind = Kind::new("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
+        let read = async |namespace: &&Name| cluster.list::<Box<RawValue>>(kind, namespace, "").await;
+        let lists: Vec<_> = stream::iter(namespaces).map(read).buffered(READS_AT_ONCE).collect().await;
+        // Whoever may list pods may as a rule list these too.
+        for item in lists.into_iter().flatten().flatten() {
+            let implied = (kind.api_version().into(), kind.kind.into());
+            Document::split_as(in_the_cluster(), item.get().into(), implied, &mut self.autoscalers)?;
+        }
+        let written: HashSet<Maker> = input.iter().map(|document| maker(&document.id)).collect();
+        for target in autoscalers(input, &[])?.into_keys().filter(|target| !written.contains(target)) {
+            let (namespace, kind, name) = target;
+            let Some(known) = KNOWN.iter().find(|known| known.role == Role::Workload && known.kind.kind == kind) else {
+                continue;
+            };
+            if let Ok(json) = cluster.get::<Box<RawValue>>(&known.kind.path(&namespace, &name)).await {
+                Document::split(in_the_cluster(), json.get().into(), &mut self.scaled)?;
+            }
+        }
+        self.counted.extend(self.scaled.iter().map(|document| (document.id.clone(), Usage::default())));
+        Ok(())
+    }
+
+    async fn read_namesakes(&mut self, cluster: &Cluster, world: &World, documents: &[Document]) {
         let published = world.published();
         for (key, stored) in published.quotas.iter().chain(&published.copies).chain(&published.natives) {
             let limits = stored
@@ -164,10 +198,12 @@ impl Existing {
         }
         let counting: HashSet<_> = self.counts.keys().map(|(key, _)| key.namespace.as_ref()).collect();
         let is_job = |id: &Identity| id.group == "batch" && id.kind == "Job";
+        let rolls =
+            |id: &Identity| id.group == "apps" && ["Deployment", "StatefulSet", "DaemonSet"].contains(&&*id.kind);
         let matters = |document: &&Document| {
             let namespace = &document.id.namespace;
             let is_counted = counting.contains(&None) || counting.contains(&Some(namespace));
-            !namespace.is_empty() && !document.generated && (is_counted || is_job(&document.id))
+            !namespace.is_empty() && !document.generated && (is_counted || is_job(&document.id) || rolls(&document.id))
         };
         let read = async |document| (document, read_namesake(cluster, document).await);
         let found: Vec<_> =
@@ -177,9 +213,10 @@ impl Existing {
             if let (Ok(after), Ok(before)) = (counts_of(document), counts_of(&stored)) {
                 self.counted.insert(document.id.clone(), after.excess_over(&before));
             }
-            if is_job(&document.id) && serde_json::from_str(stored.json()).is_ok_and(|job| job_has_ended(&job)) {
-                self.ended.insert(document.id.clone());
-            }
+            let [stored, written] = [&stored, document].map(|it| serde_json::from_str(it.json()).unwrap_or_default());
+            self.ended.extend((is_job(&document.id) && job_has_ended(&stored)).then(|| document.id.clone()));
+            self.rolling
+                .extend((rolls(&document.id) && templates::changes(&stored, &written)).then(|| document.id.clone()));
         }
     }
 }

@@ -114,6 +114,8 @@ pub struct Report {
     /// What quotas in audit mode would have kept out.
     pub audited: Vec<Stopped>,
     pub unpriced: Vec<Unpriced>,
+    /// The workloads whose pods and claims no enforced quota counts.
+    pub uncovered: Vec<InputObject>,
     /// How many objects of each kind were taken to make no pods or claims, with no knowledge of that kind.
     pub ignored: BTreeMap<String, usize>,
     pub warnings: Vec<Warning>,

@@ -5,7 +5,7 @@ use super::kinds::Role;
 use super::present::Existing;
 use super::report::{BadInput, Warning};
 use super::tidy::at;
-use super::{kinds, tidy};
+use super::{kinds, schema, tidy};
 use crate::world::World;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,6 +57,14 @@ pub fn set(
         })?;
     }
     of_kind(Kind::GRANT).try_for_each(|document| grant(world, document, warnings))?;
+    let ours = known().filter_map(|(document, known)| {
+        let kind = known.kind.as_quota().filter(|kind| kind.manager().is_none())?;
+        Some((document, QuotaKey::new(kind, &document.id.namespace, &document.id.name)))
+    });
+    hold_anyway(world, &Vec::from_iter(ours), warnings);
+    if let Some(second) = of_kind(Kind::AAQ).nth(1) {
+        return Err(second.bad("metadata.name", "only one AAQ may exist"));
+    }
     if world.engine().ledger.keys().any(|key| !key.kind.is_namespaced()) {
         warnings.extend(list(&undefined, ", ").map(|names| {
             Warning::general(format!(
@@ -70,6 +78,7 @@ pub fn set(
 /// The object as it would be stored, once the controller that owns its status has been at it.
 fn read(document: &Document, kind: Kind, warnings: &mut Vec<Warning>) -> Result<Value, BadInput> {
     let mut object = tidy::read(document, warnings)?;
+    schema::check(document, kind, &object)?;
     tidy::set(&mut object, &["metadata", "namespace"], document.id.namespace.as_str());
     let derived = match kind {
         Kind::PROFILE => Some("claimPropertySets"),
@@ -143,14 +152,12 @@ fn quota(
         let created = forest.node(&key.name).map_or(now + after, |node| node.created);
         tidy::set(&mut object, &["metadata", "creationTimestamp"], jiff::Timestamp::from(created).to_string());
     }
-    let (spec, known): (_, &[&str]) = match key.kind {
-        QuotaKind::Shared => {
-            ("spec", &["parent", "namespaceSelector", "hard", "guaranteed", "eachNamespace", "weight"])
-        }
-        kind => (if kind.is_namespaced() { "spec" } else { "spec.quota" }, &["hard", "scopes", "scopeSelector"]),
-    };
+    let spec = if key.kind.is_namespaced() || key.is_node() { "spec" } else { "spec.quota" };
     let mut fields = at(&object, spec).as_object().into_iter().flat_map(|spec| spec.keys());
-    if let Some(stray) = fields.find(|field| !known.contains(&field.as_str())) {
+    let is_stray = |field: &&String| {
+        key.kind.manager().is_some() && !["hard", "scopes", "scopeSelector"].contains(&field.as_str())
+    };
+    if let Some(stray) = fields.find(is_stray) {
         return Err(document.bad(&format!("{spec}.{stray}"), "unknown field; limits go under hard"));
     }
     world.apply(kind, &object.to_string()).map_err(|why| document.bad_field("", &why))?;
@@ -175,8 +182,13 @@ fn quota(
             && limit.resource.counted_kind().is_some()
             && countable(&limit.resource).is_none()
         {
-            let message = format!("except on OpenShift, it {}", why_uncountable(limit));
-            warnings.push(document.warn(&format!("{spec}.hard[{}]", limit.name), &message));
+            let (field, why) = (format!("{spec}.hard[{}]", limit.name), why_uncountable(limit));
+            let (openshift, served) = (Kind::OPENSHIFT_QUOTA, existing.and_then(|existing| existing.served.as_ref()));
+            match served.map(|served| served.kind(openshift.plural, openshift.group)) {
+                Some(Some(_)) => {}
+                Some(None) => return Err(document.bad(&field, &why)),
+                None => warnings.push(document.warn(&field, &format!("except on OpenShift, it {why}"))),
+            }
         }
         let advice = unchargeable(limit, &view.quota.scopes, engine.limits.settings().mode).or_else(uncounted);
         warnings.extend(advice.map(|advice| document.warn(&format!("{spec}.hard[{}]", limit.name), &advice)));
@@ -185,9 +197,24 @@ fn quota(
         let switch = "spec.configuration.allowApplicationAwareClusterResourceQuota";
         warnings.push(document.warn("", &format!("not enforced until the AAQ sets {switch}")));
     }
-    let members = engine.usage(&key).into_iter().flat_map(|usage| usage.namespaces.keys());
-    let ungated = list(members.filter(|name| !engine.limits.is_gated(name)), ", ");
-    let not_gated = |names| format!("namespace not gated, so its pods are counted but never held: {names}");
-    warnings.extend(ungated.map(|names| document.warn("", &not_gated(names))));
     Ok(())
+}
+
+/// Whoever writes a quota means it to hold. So where the input's would not, that is said, and they are tried as if they did.
+fn hold_anyway(world: &mut World, quotas: &[(&Document, QuotaKey)], warnings: &mut Vec<Warning>) {
+    let (engine, mut settings) = (world.engine(), world.engine().limits.settings().clone());
+    let cure = match world.installation().is_none_or(|it| it.default_selector) {
+        true => format!("the label {GATING_LABEL} is missing"),
+        false => "the AAQ's namespaceSelector does not match".into(),
+    };
+    for (document, usage) in quotas.iter().filter_map(|(document, key)| Some((document, engine.usage(key)?))) {
+        let ungated = usage.namespaces.keys().filter(|name| !engine.limits.is_gated(name) && !world.is_stand_in(name));
+        let (exempt, unlabelled): (Vec<_>, Vec<_>) = ungated.partition(|name| settings.exempt.contains(name));
+        let never = |names| format!("namespace not gated, so its pods are counted but never held: {names}");
+        let not_yet = |names| format!("{cure}, so the cluster would hold no pod in these namespaces: {names}");
+        let said = list(exempt, ", ").map(never).into_iter().chain(list(&unlabelled, ", ").map(not_yet));
+        warnings.extend(said.map(|message| document.warn("", &message)));
+        settings.assumed_gated.extend(unlabelled.into_iter().filter(|_| !usage.quota.audit).cloned());
+    }
+    world.engine_mut().apply(settings);
 }

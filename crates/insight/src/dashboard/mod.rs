@@ -3,6 +3,7 @@
 //! The `board` samples a [`Live`] world. `api` cuts from it the few rows that are on the screen, so that the
 //! browser's work does not grow with the cluster. `page/` holds what the browser runs.
 
+mod answers;
 mod api;
 mod assets;
 mod board;

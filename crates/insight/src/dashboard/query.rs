@@ -61,6 +61,11 @@ impl Query {
         !self.words.is_empty()
     }
 
+    /// Whether the parameter `in` names just this namespace, or none.
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.get("in").is_none_or(|only| only == namespace)
+    }
+
     /// Whether each word of the search is in the text, which is not made unless there is a search.
     pub fn matches(&self, text: impl FnOnce() -> String) -> bool {
         !self.is_search() || {

@@ -15,11 +15,14 @@ mod wait;
 mod waiver;
 
 pub use crate::world::{ObjectKind, Reference};
-pub use explain::{ClaimDetails, ExplainError, Explanation, Fetched, Member, Remark, Rendering, State, explain, fetch};
+pub use explain::{
+    Answer, ClaimDetails, ExplainError, Explanation, Fetched, Member, Remark, Remedy, Rendering, State, explain, fetch,
+    probe,
+};
 pub use figure::{Cost, Figure, Source};
 pub use overview::{Note, Overview, Pricing, overview};
-pub use quota::{AuditFinding, GrantReport, LimitReport, Problem, QuotaReport};
+pub use quota::{AuditFinding, GrantReport, KeptRoom, LimitReport, Problem, QuotaReport};
 pub use tree::{NodeReport, ShareReport};
 pub use usage::{Consumer, breakdown};
-pub use wait::{Lack, Place, Wait, Why};
+pub use wait::{Group, Lack, Place, Wait, Why};
 pub use waiver::{Ground, Waiver};

@@ -43,7 +43,7 @@ pub struct Pricing {
 /// Something to know about all that is shown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Note {
-    /// `NotInstalled`, `NoLeader`, `Suspended`, `NotGated`, `Calculators`, `FiguresDiffer` or, in a watch, `Stale`.
+    /// `NotInstalled`, `NoLeader`, `Suspended`, `NotGated`, `Calculators`, `FiguresDiffer`, `Outage` or, in a watch, `Stale`.
     pub code: &'static str,
     pub message: String,
 }

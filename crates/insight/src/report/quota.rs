@@ -252,7 +252,7 @@ pub(super) fn audit_findings(world: &World, key: &QuotaKey) -> Vec<AuditFinding>
             workload: world.workload(excess.object.uid),
             refused,
             evicted: excess.evicted,
-            message: excess.reason.to_string(),
+            message: excess.cause(),
         }
     };
     excesses.filter(|excess| !world.is_stand_in(&excess.object.namespace)).map(finding).collect()

@@ -23,9 +23,6 @@ pub struct Consumer {
     pub share: f64,
 }
 
-/// Every launcher has a few of these, and hardly a quota limits them.
-const KUBEVIRT_DEVICES: &str = "requests.devices.kubevirt.io/";
-
 pub(super) fn is_limited(world: &World, namespace: &str, resource: &Resource) -> bool {
     let mut limits = world.engine().ledger.quotas_in(namespace).flat_map(|(_, usage)| &usage.quota.limits);
     limits.any(|limit| limit.resource == *resource)
@@ -33,7 +30,7 @@ pub(super) fn is_limited(world: &World, namespace: &str, resource: &Resource) ->
 
 /// What is worth telling of a price on one line.
 pub(super) fn notable(world: &World, namespace: &str, usage: &Usage) -> Usage {
-    usage.only(|resource| !resource.as_str().starts_with(KUBEVIRT_DEVICES) || is_limited(world, namespace, resource))
+    usage.only(|resource| !resource.is_kubevirts_own() || is_limited(world, namespace, resource))
 }
 
 /// A usage under the names of a quota's limits.
@@ -84,4 +81,18 @@ pub fn breakdown(world: &World, key: &QuotaKey) -> Option<Vec<Consumer>> {
         sums.into_iter().map(consumer).filter(|found| !found.uses.is_empty() || !found.waived.is_empty()).collect();
     all.sort_by(|a, b| b.share.total_cmp(&a.share));
     Some(all)
+}
+
+/// A quota's consumers, by how much they hold of what is lacking.
+pub(super) fn largest(world: &World, quota: &QuotaKey, lacks: &[super::Lack]) -> Vec<Consumer> {
+    let mut all = breakdown(world, quota).unwrap_or_default();
+    let share = |consumer: &Consumer| {
+        let used = |lack: &super::Lack| {
+            consumer.uses.iter().find(|cost| cost.resource == lack.resource).map_or(0.0, |it| it.amount.value)
+        };
+        lacks.iter().map(|lack| used(lack) / lack.hard.value.max(1e-9)).fold(0.0, f64::max)
+    };
+    all.retain(|consumer| if lacks.is_empty() { consumer.share > 0.0 } else { share(consumer) > 0.0 });
+    all.sort_by(|a, b| share(b).total_cmp(&share(a)));
+    all
 }

@@ -32,6 +32,12 @@ pub struct Wait {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quota: Option<Reference>,
     pub shortfall: Vec<Lack>,
+    /// The further quotas that it does not fit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Reference>,
+    /// The group that it starts with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
     /// In that quota's line. A pod that could never fit has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
@@ -43,6 +49,12 @@ pub struct Why {
     pub code: Name,
     pub message: String,
     pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Group {
+    pub name: String,
+    pub size: u32,
 }
 
 /// One limit that is in the way.
@@ -178,7 +190,18 @@ impl<'a> Waits<'a> {
             Some(Reason::Behind(quota)) => (Some(quota), &[][..]),
             _ => (None, &[][..]),
         };
+        let all = matches!(reason, Some(Reason::Exceeded(_)))
+            .then(|| engine.ledger.shortfalls(&pod.id.namespace, &bill.charge));
+        let group =
+            pod.membership.as_ref().and_then(|it| Some(Group { name: it.group.to_string(), size: it.size.valid()? }));
         Some(Wait {
+            also: all
+                .iter()
+                .flatten()
+                .filter(|short| Some(&short.quota) != quota)
+                .map(|short| (&short.quota).into())
+                .collect(),
+            group,
             pod: Reference::of(ObjectKind::Pod, &pod.id),
             workload: world.workload(pod.id.uid),
             since: jiff::Timestamp::from_millisecond(pod.created.0).unwrap_or_default(),

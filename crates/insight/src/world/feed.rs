@@ -40,6 +40,11 @@ impl World {
             self.readers.entry(kind).or_insert_with(|| row.reader()).apply(json, reading)?;
         if let Some(kind) = ObjectKind::of(kind).filter(|kind| *kind <= ObjectKind::DataVolume) {
             self.objects.insert(Reference::of(kind, &meta.id()), meta.uid);
+            if meta.owner_references.is_empty() {
+                self.owned.remove(&meta.uid)
+            } else {
+                matches!(kind, ObjectKind::Vm | ObjectKind::Vmi) && self.owned.insert(meta.uid)
+            };
             match owner(&meta) {
                 Some(owner) => self.owners.insert(meta.uid, owner),
                 None => self.owners.remove(&meta.uid),
@@ -56,6 +61,7 @@ impl World {
             self.objects.remove(&reference);
         }
         self.owners.remove(&id.uid);
+        self.owned.remove(&id.uid);
         let reading = Reading { proofs: &self.proofs, own_namespace: &self.own_namespace };
         let updates = self.readers.get_mut(&kind).map(|reader| reader.remove(id, reading));
         // What is wrong with an `AAQ` that now takes over was reported when that was applied.

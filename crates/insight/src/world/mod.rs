@@ -39,6 +39,8 @@ pub struct World {
     objects: BTreeMap<Reference, Uid>,
     /// The workload that each pod or claim says it belongs to.
     owners: HashMap<Uid, Reference>,
+    /// The VMs and VMIs that have an owner of any kind.
+    owned: std::collections::HashSet<Uid>,
     readers: HashMap<Kind, KindReader>,
     stand_ins: tenant::StandIns,
     /// The pods that [`World::release`] has taken room back from.
@@ -58,6 +60,7 @@ impl World {
             published: Published::default(),
             objects: BTreeMap::new(),
             owners: HashMap::new(),
+            owned: Default::default(),
             readers: HashMap::new(),
             stand_ins: tenant::StandIns::default(),
             evicted: Vec::new(),
@@ -92,6 +95,10 @@ impl World {
 
     pub fn set_mode(&mut self, mode: Mode) {
         self.engine.apply(Settings { mode, ..self.engine.view().limits.settings().clone() });
+    }
+
+    pub fn own_namespace(&self) -> &str {
+        &self.own_namespace
     }
 
     pub fn proofs(&self) -> &Proofs {
@@ -154,5 +161,10 @@ impl World {
         }
         let vm = (owner.kind == ObjectKind::Vmi).then(|| Reference { kind: ObjectKind::Vm, ..owner.clone() });
         Some(vm.filter(|vm| self.objects.contains_key(vm)).unwrap_or_else(|| owner.clone()))
+    }
+
+    /// Whether a pool or the like would bring this VM or VMI back.
+    pub fn is_owned(&self, object: &Reference) -> bool {
+        self.uid(object).is_some_and(|uid| self.owned.contains(&uid))
     }
 }

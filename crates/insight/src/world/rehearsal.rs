@@ -57,6 +57,14 @@ impl World {
         }
     }
 
+    /// A copy to try changes on. It has the engine alone, queue and all.
+    pub fn fork(&self) -> Self {
+        Self {
+            engine: self.engine.clone(),
+            ..Self::new(self.proofs.clone(), &self.own_namespace, jiff::Timestamp::UNIX_EPOCH)
+        }
+    }
+
     pub fn evicted(&self) -> &[ObjectRef] {
         &self.evicted
     }

@@ -10,7 +10,8 @@ use tollgate_api::rbac::{self, Rules, rule, rule_for, rule_on, status_rule};
 
 /// It holds all that it grants, so it needs neither `escalate` nor `bind`. It edits and deletes only by name.
 pub fn operator_rules(hyperconverged: bool) -> Rules {
-    let mut rules = rbac::controller().and(rbac::following()).and(rbac::protection()).and(rbac::reclaim());
+    let mut rules =
+        rbac::controller().and(rbac::following()).and(rbac::metering()).and(rbac::protection()).and(rbac::reclaim());
     let owned = [&webhook_configurations()[..], &operated(), &kept()].concat();
     let mut kinds = Vec::new();
     for one in &owned {

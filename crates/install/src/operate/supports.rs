@@ -67,7 +67,7 @@ async fn unbind_other(cluster: &Cluster, kind: Kind, scope: &str, role: &RoleRef
 
 /// All that a replica must find when it starts.
 pub async fn ensure_rights(cluster: &Cluster, namespace: &str) -> Result<()> {
-    let (rules, account) = (rbac::controller().and(rbac::following()), (namespace, CONTROLLER));
+    let (rules, account) = (rbac::controller().and(rbac::following()).and(rbac::metering()), (namespace, CONTROLLER));
     ensure(cluster, Kind::SERVICE_ACCOUNT, &shapes::account(account)).await?;
     grant(cluster, "", CONTROLLER, rules.cluster, account).await?;
     grant(cluster, namespace, CONTROLLER, rules.local, account).await?;

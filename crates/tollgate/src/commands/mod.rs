@@ -2,6 +2,7 @@
 
 mod check;
 mod completion;
+mod convert;
 mod dashboard;
 mod explain;
 mod grant;
@@ -15,6 +16,7 @@ mod run;
 mod status;
 mod suspend;
 mod uninstall;
+mod usage;
 
 use anyhow::Result;
 use std::process::ExitCode;
@@ -29,6 +31,10 @@ pub enum Command {
     Check(check::Args),
     /// Raise a quota's limits for a time
     Grant(grant::Args),
+    /// Report resource-hours and peaks, by namespace, quota or label
+    Usage(usage::Args),
+    /// Print Tollgate's quotas for native ones, or the other way round
+    Convert(convert::Args),
     /// Serve a live, read-only page on loopback
     Dashboard(dashboard::Args),
     /// List what a claim of each storage class would get, and where that comes from
@@ -60,6 +66,8 @@ impl Command {
             Self::Explain(args) => explain::main(args),
             Self::Check(args) => check::main(args),
             Self::Grant(args) => grant::main(args),
+            Self::Usage(args) => usage::main(args),
+            Self::Convert(args) => convert::main(args),
             Self::Dashboard(args) => dashboard::main(args),
             Self::Profiles(args) => profiles::main(args),
             Self::Manifests(args) => manifests::main(args),

@@ -19,7 +19,7 @@ pub struct Args {
     /// The namespace that Tollgate is installed in [default: found from the cluster]
     #[arg(long, value_name = "NAME", value_parser = crate::flags::namespace)]
     namespace: Option<String>,
-    /// Also delete every quota, the settings, the CRDs, the key, and the namespace if it holds nothing else
+    /// Also delete every quota and usage record, the settings, the CRDs, the key, and the namespace if it holds nothing else
     #[arg(long)]
     delete_quotas: bool,
     /// Say what would be done, and change nothing
@@ -52,7 +52,7 @@ fn describe(plan: &Plan) -> Vec<String> {
     steps.extend(plan.deleted.iter().map(|part| format!("delete {part}")));
     steps.push(match plan.fate {
         Fate::Keep => format!("keep {}, marked as not enforced", count(plan.quotas, "quota")),
-        Fate::Delete => format!("delete {}, which cannot be undone", count(plan.quotas, "quota")),
+        Fate::Delete => format!("delete {} and all usage records, which cannot be undone", count(plan.quotas, "quota")),
     });
     steps.extend(plan.kept.iter().map(|(part, why)| format!("keep {part}: {why}")));
     steps
@@ -77,6 +77,11 @@ pub fn main(args: Args) -> Result<ExitCode> {
         }
         let steps: String = describe(&plan).iter().map(|step| format!("\n  {}", clean(step))).collect();
         print(&format!("Uninstalling Tollgate from {} will:{steps}", cluster.url))?;
+        if plan.quotas > 0 {
+            print(
+                "No team is limited by those quotas afterwards. To keep the limits, first apply what `tollgate convert --to-native -A` prints.",
+            )?;
+        }
         plan.warnings.iter().for_each(|warning| eprintln!("warning: {}", clean(warning)));
         if args.dry_run {
             print("This was a dry run. Nothing was changed.")?;

@@ -163,7 +163,9 @@ async fn secrets_need_a_right_and_the_condition_prints_it(sandbox: &Sandbox) -> 
         Ok(())
     };
     eventually("the condition to print the rule", is_printed).await?;
-    team[0].objects(Identity::Tenant, Kind::SECRET).create(named("first")).await?;
+    // A request that straddles the start of counting is told to try again.
+    let secrets = team[0].objects(Identity::Tenant, Kind::SECRET);
+    eventually("a secret to be stored", || async { secrets.create(named("first")).await }).await?;
     let_tollgate_list(sandbox, "", &["secrets"]).await?;
     quota.wait_condition("Enforced", "True").await?;
     wait_refused(&team[1].objects(Identity::Tenant, Kind::SECRET), named("second")).await

@@ -3,12 +3,14 @@
 //! Each folder lists its tests in `add`, on the cheapest cluster that will do. See [`tollgate_testkit::harness`].
 
 mod admission;
+mod advice;
 mod audit;
 mod check;
 mod cli;
 mod cluster_quotas;
 #[path = "../common/mod.rs"]
 mod common;
+mod convert;
 mod counts;
 mod dashboard;
 mod devices;
@@ -33,6 +35,7 @@ mod sidecars;
 mod storage;
 mod support;
 mod takeover;
+mod usage;
 mod vms;
 mod volumes;
 mod workloads;
@@ -82,10 +85,12 @@ fn main() -> anyhow::Result<ExitCode> {
         exit::add,
         operator::add,
         admission::add,
+        advice::add,
         audit::add,
         check::add,
         cli::add,
         cluster_quotas::add,
+        convert::add,
         counts::add,
         dashboard::add,
         devices::add,
@@ -104,6 +109,7 @@ fn main() -> anyhow::Result<ExitCode> {
         sharing::add,
         sidecars::add,
         takeover::add,
+        usage::add,
         vms::add,
         volumes::add,
         workloads::add,

@@ -17,7 +17,10 @@ pub async fn sandbox() -> Result<Sandbox> {
 
 pub async fn sandbox_with(options: SandboxOptions) -> Result<Sandbox> {
     const RBAC: &str = "rbac.authorization.k8s.io/v1";
-    let mut rules = rbac::controller().and(rbac::following()).and(Standalone::at(Default::default()).rights());
+    let mut rules = rbac::controller()
+        .and(rbac::following())
+        .and(rbac::metering())
+        .and(Standalone::at(Default::default()).rights());
     if ["TOLLGATE_RELEASED", "TOLLGATE_RECORD"].iter().any(|released| std::env::var_os(released).is_some()) {
         // The last release replaces what this one applies.
         let replaced =

@@ -14,8 +14,13 @@ pub struct Run {
 
 /// Runs `tollgate check` in a folder, with this on its standard input.
 pub fn run_in(folder: impl AsRef<std::path::Path>, args: &[&str], input: &[u8]) -> Run {
+    tollgate(folder, &[&["check"], args].concat(), input)
+}
+
+/// The same for any command.
+pub fn tollgate(folder: impl AsRef<std::path::Path>, args: &[&str], input: &[u8]) -> Run {
     let mut command = Command::new(BINARY);
-    command.arg("check").args(args).current_dir(folder).env("KUBECONFIG", "/dev/null");
+    command.args(args).current_dir(folder).env("KUBECONFIG", "/dev/null");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // It may have refused its flags, and gone.
     let _ = child.stdin.take().unwrap().write_all(input);

@@ -24,6 +24,8 @@ async fn bash_completes_commands_flags_and_kinds() -> Result<()> {
 async fn a_slip_is_named_before_any_cluster_is_asked() -> Result<()> {
     for (line, expected) in [
         ("explain secret/key", "\"secret\" is no kind that can be explained; use one of pod, vm,"),
+        ("usage --from 2027-02-30 --to 2027-03-01", "write a day that exists"),
+        ("usage --from 2027-01-01 --to 2027-01-31 --by team", "write namespace, quota or label:KEY"),
         ("explain web", "name one object as KIND/NAME"),
         ("explain vm/", "name one object as KIND/NAME"),
         ("explain vm/a vm/b", "name one object as KIND/NAME"),

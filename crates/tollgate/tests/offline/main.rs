@@ -6,6 +6,7 @@ mod check;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod convert;
 mod hyperconverged;
 mod packaging;
 mod released;

@@ -200,6 +200,8 @@ pub struct Config {
     pub trusted_cdi: Trusted,
     pub policy: Policy,
     pub queueing: Queueing,
+    /// For how many months usage records are kept. With none, usage is not recorded.
+    pub keep_months: u8,
 }
 
 fn queueing(queue: Queue, reclaim: Reclaim) -> Result<Queueing, FieldError> {
@@ -225,7 +227,10 @@ impl Config {
 
     pub fn read(spec: &TollgateConfigSpec, own_namespace: &str) -> Result<Self, FieldError> {
         let trusted = spec.trusted.clone().unwrap_or_default();
+        let months = spec.usage.as_ref().and_then(|usage| usage.keep_months).unwrap_or(13);
+        let months = u8::try_from(months).ok().filter(|months| *months <= 120);
         Ok(Self {
+            keep_months: months.ok_or_else(|| FieldError::new("spec.usage.keepMonths", "must be from 0 to 120"))?,
             trusted_kubevirt: Trusted::read(trusted.kubevirt, "kubevirt", kubevirt::ACCOUNT, own_namespace)?,
             trusted_cdi: Trusted::read(trusted.cdi, "cdi", cdi::ACCOUNT, own_namespace)?,
             policy: super::policy::read(spec)?,

@@ -32,7 +32,7 @@ const UNPARK_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) use spending::CalculatedPrices;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Calculations {
     questions: Questions,
     /// Waiting pods that have been priced, at their present version, since the last step.

@@ -46,7 +46,7 @@ pub(super) enum Source {
     Reserved(Usage),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Failure {
     pub why: String,
     /// When the first of these failures in a row came.
@@ -56,7 +56,7 @@ pub(super) struct Failure {
 }
 
 /// One unfinished pod.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct PodPrice {
     pub source: Source,
     /// The present calculators gave that price, for a pod no smaller than this one.
@@ -70,7 +70,7 @@ pub(super) struct PodPrice {
 }
 
 /// One namespace. Its pods are asked about one at a time, so that it can never crowd out the others.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct NamespacePrices {
     pub pods: HashMap<Uid, PodPrice>,
     /// The pods past the gate whose price is unknown.
@@ -153,7 +153,7 @@ impl NamespacePrices {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Questions {
     pub calculators: Calculators,
     pub namespaces: BTreeMap<Name, NamespacePrices>,

@@ -48,7 +48,7 @@ impl VmsChange {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Entry {
     pub id: ObjectRef,
     pub presence: Presence,
@@ -65,7 +65,7 @@ enum Timer {
     VmiOverdue(VmKey),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Vms {
     entries: HashMap<VmKey, Entry>,
     by_name: HashMap<Key, Uid>,

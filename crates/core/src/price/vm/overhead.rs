@@ -6,15 +6,6 @@ use crate::{Amount, Resource};
 impl KubeVirt {
     pub fn overhead(&self, vmi: &Vmi) -> Amount {
         let features = &vmi.features;
-        let pinned = |request, limit| {
-            let request = vmi.resources.get(&request);
-            !request.is_zero() && request == vmi.resources.get(&limit)
-        };
-        // A memory limit with no request becomes the launcher's request too.
-        let only_limited =
-            vmi.resources.get(&Resource::MEMORY).is_zero() && !vmi.resources.get(&Resource::MEMORY_LIMIT).is_zero();
-        let guaranteed = pinned(Resource::CPU, Resource::CPU_LIMIT)
-            && (only_limited || pinned(Resource::MEMORY, Resource::MEMORY_LIMIT));
         let extras: i64 = [
             (true, 220 + 8),
             (!features.headless, 32),
@@ -24,7 +15,7 @@ impl KubeVirt {
             (features.exec_probes > 0, 100 + 10 * i64::from(features.exec_probes)),
             (features.encrypted_memory, 256),
             (features.tpm, 53),
-            (features.dedicated_cpus || guaranteed, 100),
+            (features.dedicated_cpus || vmi.is_guaranteed(), 100),
         ]
         .iter()
         .filter_map(|(applies, mebibytes)| applies.then_some(mebibytes))

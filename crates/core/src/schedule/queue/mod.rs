@@ -34,14 +34,14 @@ impl LaneKey {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Line {
     strict: bool,
     workloads: BTreeSet<Rank>,
     lanes: BTreeSet<LaneKey>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Queue {
     lanes: HashMap<LaneKey, FitTree<Rank>>,
     lines: HashMap<QuotaId, Line>,

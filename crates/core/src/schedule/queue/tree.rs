@@ -7,13 +7,13 @@ use std::cmp::Ordering;
 type Link<K> = Option<Box<Node<K>>>;
 
 /// A treap in which each node knows the least that anything below it needs, dimension by dimension.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FitTree<K> {
     root: Link<K>,
     draws: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Node<K> {
     key: K,
     weight: u64,

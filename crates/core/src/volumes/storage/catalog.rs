@@ -96,13 +96,13 @@ pub enum Origin {
 }
 
 /// The volumes of one class that have the same modes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Shelf {
     count: usize,
     available: BTreeSet<(Amount, Name)>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     pub classes: BTreeMap<Name, Class>,
     /// CDI's StorageProfiles.

@@ -4,7 +4,7 @@ use crate::Name;
 use crate::selector::{Labels, Selector, Test};
 use std::collections::{BTreeMap, HashMap};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Nodes {
     labels: HashMap<Name, Labels>,
     /// From each CSINode, the drivers that state a count.

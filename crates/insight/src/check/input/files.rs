@@ -13,7 +13,7 @@ pub fn name(path: &Path) -> String {
     if path == Path::new(STANDARD_INPUT) { "<stdin>".into() } else { path.display().to_string() }
 }
 
-fn place(path: &Path) -> Place {
+pub fn place(path: &Path) -> Place {
     Place { file: name(path).into(), line: None }
 }
 
@@ -22,12 +22,20 @@ fn unreadable(path: &Path, error: &std::io::Error) -> BadInput {
     place(path).bad(cause.split_once(" (os error").map_or(cause.as_str(), |(cause, _)| cause))
 }
 
-/// Each file once, however many paths and links lead to it.
-pub fn find(paths: &[PathBuf], recursive: bool, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, BadInput> {
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
-    let mut ahead: Vec<PathBuf> = paths.iter().rev().cloned().collect();
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// The files that one of the given `paths` leads to.
+pub fn find(
+    path: &Path,
+    paths: &[PathBuf],
+    recursive: bool,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<PathBuf>, BadInput> {
+    let (mut files, mut seen, mut ahead) = (Vec::new(), HashSet::new(), vec![path.to_owned()]);
     while let Some(path) = ahead.pop() {
-        if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+        if !seen.insert(real(&path)) {
             continue;
         }
         if path == Path::new(STANDARD_INPUT) || !path.is_dir() {

@@ -6,12 +6,14 @@
 mod document;
 mod files;
 mod scalar;
+mod spaces;
 mod yaml;
 
 pub use document::{Document, Identity};
 
 use super::report::{BadInput, Place, Warning};
 use serde_json::value::RawValue;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -31,9 +33,23 @@ pub struct Input {
 impl Input {
     /// Reads files, directories and, for `-`, standard input.
     pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Self, BadInput> {
-        let mut input = Self::default();
-        for file in files::find(paths, recursive, &mut input.warnings)? {
-            input.add(&files::name(&file), &files::read(&file, MAX_TEXT.saturating_sub(input.size))?)?;
+        // Each file is read once, however many paths and links lead to it.
+        let (mut input, mut objects_in) = (Self::default(), HashMap::new());
+        for path in paths {
+            let mut objects = 0;
+            for file in files::find(path, paths, recursive, &mut input.warnings)? {
+                let (real, before) = (files::real(&file), input.documents.len());
+                if !objects_in.contains_key(&real) {
+                    input.add(&files::name(&file), &files::read(&file, MAX_TEXT.saturating_sub(input.size))?)?;
+                }
+                objects += *objects_in.entry(real).or_insert(input.documents.len() - before);
+            }
+            // A command that has failed before a pipe prints nothing.
+            if objects == 0 {
+                let hint =
+                    if path.is_dir() && !recursive { "; directories within it are read only with -R" } else { "" };
+                return Err(files::place(path).bad(format!("it has no objects{hint}")));
+            }
         }
         Ok(input)
     }
@@ -58,10 +74,6 @@ impl Input {
 
     fn yaml_values(&mut self, text: &str, start: &Place) -> Result<Vec<(Place, Arc<str>)>, BadInput> {
         yaml::to_json(text, start, &mut self.size, &mut self.warnings)
-    }
-
-    pub fn warnings(&self) -> &[Warning] {
-        &self.warnings
     }
 
     /// Each object as JSON.

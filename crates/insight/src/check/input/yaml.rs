@@ -1,6 +1,7 @@
 //! Rewrites YAML as JSON, line for line.
 
 use super::scalar::{self, Bare};
+use super::spaces;
 use super::{MAX_NESTING, MAX_TEXT, too_deep, too_large};
 use super::{MAX_OBJECTS, too_many};
 use crate::check::report::{BadInput, Place, Warning};
@@ -17,6 +18,8 @@ const MAX_EXPANSION: usize = 16 << 20;
 const MAX_VALUES: usize = 3_000_000;
 /// Beyond this many, a key that is set twice gets none.
 const MAX_WARNINGS: usize = 10_000;
+/// Finding the line of each takes a pass over the text.
+const MAX_ODD_SCALARS: usize = 200;
 /// What a value counts for beyond its text.
 const NODE_SIZE: usize = 4;
 
@@ -51,6 +54,9 @@ struct Reader<'a, 'r> {
     anchors: HashMap<usize, Node<'a>>,
     expansion: usize,
     values: usize,
+    /// That of the last event.
+    line: usize,
+    odd_scalars: usize,
     warnings: &'r mut Vec<Warning>,
 }
 
@@ -62,7 +68,17 @@ pub fn to_json(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(Place, Arc<str>)>, BadInput> {
     let events = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
-    let mut reader = Reader { text, events, file, anchors: HashMap::new(), expansion: 0, values: 0, warnings };
+    let mut reader = Reader {
+        text,
+        events,
+        file,
+        anchors: HashMap::new(),
+        expansion: 0,
+        values: 0,
+        line: 1,
+        odd_scalars: 0,
+        warnings,
+    };
     let (mut documents, mut json) = (Vec::new(), Vec::new());
     loop {
         match reader.next()? {
@@ -102,9 +118,21 @@ impl<'a> Reader<'a, '_> {
         self.file.on(line).bad(cause.to_string() + hint)
     }
 
+    fn odd_space(&self, lines: std::ops::RangeInclusive<usize>) -> Option<BadInput> {
+        let mut written = self.text.lines().skip(lines.start().saturating_sub(1)).zip(lines);
+        written.find_map(|(text, line)| Some(self.file.on(line).bad(spaces::misplaced(text)?)))
+    }
+
     fn next(&mut self) -> Result<(Event<'a>, usize), BadInput> {
         match self.events.next_event() {
-            Some(Ok((event, span))) => Ok((event, span.start.line())),
+            Some(Ok((event, span))) => {
+                self.line = span.start.line();
+                let is_odd = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, ..) if !text.is_ascii() && text.contains(spaces::is_odd));
+                self.odd_scalars += usize::from(is_odd);
+                let odd = (is_odd && self.odd_scalars <= MAX_ODD_SCALARS)
+                    .then(|| self.odd_space(self.line..=span.end.line()));
+                odd.flatten().map_or(Ok((event, self.line)), Err)
+            }
             Some(Err(error)) if error.info().contains("recursion limit") => {
                 Err(self.bad(error.marker().line(), too_deep()))
             }
@@ -114,7 +142,12 @@ impl<'a> Reader<'a, '_> {
                 let found = later.find(|(line, _)| line.trim_start_matches(' ').starts_with('\t'));
                 Err(self.bad(found.map_or(error.marker().line(), |(_, line)| line), "not valid YAML"))
             }
-            Some(Err(error)) => Err(self.bad(error.marker().line(), format!("not valid YAML: {}", error.info()))),
+            Some(Err(error)) => {
+                // What was meant as a key reads as text, so the parser stumbles only on the next.
+                let line = error.marker().line();
+                let bad = || self.bad(line, format!("not valid YAML: {}", error.info()));
+                Err(self.odd_space(self.line.min(line)..=line).unwrap_or_else(bad))
+            }
             None => Ok((Event::StreamEnd, 0)),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here looks at a quota, or depends on the VM mode.
 
+mod autoscalers;
 mod claims;
 mod counts;
 mod defaults;
@@ -10,15 +11,18 @@ mod instance_types;
 mod launcher;
 mod limit_ranges;
 mod pods;
+mod pools;
 mod vms;
 mod workloads;
 
+pub use autoscalers::{Autoscaler, Autoscalers, autoscalers, without_target};
 pub use counts::{of as counts_of, plural};
 pub use defaults::Defaults;
-pub use instance_types::InstanceType;
+pub use instance_types::{InstanceType, Preference};
 pub use launcher::Tuning;
 pub use limit_ranges::LimitRange;
 pub use pods::Spec as PodSpec;
+pub use vms::{has_state, state_draft};
 pub use workloads::{Rollout, job_has_ended};
 
 use super::input::{Document, Identity};
@@ -49,6 +53,7 @@ pub struct Plan<'a> {
     pub imports: bool,
     /// The input does not say which pods it has, so those that a cluster has for it stay.
     pub undecided: bool,
+    pub autoscaler: Option<Autoscaler>,
 }
 
 /// Why the API server or a controller would not make something, whatever the quotas.
@@ -109,6 +114,9 @@ pub struct Planner<'a> {
     pub sizes: HashMap<Key, Amount>,
     /// How many nodes a DaemonSet runs on.
     pub nodes: Option<u64>,
+    pub ignored_kinds: &'a [String],
+    pub autoscalers: &'a Autoscalers,
+    pub limits: &'a tollgate_core::limits::Limits,
     /// A cluster was read, so what is not known does not exist.
     pub complete: bool,
     pub warnings: &'a mut Vec<Warning>,
@@ -128,6 +136,12 @@ impl Plan<'_> {
     pub fn subject(&self) -> InputObject {
         let Identity { namespace, kind, name, .. } = self.id().clone();
         InputObject { namespace, kind, name, place: self.document.place.clone() }
+    }
+
+    /// How many replicas it ends up with, if its own field says so many.
+    fn settled(&self, replicas: Option<u32>) -> u64 {
+        let own = replicas.unwrap_or(1).into();
+        self.autoscaler.as_ref().map_or(own, |autoscaler| autoscaler.settle(own))
     }
 
     fn also_makes(&mut self, group: &str, kind: &str) {
@@ -150,6 +164,7 @@ impl Planner<'_> {
             unknown: false,
             imports: false,
             undecided: false,
+            autoscaler: self.autoscalers.get(&super::objects::maker(&document.id)).cloned(),
         };
         let expand: fn(&mut Self, &mut Plan<'_>, Value) -> Result<(), BadInput> =
             match (document.id.group.as_str(), document.id.kind.as_str()) {
@@ -161,6 +176,9 @@ impl Planner<'_> {
                 ("", "PersistentVolumeClaim") => Self::claim,
                 ("cdi.kubevirt.io", "DataVolume") => Self::data_volume,
                 ("kubevirt.io", "VirtualMachine" | "VirtualMachineInstance") => Self::machine,
+                ("kubevirt.io", "VirtualMachineInstanceReplicaSet") | ("pool.kubevirt.io", "VirtualMachinePool") => {
+                    Self::pool
+                }
                 _ => return self.other(&mut plan).map(|()| plan),
             };
         let object = tidy::read(document, self.warnings)?;

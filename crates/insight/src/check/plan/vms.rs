@@ -1,6 +1,6 @@
 //! VMs and VMIs: their disks, and the launcher of one that runs.
 
-use super::{Plan, Planner, Refusal, launcher};
+use super::{Plan, Planner, Refusal};
 use crate::check::report::BadInput;
 use crate::check::tidy::{at, part, text};
 use serde::Deserialize;
@@ -47,13 +47,45 @@ impl Matcher {
     }
 }
 
+/// What an object describes, and where.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    /// The path of a VM's spec.
+    Vm(&'static str),
+    /// That of a VMI, or of a template for one.
+    Vmi(&'static str),
+}
+
+/// Whether a VMI's spec has TPM or EFI state that outlasts it.
+pub fn has_state(spec: &Value) -> bool {
+    ["domain.devices.tpm.persistent", "domain.firmware.bootloader.efi.persistent"]
+        .iter()
+        .any(|path| at(spec, path) == true)
+}
+
+/// The claim that KubeVirt keeps that state in.
+pub fn state_draft(class: Option<Name>) -> Draft {
+    let (access, volume) = (vec![AccessMode::ReadWriteOnce], Some(VolumeMode::Filesystem));
+    Draft { class, access, volume, request: Some(Amount::mebibytes(10)), ..Draft::default() }
+}
+
 impl Planner<'_> {
     pub(super) fn machine(&mut self, plan: &mut Plan<'_>, object: Value) -> Result<(), BadInput> {
+        self.one_machine(
+            plan,
+            &object,
+            if plan.id().kind == "VirtualMachine" { Shape::Vm("spec") } else { Shape::Vmi("") },
+        )
+    }
+
+    pub(super) fn one_machine(&mut self, plan: &mut Plan<'_>, object: &Value, shape: Shape) -> Result<(), BadInput> {
         let (document, defaults) = (plan.document, self.defaults);
-        let is_vm = document.id.kind == "VirtualMachine";
-        let holder = if is_vm { "spec.template" } else { "" };
-        let machine: Machine = part(document, "spec", &object["spec"])?;
-        let mut spec = at(&object, holder)["spec"].clone();
+        let (is_vm, own, holder) = match shape {
+            Shape::Vm(path) => (true, path, &*format!("{path}.template")),
+            Shape::Vmi(path) => (false, "spec", path),
+        };
+        let machine: Machine = part(document, own, at(object, own))?;
+        let mut spec = at(object, holder)["spec"].clone();
         if !spec.is_object() {
             return Err(document.bad(format!("{holder}.spec").trim_start_matches('.'), "is required"));
         }
@@ -64,22 +96,22 @@ impl Planner<'_> {
         let preferred = preference.and_then(|wanted| wanted.find(&document.id.namespace, &defaults.preferences));
         if let (Some(Matcher { name, .. }), None) = (preference, preferred) {
             let message = format!("{name:?} is unknown, so a storage class or devices that it prefers are not counted");
-            self.warnings.push(document.warn("spec.preference", &message));
+            self.warnings.push(document.warn(&format!("{own}.preference"), &message));
         }
         preferred.iter().for_each(|preferred| preferred.apply(&mut spec));
-        for (path, template) in plan.list(&object, "spec.dataVolumeTemplates")? {
+        for (path, template) in plan.list(object, &format!("{own}.dataVolumeTemplates"))? {
             self.disk(plan, &format!("{path}.spec"), template, preferred.and_then(|it| it.storage_class()))?;
             plan.also_makes("cdi.kubevirt.io", "DataVolume");
         }
 
         let runs = match machine.run_strategy {
-            _ if !is_vm => !matches!(text(at(&object, "status.phase")), "Succeeded" | "Failed"),
+            _ if !is_vm => !matches!(text(at(object, "status.phase")), "Succeeded" | "Failed"),
             Some(RunStrategy::Halted) => false,
             Some(RunStrategy::Manual) => {
-                let started = at(&object, "status.created") == true;
+                let started = at(object, "status.created") == true;
                 if !started {
                     plan.undecided = true;
-                    self.warnings.push(document.warn("spec.runStrategy", "it is not counted as starting"));
+                    self.warnings.push(document.warn(&format!("{own}.runStrategy"), "it is not counted as starting"));
                 }
                 started
             }
@@ -104,13 +136,10 @@ impl Planner<'_> {
         if is_vm {
             plan.also_makes("kubevirt.io", "VirtualMachineInstance");
         }
-        if !at(&object, holder)["metadata"]["annotations"]["hooks.kubevirt.io/hookSidecars"].is_null() {
-            self.warnings.push(document.warn(holder, "its hook sidecars are not counted in its launcher"));
-        }
-        self.launch(plan, holder, spec, conflict)?;
+        self.launch(plan, holder, (spec, &at(object, holder)["metadata"]["annotations"]), conflict)?;
         let mut pods = std::mem::take(&mut plan.pods);
-        let path = if is_vm { "spec.template.metadata" } else { "metadata" };
-        pods.first_mut().map_or(Ok(()), |launcher| plan.join_group(launcher, &object, path))?;
+        let path = format!("{holder}.metadata");
+        pods.first_mut().map_or(Ok(()), |launcher| plan.join_group(launcher, object, path.trim_start_matches('.')))?;
         plan.pods = pods;
         Ok(())
     }
@@ -124,7 +153,7 @@ impl Planner<'_> {
         &mut self,
         plan: &mut Plan<'_>,
         holder: &str,
-        mut spec: Value,
+        (mut spec, annotations): (Value, &Value),
         conflict: Option<Refusal>,
     ) -> Result<(), BadInput> {
         let (tuning, path) = (&self.defaults.kubevirt, format!("{holder}.spec"));
@@ -135,7 +164,8 @@ impl Planner<'_> {
             plan.unpriced.push("it states no memory, and has no instance type".into());
             return Ok(());
         }
-        let mut launcher = self.replicas(plan, path, tuning.launcher(&spec, &vmi))?;
+        let auto = tuning.auto_limits(self.limits, &plan.id().namespace);
+        let mut launcher = self.replicas(plan, path, tuning.launcher(&spec, annotations, &vmi, auto))?;
         let one_pod = Usage::from([(Resource::PODS, Amount::ONE)]);
         let compute = launcher.containers.first().map(|(_, compute)| compute.plus(&one_pod));
         // A forecast has no container but KubeVirt's own.
@@ -143,39 +173,27 @@ impl Planner<'_> {
         launcher.facts.role = Some(Box::new(Role::Launcher(Launcher {
             standing: Standing::Proven,
             compute,
-            reported_overhead: Some(tuning.formula.overhead(&vmi)),
+            reported_overhead: Some(tuning.overhead(&spec, &vmi)),
             support: launcher.facts.plain.excess_over(&own),
             ..Launcher::default()
         })));
         launcher.refusal = conflict.or(launcher.refusal);
-        // KubeVirt supplies the limits that a native quota insists on.
-        launcher.unstated.clear();
         launcher.vmi = Some(Box::new(vmi));
         plan.pods.push(launcher);
-        if let Some(pod) = launcher::attachment(&spec) {
+        if let Some(pod) = tuning.attachment(&spec) {
             let mut attachment = self.replicas(plan, path, pod)?;
             attachment.facts.role = Some(Box::new(Role::Attachment { launcher: Uid::default(), proven: true }));
             attachment.bound = true;
             plan.pods.push(attachment);
         }
-        if ["domain.devices.tpm.persistent", "domain.firmware.bootloader.efi.persistent"]
-            .iter()
-            .any(|path| at(&spec, path) == true)
-        {
+        if has_state(&spec) {
             self.state_claim(plan);
         }
         Ok(())
     }
 
-    /// Where KubeVirt keeps a VM's TPM and EFI state.
     fn state_claim(&mut self, plan: &mut Plan<'_>) {
-        let draft = Draft {
-            class: self.defaults.kubevirt.state_class.clone(),
-            access: vec![AccessMode::ReadWriteOnce],
-            volume: Some(VolumeMode::Filesystem),
-            request: Some(Amount::mebibytes(10)),
-            ..Draft::default()
-        };
+        let draft = state_draft(self.defaults.kubevirt.state_class.clone());
         let vm = plan.id().name.clone();
         if let Some(mut claim) =
             self.finish(plan, &format!("persistent-state-for-{vm}"), &ClaimView::default(), draft, true)

@@ -1,6 +1,7 @@
 //! Kubernetes' own workloads, and kinds that have no plan.
 
 use super::{Naming, Plan, Planner, Replicas};
+use crate::check::kinds;
 use crate::check::report::BadInput;
 use crate::check::tidy::{at, items, part, text};
 use serde::Deserialize;
@@ -102,7 +103,7 @@ impl Planner<'_> {
 
     pub(super) fn replicated(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
         let scale: Scale = part(plan.document, "spec", &object["spec"])?;
-        let pods = self.templated(plan, &mut object, "spec", scale.replicas.unwrap_or(1).into())?;
+        let pods = self.templated(plan, &mut object, "spec", plan.settled(scale.replicas))?;
         let rolls = plan.id().kind == "Deployment" && at(&object, "spec.strategy.type") != "Recreate";
         let rollout = rolls.then(|| Rollout(at(&object, "spec.strategy.rollingUpdate").clone()));
         plan.pods.push(Replicas { count_unstated: scale.replicas.is_none(), rollout, ..pods });
@@ -114,7 +115,7 @@ impl Planner<'_> {
 
     pub(super) fn stateful_set(&mut self, plan: &mut Plan<'_>, mut object: Value) -> Result<(), BadInput> {
         let scale: Scale = part(plan.document, "spec", &object["spec"])?;
-        let mut pods = self.templated(plan, &mut object, "spec", scale.replicas.unwrap_or(1).into())?;
+        let mut pods = self.templated(plan, &mut object, "spec", plan.settled(scale.replicas))?;
         pods.naming = Naming::Ordinal(scale.ordinals.start.into());
         pods.count_unstated = scale.replicas.is_none();
         pods.in_order = scale.pod_management_policy != "Parallel";
@@ -155,15 +156,15 @@ impl Planner<'_> {
     pub(super) fn other(&mut self, plan: &mut Plan<'_>) -> Result<(), BadInput> {
         let document = plan.document;
         let read = || decode::<Value>(document.json()).map_err(|why| document.bad_field("", &why));
-        if (document.id.group.as_str(), document.id.kind.as_str()) == ("autoscaling", "HorizontalPodAutoscaler") {
-            let object = read()?;
-            let (target, most) = (text(at(&object, "spec.scaleTargetRef.name")), at(&object, "spec.maxReplicas"));
-            let message = format!("{target} is counted at its own replicas, and may grow to {most}");
-            self.warnings.push(document.warn("spec.maxReplicas", &message));
-        } else if !crate::check::kinds::is_known(&document.id) {
-            match sign(&read()?["spec"]) {
+        if !super::autoscalers::is_autoscaler(&document.id) && !kinds::is_known(&document.id) {
+            match sign(&read()?["spec"]).filter(|_| !kinds::passes(&document.id, self.ignored_kinds)) {
                 Some(field) => plan.unpriced.push(format!(
-                    "this kind of {} is unknown, and its field {field} suggests that it makes pods or claims",
+                    "this kind of {} is unknown, and its field {field} suggests that it makes pods or claims; \
+ if it makes none, pass --ignore-kind {}",
+                    document.api_version, document.id.kind
+                )),
+                None if plan.autoscaler.is_some() => plan.unpriced.push(format!(
+                    "this kind of {} is unknown, and a HorizontalPodAutoscaler scales it",
                     document.api_version
                 )),
                 None => plan.unknown = true,

@@ -3,6 +3,7 @@
 //! `kubectl apply` has made every object before a controller has made its first pod. So claims go first, then other
 //! objects with their claims, and then the pods, each in the order of the input.
 
+mod autoscalers;
 mod counters;
 mod groups;
 mod pods;
@@ -49,8 +50,17 @@ struct Score {
     classless: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effort {
+    /// A replica that no quota charges stands for all the others.
+    Least,
+    /// Every pod is made, and the API server refuses none for a quota.
+    EveryPod,
+}
+
 struct Trial<'a> {
     world: &'a mut World,
+    effort: Effort,
     counters: Counters,
     /// The world holds a cluster's objects, so a claim that it lacks does not exist.
     live: bool,
@@ -90,6 +100,7 @@ pub(super) fn run(
     world: &mut World,
     plans: &[Plan<'_>],
     existing: Option<&Existing>,
+    effort: Effort,
     warnings: &mut Vec<Warning>,
 ) -> Result<Report, BadInput> {
     let adopt = |plan| existing.map(|existing| running::adopt(world, plan, existing)).unwrap_or_default();
@@ -98,9 +109,10 @@ pub(super) fn run(
     world.release();
     let claims = world.objects().filter_map(|(_, uid)| world.engine().volumes.claim(uid));
     let mut trial = Trial {
-        counters: Counters::new(world, existing, warnings),
+        counters: if effort == Effort::Least { Counters::new(world, existing, warnings) } else { Counters::default() },
         stateful: claims.filter_map(|claim| Some((claim.id.namespace.clone(), claim.state_for.clone()?))).collect(),
         world,
+        effort,
         live: existing.is_some(),
         complete: existing.is_some_and(|existing| existing.complete),
         scores: plans.iter().map(|_| Score::default()).collect(),
@@ -126,6 +138,7 @@ pub(super) fn run(
     trial.score_groups();
     trial.score_evictions();
     trial.warn_of_split_quotas(plans);
+    trial.warn_of_autoscalers(plans);
     Ok(trial.report(plans))
 }
 
@@ -195,7 +208,10 @@ impl Trial<'_> {
             Some(before) if may_grow && claim.size > before.size => {
                 claim = Claim { size: claim.size, ..before.clone() }
             }
-            Some(_) => return Ok(()),
+            Some(before) => {
+                self.origins.entry(before.id.uid).or_insert(plan);
+                return Ok(());
+            }
             None if state.as_ref().is_some_and(|vm| self.stateful.contains(vm)) => return Ok(()),
             None => claim.created = engine.now.wall,
         }

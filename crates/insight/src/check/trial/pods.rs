@@ -11,7 +11,7 @@ use tollgate_core::object::claim::{Claim, Controller};
 use tollgate_core::object::pod::{Gate, Pod, Role};
 use tollgate_core::price::vm::index::VmsChange;
 use tollgate_core::reason::Verdict;
-use tollgate_core::{Name, Usage};
+use tollgate_core::{Name, Time, Usage};
 
 /// As many pods as a Kubernetes cluster is made for.
 const MAX_TRIED_OF_ONE: u64 = 150_000;
@@ -34,6 +34,10 @@ impl Trial<'_> {
             if score.stops.iter().all(|stop| stop.part == Part::Claim) && count > there {
                 self.start_replicas(index, plan, replicas, count - there, &mut running)?;
             }
+        }
+        if !running.replaced.is_empty() {
+            running.replaced.iter().for_each(|old| self.end(old));
+            self.world.release();
         }
         Ok(())
     }
@@ -59,7 +63,8 @@ impl Trial<'_> {
         let has_claims = !replicas.templates.is_empty() || !replicas.ephemeral.is_empty();
         // Then a pod that waits takes nothing from the next, which so fares the same.
         let waits_for_free = !has_claims && !self.counters.count(item);
-        let takes_nothing = waits_for_free && !self.is_limited(&id.namespace, &template);
+        let is_plain = replicas.vmi.is_none() && self.effort == super::Effort::Least;
+        let takes_nothing = waits_for_free && is_plain && !self.is_limited(&id.namespace, &template);
 
         let group_size = self.announce_group(plan, replicas);
 
@@ -81,7 +86,13 @@ impl Trial<'_> {
             if kept.contains(&name) {
                 continue;
             }
-            let pod = Pod { id: self.new_id(index, &id.namespace, name), ..template.clone() };
+            let mut pod = Pod { id: self.new_id(index, &id.namespace, name), ..template.clone() };
+            (pod.created, pod.arrival) = (self.world.engine().now.wall, self.serial as i64);
+            // Being first in line stands for the room that is kept for it.
+            if let Some(old) = running.replaced.pop() {
+                self.end(&old);
+                (pod.created, pod.arrival, pod.priority) = (Time(0), 0, i32::MAX);
+            }
             let outcome = match self.pod(index, replicas, pod, &native) {
                 Err(stop) if stop.pod.is_some() && serial + 1 < group_size && !replicas.in_order => {
                     self.gathering.push((index, stop));
@@ -101,7 +112,10 @@ impl Trial<'_> {
             match outcome {
                 Ok(()) => {
                     self.scores[index].pods.admitted += count;
-                    (0..count).map_while(|_| running.lingering.pop()).for_each(|old| self.end(&old));
+                    for old in (0..count).map_while(|_| running.lingering.pop()) {
+                        self.end(&old);
+                        self.world.release();
+                    }
                 }
                 Err(stop) => Stop { count, ..stop }.file_in(&mut self.scores[index].stops),
             }
@@ -115,7 +129,6 @@ impl Trial<'_> {
             self.counters.refund(Item { namespace, scopes: Some(&claim.scopes), usage: &claim.price() });
         }
         self.counters.refund(Item { namespace, scopes: Some(&pod.scopes), usage: &native_price(pod) });
-        self.world.release();
     }
 
     /// A parallel StatefulSet's claims race, so a later replica may have got its own where this one did not.
@@ -212,7 +225,6 @@ impl Trial<'_> {
             launcher.vmi = vmi_id.uid;
             self.world.engine_mut().apply(VmsChange::Vmi(vmi_id, Ok((**vmi).clone())));
         }
-        (pod.created, pod.arrival) = (self.world.engine().now.wall, self.serial as i64);
         (pod.gate, pod.brought_gate) = (if can_wait { Gate::Ours } else { Gate::Open }, false);
         self.world.engine_mut().apply(pod);
         self.world.release();

@@ -21,6 +21,8 @@ pub struct Running {
     pub replicas: Option<u64>,
     /// Outdated pods that a rollout ends only as their replacements start.
     pub lingering: Vec<Pod>,
+    /// Outdated pods whose room is kept for their replacements, and is enough for them.
+    pub replaced: Vec<Pod>,
     /// What a kept pod costs, with what webhooks have added to it. So will the next.
     pub price: Option<Usage>,
 }
@@ -65,14 +67,28 @@ pub fn adopt(world: &mut World, plan: &Plan<'_>, existing: &Existing) -> Running
         return Running { replicas: Some(0), ..running };
     }
     if let Some(wanted) = plan.pods.first() {
-        running.replicas = (wanted.count_unstated && !pods.is_empty()).then_some(pods.len() as u64);
+        let own = pods.iter().filter(|pod| !pod.is_attachment()).count() as u64;
+        let settled = plan.autoscaler.as_ref().map_or(own, |autoscaler| autoscaler.settle(own));
+        running.replicas = (wanted.count_unstated && own > 0).then_some(settled);
         let count = running.replicas.unwrap_or(wanted.count);
         let fits =
             |pod: &mut Pod| is_as_wanted(engine.view(), pod, wanted, existing) && is_in_range(pod, wanted, count);
-        let kept: Vec<Pod> = pods.extract_if(.., fits).take(usize::try_from(count).unwrap_or(usize::MAX)).collect();
-        running.price = kept.first().filter(|_| wanted.vmi.is_none()).map(|pod| pod.plain.clone());
+        let alike = pods.iter().find(|pod| wanted.vmi.is_none() && is_as_wanted(engine.view(), pod, wanted, existing));
+        running.price = alike.map(|pod| pod.plain.clone());
+        let staying =
+            if existing.rolling.contains(plan.id()) { 0 } else { usize::try_from(count).unwrap_or(usize::MAX) };
+        let kept: Vec<Pod> = pods.extract_if(.., fits).take(staying).collect();
         let least = wanted.rollout.as_ref().map_or(0, |rollout| rollout.least_running(count));
-        let needed = usize::try_from(least).unwrap_or(usize::MAX).saturating_sub(kept.len());
+        let is_kept = least < count && wanted.vmi.is_none() && !engine.view().limits.queueing().keep_room_for.is_zero();
+        let is_enough = |pod: &mut Pod| {
+            is_kept
+                && pod.ownership.is_some()
+                && wanted.facts.plain.within(&pod.plain)
+                && !engine.view().is_waiting(pod.id.uid)
+        };
+        let missing = usize::try_from(count).unwrap_or(usize::MAX).saturating_sub(kept.len());
+        running.replaced = pods.extract_if(.., is_enough).take(missing).collect();
+        let needed = usize::try_from(least).unwrap_or(usize::MAX).saturating_sub(kept.len() + running.replaced.len());
         running.lingering = pods.extract_if(.., |pod| !engine.view().is_waiting(pod.id.uid)).take(needed).collect();
         running.kept = kept.into_iter().map(|pod| (pod.id.name, pod.id.uid)).collect();
     }

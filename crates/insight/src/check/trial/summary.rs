@@ -1,6 +1,6 @@
 //! Reads the outcome of a trial off the engine.
 
-use super::counters::Counter;
+use super::counters::{Counter, native_price};
 use super::{Stop, Trial};
 use crate::check::kinds;
 use crate::check::kinds::Role;
@@ -10,12 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use tollgate_api::kind::Kind;
 use tollgate_core::action::ActionKind;
 use tollgate_core::amount::resource::Meter;
+use tollgate_core::ids::ObjectRef;
+use tollgate_core::limits::ledger::Charge;
 use tollgate_core::limits::quota::{Limit, Quota, QuotaKey, QuotaKind};
 use tollgate_core::policy::bounds;
 use tollgate_core::policy::bounds::Unbounded;
 use tollgate_core::settings::Mode;
 use tollgate_core::text::list;
-use tollgate_core::{Amount, Name, Resource};
+use tollgate_core::{Amount, Name, Resource, Uid};
 
 fn quota_use(quota: &Quota) -> QuotaUse {
     let kind = Kind::from(quota.key.kind);
@@ -44,7 +46,8 @@ impl Trial<'_> {
         quotas.sort_by_key(|(key, _)| (key.namespace.clone(), key.name.clone()));
         let mut report =
             Report { mode, quotas: quotas.into_iter().map(|(_, quota)| quota).collect(), ..Report::default() };
-        for (plan, score) in plans.iter().zip(&self.scores) {
+        let covered = self.covered();
+        for (index, (plan, score)) in plans.iter().zip(&self.scores).enumerate() {
             let stopped = |stop: &Stop| {
                 // Later pods have used more, and the figures should be those of the quotas' table.
                 let now = stop.pod.and_then(|uid| engine.reason(uid)).filter(|reason| reason.code() == stop.code);
@@ -64,6 +67,8 @@ impl Trial<'_> {
             }
             if kinds::role(plan.id()) == Some(Role::Workload) {
                 report.workloads.push(Workload { subject: plan.subject(), pods: score.pods, claims: score.claims });
+                let is_made = score.pods.wanted + score.claims.wanted > 0 && score.stops.is_empty();
+                report.uncovered.extend((is_made && !covered.contains(&index)).then(|| plan.subject()));
             } else if plan.unknown {
                 *report
                     .ignored
@@ -73,6 +78,23 @@ impl Trial<'_> {
         }
         report.fits = report.waiting.is_empty() && report.unpriced.iter().all(|unpriced| !unpriced.limited);
         report
+    }
+
+    /// The plans of which an enforced quota counts some pod or, if they have none, some claim.
+    fn covered(&self) -> BTreeSet<usize> {
+        let engine = self.world.engine();
+        let is_covered = |(uid, plan): &(&Uid, &usize)| {
+            let pod = engine.pod_bill(**uid).map(|bill| (&bill.pod.id, bill.charge, native_price(bill.pod)));
+            let claim = || engine.claim_bill(**uid).filter(|_| self.scores[**plan].pods.wanted == 0);
+            let found = pod.or_else(|| claim().map(|bill| (&bill.claim.id, bill.charge, bill.claim.price())));
+            found.is_some_and(|(ObjectRef { namespace, .. }, charge, usage)| {
+                let holds = charge.scopes.claim || engine.limits.is_gated(namespace);
+                let native = Charge { scopes: charge.scopes.clone(), usage };
+                (holds && engine.ledger.quotas_for(namespace, &charge).next().is_some())
+                    || self.counters.over(namespace).any(|it| !it.quota.audit && it.quota.counts(&native))
+            })
+        };
+        self.origins.iter().filter(is_covered).map(|(_, plan)| *plan).collect()
     }
 
     fn limits_by_class(&self, namespace: &str) -> bool {
@@ -124,7 +146,7 @@ impl Trial<'_> {
                 ActionKind::Claim => (Part::Claim, Outcome::Refused),
                 _ => (Part::Pod, if excess.is_refused() { Outcome::Refused } else { Outcome::Waits }),
             };
-            let (code, reason) = (excess.reason.code(), excess.reason.to_string());
+            let (code, reason) = (excess.reason.code(), excess.cause());
             Stop { part, count: 1, outcome, code, reason, pod: None }.file_in(&mut self.scores[*plan].audited);
         }
     }

@@ -3,12 +3,9 @@
 use super::Sort;
 use crate::dashboard::board::Board;
 use crate::dashboard::history::Series;
-use crate::report::{Cost, GrantReport, LimitReport, Overview, Problem, QuotaReport, Reference};
+use crate::report::{Cost, GrantReport, LimitReport, Overview, Problem, QuotaReport, Reference, Wait};
 use serde::Serialize;
-use tollgate_core::{Name, Resource};
-
-/// How many of a cluster quota's namespaces are named.
-const NAMED: usize = 20;
+use tollgate_core::Resource;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,8 +17,9 @@ pub struct Card<'a> {
     scopes: &'a [String],
     problems: &'a [Problem],
     grants: &'a [GrantReport],
-    namespaces: &'a [Name],
     namespace_count: usize,
+    /// It may cover namespaces that are out of sight.
+    partial: bool,
     /// The pods that it binds.
     waiting: usize,
     would_hold: usize,
@@ -45,11 +43,12 @@ fn sum<'a>(costs: impl Iterator<Item = &'a Cost>, resource: &str) -> f64 {
 }
 
 impl<'a> Card<'a> {
-    /// With bars for the `most` fullest limits, in the quota's order.
+    /// With bars for the limits that are in the way and then the fullest, `most` in all.
     pub fn of(board: &Board, overview: &Overview, report: &'a QuotaReport, most: usize) -> Self {
         let quota = &report.quota;
         let consumers = board.breakdown(quota);
-        let waits: Vec<_> = overview.waiting.iter().filter(|wait| wait.quota.as_ref() == Some(quota)).collect();
+        let waits: Vec<_> =
+            overview.waiting.iter().filter(|wait| wait.quota.iter().chain(&wait.also).any(|it| it == quota)).collect();
         let bar = |limit: &'a LimitReport| {
             let of_sort = |sort| consumers.iter().filter(move |consumer| Sort::of(consumer.object.kind) == sort);
             Bar {
@@ -60,9 +59,22 @@ impl<'a> Card<'a> {
             }
         };
         let mut limits: Vec<_> = report.limits.iter().enumerate().collect();
+        let is_free = |limit: &LimitReport| {
+            let (resource, used) =
+                (Resource::named(&limit.resource), limit.used.as_ref().map(|it| it.amount).unwrap_or_default());
+            let lacks = |wait: &&Wait| match wait.quota.as_ref() == Some(quota) {
+                true => wait.shortfall.iter().any(|lack| lack.resource == limit.resource),
+                false => wait
+                    .price
+                    .iter()
+                    .any(|it| it.resource == resource.as_str() && used + it.amount.amount > limit.hard.amount),
+            };
+            !waits.iter().any(lacks)
+        };
         limits.sort_by(|(_, a), (_, b)| b.share().total_cmp(&a.share()));
+        limits.sort_by_cached_key(|(_, limit)| is_free(limit));
         limits.truncate(most);
-        limits.sort_by_key(|(index, _)| *index);
+        limits.sort_by_cached_key(|(index, limit)| (is_free(limit), *index));
         Self {
             quota,
             strict: report.strict,
@@ -71,7 +83,7 @@ impl<'a> Card<'a> {
             scopes: &report.scopes,
             problems: &report.problems,
             grants: &report.grants,
-            namespaces: report.namespaces.get(..NAMED).unwrap_or(&report.namespaces),
+            partial: overview.namespace.is_some() && quota.namespace.is_empty(),
             namespace_count: report.namespaces.len(),
             waiting: waits.len(),
             would_hold: overview.audit.iter().filter(|finding| finding.quota == *quota).count(),

@@ -4,6 +4,7 @@ mod card;
 mod explain;
 mod overview;
 mod rows;
+mod usage;
 
 use super::board::Board;
 use super::query::{BadQuery, Query};
@@ -26,6 +27,8 @@ pub enum Failure {
     Query(#[from] BadQuery),
     #[error(transparent)]
     Explain(#[from] ExplainError),
+    #[error("{0:#}")]
+    Usage(#[from] anyhow::Error),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
 }
@@ -35,7 +38,7 @@ impl Failure {
         match self {
             Self::NoView | Self::Explain(ExplainError::NotFound(_)) => StatusCode::NOT_FOUND,
             Self::NoObject(_) | Self::Query(_) => StatusCode::BAD_REQUEST,
-            Self::Explain(_) => StatusCode::BAD_GATEWAY,
+            Self::Explain(_) | Self::Usage(_) => StatusCode::BAD_GATEWAY,
             Self::Json(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
@@ -82,6 +85,10 @@ pub async fn answer(board: &Board, view: &str, query: &str) -> Result<Vec<u8>, F
             let explanation = board.explain(&explain::subject(&query)?).await?;
             framed(board, &sample.overview, explain::View::of(board, &sample.overview, &explanation, &query)?)
         }
+        "usage" => {
+            framed(board, &sample.overview, usage::View::of(&*board.usage(usage::question(&query)?).await?, &query)?)
+        }
+        "csv" => Ok(serde_json::to_vec(&board.usage(usage::question(&query)?).await?.csv())?),
         _ => Err(Failure::NoView),
     }
 }

@@ -79,7 +79,7 @@ fn rendering(world: &World, claim: &Claim, view: &ClaimView) -> Option<Rendering
 pub(super) fn details(world: &World, subject: &Explained<'_>) -> Option<ClaimDetails> {
     let json = match subject.object.kind {
         ObjectKind::Claim => subject.json,
-        ObjectKind::DataVolume => subject.related,
+        ObjectKind::DataVolume => &subject.fetched.related,
         _ => return None,
     };
     let view: ClaimView = decode(&json.to_string()).ok()?;

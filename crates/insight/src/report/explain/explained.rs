@@ -22,7 +22,7 @@ pub(super) struct Explained<'a> {
     pub object: Reference,
     pub meta: Meta,
     pub json: &'a Value,
-    pub related: &'a Value,
+    pub fetched: &'a Fetched,
     pub pods: Vec<PodBill<'a>>,
     pub claims: Vec<ClaimBill<'a>>,
     pub prospect: Prospect,
@@ -67,15 +67,16 @@ impl<'a> Explained<'a> {
         });
         let claims = within(ObjectKind::Claim).filter_map(|(claim, uid)| {
             let bill = engine.claim_bill(uid)?;
-            (disks.contains(&claim.name) || serves(&bill.waiver)).then_some(bill)
+            let is_state = is_machine(object.kind) && bill.claim.state_for.as_ref() == Some(&object.name);
+            (disks.contains(&claim.name) || is_state || serves(&bill.waiver)).then_some(bill)
         });
         let (mut pods, claims): (Vec<_>, Vec<_>) = (pods.collect(), claims.collect());
         pods.sort_by_key(|bill| (bill.position == Position::Charged, bill.charge.usage.is_empty()));
         if matches!(object.kind, ObjectKind::Pod | ObjectKind::Claim) && pods.is_empty() && claims.is_empty() {
             return Err(ExplainError::NotFound(object.clone()));
         }
-        let (object, json, related) = (object.clone(), &fetched.object, &fetched.related);
-        Ok(Self { object, meta, json, related, pods, claims, prospect: Prospect::default() })
+        let (object, json) = (object.clone(), &fetched.object);
+        Ok(Self { object, meta, json, fetched, pods, claims, prospect: Prospect::default() })
     }
 
     pub fn has_ended(&self) -> bool {

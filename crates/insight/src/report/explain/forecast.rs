@@ -1,13 +1,15 @@
 //! What an object would be charged for the pod and the claims that it has yet to create.
 
+use super::Fetched;
 use super::explained::Explained;
 use super::pricing::rule;
 use super::prospect::{Fresh, Prospect};
-use crate::check::{InstanceType, Tuning};
+use crate::check::{InstanceType, Preference, Tuning, has_state, state_draft};
 use crate::report::{Figure, ObjectKind};
 use crate::world::World;
 use anyhow::Context;
 use serde_json::{Value, json};
+use tollgate_api::names::RECLAIMABLE;
 use tollgate_api::proof::Keyring;
 use tollgate_api::view::claim::ClaimView;
 use tollgate_api::view::decode;
@@ -20,6 +22,9 @@ use tollgate_core::object::pod::{Gate, Launcher, Pod, Role, Standing};
 use tollgate_core::price::vm::launchers::{Member, Presence, Vm};
 use tollgate_core::reason::Verdict;
 use tollgate_core::{Amount, Name, Resource, Usage};
+
+/// The most missing replicas that advice is tried with.
+const MOST_MISSING: u64 = 1000;
 
 /// With a sentence on how it was arrived at. Or why there is none.
 type Forecast = anyhow::Result<(Fresh, String)>;
@@ -68,14 +73,27 @@ impl Prospect {
         if existing > 0 && prospect.wanted.is_none() {
             return prospect;
         }
-        let namespace = &subject.object.namespace;
+        prospect.missing = prospect.wanted.map_or(1, |wanted| (wanted - existing).min(MOST_MISSING));
+        let (namespace, tuning) = (&subject.object.namespace, Tuning::of(&subject.fetched.kubevirt));
+        let template = if kind == ObjectKind::Vmi { subject.json } else { &spec["template"] };
         let pod = match kind {
             ObjectKind::DataVolume => None,
-            ObjectKind::Vm => Some(of_vm(world, namespace, spec, subject.related)),
-            ObjectKind::Vmi => Some(of_vmi(world, namespace, spec.clone())),
-            _ => Some(of_template(world, namespace, &spec["template"]["spec"])),
+            ObjectKind::Vm | ObjectKind::Vmi => Some(machine(subject.fetched, template).and_then(|vmi| {
+                if has_state(&vmi) && subject.claims.iter().all(|bill| bill.claim.state_for.is_none()) {
+                    let claim = prospect.note("Its state claim", of_state(world, &tuning));
+                    prospect.claims.extend(claim);
+                }
+                let (pod, caveat) = of_vmi(world, namespace, &tuning, vmi, &template["metadata"]["annotations"])?;
+                Ok((
+                    if kind == ObjectKind::Vm { pod.with("count/virtualmachineinstances.kubevirt.io") } else { pod },
+                    caveat,
+                ))
+            })),
+            _ => Some(of_template(world, namespace, &template["spec"])),
         };
         prospect.pod = pod.and_then(|forecast| prospect.note("It", forecast));
+        let borrows = template["metadata"]["labels"][RECLAIMABLE] == "true";
+        prospect.pod.iter_mut().for_each(|pod| pod.charge.scopes.reclaimable = borrows);
         for (name, spec) in claim_specs(subject) {
             let key = (subject.object.namespace.clone(), name.as_str().into());
             if world.engine().volumes.claim_named(&key).is_none() {
@@ -137,28 +155,38 @@ fn of_template(world: &World, namespace: &Name, spec: &Value) -> Forecast {
     Ok((Fresh::pod(world, namespace, pod.clone(), &pod.plain)?, caveat.into()))
 }
 
-fn of_vm(world: &World, namespace: &Name, spec: &Value, instance_type: &Value) -> Forecast {
-    let mut vmi = spec["template"]["spec"].clone();
-    if spec["instancetype"].is_object() {
-        let found = instance_type.get("spec").context("its instance type cannot be read")?;
+/// The spec of the VMI that a VM's template makes, or of a VMI as it is.
+fn machine(fetched: &Fetched, template: &Value) -> anyhow::Result<Value> {
+    let mut vmi = template["spec"].clone();
+    if let Some(preferred) = fetched.preference.get("spec") {
+        decode::<Preference>(&preferred.to_string())?.apply(&mut vmi);
+    }
+    if fetched.object["spec"]["instancetype"].is_object() {
+        let found = fetched.related.get("spec").context("its instance type cannot be read")?;
         decode::<InstanceType>(&found.to_string())?.apply(&mut vmi);
     }
-    of_vmi(world, namespace, vmi).map(|(pod, caveat)| (pod.with("count/virtualmachineinstances.kubevirt.io"), caveat))
+    Ok(vmi)
 }
 
 /// Its launcher is forecast as `check` forecasts it.
-fn of_vmi(world: &World, namespace: &Name, mut spec: Value) -> Forecast {
-    let (mode, tuning) = (world.engine().limits.settings().mode, Tuning::default());
+fn of_vmi(world: &World, namespace: &Name, tuning: &Tuning, mut spec: Value, annotations: &Value) -> Forecast {
+    let mode = world.engine().limits.settings().mode;
     tuning.complete(&mut spec);
     let vmi = decode::<VmiView>(&json!({"spec": spec}).to_string())?.facts(&Keyring::default())?;
     if vmi.wanted(&Usage::default()).memory.is_zero() {
         anyhow::bail!("it states no memory");
     }
-    let forecast = tuning.launcher(&spec, &vmi);
+    let forecast = tuning.launcher(&spec, annotations, &vmi, tuning.auto_limits(world.engine().limits, namespace));
     let compute = as_created(json!({"containers": [forecast["containers"][0]]}))?.plain;
     let whole = as_created(forecast)?;
     let support = whole.plain.excess_over(&compute);
-    let launcher = Launcher { standing: Standing::Proven, compute: Some(compute), support, ..Launcher::default() };
+    let launcher = Launcher {
+        standing: Standing::Proven,
+        compute: Some(compute),
+        support,
+        reported_overhead: Some(tuning.overhead(&spec, &vmi)),
+        ..Launcher::default()
+    };
     let pod = Pod { role: Some(Box::new(Role::Launcher(launcher))), ..whole };
     let (kubevirt, presence) = (Some(&tuning.formula), &Presence::Live);
     let vm = Vm { mode, kubevirt, presence, vmi: Some(&vmi), doubted: Default::default(), migrations: &[] };
@@ -186,4 +214,10 @@ fn of_claim(world: &World, name: &str, spec: &Value) -> Forecast {
     let caveat =
         format!("Claim {name} does not exist yet, and would cost {}.", Figure::of(&Resource::STORAGE, size).text);
     Ok((Fresh { native: charge.usage.clone(), charge }, caveat))
+}
+
+fn of_state(world: &World, tuning: &Tuning) -> Forecast {
+    let draft = state_draft(tuning.state_class.clone());
+    let storage = json!({"storageClassName": draft.class, "accessModes": ["ReadWriteOnce"], "volumeMode": "Filesystem", "resources": {"requests": {"storage": draft.request}}});
+    of_claim(world, "for its TPM or EFI state", &json!({"storage": storage}))
 }

@@ -1,5 +1,7 @@
 //! One object: what it costs, why it waits, and what would let it start.
 
+mod advice;
+mod answer;
 mod claim;
 mod explained;
 mod fetch;
@@ -7,10 +9,12 @@ mod forecast;
 mod outlook;
 mod pricing;
 mod prospect;
-mod remedies;
+mod refusals;
 
+pub use advice::Remedy;
+pub use answer::Answer;
 pub use claim::{ClaimDetails, Rendering};
-pub use fetch::{Fetched, fetch};
+pub use fetch::{Fetched, fetch, probe};
 
 use super::overview::notes;
 use super::quota::audit_findings;
@@ -88,6 +92,7 @@ pub struct Explanation {
     pub state: State,
     /// One sentence.
     pub summary: String,
+    pub answer: Answer,
     pub vm_pricing: Pricing,
     /// That of all its members, waiting ones included. For an idle object, what starting it would cost.
     pub price: Vec<Cost>,
@@ -141,7 +146,9 @@ impl Live {
 pub fn explain(snapshot: &Snapshot, object: &Reference, fetched: &Fetched) -> Result<Explanation, ExplainError> {
     let mut explanation = match object.quota_key() {
         _ if object.kind.is_namespaced() && snapshot.world.is_stand_in(&object.namespace) => None,
-        Some(key) => of_quota(snapshot, &key),
+        Some(key) => {
+            of_quota(snapshot, &key).map(|found| Explanation { answer: Answer::of_quota(snapshot, &found), ..found })
+        }
         None => {
             let mut subject = Explained::read(snapshot, object, fetched)?;
             subject.prospect = prospect::Prospect::of(&snapshot.world, &subject);
@@ -155,6 +162,8 @@ pub fn explain(snapshot: &Snapshot, object: &Reference, fetched: &Fetched) -> Re
         _ => ExplainError::NotFound(object.clone()),
     })?;
     explanation.notes = notes(snapshot, &explanation.quotas);
+    let outage = |cause| Note { code: "Outage", message: format!("the API server cannot reach Tollgate: {cause}") };
+    explanation.notes.extend(fetched.outage.as_ref().map(outage));
     Ok(explanation)
 }
 
@@ -164,6 +173,7 @@ impl Explanation {
             object,
             state,
             summary,
+            answer: Answer::default(),
             vm_pricing: Pricing::of(&snapshot.world),
             price: Vec::new(),
             pricing: Vec::new(),
@@ -252,9 +262,11 @@ fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
     let members = subject.members(world);
     let mut audit: Vec<_> = usages.iter().flat_map(|usage| audit_findings(world, &usage.quota.key)).collect();
     audit.retain(|finding| members.iter().any(|member| member.object == finding.object));
-    let consumers = binding.as_ref().map(|key| remedies::largest(world, key, &shortfall)).unwrap_or_default();
+    let consumers = binding.as_ref().map(|key| super::usage::largest(world, key, &shortfall)).unwrap_or_default();
 
     let (state, summary) = subject.verdict(world, &waiting, obstacles.first());
+    let refusal = refusals::standing(subject);
+    let state = if refusal.is_some() { State::Waiting } else { state };
     let mut price = Cost::list(&subject.total());
     if let ([only], [wait]) = (&members[..], &waiting[..])
         && only.object == wait.pod
@@ -262,21 +274,14 @@ fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
         price.clone_from(&wait.price);
     }
     let quotas: Vec<_> = usages.into_iter().map(|usage| QuotaReport::of(snapshot, usage)).collect();
-    let mut remedies = remedies::of(world, subject, first.zip(waiting.first()), &obstacles);
-    remedies.extend(
-        quotas
-            .first()
-            .filter(|_| !shortfall.is_empty() && binding.is_some())
-            .into_iter()
-            .flat_map(remedies::for_idle_room),
-    );
-    Explanation {
+    let remedies = advice::of(world, subject, first.zip(waiting.first()), &obstacles, &quotas);
+    let found = Explanation {
         price,
         pricing: pricing::of(world, subject),
-        remedies,
+        remedies: remedies.iter().map(|remedy| remedy.words.clone()).collect(),
         claim: claim::details(world, subject),
         waived: waiver::among(world, pods(), subject.claims.iter().map(|bill| bill.claim.id.uid)),
-        remarks: subject.remarks(world),
+        remarks: subject.remarks(world).into_iter().chain(refusal.clone()).collect(),
         quotas,
         trees: tree::around(world, engine.ledger.nodes_of(namespace), false),
         consumers: consumers.into_iter().take(LARGEST).collect(),
@@ -287,5 +292,9 @@ fn of_subject(snapshot: &Snapshot, subject: &Explained<'_>) -> Explanation {
         waiting,
         audit,
         ..Explanation::blank(snapshot, subject.object.clone(), state, summary)
+    };
+    Explanation {
+        answer: Answer::of(snapshot, (&found, subject), obstacles.first(), refusal.as_ref(), remedies),
+        ..found
     }
 }

@@ -42,16 +42,9 @@ impl Obstacle {
         (!self.native).then_some(&self.short.quota)
     }
 
-    pub fn quota_name(&self) -> String {
-        match self.own_quota() {
-            Some(key) => Reference::from(key).to_string(),
-            None => format!("resourcequota/{}", self.short.quota.name),
-        }
-    }
-
     /// A sentence about `next`, which names the pod or claim that is to come.
     pub fn tell(&self, next: &str, is_claim: bool) -> String {
-        let quota = self.quota_name();
+        let quota = quota_name(&self.short.quota);
         match self.fate {
             Fate::ClaimRefused if !is_claim => {
                 format!("A claim that it needs would be refused: it does not fit {quota}.")
@@ -63,6 +56,10 @@ impl Obstacle {
             _ => format!("{next} would be refused: it does not fit {quota}."),
         }
     }
+}
+
+pub(super) fn quota_name(key: &QuotaKey) -> String {
+    if key.kind.manager().is_some() { format!("resourcequota/{}", key.name) } else { Reference::from(key).to_string() }
 }
 
 /// A tenant cannot read the `AAQ`, but a namespace quota's condition tells the same.
@@ -92,7 +89,7 @@ fn by_status(stored: &StoredQuota, charge: &Charge, counts: impl Fn(&Limit) -> b
     counted.shortfall(&charge.usage, counted.limits.iter().map(|limit| stored.used(&limit.name).unwrap_or_default()))
 }
 
-fn refusals(world: &World, namespace: &Name, fresh: &Fresh, fate: Fate) -> Vec<Obstacle> {
+fn refusals_of(world: &World, namespace: &Name, fresh: &Fresh, fate: Fate) -> Vec<Obstacle> {
     let (engine, published, suspended) = (world.engine(), world.published(), is_suspended(world, namespace));
     let as_native = Charge { scopes: fresh.charge.scopes.clone(), usage: fresh.native.clone() };
     let by_ledger = fate == Fate::ClaimRefused && !suspended;
@@ -126,12 +123,17 @@ fn together(claims: &[Fresh]) -> Vec<Fresh> {
     sums
 }
 
-/// In the order in which they would be met.
+/// What would refuse so many more replicas, or their claims.
+pub(super) fn refusals(world: &World, object: &Reference, prospect: &Prospect, replicas: u64) -> Vec<Obstacle> {
+    let claims = together(&prospect.claims).into_iter().map(|sum| (sum, Fate::ClaimRefused));
+    let all = claims.chain(prospect.pod.clone().map(|pod| (pod, Fate::PodRefused)));
+    all.flat_map(|(fresh, fate)| refusals_of(world, &object.namespace, &fresh.times(replicas), fate)).collect()
+}
+
+/// What the next replica would meet, in that order.
 pub(super) fn obstacles(world: &World, object: &Reference, prospect: &Prospect) -> Vec<Obstacle> {
-    let (namespace, claims) = (&object.namespace, together(&prospect.claims));
-    let mut all: Vec<_> = claims.iter().flat_map(|sum| refusals(world, namespace, sum, Fate::ClaimRefused)).collect();
+    let (namespace, mut all) = (&object.namespace, refusals(world, object, prospect, 1));
     let Some(pod) = &prospect.pod else { return all };
-    all.extend(refusals(world, namespace, pod, Fate::PodRefused));
     if holds_pods(world, namespace) {
         let engine = world.engine();
         let ownership = Some(WorkloadName::parse(&object.to_string()).into());

@@ -11,8 +11,17 @@ pub(super) struct Fresh {
     pub native: Usage,
 }
 
+impl Fresh {
+    pub fn times(self, count: u64) -> Self {
+        let all = |usage: Usage| usage.map(|_, each| each.times(count.cast_signed()));
+        Self { charge: Charge { scopes: self.charge.scopes, usage: all(self.charge.usage) }, native: all(self.native) }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Prospect {
+    /// How many more such pods advice must find room for.
+    pub missing: u64,
     pub pod: Option<Fresh>,
     pub claims: Vec<Fresh>,
     /// How many pods it asks for, if that is more than it has.

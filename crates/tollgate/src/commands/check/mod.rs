@@ -1,12 +1,14 @@
 //! `tollgate check`: whether manifests fit their quotas.
 
+mod findings;
 mod text;
 
 use crate::connection::{Connection, block_on};
 use crate::flags::namespace;
-use crate::terminal::{Output, clean};
-use anyhow::{Result, ensure};
+use crate::terminal::{Output, clean, print};
+use anyhow::Result;
 use clap::ValueEnum;
+use findings::{Finding, Rules};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -48,14 +50,49 @@ pub struct Args {
     /// Do not fail for objects that could not be priced. They are still named
     #[arg(long)]
     allow_unpriced: bool,
+    /// Fail for warnings too, and for a workload that no quota covers
+    #[arg(long)]
+    strict: bool,
+    /// A further kind that makes no pods or claims, as KIND or KIND.GROUP. May be repeated
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    ignore_kind: Vec<String>,
     /// The form of the output
     #[arg(long, short, value_enum, default_value = "table")]
-    output: Output,
+    output: Form,
     /// The namespace that Tollgate runs in
     #[arg(long, value_name = "NAME", env = "TOLLGATE_NAMESPACE", default_value = DEFAULT_NAMESPACE, value_parser = namespace)]
     tollgate_namespace: String,
     #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Form {
+    Table,
+    Json,
+    Yaml,
+    Github,
+    Sarif,
+}
+
+impl Form {
+    /// `None` for those that show findings in place.
+    fn plain(self) -> Option<Output> {
+        match self {
+            Self::Table => Some(Output::Table),
+            Self::Json => Some(Output::Json),
+            Self::Yaml => Some(Output::Yaml),
+            Self::Github | Self::Sarif => None,
+        }
+    }
+
+    fn print_in_place(self, findings: &[Finding], verdict: Option<String>) -> Result<()> {
+        match self {
+            Self::Github => print(&Vec::from_iter(findings::github(findings).into_iter().chain(verdict)).join("\n")),
+            Self::Sarif => Output::Json.print(&findings::sarif(findings), String::new),
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -91,27 +128,29 @@ struct Answer {
 
 /// Exit code 1 is an answer here, so no error may end in it.
 pub fn main(args: Args) -> Result<ExitCode> {
+    let form = args.output;
     Ok(check(args).unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {}", clean(&format!("{error:#}")));
+        let _ = form.print_in_place(&[Finding::from(&error)], None);
         ExitCode::from(CANNOT_CHECK)
     }))
 }
 
 fn check(args: Args) -> Result<ExitCode> {
-    let (output, allow_unpriced) = (args.output, args.allow_unpriced);
-    let input = Input::read(&args.filename, args.recursive)?;
-    if input.objects().next().is_none() {
-        warn(input.warnings());
+    let (form, rules) = (args.output, Rules { strict: args.strict, allow_unpriced: args.allow_unpriced });
+    let answer = block_on(answer(Input::read(&args.filename, args.recursive)?, args))?;
+    let (report, findings) = (&answer.report, findings::of(&answer.report, rules));
+    let failures = findings.iter().filter(|finding| finding.fails).count();
+    let strictly = (rules.strict && report.fits && failures > 0).then(|| text::strictly(report, failures));
+    if let Some(output) = form.plain() {
+        warn(&report.warnings);
+        let text =
+            || if answer.modes.is_empty() { text::report(report) } else { text::comparison(report, &answer.modes) };
+        output.print(&answer, || text() + &strictly.unwrap_or_default())?;
+    } else {
+        form.print_in_place(&findings, strictly.is_none().then(|| text::verdict(report)))?;
     }
-    ensure!(input.objects().next().is_some(), "the input has no objects");
-    let answer = block_on(answer(input, args))?;
-    warn(&answer.report.warnings);
-    output.print(&answer, || match &answer.modes[..] {
-        [] => text::report(&answer.report),
-        modes => text::comparison(&answer.report, modes),
-    })?;
-    let passes = answer.report.fits || (allow_unpriced && answer.report.waiting.is_empty());
-    Ok(if passes { ExitCode::SUCCESS } else { ExitCode::from(DOES_NOT_FIT) })
+    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::from(DOES_NOT_FIT) })
 }
 
 async fn answer(input: Input, args: Args) -> Result<Answer> {
@@ -121,6 +160,7 @@ async fn answer(input: Input, args: Args) -> Result<Answer> {
         namespace: namespace.unwrap_or(Options::default().namespace),
         own_namespace: args.tollgate_namespace,
         nodes: args.nodes.map(u64::from),
+        ignored_kinds: args.ignore_kind,
     };
     let check = Check::new(input, options)?;
     let run = async |mode: Option<ModeName>| -> Result<Report> {

@@ -5,7 +5,7 @@ use tollgate_core::Resource;
 use tollgate_insight::check::{InputObject, Outcome, Part, QuotaUse, Report, Share, Stopped, Workload};
 use tollgate_insight::report::Figure;
 
-fn count(number: u64, noun: &str) -> String {
+pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
@@ -57,7 +57,7 @@ fn section(title: &str, entries: impl Iterator<Item = (String, String)>) -> Opti
     (!lines.is_empty()).then(|| format!("{title}:{lines}"))
 }
 
-fn noun(part: Part) -> &'static str {
+pub fn noun(part: Part) -> &'static str {
     match part {
         Part::Pod => "pod",
         Part::Claim => "claim",
@@ -78,7 +78,7 @@ fn total(report: &Report, outcome: Outcome, part: Option<Part>) -> u64 {
     stops.filter(|stop| part.is_none_or(|part| part == stop.part)).map(|stop| stop.count).sum()
 }
 
-fn verdict(report: &Report) -> String {
+pub fn verdict(report: &Report) -> String {
     let amounts = |outcome, verb: &str| {
         let parts = [Part::Pod, Part::Claim, Part::Object].map(|part| (total(report, outcome, Some(part)), noun(part)));
         let parts: Vec<_> = parts.iter().filter(|(sum, _)| *sum > 0).map(|(sum, noun)| count(*sum, noun)).collect();
@@ -143,4 +143,11 @@ pub fn comparison(chosen: &Report, modes: &[Report]) -> String {
     );
     let sections = [table(head.each_ref().map(String::as_str), rows)].into_iter();
     sections.chain(left_out(chosen).into_iter().flatten()).chain([footing]).collect::<Vec<_>>().join("\n\n")
+}
+
+/// What `--strict` adds to a report in which all fits.
+pub fn strictly(report: &Report, failures: usize) -> String {
+    let uncovered = report.uncovered.iter().map(|subject| (heading(subject), "no enforced quota counts it".into()));
+    let verdict = format!("With --strict it fails, for {}.", count(failures as u64, "finding"));
+    section("Not covered", uncovered).into_iter().chain([verdict]).map(|part| format!("\n\n{part}")).collect()
 }

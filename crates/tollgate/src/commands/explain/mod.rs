@@ -1,5 +1,6 @@
 //! `tollgate explain`: what an object costs, why it waits, and what would let it start.
 
+mod brief;
 mod text;
 
 use crate::connection::{Selection, block_on};
@@ -9,7 +10,7 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use std::process::ExitCode;
 use tollgate_api::kind::Kind;
 use tollgate_insight::live::{Scope, Snapshot};
-use tollgate_insight::report::{Explanation, ObjectKind, Reference, explain, fetch};
+use tollgate_insight::report::{Explanation, ObjectKind, Reference, State, explain, fetch, probe};
 use tollgate_kube::Cluster;
 
 #[derive(clap::Args)]
@@ -24,6 +25,9 @@ pub struct Args {
     name: Option<String>,
     #[command(flatten)]
     selection: Selection,
+    /// Show all the figures behind the answer
+    #[arg(long, short)]
+    verbose: bool,
     /// The form of the output
     #[arg(long, short, value_enum, default_value = "table")]
     output: Output,
@@ -77,16 +81,21 @@ async fn find(selection: Selection, kind: ObjectKind, name: &str) -> Result<Expl
     let (cluster, scope) = selection.connect().await?;
     let object = Reference::new(kind, scope.namespace.as_deref().unwrap_or_default(), name);
     // First, so that the lists are at least as new.
-    let fetched = fetch(&cluster, &object).await?;
-    if kind == ObjectKind::ClusterQuota
+    let mut fetched = fetch(&cluster, &object).await?;
+    if !kind.is_namespaced()
         && unconfined
         && let Some(all) = across_namespaces(&cluster, &scope).await
     {
         return Ok(explain(&all, &object, &fetched)?);
     }
-    let found = explain(&Snapshot::load(&cluster, &scope).await?, &object, &fetched)?;
-    // A cluster quota's line and its consumers reach into other namespaces.
-    if found.binding_quota.as_ref().is_some_and(|quota| quota.kind == ObjectKind::ClusterQuota)
+    let outage = async { probe(&cluster, scope.namespace.as_deref()?).await };
+    let (outage, snapshot) = tokio::join!(outage, Snapshot::load(&cluster, &scope));
+    fetched.outage = outage;
+    let found = explain(&snapshot?, &object, &fetched)?;
+    // The line and the consumers of a quota that namespaces share reach into the others.
+    if found.state != State::Admitted
+        && (found.binding_quota.is_some() || !found.waiting.is_empty())
+        && found.quotas.iter().any(|it| !it.quota.kind.is_namespaced())
         && let Some(all) = across_namespaces(&cluster, &scope).await
     {
         return Ok(explain(&all, &object, &fetched)?);
@@ -97,6 +106,6 @@ async fn find(selection: Selection, kind: ObjectKind, name: &str) -> Result<Expl
 pub fn main(args: Args) -> Result<ExitCode> {
     let (kind, name) = args.target()?;
     let explanation = block_on(find(args.selection, kind, &name))?;
-    args.output.print(&explanation, || text::of(&explanation))?;
+    args.output.print(&explanation, || if args.verbose { text::of(&explanation) } else { brief::of(&explanation) })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! An explanation for people: the verdict and what to do about it first, then the figures behind it.
+//! An explanation in full: the answer, and all the figures behind it.
 
 use crate::terminal::sections::{Sheet, age, optional};
 use crate::terminal::{Cell, Tone};
@@ -7,7 +7,7 @@ use tollgate_insight::report::{ClaimDetails, Consumer, Cost, Explanation, Lack, 
 /// The most rows of a list that grows with the number of replicas or tenants.
 const MOST_ROWS: usize = 20;
 
-fn state(state: State) -> Cell {
+pub fn state(state: State) -> Cell {
     match state {
         State::Admitted => Tone::Good.of("admitted"),
         State::Enforced => Tone::Good.of("enforced"),
@@ -26,13 +26,8 @@ fn first<T>(all: &[T]) -> &[T] {
 
 pub fn of(found: &Explanation) -> String {
     let (object, is_quota) = (&found.object, found.object.quota_key().is_some());
-    let objects = found.consumers.iter().map(|one| &one.object).chain(found.waiting.iter().map(|wait| &wait.pod));
-    let mut sheet = Sheet::new(objects.into_iter().any(|other| other.namespace != object.namespace));
-    let place = if object.namespace.is_empty() { String::new() } else { format!(" in {}", object.namespace) };
-    sheet.page.line(&[Tone::Strong.of(object), format!("{place}: ").into(), state(found.state)]);
-    sheet.page.sentence("", &found.summary);
-    sheet.notes(&found.notes);
-
+    let mut sheet = super::brief::sheet(found);
+    super::brief::answer(&mut sheet, found, usize::MAX);
     if !is_quota {
         why(&mut sheet, found);
         price(&mut sheet, found);
@@ -57,7 +52,7 @@ pub fn of(found: &Explanation) -> String {
     sheet.grants(&found.quotas);
     sheet.problems(&found.quotas);
     sheet.idle_room(&found.quotas);
-    consumers(&mut sheet, found, is_quota);
+    consumers(&mut sheet, found, MOST_ROWS);
     if is_quota || found.waiting.len() > 1 {
         sheet.waiting(first(&found.waiting), found.waiting.len());
     }
@@ -101,10 +96,6 @@ fn why(sheet: &mut Sheet, found: &Explanation) {
         };
         sheet.page.table(&["RESOURCE", "ASKS FOR", "USED", "LIMIT", "SHORT BY"], found.shortfall.iter().map(row));
     }
-    if !found.remedies.is_empty() {
-        sheet.own_heading("What would let it start");
-    }
-    found.remedies.iter().for_each(|remedy| sheet.page.sentence("- ", remedy));
 }
 
 fn price(sheet: &mut Sheet, found: &Explanation) {
@@ -155,20 +146,20 @@ fn claim(sheet: &mut Sheet, claim: &ClaimDetails) {
     }
 }
 
-fn consumers(sheet: &mut Sheet, found: &Explanation, is_quota: bool) {
+pub fn consumers(sheet: &mut Sheet, found: &Explanation, most: usize) {
     if found.consumers.is_empty() && found.used_elsewhere.is_empty() {
         return;
     }
-    let named = found.binding_quota.as_ref().filter(|_| !is_quota);
+    let named = found.binding_quota.as_ref();
     sheet.own_heading(&named.map_or_else(|| "Who uses it".into(), |quota| format!("Largest consumers of {quota}")));
     let row = |one: &Consumer| {
         let (object, workload) = (Cell::from(&one.object), optional(one.workload.as_ref()));
         let share = if one.share > 9.99 { "over".into() } else { format!("{:.0}%", one.share * 100.0) };
         vec![sheet.namespace(&one.object), object, workload, share.into(), Cost::line(&one.uses).into()]
     };
-    let rows: Vec<_> = first(&found.consumers).iter().map(row).collect();
+    let rows: Vec<_> = found.consumers.iter().take(most).map(row).collect();
     sheet.page.table(&["NAMESPACE", "OBJECT", "FOR", "SHARE", "USES"], rows);
-    sheet.more(found.consumers.len().saturating_sub(MOST_ROWS));
+    sheet.more(found.consumers.len().saturating_sub(most));
     if !found.used_elsewhere.is_empty() {
         sheet.page.sentence("", format!("Other namespaces use {}.", Cost::line(&found.used_elsewhere)));
     }

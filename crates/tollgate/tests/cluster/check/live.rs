@@ -18,9 +18,26 @@ pub async fn a_change_is_tried_against_what_runs(sandbox: &Sandbox) -> Result<()
             .await?;
     }
     stored.wait_used(&[("cpu", "4"), ("requests.storage", "2Gi"), ("count/deployments.apps", "1")]).await?;
+    // A quota's usage includes the room of pods that are on their way.
+    eventually("every pod to be stored and let in", || async {
+        let pods = namespace.pods(Identity::Admin).list(&Default::default()).await?;
+        ensure!(pods.iter().filter(|pod| !tollgate_testkit::is_gated(pod)).count() == 4);
+        Ok(())
+    })
+    .await?;
 
     let mounting = with(cpu("1"), "volumes", json!([{"persistentVolumeClaim": {"claimName": "absent"}}]));
-    let cases: [(Vec<Value>, &str, &[&str]); 13] = [
+    let retagged = |replicas| {
+        let spec = json!({"containers": [with(cpu("1")["containers"][0].clone(), "image", "example.invalid/app:2")]});
+        with(replicated("Deployment", "web", replicas, spec), "spec/strategy/rollingUpdate/maxUnavailable", 0)
+    };
+    let hardened = with(web(3, "1"), "spec/template/spec/automountServiceAccountToken", false);
+    let spelt_out = with(web(3, "1"), "spec/template/spec/hostNetwork", false);
+    let cases: [(Vec<Value>, &str, &[&str]); 17] = [
+        (vec![hardened, quota(json!({"cpu": 3}))], "4", &["web: 3 Pod Waits QuotaExceeded"]),
+        (vec![spelt_out, quota(json!({"cpu": 3}))], "4", &[]),
+        (vec![retagged(3)], "4", &[]),
+        (vec![retagged(3), quota(json!({"cpu": 4}))], "4", &["web: 3 Pod Waits QuotaExceeded"]),
         (vec![web(3, "1"), claim("disk", "2Gi")], "4", &[]),
         (vec![with(web(0, "1"), "spec/replicas", Value::Null)], "4", &[]),
         (vec![web(6, "1")], "5", &["web: 2 Pod Waits QuotaExceeded"]),
@@ -49,6 +66,13 @@ pub async fn a_change_is_tried_against_what_runs(sandbox: &Sandbox) -> Result<()
             );
         }
     }
+
+    // The room of a replaced pod is kept, so it does not go to what waits.
+    namespace.wait_held(&namespace.create(tollgate_testkit::PodBuilder::named("backlog").cpu("2")).await?).await?;
+    let kubeconfig = sandbox.kubeconfig(Identity::Admin);
+    let args = ["-n", namespace.name(), "--live", "--kubeconfig", &kubeconfig.to_string_lossy()];
+    let report = ask(&args, &[with(retagged(3), "spec/strategy", json!({"type": "Recreate"}))]).await?;
+    ensure!(report.0["fits"] == true && report.used("quota")["cpu"] == "4", "{}", report.0);
     Ok(())
 }
 

@@ -47,8 +47,8 @@ pub async fn escapes_stay_text(rig: &Rig) -> Result<()> {
     for (line, marks) in [
         ("status", &["owner", "message"][..]),
         ("explain pod/mounting", &["claim"]),
-        ("explain pod/told", &["reason", "message"]),
-        ("explain arq/scoped", &["scope"]),
+        ("explain pod/told --verbose", &["reason", "message"]),
+        ("explain arq/scoped --verbose", &["scope"]),
     ] {
         let line = format!("{line} {within}");
         let (text, json) = (admin.text(&line).await?, admin.text(&format!("{line} -o json")).await?);

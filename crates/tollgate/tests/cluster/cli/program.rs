@@ -63,6 +63,9 @@ impl Cli<'_> {
             column = line.find("WAITED").or(at);
             match at {
                 Some(at) if line.len() > at + 6 => format!("{}<age> {}\n", &line[..at], &line[at + 6..]),
+                _ if let Some((state, rest)) = line.split_once(": waiting for ") => {
+                    format!("{state}: waiting for <age>{}\n", rest.find(',').map_or("", |at| &rest[at..]))
+                }
                 _ if line.starts_with("  Waited:") => "  Waited:    <age>\n".into(),
                 _ => format!("{line}\n"),
             }

@@ -104,6 +104,7 @@ pub async fn every_kind_is_explained(rig: &Rig) -> Result<()> {
         let mut all = Vec::new();
         for object in objects {
             all.push(admin.steady(&format!("explain {object} -n shop")).await?);
+            all.push(admin.steady(&format!("explain {object} -n shop --verbose")).await?);
         }
         assert_snapshot!(format!("explain-{name}"), all.join("\n"));
     }

@@ -76,7 +76,7 @@ pub async fn a_tenant_sees_its_own_until_the_command_ends(Stage { browser, sandb
     std::fs::write(&kubeconfig, settings.to_string())?;
     let site = Site::start(sandbox, BINARY, &kubeconfig, &[]).await?;
     browser.open(site.link()).await?;
-    browser.wait_text("#quotas", &["lab/disks", "retail", "40Gi / 100Gi"]).await?;
+    browser.wait_text("#quotas", &["lab/disks", "retail", "this namespace and others", "40Gi / 100Gi"]).await?;
     browser.click("summary", "could not be read").await?;
     browser.wait_text("#unseen li", &["secrets", "Forbidden"]).await?;
     browser.click("#quotas a", "retail").await?;
@@ -85,5 +85,9 @@ pub async fn a_tenant_sees_its_own_until_the_command_ends(Stage { browser, sandb
 
     drop(site);
     browser.wait_text("#state", &["Offline"]).await?;
-    browser.wait_text("#consumers", &["lab/root"]).await
+    browser.wait_text("#consumers", &["lab/root"]).await?;
+    browser.click(".title a", "Overview").await?;
+    browser.wait_text("main.old #quotas", &["lab/disks"]).await?;
+    browser.eval("history.back()").await?;
+    browser.wait_text("main.old #consumers", &["lab/root"]).await
 }

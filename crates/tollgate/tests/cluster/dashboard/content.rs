@@ -29,7 +29,12 @@ pub async fn quotas_are_bars(Stage { browser, .. }: &Stage) -> Result<()> {
 }
 
 pub async fn the_queue_gives_reasons_and_leads_to_explanations(Stage { browser, .. }: &Stage) -> Result<()> {
-    browser.wait_text("#queue li", &["VM shop/cache", "Needs 3 requests.cpu/vmi; budget is 2 short"]).await?;
+    browser
+        .wait_text(
+            "#queue li",
+            &["VM shop/cache", "arq/budget is short by 2 of requests.cpu/vmi", "kubectl patch arq/budget"],
+        )
+        .await?;
     browser.click("#queue a", "cache").await?;
     browser.wait_text(".title", &["shop/cache", "Waiting"]).await?;
     browser.wait_text("#shortfall", &["in budget", "requests.cpu/vmi 3 4 5 2"]).await?;
@@ -101,7 +106,7 @@ pub async fn an_audit_says_what_it_would_hold(Stage { browser, sandbox, .. }: &S
     trial.create(PodBuilder::named("large").cpu("2")).await?;
     browser.click(".tile", "Not enforced").await?;
     browser.wait("document.querySelectorAll('#quotas article').length == 1").await?;
-    browser.wait_text("#quotas article", &["Audit · would hold 1", "requests.cpu 2 / 1"]).await?;
+    browser.wait_text("#quotas article", &["Audit · would keep out 1", "requests.cpu 2 / 1"]).await?;
     browser.wait_text("#audit li", &["/large", "Held", "exceeded quota"]).await
 }
 

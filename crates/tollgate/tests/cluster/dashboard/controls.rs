@@ -5,7 +5,7 @@ use tollgate_testkit::browser::Browser;
 
 use super::Stage;
 
-async fn has_focus(browser: &Browser, text: &str) -> Result<()> {
+pub async fn has_focus(browser: &Browser, text: &str) -> Result<()> {
     browser.wait_text(":focus:not(main)", &[text]).await
 }
 

@@ -4,8 +4,10 @@ mod access;
 mod content;
 mod controls;
 mod picture;
+mod place;
 mod scale;
 mod text;
+mod wide;
 
 use anyhow::{Result, ensure};
 use tollgate_testkit::browser::{Browser, Site};
@@ -99,11 +101,19 @@ pub fn add(plans: &mut Plans) {
         controls::the_keyboard_reaches_everything,
         controls::themes_follow_the_system_or_the_reader,
         controls::a_narrow_screen_needs_no_scrolling_sideways,
+        place::enter_goes_to_the_first_result_however_soon,
+        place::an_earlier_runs_link_locks_only_its_own_tab,
+        wide::every_badge_can_be_read,
+        wide::usage_is_charted_and_can_be_downloaded,
         content::changes_arrive_and_are_remembered,
         content::an_audit_says_what_it_would_hold,
         content::a_tree_shows_its_loans_and_grants_as_they_change,
         text::markup_and_escapes_stay_text,
         scale::long_lists_are_paged,
+        wide::a_cluster_quota_has_a_part_and_a_link_for_each_namespace,
+        wide::the_limit_in_the_way_comes_first_and_figures_stay_in_view,
+        wide::groups_and_kept_room_are_in_the_queue,
+        place::it_is_kept_through_paging_going_back_and_a_row_that_leaves,
         access::data_needs_the_key,
         access::only_reads_from_loopback_are_answered,
         content::a_lost_cluster_is_reported,

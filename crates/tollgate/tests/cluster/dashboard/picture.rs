@@ -1,7 +1,10 @@
-//! Takes `docs/dashboard.png`, of a cluster that several teams use.
+//! Takes `docs/dashboard.png` and `docs/usage.png`, of a cluster that several teams use.
 
 use std::path::Path;
 use std::time::Duration;
+use tollgate_api::format::usage::encode;
+use tollgate_core::Resource;
+use tollgate_core::metering::{Day, Page, PageId, Row, Sort, Span};
 
 use anyhow::Result;
 use serde_json::json;
@@ -39,7 +42,41 @@ pub async fn retake_the_picture() -> Result<()> {
     browser.prefer("light").await?;
     browser.open(site.link()).await?;
     browser.wait_text("#waived", &["ledger-db", "warehouse"]).await?;
-    browser.screenshot(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/dashboard.png")).await
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    browser.screenshot(&docs.join("dashboard.png")).await?;
+
+    let month = make_up_a_month(&sandbox).await?;
+    browser.resize(1380, 600, 2.0).await?;
+    browser.open(&format!("http://{}/#/usage?month={month}", site.address())).await?;
+    browser.wait_text("#charts", &["storefront"]).await?;
+    browser.screenshot(&docs.join("usage.png")).await
+}
+
+/// Stores records for the last month, in which the teams have used less at weekends. Returns that month.
+async fn make_up_a_month(sandbox: &Sandbox) -> Result<String> {
+    let last = Day::of(jiff::Timestamp::now().into()).date().first_of_month().yesterday()?;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let teams = [
+        ("ml-training", 96.0, 0.8),
+        ("ml-serving", 32.0, 0.7),
+        ("analytics", 24.0, 0.5),
+        ("payments", 24.0, 0.85),
+        ("storefront", 16.0, 0.6),
+        ("sandbox", 32.0, 0.15),
+    ];
+    for day in Day::from(last.first_of_month()).through(last.into()) {
+        let pace = if day.date().weekday().to_monday_one_offset() > 5 { 0.45 } else { 1.0 };
+        let span = |(name, limit, share): (&str, f64, f64)| {
+            let used = (limit * share * pace * (0.8 + 0.35 * rng.f64())).round();
+            let row = Row { resource: Resource::CPU, rates: [used, 0.0, limit], totals: [0.0; 3], peak: 0.0 };
+            (name.into(), Span { since: day.start(), rows: vec![row] })
+        };
+        for (sort, spans) in [(Sort::Namespaces, teams.map(span).into()), (Sort::Gaps, Default::default())] {
+            let record = encode(PageId { day, sort, part: 0 }, &Page { spans, ..Page::default() });
+            sandbox.objects(crate::usage::RECORD).create(json!(record)).await?;
+        }
+    }
+    Ok(last.strftime("%Y-%m").to_string())
 }
 
 struct Teams {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::fixtures::Cluster;
+use tollgate_testkit::text;
 
 /// A pod that is released, and that no node takes until one has this label.
 async fn park(team: &Namespace, pod: PodBuilder) -> Result<()> {
@@ -26,18 +27,13 @@ pub async fn a_larger_namesake_gets_no_devices_without_room(sandbox: &Sandbox) -
     .await?;
     team.objects(Identity::Tenant, TEMPLATE).delete("one").await?;
     gpus.template(&team, "one", 4).await?;
+    // The tenant makes both anew. The controller would too, but remembers a claim that it has made for up to an hour.
     for claim in claims.list().await? {
-        claims.delete(claim["metadata"]["name"].as_str().unwrap_or_default()).await?;
+        let (name, owners) = (text(&claim["metadata"]["name"]), &claim["metadata"]["ownerReferences"]);
+        claims.delete(name).await?;
+        gpus.claim(&team, name, if name == "own" { 3 } else { 4 }).await?;
+        claims.patch(name, json!({"metadata": {"ownerReferences": owners}})).await?;
     }
-    gpus.claim(&team, "own", 3).await?;
-    // The controller makes a pod's claim anew only when the pod changes, and only once it has seen the old one go.
-    eventually("the pod's claim to be made anew", || async {
-        let change = json!({"metadata": {"labels": {"again": sandbox.unique("try")}}});
-        team.objects(Identity::Tenant, Kind::POD).patch("made", change).await?;
-        ensure!(claims.list().await?.len() == 2);
-        Ok(())
-    })
-    .await?;
     unpark(sandbox, &team).await?;
     for pod in ["named", "made"] {
         team.wait_event(pod, "is forbidden: exceeded quota").await?;

@@ -48,7 +48,7 @@ pub async fn every_request_throttled(fleet: &Fleet) -> Result<()> {
 }
 
 pub async fn every_write_throttled(fleet: &Fleet) -> Result<()> {
-    outage(fleet, Requests::writes().except("leases"), Fault::Throttle).await
+    outage(fleet, Requests::writes().except("leases").except("usagerecords"), Fault::Throttle).await
 }
 
 /// Room opens while these requests fail.

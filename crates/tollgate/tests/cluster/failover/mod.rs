@@ -2,7 +2,7 @@
 
 mod counts;
 mod deposed;
-mod fleet;
+pub mod fleet;
 mod handover;
 mod healing;
 mod journal;

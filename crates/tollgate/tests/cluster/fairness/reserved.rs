@@ -29,7 +29,8 @@ pub async fn retries_of_a_refused_pod_reserve_room_once_and_that_shows(plain: &P
         quiet.create(PodBuilder::named("whole").cpu("8")).await?;
         quiet.wait_event("whole", "requests.cpu=1 of that use is reserved").await?;
         let told =
-            stdout(plain.command(BINARY, Identity::Admin).args(["explain", "pod/whole", "-n", quiet.name()])).await?;
+            stdout(plain.command(BINARY, Identity::Admin).args(["explain", "pod/whole", "-v", "-n", quiet.name()]))
+                .await?;
         ensure!(told.contains("0 + 1 reserved"), "{told}");
         neighbours.tidy(mischief).await
     };

@@ -76,7 +76,7 @@ async fn stays_idle(cluster: &Cluster, team: &Tenant) -> Result<()> {
     }
     cluster.nodes.run(&team.pod("app").await?).await?;
     holds_for("nothing is written or listed", IDLE, || async {
-        let mut work = proxy.seen(Requests::writes().except("leases"));
+        let mut work = proxy.seen(Requests::writes().except("leases").except("usagerecords"));
         work.extend(proxy.seen(Requests::reads().of("pods")));
         ensure!(work.is_empty(), "{work:?}");
         Ok(())

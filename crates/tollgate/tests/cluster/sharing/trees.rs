@@ -85,7 +85,13 @@ pub async fn explain_names_the_level_and_the_borrower(sandbox: &Sandbox) -> Resu
     for who in [Identity::Admin, Identity::Tenant] {
         eventually("explain to name the borrower", || async {
             let said = ask_as(sandbox, who, &owner, "explain pod/large").await?;
-            ensure!(said.contains(&format!("exceeded quota: {root},")) && said.contains(&loan), "{said}");
+            ensure!(
+                said.contains(&root.to_string())
+                    && said.contains("short by")
+                    && said.contains(&loan)
+                    && !said.contains("fits now"),
+                "{said}"
+            );
             ensure!(who == Identity::Admin || !said.contains("batch"), "{said}");
             Ok(())
         })

@@ -23,7 +23,7 @@ pub async fn of_two_jobs_one_starts_whole_and_its_last_pods_go_singly(cluster: &
     expect(&team, second, 0, 4).await?;
     team.wait_event(second, &format!("the 4 pods of job/{second} start together: exceeded quota")).await?;
     let explained = ask(cluster, &team, &format!("explain job/{second}")).await?;
-    ensure!(explained.contains("Free 2 of requests.cpu") && !explained.contains("From here"), "{explained}");
+    ensure!(explained.contains("start together: arq/quota is short by 2 of requests.cpu"), "{explained}");
 
     for pod in &running {
         cluster.nodes.finish(pod).await?;

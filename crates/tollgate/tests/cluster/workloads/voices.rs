@@ -51,7 +51,10 @@ pub async fn a_holder_that_fits_no_node_is_named(cluster: &Cluster) -> Result<()
     team.wait_event("backlog", "pod picky holds room and has been unschedulable for").await?;
     let (status, explained) = (ask(cluster, &team, "status").await?, ask(cluster, &team, "explain pod/backlog").await?);
     ensure!(status.contains("fit no node POD QUOTA UNSCHEDULABLE HOLDS picky arq/quota"), "{status}");
-    ensure!(explained.contains("Delete pod/picky") && explained.contains("has been unschedulable for"), "{explained}");
+    ensure!(
+        explained.contains("kubectl delete pod/picky") && explained.contains("has been unschedulable for"),
+        "{explained}"
+    );
     let labels = [("namespace", team.name()), ("resourcequota", "quota")];
     ensure!(cluster.tollgate.metrics().await?.get("tollgate_quota_unschedulable_seconds", &labels).is_some());
     Ok(())
@@ -65,7 +68,7 @@ pub async fn another_controllers_gate_is_named(sandbox: &Sandbox) -> Result<()> 
     team.create(PodBuilder::named("after").gate("example.com/approval")).await?;
     for pod in ["before", "after"] {
         let explained = ask(sandbox, &team, &format!("explain pod/{pod}")).await?;
-        ensure!(explained.contains("waits for another scheduling gate: example.com/approval"), "{explained}");
+        ensure!(explained.contains("scheduling gate") && explained.contains(": example.com/approval"), "{explained}");
     }
     Ok(())
 }

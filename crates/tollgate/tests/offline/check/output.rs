@@ -40,7 +40,8 @@ fn escapes_stay_text() {
         assert!(text.contains("[2J") && !text.lines().any(|line| line.starts_with("All fits.")), "{text}");
     };
     let objects = [
-        with(quota(json!({"cpu": "1"})), "metadata/name", NASTY),
+        quota(json!({"cpu": "1"})),
+        object("v1", "ResourceQuota", NASTY, json!({"hard": {"secrets": "1"}})),
         pod(NASTY, pod_spec(json!({"requests": {"cpu": "2", "memory": "5m"}}))),
         with(pod("elsewhere", cpu("1")), "metadata/namespace", NASTY),
         object(&format!("{NASTY}.example/v1"), NASTY, NASTY, json!({"replicas": 1})),
@@ -48,7 +49,14 @@ fn escapes_stay_text() {
     ];
     let (folder, file) = (tempfile::tempdir().unwrap(), format!("{NASTY}.json"));
     std::fs::write(folder.path().join(&file), objects.map(|object| object.to_string()).concat()).unwrap();
-    for args in [&["-o", "table"][..], &["-o", "json"], &["-o", "yaml"], &["--compare-modes"]] {
+    for args in [
+        &["-o", "table"][..],
+        &["-o", "json"],
+        &["-o", "yaml"],
+        &["-o", "github"],
+        &["-o", "sarif"],
+        &["--compare-modes"],
+    ] {
         let run = run_in(&folder, &[&["-f", &file], args].concat(), b"");
         assert_eq!(run.code, 1, "{run:?}");
         is_inert(&run);

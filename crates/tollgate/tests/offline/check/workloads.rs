@@ -16,10 +16,10 @@ fn stateful(replicas: u32) -> Value {
 }
 
 #[test]
-fn a_namespace_is_gated_unless_the_input_says_otherwise() {
+fn a_quota_holds_and_a_namespace_that_would_not_be_gated_is_named() {
     let aaq = |spec| object("aaq.kubevirt.io/v1alpha1", "AAQ", "aaq", spec);
     let selective = aaq(json!({"namespaceSelector": {"matchLabels": {"tier": "paid"}}}));
-    for (context, held) in [
+    for (context, gated) in [
         (vec![], true),
         (vec![selective.clone()], true),
         (vec![namespace("team", json!({}))], false),
@@ -30,8 +30,8 @@ fn a_namespace_is_gated_unless_the_input_says_otherwise() {
         let objects = [context, vec![replicated("Deployment", "web", 3, cpu("1")), quota(json!({"cpu": 2}))]].concat();
         let report = report(&["-n", "team"], &objects);
         assert_eq!(report.list("quotas")[0]["namespace"], "team");
-        let found = (&report.used("quota")["cpu"], report.list("waiting").len(), report.warns("not gated"));
-        assert_eq!(found, (&json!(if held { "2" } else { "3" }), held.into(), !held), "{objects:?}");
+        let found = (&report.used("quota")["cpu"], report.list("waiting").len(), report.warns("would hold no pod"));
+        assert_eq!(found, (&json!("2"), 1, !gated), "{objects:?}");
     }
 }
 

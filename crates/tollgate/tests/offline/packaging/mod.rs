@@ -46,7 +46,7 @@ fn manifests_refuses_bad_flags() {
 fn crds_only_prints_the_definitions_of_a_whole_install() -> Result<()> {
     let mut all = documents(&manifests(&[])?)?;
     all.retain(|object| object["kind"] == "CustomResourceDefinition");
-    assert_eq!(all.len(), 7);
+    assert_eq!(all.len(), 8);
     assert!(documents(&manifests(&["--crds-only"])?)? == all);
     Ok(())
 }

@@ -5,10 +5,21 @@ import { toggleTheme } from './theme.js';
 const search = document.getElementById('search');
 const help = document.getElementById('keys');
 
-function step(by) {
-  const items = [...document.querySelectorAll('[data-item]')];
-  const at = items.indexOf(document.activeElement);
-  items[Math.max(0, Math.min(items.length - 1, at + by))]?.focus();
+const allItems = () => [...document.querySelectorAll('[data-item]')];
+
+/** To the next or the previous item from wherever the focus is. */
+function step(forwards) {
+  const { activeElement: from } = document;
+  const side = forwards ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
+  allItems().filter(item => from.compareDocumentPosition(item) & side).at(forwards ? 0 : -1)?.focus();
+}
+
+/** Gives the promise that the results of what has been typed are on the page. */
+let results;
+
+async function firstResult() {
+  await results();
+  if (document.activeElement === search) allItems()[0]?.focus();
 }
 
 function leave() {
@@ -21,22 +32,23 @@ function beginSearch() {
   search.select();
 }
 
-const IN_SEARCH = { Escape: leave, Enter: () => step(1), ArrowDown: () => step(1) };
+const IN_SEARCH = { Escape: leave, Enter: firstResult, ArrowDown: firstResult };
 const ELSEWHERE = {
   Escape: leave,
   '/': beginSearch,
-  j: () => step(1),
-  k: () => step(-1),
+  j: () => step(true),
+  k: () => step(false),
   t: toggleTheme,
   '?': () => help.showModal(),
 };
 
-export function startKeys() {
+export function startKeys(arrival) {
+  results = arrival;
   document.getElementById('show-keys').addEventListener('click', () => help.showModal());
   document.getElementById('hide-keys').addEventListener('click', () => help.close());
   document.addEventListener('keydown', event => {
     if (help.open || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const action = (event.target === search ? IN_SEARCH : ELSEWHERE)[event.key];
+    const action = event.target === search ? IN_SEARCH[event.key] : !event.target.matches('input') && ELSEWHERE[event.key];
     if (!action) return;
     event.preventDefault();
     action();

@@ -49,6 +49,27 @@ export function section(id, title, extra, ...content) {
     content);
 }
 
+/** With more figures than this, a table has no room for columns. */
+const MOST_COLUMNS = 7;
+
+/** Each row is `{key, head, cells}`. Where the columns do not fit, the figures stand under their row's name. */
+export function table([first, ...names], rows, most = MOST_COLUMNS) {
+  const line = ({ key, head, cells }) =>
+    h('tr', { 'data-key': key }, h('td', head), cells.map((cell, index) => h('td', { 'data-name': names[index] }, cell)));
+  return h('div.card.sheet', h(names.length > most ? 'table.stacked' : 'table',
+    h('thead', h('tr', [first, ...names].map(name => h('th', { scope: 'col' }, name)))),
+    h('tbody', rows.map(line))));
+}
+
+export const figure = (value, tone) => value && h(tone ? `b.toned.${tone}` : 'span', { title: value.exact }, value.text);
+
+export const tabs = (label, choices) =>
+  h('nav.tabs', { 'aria-label': label },
+    choices.map(([text, changes, chosen]) => h('a', { href: amended(changes), 'aria-current': chosen && 'true' }, text)));
+
+/** What to do, with the command that does it. */
+export const remedy = ({ words, command }) => [h('p', words), command && h('code', command)];
+
 /** `list` names the parameter that holds the page's number. */
 export function pager(list, { total, page, size }) {
   if (total <= size) return null;

@@ -1,8 +1,8 @@
 // Rows about objects: who waits, who is spared, and who uses a quota.
 
 import { h } from '../lib/dom.js';
-import { age, number, ordinal, sentence } from '../lib/words.js';
-import { amounts, itemLink, keyOf, kindBadge, link, listing } from './basics.js';
+import { age, clock, number, ordinal, sentence } from '../lib/words.js';
+import { amounts, badge, figure, itemLink, keyOf, kindBadge, link, listing, remedy, table } from './basics.js';
 
 const isMachine = object => object?.kind.startsWith('VirtualMachine');
 
@@ -15,23 +15,30 @@ export function row(object, workload, end, ...content) {
 export const recomputedMark = () =>
   h('span.quiet', { title: 'Worked out here, from what you can read. The leader has not published it.' }, ' (recomputed)');
 
-/** The leader's reason, put briefly where this view agrees with it. */
-function reason({ reason: why, recomputed, quota, shortfall }) {
-  const mark = why.source === 'Recomputed' && recomputedMark();
-  if (recomputed || why.code !== 'QuotaExceeded' || !quota) {
-    return [h('p', sentence(why.message), mark), recomputed && h('p', sentence(recomputed.message), recomputedMark())];
-  }
-  return shortfall.map(({ resource, requested, hard, shortBy }) =>
-    h('p', { title: why.message }, 'Needs ', h('b', requested.text), ` ${resource}; `, link(quota),
-      requested.value > hard.value ? [' allows only ', h('b', hard.text)] : [' is ', h('b', shortBy.text), ' short'], mark));
+/** The short answer of `explain`, or the leader's reason until that has been worked out. */
+function reason({ reason: why, recomputed, answer }) {
+  return [
+    h('p', answer?.reason ?? sentence(why.message), why.source === 'Recomputed' && recomputedMark()),
+    recomputed && h('p', sentence(recomputed.message), recomputedMark()),
+    answer?.remedies.slice(0, 1).map(remedy),
+  ];
 }
 
 function waitRow(wait) {
-  const { pod, workload, since, place } = wait;
+  const { pod, workload, since, place, group, quota, also = [] } = wait;
   const rank = place && h('span.quiet', { title: "Its place in that quota's line" }, `${ordinal(place.position)} of ${number(place.of)} · `);
   const end = h('span.end.waiting.toned', rank, age(Date.parse(since) / 1000));
-  return row(pod, workload, end, reason(wait));
+  const marks = [
+    group && badge('plain', `Group of ${number(group.size)} · ${group.name}`),
+    quota && [quota, ...also].map(one => link(one, { class: 'badge waiting' })),
+  ];
+  return row(pod, workload, end, (group || quota) && h('div.marks', marks), reason(wait));
 }
+
+const keptRow = ({ quota, namespace, workload, amounts: costs, until }) =>
+  h('li', { 'data-key': `${keyOf(quota)}/${namespace}/${workload}` },
+    h('div.line', h('b', h('span.quiet', namespace, '/'), workload), h('span.end.waiting.toned', `until ${clock(Date.parse(until) / 1000)}`)),
+    h('p', 'Kept in ', link(quota), ' for a pod that replaces another.'), amounts(costs));
 
 const GROUNDS = { Migration: 'Migration', Worker: 'Disk worker', HelperClaim: 'Helper claim' };
 
@@ -44,22 +51,26 @@ const auditRow = ({ object, workload, refused, quota, message }) =>
 
 export const queue = (page, otherwise) => listing('queue', 'Waiting', page, waitRow, otherwise);
 
+export const kept = page => listing('kept', 'Room kept for replacements', page, keptRow);
+
 export const waived = (page, otherwise) => listing('waived', 'Waived', page, waiverRow, otherwise);
 
 export const audit = page => listing('audit', 'If audits were enforced', page, auditRow);
 
-/** A column for each resource that any of these consumers has. */
-export function consumerTable(consumers) {
-  const resources = [...new Set(consumers.flatMap(one => [...one.uses, ...one.waived]).map(cost => cost.resource))].sort();
-  const cell = (one, resource) => {
-    const [used, spared] = [one.uses, one.waived].map(costs => costs.find(cost => cost.resource === resource)?.amount);
-    return h('td', { title: used?.exact },
-      used?.text ?? (!spared && h('span.quiet', '–')),
-      spared && h('small.waived.toned', ` +${spared.text} waived`));
+/** Resources have long names. */
+const MOST_RESOURCES = 4;
+
+/** Each row is `{key, head, uses, waived}`. There is a column for each resource that any of them has. */
+export function usageTable(first, rows) {
+  const resources = [...new Set(rows.flatMap(({ uses, waived: free = [] }) => [...uses, ...free]).map(cost => cost.resource))].sort();
+  const cell = ({ uses, waived: free = [] }, resource) => {
+    const [used, spared] = [uses, free].map(costs => costs.find(cost => cost.resource === resource)?.amount);
+    return [figure(used), spared && h('small.waived.toned', ` +${spared.text} waived`)];
   };
-  const head = one =>
-    h('div.line', kindBadge(one), itemLink(one), one.workload && h('span.quiet', 'of ', link(one.workload)));
-  return h('div.card.scroll', h('table',
-    h('thead', h('tr', ['Object', ...resources].map(name => h('th', { scope: 'col' }, name)))),
-    h('tbody', consumers.map(one => h('tr', { 'data-key': keyOf(one) }, h('td', head(one)), resources.map(name => cell(one, name)))))));
+  return table([first, ...resources], rows.map(one => ({ ...one, cells: resources.map(name => cell(one, name)) })), MOST_RESOURCES);
+}
+
+export function consumerTable(consumers) {
+  const head = one => h('div.line', kindBadge(one), h('span', itemLink(one), one.workload && h('span.quiet', ' of ', link(one.workload))));
+  return usageTable('Object', consumers.map(one => ({ ...one, key: keyOf(one), head: head(one) })));
 }

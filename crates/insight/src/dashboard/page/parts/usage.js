@@ -54,7 +54,7 @@ function trace(limit, opened) {
 
 function gauge(limit, ...more) {
   const { resource, used, hard, waived, kept } = limit;
-  const tone = usedOf(limit) > hard.value ? 'trouble' : usedOf(limit) > 0 && usedOf(limit) === hard.value ? 'waiting' : null;
+  const tone = usedOf(limit) > hard.value ? 'trouble' : used?.value === hard.value ? 'waiting' : null;
   const title = `${used?.exact ?? 'Not counted yet'} of ${hard.exact}, ${limit.source.toLowerCase()}`;
   return h('div.limit', { 'data-key': resource },
     h('span', resource, waived && h('small.waived.toned', ` +${waived.text} waived`),
@@ -65,13 +65,13 @@ function gauge(limit, ...more) {
 }
 
 export function quotaBadges(card) {
-  const { quota, namespaceCount, strict, audit, enforced, waiting, wouldHold } = card;
+  const { quota, namespaceCount, partial, strict, audit, enforced, waiting, wouldHold } = card;
   const isShared = quota.kind === 'SharedQuota';
   return [
-    !quota.namespace && badge('accent', `${isShared ? 'Shared' : 'Cluster'} · ${count(namespaceCount, 'namespace')}`),
+    !quota.namespace && badge('accent', `${isShared ? 'Shared' : 'Cluster'} · ${partial ? 'this namespace and others' : count(namespaceCount, 'namespace')}`),
     isShared && quota.namespace && badge('plain', 'Default'),
     strict && badge('plain', 'Strict'),
-    audit ? badge('trouble', wouldHold ? `Audit · would hold ${number(wouldHold)}` : 'Audit') : enforced === false && badge('trouble', 'Not enforced'),
+    audit ? badge('trouble', wouldHold ? `Audit · would keep out ${number(wouldHold)}` : 'Audit') : enforced === false && badge('trouble', 'Not enforced'),
     waiting > 0 && badge('waiting', `${number(waiting)} waiting`),
   ];
 }

@@ -2,8 +2,8 @@
 
 import { h } from '../lib/dom.js';
 import { sentence } from '../lib/words.js';
-import { amounts, badge, fullName, isQuota, keyOf, kindBadge, link, listing, pager, section } from '../parts/basics.js';
-import { audit, consumerTable, queue, recomputedMark, row, waived } from '../parts/lists.js';
+import { amounts, badge, figure, fullName, isQuota, keyOf, kindBadge, link, listing, note, pager, remedy, section, table } from '../parts/basics.js';
+import { audit, consumerTable, kept, queue, recomputedMark, row, waived } from '../parts/lists.js';
 import { quotaBadges, quotaCard } from '../parts/usage.js';
 import { elsewhere, quota } from './quota.js';
 
@@ -16,12 +16,9 @@ const steps = sentences => sentences.length > 0 && h('ul.steps', sentences.map(t
 function shortfall({ bindingQuota, shortfall: lacks }) {
   if (!lacks.length) return null;
   const line = ({ resource, requested, used, hard, shortBy }) =>
-    h('tr', h('td', resource), [requested, used, hard].map(figure => h('td', { title: figure.exact }, figure.text)),
-      h('td', { title: shortBy.exact }, h('b.waiting.toned', shortBy.text)));
+    ({ key: resource, head: resource, cells: [figure(requested), figure(used), figure(hard), figure(shortBy, 'waiting')] });
   return section('shortfall', ['What is short', bindingQuota && [' in ', link(bindingQuota)]], recomputedMark(),
-    h('div.card.scroll', h('table',
-      h('thead', h('tr', ['Resource', 'Asked for', 'Used', 'Limit', 'Short by'].map(name => h('th', { scope: 'col' }, name)))),
-      h('tbody', lacks.map(line)))));
+    table(['Resource', 'Asked for', 'Used', 'Limit', 'Short by'], lacks.map(line)));
 }
 
 function price({ price: costs, pricing }) {
@@ -50,13 +47,13 @@ function members({ object, members: page }) {
 }
 
 function workload(data) {
-  const { remedies, consumers, quotas, remarks, opened } = data;
+  const { answer: { remedies }, consumers, quotas, remarks, opened } = data;
   const remark = one => h('li', h('b', one.reason, h('span.quiet', ` on ${one.object.name}`)), h('p', sentence(one.message)));
   return {
     body: h('div.columns',
       h('div.stack',
         shortfall(data),
-        remedies.length > 0 && section('remedies', 'What would let it start', null, h('div.card.padded.waived', steps(remedies))),
+        remedies.length > 0 && section('remedies', 'What would let it start', null, h('ul.card.rows', remedies.map(one => h('li', remedy(one))))),
         price(data),
         data.claim && claim(data.claim),
         consumers.total > 0 && section('consumers', 'The largest consumers', null, consumerTable(consumers.items), elsewhere(data.usedElsewhere)),
@@ -64,6 +61,7 @@ function workload(data) {
         listing('remarks', 'Events', remarks, remark)),
       h('div.stack',
         queue(data.queue),
+        kept(data.kept),
         waived(data.waived),
         audit(data.audit),
         section('quotas', 'Quotas that count it', null,
@@ -73,12 +71,13 @@ function workload(data) {
 }
 
 export function explain(data, parameters) {
-  const { object, state, summary } = data;
+  const { object, state, answer } = data;
   const { preface, body } = isQuota(object) ? quota(data, parameters) : workload(data);
   const title = h('header.title',
     h('nav', h('a', { href: '#/' }, 'Overview'), ' › ', object.kind),
     h('div', h('h1', fullName(object)), isQuota(object) ? quotaBadges(data.quotas.items[0]) : [kindBadge(object), stateBadge(state)]),
-    h('p', summary),
+    h('p', answer.reason),
+    answer.doubts.map(doubt => note('plain', doubt)),
     preface);
   return [title, body];
 }

@@ -4,7 +4,7 @@ import { h } from '../lib/dom.js';
 import { href } from '../lib/route.js';
 import { age, clock, number } from '../lib/words.js';
 import { listing, pager, section } from '../parts/basics.js';
-import { audit, queue, row, waived } from '../parts/lists.js';
+import { audit, kept, queue, row, waived } from '../parts/lists.js';
 import { legend, quotaCard } from '../parts/usage.js';
 import { sharing } from './sharing.js';
 
@@ -34,13 +34,14 @@ function columns(...sides) {
   return stacks.length > 1 ? h('div.columns', stacks) : stacks[0];
 }
 
-function body(data, { show, q }) {
+function body(data, { show, q, in: namespace }) {
   if (data.objects) {
     const objects = listing('objects', 'VMs, pods and claims', data.objects, object => row(object));
-    const found = columns([quotas(data), objects], [queue(data.queue), waived(data.waived), audit(data.audit)]);
+    const found = columns([quotas(data), objects], [queue(data.queue), kept(data.kept), waived(data.waived), audit(data.audit)]);
+    if (namespace) return [h('h1', h('span.quiet', 'Namespace '), namespace), found ?? h('p.card.empty', 'Nothing is here.')];
     return found ?? h('p.card.empty', `Nothing matches “${q}”.`);
   }
-  const waits = () => queue(data.queue, 'Nothing waits.');
+  const waits = () => [queue(data.queue, 'Nothing waits.'), kept(data.kept)];
   const waivers = () => waived(data.waived, 'Nothing is waived at present.');
   switch (show) {
     case 'waiting': return waits();

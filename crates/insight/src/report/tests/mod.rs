@@ -1,5 +1,7 @@
 //! Cases that a cluster shows only for a moment, or only with a calculator.
 
+mod advice;
+
 use super::*;
 use crate::live::Snapshot;
 use crate::world::World;
@@ -47,7 +49,7 @@ fn event(namespace: &str, message: &str) -> (Kind, Value) {
 
 fn explained(snapshot: &Snapshot, kind: ObjectKind, object: Value, related: Value) -> Explanation {
     let reference = Reference::new(kind, "shop", object["metadata"]["name"].as_str().unwrap());
-    explain(snapshot, &reference, &Fetched { object, related }).unwrap()
+    explain(snapshot, &reference, &Fetched { object, related, ..Fetched::default() }).unwrap()
 }
 
 #[test]
@@ -60,7 +62,7 @@ fn a_price_that_only_the_leader_knows_decides_the_advice() {
     assert_eq!((cpu.amount.exact.as_str(), cpu.source), ("3", Source::Published));
     let wait = &found.waiting[0];
     assert_eq!((wait.reason.message.as_str(), wait.recomputed.as_ref().unwrap().code.as_str()), (told, "Fits"));
-    assert_eq!(found.remedies[..2], ["Free 1 of cpu in arq/quota.", "Have arq/quota raised: cpu to 5."]);
+    assert!(found.remedies[0].starts_with("Have arq/quota raised: cpu to 5. That goes by the leader's figures"));
     assert_eq!(Vec::from_iter(found.notes.iter().map(|note| note.code)), ["FiguresDiffer"]);
 }
 
@@ -151,7 +153,7 @@ fn object_counts_and_native_quotas_refuse_a_pod() {
     let native = (Kind::NATIVE_QUOTA, quota(json!({"cpu": "2"}), json!({"cpu": "1500m"})).1);
     let job = workload(ObjectKind::Job, json!({}), &[native]);
     assert_eq!(job.summary, "It has no pod. One would be refused: it does not fit resourcequota/quota.");
-    assert_eq!((job.binding_quota, job.remedies[0].as_str()), (None, "Free 500m of cpu in resourcequota/quota."));
+    assert_eq!((job.binding_quota, job.remedies[0].as_str()), (None, "Have resourcequota/quota raised: cpu to 2500m."));
 }
 
 #[test]
@@ -169,4 +171,22 @@ fn a_forecast_minds_a_strict_line_and_a_namespace_that_is_not_gated() {
     {
         assert!(summary(&[full.clone(), (Kind::AAQ, aaq)]).contains("One would not be held"));
     }
+}
+
+#[test]
+fn a_vm_with_persistent_state_needs_a_claim_for_it() {
+    let snapshot = snapshot(&[quota(json!({"persistentvolumeclaims": "0"}), json!({}))]);
+    let domain = json!({"memory": {"guest": "1Gi"}, "devices": {"tpm": {"persistent": true}}});
+    let vm = json!({"metadata": meta("vm"), "spec": {"template": {"spec": {"domain": domain}}}});
+    let found = explained(&snapshot, ObjectKind::Vm, vm, Value::Null);
+    assert_eq!(found.remedies, ["Have arq/quota raised: persistentvolumeclaims to 1."]);
+}
+
+#[test]
+fn a_claim_that_an_audit_would_refuse_is_not_said_to_wait() {
+    let mut audit = quota(json!({"requests.storage": "1Gi"}), json!({}));
+    audit.1["metadata"]["annotations"] = json!({"tollgate.dev/mode": "Audit"});
+    let claim = json!({"metadata": meta("large"), "spec": {"resources": {"requests": {"storage": "2Gi"}}}});
+    let found = overview(&snapshot(&[audit, (Kind::CLAIM, claim)])).audit;
+    assert!(found[0].refused && !found[0].message.contains("waits"), "{found:?}");
 }
