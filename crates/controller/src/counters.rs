@@ -36,6 +36,8 @@ impl Default for Counters {
 impl Counters {
     pub fn register(&self, registry: &mut Registry) {
         let Self { admissions, retries, ungatings, evictions, renderings, refused_deletes, waits, webhooks } = self;
+        // A family with no member is not served, and a cluster may go long without a pod at the gate.
+        drop(ungatings.get_or_create(&[("outcome", "lifted")]));
         registry.register("tollgate_admissions", "Webhook decisions by outcome", admissions.clone());
         registry.register("tollgate_retries", "Requests told to try again, by cause", retries.clone());
         registry.register("tollgate_lifts", "Attempts to remove a gate, by outcome", ungatings.clone());

@@ -16,6 +16,7 @@ use crate::policy::audit::{Audits, Excess};
 use crate::policy::bounds::{Bounds, Unbounded};
 use crate::policy::conditions::Inspection;
 use crate::policy::counting::{Counting, Setup};
+use crate::price::passage::Passage;
 use crate::price::prices::Prices;
 use crate::price::waivers::Candidate;
 use crate::reason::{DeviceWait, Reason, Verdict};
@@ -104,6 +105,10 @@ impl<'a> View<'a> {
             Verdict::Priced(own) => Verdict::Priced(self.prices.with_devices(pod, &own)),
             held => held,
         }
+    }
+
+    pub fn passage(&self, pod: &Pod) -> Passage {
+        self.prices.passage(pod)
     }
 
     /// A price with the devices that a new pod would bring.

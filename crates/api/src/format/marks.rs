@@ -37,24 +37,24 @@ struct SignedStamp {
     signature: String,
 }
 
-fn stamp_fields(vm::Stamp { guest, proven }: vm::Stamp, pod: Uid) -> [String; 6] {
+fn stamp_fields(vm::Stamp { guest, proven }: vm::Stamp, pod: String) -> [String; 6] {
     let overhead = guest.overhead.map(String::from).unwrap_or_default();
-    ["stamp".into(), pod.into(), guest.cpu.into(), guest.memory.into(), overhead, proven.to_string()]
+    ["stamp".into(), pod, guest.cpu.into(), guest.memory.into(), overhead, proven.to_string()]
 }
 
 impl Keyring {
-    /// The value of [`annotation::GUEST`] on the launcher with this uid.
-    pub fn seal_stamp(&self, stamp: vm::Stamp, pod: Uid) -> String {
-        let signature = self.sign(stamp_fields(stamp, pod).iter().map(String::as_str));
+    /// The value of [`annotation::GUEST`] on a launcher, which `pod` names by its uid or, before it has one, by its origin.
+    pub fn seal_stamp(&self, stamp: vm::Stamp, pod: impl Into<String>) -> String {
+        let signature = self.sign(stamp_fields(stamp, pod.into()).iter().map(String::as_str));
         let signed = SignedStamp { guest: Guest::of(stamp.guest), proven: stamp.proven, signature };
         serde_json::to_string(&signed).unwrap_or_default()
     }
 
     /// A stamp, and whether Tollgate wrote it on this pod. Anyone could have while its namespace was ungated.
-    pub fn open_stamp(&self, text: &str, pod: Uid) -> Option<(vm::Stamp, bool)> {
+    pub fn open_stamp(&self, text: &str, pod: impl Into<String>) -> Option<(vm::Stamp, bool)> {
         let SignedStamp { guest, proven, signature } = serde_json::from_str(text).ok()?;
         let stamp = vm::Stamp { guest: guest.into_core(), proven };
-        Some((stamp, self.accepts(stamp_fields(stamp, pod).iter().map(String::as_str), &signature)))
+        Some((stamp, self.accepts(stamp_fields(stamp, pod.into()).iter().map(String::as_str), &signature)))
     }
 
     pub fn seal_inherited(&self, inherited: pod::Inherited, pod: Uid) -> String {

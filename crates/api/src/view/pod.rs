@@ -240,6 +240,11 @@ impl PodView {
         format!("{}/{}", self.metadata.namespace, self.metadata.name)
     }
 
+    /// What the stamp of a launcher that takes no gate is tied to. No later pod has both its name and its VMI's uid.
+    pub fn origin(&self) -> String {
+        format!("{}/{}", self.path(), self.vmi().unwrap_or_default())
+    }
+
     /// Whether its label says that it may be evicted. A pod that only serves another never may.
     fn asks_to_be_reclaimable(&self) -> bool {
         self.metadata.label(RECLAIMABLE) == Some("true")
@@ -362,9 +367,11 @@ impl PodView {
     fn role(&self, keys: &Keyring) -> Option<Role> {
         let meta = &self.metadata;
         let (claimed_role, mark) = (self.claimed_role(), meta.annotation(annotation::PROOF));
-        // The stamp is written as the gate is removed, so one on a gated pod is not ours.
+        // The stamp is written as the pod is let in, so one on a gated pod is not ours.
         let stamp = meta.annotation(annotation::GUEST).filter(|_| self.gate() == Gate::Open);
-        let (stamp, is_sealed) = stamp.and_then(|stamp| keys.open_stamp(stamp, meta.uid)).unzip();
+        let open =
+            |text| keys.open_stamp(text, self.origin()).filter(|it| it.1).or_else(|| keys.open_stamp(text, meta.uid));
+        let (stamp, is_sealed) = stamp.and_then(open).unzip();
         let check =
             |claimed_role, proof| self.with_subject(claimed_role, |signed| keys.check(proof, signed, meta.created()));
         // `Some` if Tollgate saw it created. A VM's template can hold the mark `none` too, and KubeVirt copies it.

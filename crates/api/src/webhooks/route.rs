@@ -4,6 +4,7 @@ use crate::proof::Keyring;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
+    /// It only carries the selector of gated namespaces, and allows whatever it is asked.
     Gate,
     Admit,
     Announce,

@@ -7,7 +7,7 @@ use super::objects::ObjectWebhooks;
 use super::pods::PodWebhooks;
 use super::quantities;
 use super::quotas::QuotaWebhook;
-use super::review::{Denied, Reply, Request};
+use super::review::{Allowed, Denied, Reply, Request};
 use super::settings::SettingsWebhook;
 use super::sharing::SharingWebhook;
 use super::vmis::VmiWebhooks;
@@ -28,7 +28,7 @@ pub struct Router {
 impl Router {
     pub(super) async fn review(&self, route: Route, request: &Request<'_>) -> Reply {
         match route {
-            Route::Gate => self.pods.gate(request),
+            Route::Gate => Ok(Allowed::default()),
             Route::Admit => self.pods.admit(request).await,
             Route::Reserve => self.pods.reserve(request).await,
             Route::Announce => self.pods.announce(request).await,

@@ -79,7 +79,16 @@ impl Admission<'_> {
             Object::Pod(pod) => prices.offer_pod(pod),
             Object::Waiting(pod) => Ok(prices.offer_waiting(pod)),
             Object::Claim(claim) => Ok(prices.offer_claim(claim)),
-            Object::Vmi(growth) => Ok(prices.offer_growth(growth)),
+            Object::Vmi(growth) => match prices.offer_growth(growth) {
+                // Its first launcher may be on its way, at the size that it had before.
+                Offer { account: Account::Vm(_), .. }
+                    if prices.mode().prices_vms_whole()
+                        && self.scheduler.reservations().awaits_pod_in(&growth.id.namespace) =>
+                {
+                    Err(NoOffer::Unseen)
+                }
+                offer => Ok(offer),
+            },
             Object::Counted(object) => prices.offer_counted(object),
             Object::Allocation(claim) => prices.devices.offer(claim, prices.pods, self.limits),
         };
@@ -165,12 +174,14 @@ impl Admission<'_> {
         }
         let namespace = &pod.id.namespace;
         self.check_able(namespace)?;
-        let own = self.prices().calculated().offered(pod, pod.plain.clone()).ok_or(RetryCause::Unpriced)?;
-        let charge = Charge { scopes: pod.scopes.clone(), usage: self.prices().with_devices(pod, &own) };
+        if !self.prices().passage(pod).is_noted_on(pod) {
+            return Ok(Answer::Gate.into());
+        }
+        let Offer { mut charge, .. } = self.offer(&request.object)?;
+        charge.usage = charge.usage.only(|resource| *resource != Resource::POD_COUNT);
         let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
         let wish = (namespace, account.as_ref(), &charge);
-        let clear = pod.role.is_none()
-            && (pod.membership.is_none() || !self.limits.holds_pods(namespace))
+        let clear = (pod.membership.is_none() || !self.limits.holds_pods(namespace))
             // The price of its claims is noted on it as its gate is removed.
             && (pod.devices.is_none() || self.limits.sight_of_devices_in(namespace).is_none_or(|it| it > Sight::Pending))
             && self.prices().devices.wait(pod, self.limits).is_none()
@@ -272,15 +283,23 @@ impl Admission<'_> {
             self.scheduler.overtake((&id.namespace, request.object.family()), Some(hold), self.now.steady);
         }
         let count = Charge { scopes: scopes.clone(), usage: offer.charge.usage.excess_over(&usage) };
-        if let Some(short) = self.limits.ledger().shortfall(&id.namespace, Some(account), &count) {
-            return self.refuse(&id.namespace, account, &count, &short);
+        let besides =
+            offer.besides.iter().filter(|_| is_held).map(|(namespace, account, charge)| (namespace, account, charge));
+        for (namespace, account, count) in [(&id.namespace, account, &count)].into_iter().chain(besides) {
+            if let Some(short) = self.limits.ledger().shortfall(namespace, Some(account), count) {
+                return self.refuse(namespace, account, count, &short);
+            }
+        }
+        // Its mark would make it free, but a rival has taken its slot since the first call.
+        if matches!(&request.object, Object::Pod(pod) if pod.worker().is_some_and(|worker| worker.waived))
+            && !offer.candidate.as_ref().is_some_and(Candidate::is_free)
+        {
+            return Err(RetryCause::Outgrown);
         }
         if is_held {
             // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
-            return Ok(admitted(
-                request,
-                self.reserve_write(request, (id.namespace.clone(), offer.account, offer.charge)),
-            ));
+            let charges = [(id.namespace.clone(), offer.account, offer.charge)].into_iter().chain(offer.besides);
+            return Ok(self.book(request, charges, offer.candidate));
         }
         if can_wait && request.dry_run {
             return Ok(Answer::Admit.into());
@@ -365,11 +384,21 @@ impl Admission<'_> {
         {
             return Err(RetryCause::Yielding);
         }
-        let reservations: Vec<_> = charges.into_iter().map(|charge| self.reserve_write(request, charge)).collect();
-        let Some((own, _)) = reservations.first() else { return Ok(Answer::Admit.into()) };
+        Ok(self.book(request, charges.into_iter(), candidate))
+    }
+
+    /// The object's own charge comes first.
+    fn book(
+        &mut self,
+        request: &Request,
+        charges: impl Iterator<Item = (Name, Account, Charge)>,
+        candidate: Option<Candidate>,
+    ) -> Decision {
+        let reservations: Vec<_> = charges.map(|charge| self.reserve_write(request, charge)).collect();
+        let Some((own, _)) = reservations.first() else { return Answer::Admit.into() };
         if let Some(candidate) = candidate.filter(Candidate::is_free) {
             self.pricing.reserved(*own, request.object.id().uid, candidate);
         }
-        Ok(admitted(request, (*own, reservations.iter().find_map(|(_, revision)| *revision))))
+        admitted(request, (*own, reservations.iter().find_map(|(_, revision)| *revision)))
     }
 }

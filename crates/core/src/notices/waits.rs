@@ -21,7 +21,7 @@ use std::time::Duration;
 const PER_STEP: usize = 64;
 /// How often the pods of a quota whose usage keeps changing are looked at again.
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
-/// A shorter wait is no news to an owner, nor is a group that lacks members for no longer.
+/// A shorter wait is no news, nor is a group that lacks members for no longer.
 const SETTLED_AFTER: Duration = Duration::from_secs(1);
 const MAX_HOLDERS_NAMED: usize = 3;
 
@@ -85,13 +85,13 @@ impl Waits {
 
     fn explain(&mut self, uid: Uid, view: &View<'_>, actions: &mut Vec<Action>) {
         let Some((reason, pod)) = view.reason(uid).zip(view.pod(uid)) else { return };
-        let is_settled = (pod.ownership.is_none() && pod.membership.is_none())
-            || *self.settled.entry(uid).or_insert_with(|| {
-                self.settling.set(view.now.steady + SETTLED_AFTER, uid);
-                false
-            });
-        if !is_settled && matches!(reason, Reason::Group { wait: GroupWait::Incomplete(_) | GroupWait::TooFew(_), .. })
-        {
+        let is_settled = *self.settled.entry(uid).or_insert_with(|| {
+            self.settling.set(view.now.steady + SETTLED_AFTER, uid);
+            false
+        });
+        let is_gathering =
+            matches!(reason, Reason::Group { wait: GroupWait::Incomplete(_) | GroupWait::TooFew(_), .. });
+        if !is_settled && (is_gathering || view.waited(pod) < SETTLED_AFTER) {
             return;
         }
         let detail = detail(pod, &reason, view);

@@ -9,6 +9,7 @@ mod demands;
 pub mod devices;
 pub(crate) mod offer;
 pub(crate) mod outbox;
+pub mod passage;
 pub mod plain;
 pub(crate) mod pods;
 pub(crate) mod prices;

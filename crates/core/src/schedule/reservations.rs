@@ -120,6 +120,15 @@ impl Reservations {
         self.by_namespace.of(namespace).filter_map(|id| self.get(*id)).any(|it| it.family.includes(family))
     }
 
+    /// Whether a pod may have been let in here that the watch has not shown.
+    pub fn awaits_pod_in(&self, namespace: &Name) -> bool {
+        let own = self.by_namespace.of(namespace).filter_map(|id| self.get(*id));
+        own.chain(self.lingering_in(namespace)).any(|it| match it.purpose {
+            Purpose::Write(kind, ..) => kind == ActionKind::Pod,
+            Purpose::Hold | Purpose::Inherited => true,
+        })
+    }
+
     /// Those that have probably failed, or are a former leader's.
     pub fn lingering_in(&self, namespace: &Name) -> impl Iterator<Item = &Reservation> {
         self.lingering.of(namespace).filter_map(|id| self.get(*id))

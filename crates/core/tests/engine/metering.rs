@@ -106,7 +106,8 @@ fn use_loans_limits_and_waits_are_added_up_to_the_second() {
         [(Sort::Namespaces, "a"), (Sort::Quotas, "arq/a/own"), (Sort::Labels, "red="), (Sort::Labels, "")]
     {
         let row = scene.row(sort, subject, "cpu");
-        assert_eq!((row.totals, row.peak), ([49.0, 9.0, 120.0], 5.0), "{subject}");
+        let limit = if sort == Sort::Labels { 0.0 } else { 120.0 };
+        assert_eq!((row.totals, row.peak), ([49.0, 9.0, limit], 5.0), "{subject}");
         assert_eq!(scene.row(sort, subject, "pods.waiting").totals[0], 3.0, "{subject}");
     }
     assert_eq!(scene.gaps(), []);

@@ -28,10 +28,6 @@ pub fn not_from(user: &str) -> Condition {
     ("not-from-tollgate", format!("request.userInfo.username != {}", literal(user)))
 }
 
-pub fn not_in(namespaces: &[tollgate_core::Name]) -> Condition {
-    ("not-exempt", format!("!(request.namespace in {})", literal(namespaces)))
-}
-
 /// A starting replica must be able to create the default `AAQ` before it serves.
 pub fn not_starting(user: &str) -> Condition {
     let other = "oldObject != null || request.name != 'aaq' || object.?spec.orValue({}).size() > 0";

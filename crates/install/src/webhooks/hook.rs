@@ -78,7 +78,7 @@ impl Hook {
     }
 
     pub fn labelled(self, tests: &[LabelSelectorRequirement]) -> Self {
-        Self(Webhook { object_selector: Some(all_of(tests)), ..self.0 })
+        Self(Webhook { object_selector: Some(as_stored(all_of(tests))), ..self.0 })
     }
 
     pub fn when(self, conditions: &[Condition]) -> Self {

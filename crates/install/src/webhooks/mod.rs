@@ -116,11 +116,9 @@ pub fn wanted(endpoint: Endpoint<'_>, inputs: WebhookInputs<'_>) -> [WantedWebho
     let takes_room = [not_ours.clone(), exempted, conditions::object_may_grow()];
     let objects = |route| (!followed.is_empty()).then(|| hook(route, &followed).within(&gated).when(&takes_room));
 
-    // AAQ's users read the selector off the first webhook, so that one carries it unchanged.
-    let launchers = test(kubevirt::ROLE_LABEL, "In", [kubevirt::LAUNCHER]);
-    let mut mutators = vec![
-        hook(Route::Gate, &new_pod).within(&written).labelled(&[launchers]).when(&[conditions::not_in(exempt)]).once(),
-    ];
+    // AAQ's users read the selector off the first webhook, so that one carries it unchanged. It matches no pod.
+    let nothing = ["Exists", "DoesNotExist"].map(|operator| test(kubevirt::ROLE_LABEL, operator, [""; 0]));
+    let mut mutators = vec![hook(Route::Gate, &new_pod).within(&written).labelled(&nothing).once()];
     mutators.extend(pods(Route::Admit).map(Hook::reinvoked));
     mutators.extend([
         (hook(Route::Announce, &[rule(Kind::POD, &["UPDATE"], &["resize"])]).within(&gated))

@@ -43,10 +43,13 @@ pub(super) struct Commands<'a> {
 }
 
 impl Commands<'_> {
-    pub fn etcd(&self) -> Command {
+    pub fn etcd(&self, durable_in: Option<&Path>) -> Command {
         let mut command = self.command(&self.binaries.etcd);
         command
-            .args(["--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap", "--log-level=warn"])
+            .arg("--data-dir")
+            .arg(durable_in.unwrap_or(Path::new("etcd")))
+            .args(durable_in.is_none().then_some("--unsafe-no-fsync"))
+            .args(["--logger=zap", "--log-level=warn"])
             // A lone member elects itself after one timeout.
             .args(["--heartbeat-interval=50", "--election-timeout=250"])
             .arg(format!("--listen-client-urls=http://{}", self.etcd))

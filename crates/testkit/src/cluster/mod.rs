@@ -43,6 +43,8 @@ pub struct SandboxOptions {
     pub api_server_args: Vec<String>,
     /// For benchmarks: leaves Go's runtime as it comes, which costs more CPU.
     pub as_in_production: bool,
+    /// etcd keeps its data in this folder, and waits for the disk.
+    pub durable_in: Option<PathBuf>,
 }
 
 /// What kubectl printed.
@@ -101,7 +103,7 @@ impl Sandbox {
         let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
         let [api_server, etcd, etcd_peer] = ports.each_ref().map(Port::address);
         let commands = Commands { binaries, folder, etcd, etcd_peer, api_server, thrifty: !options.as_in_production };
-        let etcd = Process::spawn(&guardian, "etcd", commands.etcd())?;
+        let etcd = Process::spawn(&guardian, "etcd", commands.etcd(options.durable_in.as_deref()))?;
 
         let mut sandbox = Self::prepare(&guardian, binaries, api_server, &[])?;
         let admin = &sandbox.admin();
@@ -284,6 +286,10 @@ impl Sandbox {
     /// Makes the garbage collector and native quota notice new CRDs now, rather than within 30 s.
     pub fn restart_controller_manager(&self) -> Result<()> {
         self.processes()?.controller_manager.respawn()
+    }
+
+    pub fn api_server_pid(&self) -> Result<u32> {
+        Ok(self.processes()?.api_server.pid())
     }
 
     pub fn api_server_logs(&self) -> String {

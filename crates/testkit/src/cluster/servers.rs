@@ -26,6 +26,14 @@ impl ApiServer {
         self.port.address()
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.pid()
+    }
+
+    pub fn client(&self, identity: Identity) -> kube::Client {
+        self.clients[&identity].clone()
+    }
+
     /// All that etcd tells it comes this late, so its caches are behind the other servers'.
     pub fn set_lag(&self, lag: Duration) {
         self.link.set_lag(lag);
@@ -54,7 +62,9 @@ impl Sandbox {
     pub async fn add_api_server(&self) -> Result<ApiServer> {
         let (port, link, options) =
             (Port::reserve()?, LaggingLink::to(self.etcd_address()?).await?, &self.processes()?.options);
-        let (etcd, api_server) = (link.address(), port.address());
+        // The link costs CPU, which a benchmark must not see.
+        let etcd = if options.as_in_production { self.etcd_address()? } else { link.address() };
+        let api_server = port.address();
         let commands = Commands {
             binaries: &self.binaries,
             folder: self.folder(),

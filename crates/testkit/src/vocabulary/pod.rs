@@ -122,9 +122,13 @@ impl PodBuilder {
     }
 
     /// Adds environment variables until the manifest is about 4 KB, as a typical workload's is.
-    pub fn padded(mut self) -> Self {
+    pub fn padded(self) -> Self {
+        self.padded_to(4000)
+    }
+
+    pub fn padded_to(mut self, bytes: usize) -> Self {
         let mut size = self.0.to_string().len();
-        while size < 4000 {
+        while size < bytes {
             let variable = json!({"name": format!("SETTING_{size}"), "value": "v".repeat(90)});
             size += variable.to_string().len() + 1;
             push(&mut self.0["spec"]["containers"][0]["env"], variable);

@@ -1,6 +1,6 @@
 //! Draws the rates as bars, with each one's spread as a whisker.
 
-use super::figures::{Figure, Figures, Summary};
+use super::figures::{Burst, Figure, Figures, Summary};
 use super::rig::Setup;
 
 const WIDTH: f64 = 720.0;
@@ -9,18 +9,21 @@ const LEFT: f64 = 240.0;
 const SPAN: f64 = 420.0;
 const ROW: f64 = 24.0;
 
-/// Each group's title, its figure, and one more bar of Tollgate's.
-const GROUPS: [(&str, Figure, Figure, &str); 2] = [
-    ("One namespace", Figure::RateInOne, Figure::RateGated, "Tollgate, every pod gated"),
-    ("50 namespaces", Figure::RateInMany, Figure::RateUnderClusterQuota, "Tollgate, one cluster quota"),
+/// Each group's burst, and the bars that only Tollgate has.
+const GROUPS: [(Burst, &[(Burst, &str)]); 4] = [
+    (Burst::Production, &[]),
+    (Burst::Storm, &[]),
+    (Burst::One, &[(Burst::Gated, "Tollgate, every pod gated"), (Burst::Raise, "Tollgate, releasing a backlog")]),
+    (Burst::Many, &[(Burst::Cluster, "Tollgate, one cluster quota"), (Burst::Tree, "Tollgate, a tree")]),
 ];
 
 pub fn svg(figures: &Figures) -> String {
-    let groups = GROUPS.map(|(title, figure, extra, extra_label)| {
-        let wanted = figures.setups().into_iter().map(|setup| (setup.label(), figure, setup));
-        let bars = wanted.chain([(extra_label, extra, Setup::Tollgate)]);
-        let bars = bars.filter_map(|(label, figure, setup)| Some((label, setup, figures.get(figure, setup)?)));
-        (title, bars.collect::<Vec<_>>())
+    let groups = GROUPS.map(|(burst, extras)| {
+        let wanted = figures.setups().into_iter().map(|setup| (setup.label(), burst, setup));
+        let bars = wanted.chain(extras.iter().map(|(burst, label)| (*label, *burst, Setup::Tollgate)));
+        let bars =
+            bars.filter_map(|(label, burst, setup)| Some((label, setup, figures.get(Figure::Rate(burst), setup)?)));
+        (burst.label(), bars.collect::<Vec<_>>())
     });
     let longest = groups.iter().flat_map(|(_, bars)| bars).map(|(.., rate)| rate.most).fold(1.0, f64::max);
 

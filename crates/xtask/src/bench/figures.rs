@@ -4,16 +4,42 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::rig::Setup;
 
+/// A way to make many pods schedulable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Burst {
+    Production,
+    Storm,
+    One,
+    Many,
+    Cluster,
+    Tree,
+    Gated,
+    Raise,
+}
+
+impl Burst {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Production => "Production",
+            Self::Storm => "Boot storm",
+            Self::One => "One namespace",
+            Self::Many => "50 namespaces",
+            Self::Cluster => "50 namespaces under one cluster quota",
+            Self::Tree => "50 namespaces under a tree three deep",
+            Self::Gated => "Every pod gated",
+            Self::Raise => "A backlog whose limit is raised",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Figure {
-    RateInOne,
-    RateInMany,
-    RateUnderClusterQuota,
-    RateUnderTree,
-    RateGated,
+    Rate(Burst),
+    Failed(Burst),
+    Writes(Burst),
+    ServerCpu(Burst),
+    Cpu(Burst),
     Latency,
-    Writes,
-    Cpu,
     Resident,
     Peak,
     ShortBacklog,
@@ -33,14 +59,12 @@ impl Figure {
     /// `pods` is the size of a burst.
     pub fn label(self, pods: usize) -> String {
         match self {
-            Self::RateInOne => "One namespace, pods/s".into(),
-            Self::RateInMany => "50 namespaces, pods/s".into(),
-            Self::RateUnderClusterQuota => "50 namespaces under one cluster quota, pods/s".into(),
-            Self::RateUnderTree => "50 namespaces under a tree three deep, pods/s".into(),
-            Self::RateGated => "One namespace, every pod gated, pods/s".into(),
+            Self::Rate(burst) => format!("{}, pods/s", burst.label()),
+            Self::Failed(burst) => format!("{}, failed creates", burst.label()),
+            Self::Writes(burst) => format!("{}, etcd writes for each pod", burst.label()),
+            Self::ServerCpu(burst) => format!("{}, the API servers' CPU for each pod, ms", burst.label()),
+            Self::Cpu(burst) => format!("{}, Tollgate's CPU for each pod, ms", burst.label()),
             Self::Latency => "Create to schedulable, ms".into(),
-            Self::Writes => "etcd writes for each pod".into(),
-            Self::Cpu => "Tollgate's CPU for each pod, ms".into(),
             Self::Resident => format!("Resident memory at {} pods, MiB", 5 * pods),
             Self::Peak => format!("Peak memory at {} pods, MiB", 5 * pods),
             Self::ShortBacklog => format!("Delete to next release, {pods} waiting, ms"),
@@ -59,9 +83,8 @@ impl Figure {
 
     pub fn decimals(self) -> usize {
         match self {
-            Self::RateInOne | Self::RateInMany | Self::RateUnderClusterQuota | Self::RateGated => 0,
-            Self::RateUnderTree | Self::Status | Self::SteadyEvictions => 0,
-            Self::Writes | Self::Cpu => 2,
+            Self::Rate(_) | Self::Failed(_) | Self::Status | Self::SteadyEvictions => 0,
+            Self::Writes(_) | Self::ServerCpu(_) | Self::Cpu(_) => 2,
             _ => 1,
         }
     }

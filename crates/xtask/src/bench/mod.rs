@@ -5,6 +5,7 @@
 
 mod backlog;
 mod chart;
+mod cost;
 mod failover;
 mod figures;
 mod load;
@@ -13,6 +14,7 @@ mod rig;
 mod round;
 mod sharing;
 mod status;
+mod storm;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,7 +30,13 @@ use crate::cargo;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Measure {
-    /// The rate of creates in one namespace, with etcd writes and CPU for each pod
+    /// The rate of creates in one namespace, with three API servers and etcd on disk
+    Production,
+    /// The rate of launchers, for half as many VMIs as --pods
+    Storm,
+    /// The rate of releases when --pods wait and their limit is raised
+    Raise,
+    /// The rate of creates in one namespace
     One,
     /// The time from create to schedulable
     Latency,
@@ -99,7 +107,8 @@ impl Options {
     }
 
     fn wants_of(&self, setup: Setup, measure: Measure) -> bool {
-        let is_shared = matches!(measure, Measure::One | Measure::Latency | Measure::Many);
+        let is_shared = matches!(measure, Measure::One | Measure::Latency | Measure::Many)
+            || (matches!(measure, Measure::Production | Measure::Storm) && setup != Setup::TwoReplicas);
         self.wants(measure) && self.setups.contains(&setup) && (is_shared || setup == Setup::Tollgate)
     }
 }
@@ -153,13 +162,20 @@ impl Plan {
 
 async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
     let start = Instant::now();
-    let has_work = |setup: &Setup| round::MEASURES.iter().any(|measure| options.wants_of(*setup, *measure));
-    let mut setups: Vec<Setup> = options.setups.iter().copied().filter(has_work).collect();
+    let has_work = |setup: &&Setup| round::MEASURES.iter().any(|measure| options.wants_of(**setup, *measure));
+    let mut setups = options.setups.clone();
     for number in 1..=options.rounds {
-        for setup in &setups {
-            eprintln!("[{:>4} s] round {number} of {}: {}", start.elapsed().as_secs(), options.rounds, setup.label());
+        let tell =
+            |what: &str| eprintln!("[{:>4} s] round {number} of {}: {what}", start.elapsed().as_secs(), options.rounds);
+        for setup in setups.iter().filter(has_work) {
+            tell(setup.label());
             let rig = Rig::start(*setup, options.binary.as_deref()).await?;
             round::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
+        }
+        for setup in setups.iter().filter(|setup| options.wants_of(**setup, Measure::Production)) {
+            tell(&format!("{}, as in production", setup.label()));
+            let rig = Rig::start_as_in_production(*setup, options.binary.as_deref()).await?;
+            round::run_in_production(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
         }
         // So that none always runs first, or always after the same other.
         setups.reverse();

@@ -1,7 +1,7 @@
 //! The figures as Markdown: all of them, and then Tollgate's beside their targets.
 
 use super::Options;
-use super::figures::{Figure, Figures, Summary};
+use super::figures::{Burst, Figure, Figures, Summary};
 use super::load::CLIENTS;
 use super::rig::Setup;
 
@@ -14,20 +14,26 @@ enum Bound {
 /// The figure that one of Tollgate's is divided by, and its name.
 type Baseline = (Figure, Setup, &'static str);
 
-const TARGETS: [(Figure, Option<Baseline>, Bound); 20] = {
+const TARGETS: [(Figure, Option<Baseline>, Bound); 24] = {
     use Bound::*;
+    use Burst::*;
     use Figure::*;
+    const NATIVE: &str = "native quota's";
     [
-        (RateInMany, Some((RateInMany, Setup::Native, "native quota's")), AtLeast(1.25)),
-        (RateInOne, Some((RateInOne, Setup::Webhooks, "two do-nothing webhooks'")), AtLeast(0.95)),
-        (RateUnderClusterQuota, Some((RateInMany, Setup::Tollgate, "that with a quota each")), AtLeast(0.9)),
-        (RateUnderTree, Some((RateUnderClusterQuota, Setup::Tollgate, "that under one cluster quota")), AtLeast(0.9)),
-        (RateGated, Some((RateInOne, Setup::Native, "native quota's")), AtLeast(0.4)),
-        (Latency, Some((Latency, Setup::Native, "native quota's")), AtMost(1.0)),
-        (Writes, None, AtMost(1.05)),
-        (Cpu, None, AtMost(0.5)),
-        (Resident, None, AtMost(40.0)),
-        (Peak, None, AtMost(80.0)),
+        (Rate(Production), Some((Rate(Production), Setup::Native, NATIVE)), AtLeast(1.5)),
+        (Failed(Production), None, AtMost(0.0)),
+        (Rate(Storm), Some((Rate(Storm), Setup::Native, NATIVE)), AtLeast(0.75)),
+        (Writes(Storm), None, AtMost(1.05)),
+        (Rate(Many), Some((Rate(Many), Setup::Native, NATIVE)), AtLeast(1.3)),
+        (Rate(One), Some((Rate(One), Setup::Native, NATIVE)), AtLeast(0.85)),
+        (Rate(Cluster), Some((Rate(Many), Setup::Tollgate, "that with a quota each")), AtLeast(0.9)),
+        (Rate(Tree), Some((Rate(Cluster), Setup::Tollgate, "that under one cluster quota")), AtLeast(0.9)),
+        (Rate(Gated), Some((Rate(One), Setup::Native, NATIVE)), AtLeast(0.4)),
+        (Latency, Some((Latency, Setup::Native, NATIVE)), AtMost(1.0)),
+        (Writes(One), None, AtMost(1.05)),
+        (Cpu(One), None, AtMost(0.25)),
+        (Resident, None, AtMost(30.0)),
+        (Peak, None, AtMost(60.0)),
         (ShortBacklog, None, AtMost(25.0)),
         (LongBacklog, Some((ShortBacklog, Setup::Tollgate, "the short backlog's")), AtMost(1.5)),
         (Status, None, AtMost(1000.0)),

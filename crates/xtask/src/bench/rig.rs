@@ -2,12 +2,13 @@
 
 use std::path::Path;
 use std::time::{Duration, Instant};
+use tempfile::TempDir;
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::json;
 use tollgate_testkit::{
-    Balancer, GATING_LABEL, Identity, Kind, Namespace, Objects, PodBuilder, Quota, Registration, Sandbox,
+    ApiServer, Balancer, GATING_LABEL, Identity, Kind, Namespace, PodBuilder, Quota, Registration, Sandbox,
     SandboxOptions, Tollgate, TollgateOptions, Webhook, eventually, is_gated, map,
 };
 
@@ -64,17 +65,32 @@ pub struct Rig {
     pub replicas: Vec<Tollgate>,
     _balancer: Option<Balancer>,
     _webhook: Webhook,
+    /// Those besides the sandbox's own.
+    pub servers: Vec<ApiServer>,
     pub sandbox: Sandbox,
+    _disk: Option<TempDir>,
 }
 
 impl Rig {
     pub async fn start(setup: Setup, binary: Option<&Path>) -> Result<Self> {
+        Self::start_on(None, setup, binary).await
+    }
+
+    /// With three API servers, and etcd on the disk that holds the build.
+    pub async fn start_as_in_production(setup: Setup, binary: Option<&Path>) -> Result<Self> {
+        let disk = tempfile::tempdir_in(std::env::current_exe()?.parent().context("this program has no folder")?)?;
+        Self::start_on(Some(disk), setup, binary).await
+    }
+
+    async fn start_on(disk: Option<TempDir>, setup: Setup, binary: Option<&Path>) -> Result<Self> {
         let sandbox = Sandbox::start_with(SandboxOptions {
             no_scheduler: true,
             as_in_production: true,
+            durable_in: disk.as_ref().map(|disk| disk.path().join("etcd")),
             ..SandboxOptions::default()
         })
         .await?;
+        let servers = try_join_all((0..if disk.is_some() { 2 } else { 0 }).map(|_| sandbox.add_api_server())).await?;
         let webhook = Webhook::allowing(&sandbox).await?;
         for registration in setup.webhooks() {
             webhook.register(&sandbox, &registration).await?;
@@ -88,7 +104,7 @@ impl Rig {
             balancer.iter().for_each(|balancer| balancer.set_endpoints(replicas.iter().map(Tollgate::webhook_address)));
             try_join_all(replicas.iter().map(Tollgate::wait_ready)).await?;
         }
-        Ok(Self { setup, replicas, _balancer: balancer, _webhook: webhook, sandbox })
+        Ok(Self { setup, replicas, _balancer: balancer, _webhook: webhook, servers, sandbox, _disk: disk })
     }
 
     /// Adds the end of each replica's log.
@@ -118,20 +134,13 @@ impl Rig {
         Ok((namespace, quota))
     }
 
-    /// Counts on etcd's revision, which every write of any object raises by one. This is such a write too.
-    pub async fn revision(&self) -> Result<u64> {
-        let markers = Objects::namespaced(&self.sandbox.admin(), Kind::CONFIG_MAP, "default");
-        let marker = markers.apply("marker", json!({"data": {"serial": self.sandbox.unique("mark")}})).await?;
-        Ok(marker["metadata"]["resourceVersion"].as_str().context("no resourceVersion")?.parse()?)
-    }
-
     /// Gives the work that the last step left behind up to `limit` to end.
     pub async fn settle(&self, limit: Duration) -> Result<()> {
-        let (start, mut before) = (Instant::now(), self.revision().await?);
+        let (start, mut before) = (Instant::now(), self.sandbox.etcd_revision().await?);
         while start.elapsed() < limit {
             tokio::time::sleep(Duration::from_millis(200)).await;
-            let now = self.revision().await?;
-            if now == before + 1 {
+            let now = self.sandbox.etcd_revision().await?;
+            if now == before {
                 break;
             }
             before = now;

@@ -3,21 +3,32 @@
 //! Pods stay once they are created. Every set-up takes the shared steps first and in the same order, so
 //! each finds the same cluster. Tollgate's own steps then run on a fuller one, which can only count against it.
 
+use super::cost::Reading;
 use serde_json::json;
 use std::slice;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use tollgate_testkit::{Identity, Namespace, PodBuilder, Quota, UNIT, eventually, map, usage};
 
-use super::figures::{Figure, Figures, median};
+use super::figures::{Burst, Figure, Figures, median};
 use super::load::Load;
 use super::rig::{AMPLE, AMPLE_CPU, Rig, wait_passing};
-use super::{Measure, Options};
+use super::{Measure, Options, storm};
 
-pub const MEASURES: [Measure; 7] =
-    [Measure::One, Measure::Latency, Measure::Many, Measure::Cluster, Measure::Tree, Measure::Gated, Measure::Memory];
+pub const MEASURES: [Measure; 9] = [
+    Measure::Storm,
+    Measure::Raise,
+    Measure::One,
+    Measure::Latency,
+    Measure::Many,
+    Measure::Cluster,
+    Measure::Tree,
+    Measure::Gated,
+    Measure::Memory,
+];
 const NAMESPACES: usize = 50;
 const TEAM: &[(&str, &str)] = &[("team", "bench")];
 const SETTLE: Duration = Duration::from_secs(5);
@@ -34,14 +45,13 @@ struct Round<'a> {
 
 pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<()> {
     let wants = |measure| options.wants_of(rig.setup, measure);
-    let load = Load::new(rig.sandbox.admin(), PodBuilder::generated("app-").cpu("10m").memory("16Mi").padded());
-    let mut round = Round { rig, figures, load, burst: options.pods, created: 0 };
+    let mut round = Round::new(rig, options, figures);
 
     let (home, quota) = rig.namespace(&[], AMPLE).await?;
     // Opens the connections.
     round.fill(&home, options.pods.div_ceil(20)).await?;
     if wants(Measure::One) {
-        round.one_namespace(&home).await?;
+        round.rate(Burst::One, slice::from_ref(&home), &[]).await?;
     } else if wants(Measure::Latency) {
         round.fill(&home, options.pods).await?;
     }
@@ -54,14 +64,14 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
         let made = try_join_all((0..NAMESPACES).map(|_| rig.namespace(TEAM, AMPLE))).await?;
         let (namespaces, quotas): (Vec<_>, Vec<_>) = made.into_iter().unzip();
         if wants(Measure::Many) {
-            round.rate(Figure::RateInMany, &namespaces, &[]).await?;
+            round.rate(Burst::Many, &namespaces, &[]).await?;
         }
         if wants(Measure::Cluster) || wants(Measure::Tree) {
             try_join_all(quotas.iter().flatten().map(Quota::delete)).await?;
         }
         // They take turns to go first, since the second finds a fuller cluster.
         let mut wide = [Measure::Cluster, Measure::Tree];
-        wide.rotate_left(round.figures.rounds(Figure::RateUnderTree, rig.setup) % 2);
+        wide.rotate_left(round.figures.rounds(Figure::Rate(Burst::Tree), rig.setup) % 2);
         for measure in wide.into_iter().filter(|measure| wants(*measure)) {
             match measure {
                 Measure::Tree => round.tree(&namespaces).await?,
@@ -85,10 +95,32 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
     if wants(Measure::Memory) {
         round.memory(&home).await?;
     }
+    if wants(Measure::Storm) {
+        storm::run(rig, options.pods.div_ceil(2), round.figures).await?;
+    }
+    if wants(Measure::Raise) {
+        round.raise().await?;
+    }
     Ok(())
 }
 
-impl Round<'_> {
+pub async fn run_in_production(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<()> {
+    let (mut round, (home, _)) = (Round::new(rig, options, figures), rig.namespace(&[], AMPLE).await?);
+    round.fill(&home, options.pods.div_ceil(10)).await?;
+    round.load.failed.store(0, Ordering::Relaxed);
+    round.rate(Burst::Production, &[home], &[]).await?;
+    round.record(Figure::Failed(Burst::Production), round.load.failed.load(Ordering::Relaxed) as f64);
+    Ok(())
+}
+
+impl<'a> Round<'a> {
+    /// The clients are the administrator, whom the API server's flow control leaves alone.
+    fn new(rig: &'a Rig, options: &Options, figures: &'a mut Figures) -> Self {
+        let clients = rig.servers.iter().map(|server| server.client(Identity::Admin)).chain([rig.sandbox.admin()]);
+        let load = Load::spread(clients.collect(), [PodBuilder::generated("app-").cpu("10m").memory("16Mi").padded()]);
+        Self { rig, figures, load, burst: options.pods, created: 0 }
+    }
+
     fn record(&mut self, figure: Figure, value: f64) {
         self.figures.record(figure, self.rig.setup, value);
     }
@@ -98,27 +130,25 @@ impl Round<'_> {
         self.load.fill(slice::from_ref(namespace), count).await.map(drop)
     }
 
-    async fn rate(&mut self, figure: Figure, namespaces: &[Namespace], parked: &[&str]) -> Result<()> {
-        self.rig.settle(SETTLE).await?;
-        let rate = self.load.rate(namespaces, self.burst, parked).await?;
+    async fn rate(&mut self, burst: Burst, namespaces: &[Namespace], parked: &[&str]) -> Result<()> {
+        let start = Reading::once_quiet(self.rig).await?;
+        let newest = self.load.fill(namespaces, self.burst).await?;
+        let end = self.load.until_schedulable(self.rig, namespaces, &newest, parked).await?;
         self.created += self.burst;
-        self.record(figure, rate);
+        start.record(&end, (burst, self.burst), self.rig, self.figures);
         Ok(())
     }
 
-    async fn one_namespace(&mut self, home: &Namespace) -> Result<()> {
-        let rig = self.rig;
-        let cpu = || rig.replicas.iter().map(|replica| usage::cpu_millis(replica.pid())).sum::<Option<f64>>();
-        rig.settle(SETTLE).await?;
-        let (revision, cpu_before) = (rig.revision().await?, cpu());
-        let rate = self.load.rate(slice::from_ref(home), self.burst, &[]).await?;
-        let (writes, cpu_after) = (rig.revision().await? - revision - 1, cpu());
-        self.created += self.burst;
-        self.record(Figure::RateInOne, rate);
-        self.record(Figure::Writes, writes as f64 / self.burst as f64);
-        if let Some((before, after)) = cpu_before.zip(cpu_after).filter(|_| !rig.replicas.is_empty()) {
-            self.record(Figure::Cpu, (after - before) / self.burst as f64);
-        }
+    async fn raise(&mut self) -> Result<()> {
+        let (namespace, quota) = self.rig.namespace(&[], &[("requests.cpu", "10m")]).await?;
+        let namespaces = [namespace];
+        let newest = self.load.fill(&namespaces, self.burst + 1).await?;
+        // Their events come after a second.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let start = Reading::once_quiet(self.rig).await?;
+        quota.context("no quota")?.set_hard(AMPLE).await?;
+        let end = self.load.until_schedulable(self.rig, &namespaces, &newest, &[]).await?;
+        start.record(&end, (Burst::Raise, self.burst), self.rig, self.figures);
         Ok(())
     }
 
@@ -138,7 +168,7 @@ impl Round<'_> {
         sandbox.allow_cluster_quotas(true).await?;
         let quota = sandbox.cluster_quota("bench", TEAM, AMPLE).await?;
         quota.wait_condition("Enforced", "True").await?;
-        self.rate(Figure::RateUnderClusterQuota, namespaces, &[]).await?;
+        self.rate(Burst::Cluster, namespaces, &[]).await?;
         quota.delete().await
     }
 
@@ -160,7 +190,7 @@ impl Round<'_> {
             }
         }
         try_join_all(nodes.iter().map(|node| node.wait_condition("Enforced", "True"))).await?;
-        self.rate(Figure::RateUnderTree, namespaces, &[]).await?;
+        self.rate(Burst::Tree, namespaces, &[]).await?;
         let counted = nodes[0].used().await?.get("pods").copied().unwrap_or_default();
         ensure!(counted > 0, "the tree has counted nothing");
         for node in nodes.iter().rev() {
@@ -181,7 +211,7 @@ impl Round<'_> {
             anyhow::Ok(self.rig.replicas[0].metrics().await?.sum("tollgate_admissions_total", &[("outcome", "gated")]))
         };
         let before = gated().await?;
-        self.rate(Figure::RateGated, slice::from_ref(&namespace), &["whole"]).await?;
+        self.rate(Burst::Gated, slice::from_ref(&namespace), &["whole"]).await?;
         let count = gated().await? - before;
         ensure!(count >= self.burst as f64, "only {count} pods of {} took the gate", self.burst);
         Ok(())

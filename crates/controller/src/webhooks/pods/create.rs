@@ -5,15 +5,19 @@ use crate::webhooks::review::{Allowed, Denied, Reply, Request};
 use crate::webhooks::room::Applicant;
 use serde_json::json;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
 use tollgate_api::format::ticket::Detail;
 use tollgate_api::names::{GATE, annotation};
 use tollgate_api::view::meta::Meta;
-use tollgate_api::view::pod::{ClaimedRole, PodView};
+use tollgate_api::view::pod::PodView;
 use tollgate_core::admission::request::{Answer, Call, Object, RetryCause};
 use tollgate_core::object::pod::{Gate, Pod};
+use tollgate_core::price::passage::Passage;
 use tollgate_core::volumes::checks::Fault;
 
 const MAX_WARNINGS: usize = 8;
+/// For how many milliseconds a pod waits, each time, for the watch to show its VMI or claim.
+const EARLY_PAUSES: [u64; 4] = [1, 2, 4, 8];
 
 /// The API server names a pod's token volume at random, before any webhook sees the pod.
 const TOKEN_VOLUME: &str = "kube-api-access-";
@@ -51,19 +55,21 @@ fn applicant<'a>(request: &'a Request<'_>, pod: &'a PodView) -> Applicant<'a> {
 }
 
 impl PodWebhooks {
-    /// A launcher is priced together with its VM's others, and so always waits for the leader.
-    pub fn gate(&self, request: &Request<'_>) -> Reply {
-        let (pod, mut allowed) = (read_pod(request.object(), request)?, Allowed::default());
-        if pod.spec.node_name.is_empty() && matches!(pod.claimed_role(), Some(ClaimedRole::Launcher { .. })) {
-            add_gate(&pod, &mut allowed);
+    async fn passage(&self, pod: &Pod) -> Passage {
+        let look = || self.engine.lock().view().passage(pod);
+        for millis in EARLY_PAUSES {
+            match look() {
+                Passage::Early => tokio::time::sleep(Duration::from_millis(millis)).await,
+                passage => return passage,
+            }
         }
-        Ok(allowed)
+        look()
     }
 
     /// The pod with the sidecar calculators' price.
     async fn calculated(&self, request: &Request<'_>, pod: &PodView, mut facts: Pod, call: Call) -> Object {
         // Such a pod takes the gate at any price.
-        let waits = matches!(call, Call::Screen { .. }) && (facts.role.is_some() || facts.gate != Gate::Open);
+        let waits = matches!(call, Call::Screen { .. }) && facts.gate != Gate::Open;
         if !waits {
             self.sidecars.calculate(&mut facts, &pod.metadata, request.object(), call).await;
         }
@@ -83,22 +89,27 @@ impl PodWebhooks {
         let now = jiff::Timestamp::now();
         pod.clear_as_on_create(now);
         self.write_marks(request, &mut pod, &mut allowed).await?;
-        let mut facts = pod.facts(&self.credentials.keys());
+        let facts = pod.facts(&self.credentials.keys());
         if !can_wait(&pod, &facts) {
             let object = self.calculated(request, &pod, facts, Call::Announce).await;
             return applicant(request, &pod).require(self.peer, Call::Announce, object).await.map(|()| allowed);
         }
         if pod.gate() == Gate::Open {
-            if !pod.spec.scheduling_gates.is_empty() {
+            let passage = if pod.spec.scheduling_gates.is_empty() { self.passage(&facts).await } else { Passage::Gate };
+            let mut passing = facts.clone();
+            passage.note_on(&mut passing);
+            if matches!(passage, Passage::Early | Passage::Gate) {
                 // It takes the gate whatever the answer, but an earlier call may have left room on hold.
-                facts.gate = Gate::OursAndOthers;
+                passing.gate = Gate::OursAndOthers;
             }
             let call = Call::Screen {
                 content: content(request.object(), &pod.metadata),
                 unique: token_volume(&pod).is_some(),
             };
-            let object = self.calculated(request, &pod, facts.clone(), call).await;
+            let object = self.calculated(request, &pod, passing, call).await;
             if applicant(request, &pod).ask(self.peer, call, object).await == Answer::Admit {
+                self.note_passage(passage, &mut pod, &mut allowed);
+                allowed.annotate(&mut pod.metadata, annotation::QUEUED_AT, None);
                 return Ok(allowed);
             }
         }

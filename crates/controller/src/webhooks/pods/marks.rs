@@ -6,6 +6,8 @@ use crate::webhooks::review::{Allowed, Denied, Request};
 use tollgate_api::names::annotation;
 use tollgate_api::proof;
 use tollgate_api::view::pod::{ClaimedRole, PodView};
+use tollgate_core::object::vm::Stamp;
+use tollgate_core::price::passage::Passage;
 use tollgate_kube::clock;
 
 impl PodWebhooks {
@@ -55,6 +57,18 @@ impl PodWebhooks {
             allowed.annotate(&mut pod.metadata, key, value);
         }
         Ok(())
+    }
+
+    /// For a pod that takes no gate, and so gets no later write.
+    pub(super) fn note_passage(&self, passage: Passage, pod: &mut PodView, allowed: &mut Allowed) {
+        let (key, value) = match passage {
+            Passage::Launcher(guest) => {
+                (annotation::GUEST, self.credentials.keys().seal_stamp(Stamp { guest, proven: true }, pod.origin()))
+            }
+            Passage::FreeWorker => (annotation::WAIVED, "true".into()),
+            _ => return,
+        };
+        allowed.annotate(&mut pod.metadata, key, Some(&value));
     }
 
     /// Whether a pod has the mark that its creator gets. Otherwise `admit` was not reached, or another webhook has undone

@@ -1,10 +1,10 @@
 //! Prices a pod by what it is: a VM's launcher together with the others, and any other pod alone.
 
 use super::index::{Entry, Vms};
-use super::launchers::{Member, Quote, Vm};
+use super::launchers::{Member, Presence, Quote, Vm};
 use crate::limits::ledger::Account;
 use crate::object::pod::{Pod, Role, Standing};
-use crate::object::vm::{Growth, Vmi};
+use crate::object::vm::{Growth, Guest, Vmi};
 use crate::price::pods::Pods;
 use crate::reason::{Reason, Verdict};
 use crate::settings::Mode;
@@ -93,6 +93,14 @@ impl<'a> PodPricer<'a> {
         members.push(Member { pod: &pod, admitted: known.is_some() });
         let own = self.quotes_for(entry, &members).into_iter().find(|quote| quote.pod == pod.id.uid);
         own.map_or_else(|| self.alone(&pod), |quote| quote.verdict)
+    }
+
+    /// The guest that a new launcher holds, if its VMI is there and has no other.
+    pub fn size_if_alone(self, entry: &'a Entry, pod: &Pod) -> Option<Guest> {
+        let mut pod = pod.clone();
+        pod.launcher_mut()?.admitted = None;
+        let is_alone = entry.presence == Presence::Live && self.members(entry).next().is_none();
+        self.quotes_for(entry, &[Member { pod: &pod, admitted: false }]).pop()?.guest.filter(|_| is_alone)
     }
 
     /// Whether KubeVirt made this pod for a migration: the target launcher, or an attachment pod of it.

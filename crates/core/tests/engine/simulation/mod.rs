@@ -27,7 +27,7 @@ enum Flaw {
 }
 
 /// What a run must come across for its passing to mean anything.
-const INTERLEAVINGS: [&str; 33] = [
+const INTERLEAVINGS: [&str; 34] = [
     "a successor gets its room",
     "a group is half released",
     "a takeover with kept room in the journal",
@@ -59,6 +59,7 @@ const INTERLEAVINGS: [&str; 33] = [
     "room is held back",
     "a quota is full",
     "a VM grows",
+    "a launcher takes no gate",
     "a VM migrates at a full quota",
     "a state claim lingers",
 ];
@@ -102,7 +103,8 @@ fn a_successor_that_skips_catching_up_overshoots() {
 #[test]
 fn a_successor_that_ignores_kept_room_leaves_a_group_half_started() {
     let run = |seed| World::new(seed, Some(Flaw::IgnoresKeptRoom)).run();
-    assert!((0..3000).any(|seed| matches!(run(seed), Err(Failure::BrokenPromise(_)))));
+    // Only these seeds have groups.
+    assert!((0..6000).filter(|seed| seed % 4 >= 2).any(|seed| matches!(run(seed), Err(Failure::BrokenPromise(_)))));
 }
 
 #[test]

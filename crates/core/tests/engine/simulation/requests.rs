@@ -7,6 +7,7 @@ use crate::support::{id, usage};
 use tollgate_core::admission::request::{Answer, Call, Object, Request, RetryCause};
 use tollgate_core::ids::Family;
 use tollgate_core::ids::TicketKey;
+use tollgate_core::object::pod::Role;
 use tollgate_core::object::pod::{Gate, Pod};
 use tollgate_core::{Resource, Time};
 
@@ -70,11 +71,14 @@ impl World {
         let reply = move |world: &mut World, answer, by| match answer {
             Answer::Gate => {
                 write.pod.gate = Gate::Ours;
+                if let Some(Role::Launcher(launcher)) = write.pod.role.as_deref_mut() {
+                    launcher.admitted = None;
+                }
                 world.commit(write, by);
             }
             // The request is refused by a later step, or another webhook adds a sidecar.
             Answer::Admit if world.mishap() => {
-                if world.rng.bool() {
+                if world.rng.bool() && write.pod.role.is_none() {
                     write.pod.plain = write.pod.plain.plus(&usage(&[("cpu", 1)]));
                     world.validate(write);
                 }
@@ -93,6 +97,7 @@ impl World {
             world.note("a write is refused for quota", matches!(answer, Answer::Exceeded(_)));
             world.note("room is held back", answer == Answer::Retry(RetryCause::HeldBack));
             if answer == Answer::Admit {
+                world.note("a launcher takes no gate", write.pod.launcher().is_some());
                 world.tempt_fate(20);
                 world.commit(write, by);
             }

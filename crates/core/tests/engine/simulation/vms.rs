@@ -4,7 +4,7 @@ use super::cluster::{Change, NAMESPACES};
 use super::world::World;
 use crate::support::{id, uid, usage};
 use tollgate_core::admission::request::{Call, Object};
-use tollgate_core::ids::ObjectRef;
+use tollgate_core::ids::{ObjectRef, TicketKey};
 use tollgate_core::object::claim::{Claim, Helper, Serves};
 use tollgate_core::object::pod::{Gate, Launcher, Life, Pod, Role, Standing};
 use tollgate_core::object::scopes::Scopes;
@@ -75,7 +75,17 @@ impl World {
         };
         let (id, role) =
             (id(&vm.id.namespace, &format!("launcher-{serial}"), serial), Some(Box::new(Role::Launcher(launcher))));
-        self.cluster.create(Pod { id, created: Time(self.now), plain, gate: Gate::Ours, role, ..Pod::default() });
+        let pod = Pod { id, created: Time(self.now), plain, role, ..Pod::default() };
+        if vm.moving.is_some() || self.rng.bool() {
+            self.cluster.create(Pod { gate: Gate::Ours, ..pod });
+            return;
+        }
+        // The webhook waits a little for the VMI, and notes on the pod what its own replica makes of it.
+        self.after(50, move |world| {
+            let (slot, mut pod) = (world.rng.usize(..world.replicas.len()), pod);
+            world.replicas[slot].engine.view().passage(&pod).note_on(&mut pod);
+            world.begin(pod, TicketKey([u64::MAX - 2, serial]), Call::Create { can_wait: true, generated_name: false });
+        });
     }
 
     fn create_state(&mut self, vm: &Vm, is_first: bool, then: impl FnOnce(&mut World, Uid) + 'static) {

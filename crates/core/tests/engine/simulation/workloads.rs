@@ -96,6 +96,9 @@ impl World {
         let behind: usize = self.cluster.complete_groups().filter(is_recent).map(|members| left_behind(&members)).sum();
         self.note("a successor gets its room", replaced > 0);
         self.note("a group is half released", behind > 0);
+        if behind > 0 {
+            self.tempt_fate(4);
+        }
         Amount::units((kept + behind) as i64)
     }
 }

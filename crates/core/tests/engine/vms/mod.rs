@@ -81,8 +81,9 @@ fn a_launcher_waits_for_its_vmi() {
 fn a_launcher_whose_vmi_never_comes_is_priced_by_its_own_size() {
     let mut story = Story::new(Mode::DedicatedVirtualResources);
     story.then(Create(launcher(1, 2)), &nothing()).engine.set_time(at(5000));
-    let [Action::CatchUp(wish)] = &actions(&mut story.engine)[..] else { panic!("it did not look for the VMI") };
-    story.engine.report(Outcome::CaughtUp(wish.clone()));
+    let wish = actions(&mut story.engine).into_iter().find(|action| matches!(action, Action::CatchUp(_)));
+    let Some(Action::CatchUp(wish)) = wish else { panic!("it did not look for the VMI") };
+    story.engine.report(Outcome::CaughtUp(wish));
     let total = launcher(1, 2).plain.plus(&amounts("cpu/vmi=1 memory/vmi=4436Mi instances/vmi=1"));
     story.then(Limits(total.clone()), &total).runs(1);
 }

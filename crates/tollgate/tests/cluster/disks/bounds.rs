@@ -146,3 +146,19 @@ pub async fn only_two_modes_waive_anything(cluster: &Cluster) -> Result<()> {
     }
     Ok(())
 }
+
+pub async fn a_free_worker_takes_no_gate_and_comes_with_its_mark(cluster: &Cluster) -> Result<()> {
+    let team = Tenant::full(cluster).await?;
+    let worker = worker_of(&team.listed_disk(cluster, "disk").await?).await?;
+    let pods = team.objects(Identity::Cdi, Kind::POD);
+    eventually("its disk to be seen", || async {
+        let pod = pods.dry_run(worker.clone().json()).await?;
+        anyhow::ensure!(pod["spec"]["schedulingGates"].is_null(), "it would be gated");
+        Ok(())
+    })
+    .await?;
+    let pod = pods.create(worker.json()).await?;
+    let is_marked = pod["metadata"]["annotations"]["tollgate.dev/waived"] == "true";
+    anyhow::ensure!(pod["spec"]["schedulingGates"].is_null() && is_marked, "{pod}");
+    Ok(())
+}

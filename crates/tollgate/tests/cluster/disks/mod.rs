@@ -43,6 +43,7 @@ pub fn add(plans: &mut Plans) {
         state::an_outage_stops_no_handover_and_no_claim_where_nothing_is_enforced,
     ]);
     plans.unscheduled.shared(tests![
+        bounds::a_free_worker_takes_no_gate_and_comes_with_its_mark,
         forgeries::copied_marks_earn_nothing,
         forgeries::a_second_pod_waits_for_the_first,
         forgeries::a_free_worker_cannot_be_turned_to_other_work,

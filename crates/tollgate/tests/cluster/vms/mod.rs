@@ -6,6 +6,7 @@ mod growth;
 mod metered;
 mod migration;
 mod modes;
+mod passage;
 mod presence;
 mod serving;
 mod sizes;
@@ -19,6 +20,7 @@ use crate::fixtures::Cluster;
 
 pub fn add(plans: &mut Plans) {
     plans.vms.shared(tests![
+        passage::it_is_written_once_and_keeps_the_size_that_it_came_with,
         sizes::a_vm_waits_until_its_guest_fits,
         sizes::the_guest_size_is_the_first_that_is_set,
         sizes::a_vm_waits_for_its_gpu,
@@ -40,9 +42,11 @@ pub fn add(plans: &mut Plans) {
         serving::disks_are_plugged_and_unplugged_at_a_full_quota,
         serving::a_backlog_under_count_pods_stops_no_migration,
     ]);
-    plans
-        .vms
-        .alone(tests![trust::the_trusted_identities_change_live, growth::no_other_update_of_a_vmi_needs_tollgate,]);
+    plans.vms.alone(tests![
+        passage::on_its_way_it_has_its_room_and_its_vm_cannot_grow,
+        trust::the_trusted_identities_change_live,
+        growth::no_other_update_of_a_vmi_needs_tollgate,
+    ]);
     plans.vms.last(tests![trust::kubevirt_in_another_namespace_pays_both_prices_until_it_is_bound]);
     plans.short.push(own_cluster!(earlier::existing_vms_keep_their_price_and_forgeries_gain_nothing));
     plans.short.push(own_cluster!(presence::kubevirt_may_come_and_go));

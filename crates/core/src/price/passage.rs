@@ -1,0 +1,64 @@
+//! Whether a new launcher or worker may be let in with no gate, and what must then be noted on it.
+//!
+//! What is otherwise written as the gate is removed must be on the pod when it is created. The replica that answers the
+//! webhook works that out, and the leader lets the pod in only if it comes to the same.
+
+use super::prices::Prices;
+use super::vm::launchers::Presence;
+use crate::object::pod::{Pod, Role, Standing};
+use crate::object::vm::Guest;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passage {
+    /// It pays what it asks for.
+    Plain,
+    /// A VM's only launcher, at this size.
+    Launcher(Guest),
+    FreeWorker,
+    /// Its VMI or claim may be on its way.
+    Early,
+    /// It is priced together with other pods, or its origin is in doubt.
+    Gate,
+}
+
+impl Passage {
+    pub fn note_on(self, pod: &mut Pod) {
+        match (self, pod.role.as_deref_mut()) {
+            (Self::Launcher(guest), Some(Role::Launcher(launcher))) => launcher.admitted = Some(guest),
+            (Self::FreeWorker, Some(Role::Worker(worker))) => worker.waived = true,
+            _ => {}
+        }
+    }
+
+    pub(crate) fn is_noted_on(self, pod: &Pod) -> bool {
+        let is_waived = pod.worker().is_some_and(|worker| worker.waived);
+        match self {
+            Self::Plain => !is_waived,
+            Self::Launcher(guest) => pod.launcher().is_some_and(|launcher| launcher.admitted == Some(guest)),
+            Self::FreeWorker => is_waived,
+            Self::Early | Self::Gate => false,
+        }
+    }
+}
+
+impl Prices<'_> {
+    pub fn passage(&self, pod: &Pod) -> Passage {
+        match pod.role.as_deref() {
+            None => Passage::Plain,
+            Some(Role::Launcher(launcher)) if launcher.standing == Standing::Proven => {
+                match self.vms.entry(&pod.id.namespace, launcher.vmi).filter(|it| it.presence != Presence::Unseen) {
+                    Some(entry) => self.own().size_if_alone(entry, pod).map_or(Passage::Gate, Passage::Launcher),
+                    None => Passage::Early,
+                }
+            }
+            Some(Role::Worker(worker)) if worker.proven => {
+                match self.worker(&self.reader(), pod).map(|it| it.charged) {
+                    Some(None) => Passage::FreeWorker,
+                    Some(Some(why)) if why.may_be_lag() => Passage::Early,
+                    _ => Passage::Plain,
+                }
+            }
+            Some(_) => Passage::Gate,
+        }
+    }
+}
