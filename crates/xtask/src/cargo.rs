@@ -20,15 +20,22 @@ pub fn command() -> Command {
     cargo
 }
 
-/// Builds a target, such as `--bin` `tollgate`, in the profile that this program was built in, and returns its path.
-pub fn build(kind: &str, name: &str) -> Result<PathBuf> {
-    build_with(command(), kind, name)
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    Dev,
+    /// For what is measured or shipped. Linking this program that way too would take a quarter of an hour.
+    Release,
 }
 
-pub fn build_with(mut cargo: Command, kind: &str, name: &str) -> Result<PathBuf> {
+/// Builds a target, such as `--bin` `tollgate`, and returns its path.
+pub fn build(kind: &str, name: &str, profile: Profile) -> Result<PathBuf> {
+    build_with(command(), kind, name, profile)
+}
+
+pub fn build_with(mut cargo: Command, kind: &str, name: &str, profile: Profile) -> Result<PathBuf> {
     cargo
         .args(["build", kind, name, "--message-format=json-render-diagnostics"])
-        .args((!cfg!(debug_assertions)).then_some("--release"));
+        .args((profile == Profile::Release).then_some("--release"));
     let output = cargo.output().context("cannot run cargo")?;
     ensure!(output.status.success(), "{name} did not build");
     String::from_utf8_lossy(&output.stdout)

@@ -97,6 +97,11 @@ fn run(command: Command) -> Result<ExitCode> {
         // Before anything is built, so that a failed download does not come after minutes of compiling.
         Binaries::find()?;
     }
+    let profile = match command {
+        Command::NodeTest(_) | Command::BenchNeighbours(_) | Command::Image { .. } => cargo::Profile::Release,
+        _ => cargo::Profile::Dev,
+    };
+    let given_or_built = |binary| given_or_built(binary, profile);
     match command {
         Command::Demo { keep, node: false, binary } => {
             until_interrupted(demo::run(&given_or_built(binary)?, keep), keep)
@@ -147,10 +152,10 @@ fn verdict(passed: bool) -> ExitCode {
     if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn given_or_built(binary: Option<PathBuf>) -> Result<PathBuf> {
+fn given_or_built(binary: Option<PathBuf>, profile: cargo::Profile) -> Result<PathBuf> {
     match binary {
         Some(path) => path.canonicalize().with_context(|| format!("cannot read {}", path.display())),
-        None => cargo::build("--bin", "tollgate"),
+        None => cargo::build("--bin", "tollgate", profile),
     }
 }
 

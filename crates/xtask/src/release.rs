@@ -44,5 +44,5 @@ fn build() -> Result<PathBuf> {
     tar::Archive::new(std::fs::File::open(archive)?).unpack(&source)?;
     let mut cargo = cargo::command();
     cargo.current_dir(source).env("CARGO_TARGET_DIR", folder.join("target")).env("TOLLGATE_COMMIT", COMMIT);
-    cargo::build_with(cargo, "--bin", "tollgate")
+    cargo::build_with(cargo, "--bin", "tollgate", cargo::Profile::Dev)
 }

@@ -174,7 +174,8 @@ impl Admission<'_> {
         }
         let namespace = &pod.id.namespace;
         self.check_able(namespace)?;
-        if !self.prices().passage(pod).is_noted_on(pod) {
+        let is_growing = pod.launcher().is_some_and(|it| self.scheduler.reservations().has_any_for(it.vmi));
+        if is_growing || !self.prices().passage(pod).is_noted_on(pod) {
             return Ok(Answer::Gate.into());
         }
         let Offer { mut charge, .. } = self.offer(&request.object)?;
@@ -283,8 +284,11 @@ impl Admission<'_> {
             self.scheduler.overtake((&id.namespace, request.object.family()), Some(hold), self.now.steady);
         }
         let count = Charge { scopes: scopes.clone(), usage: offer.charge.usage.excess_over(&usage) };
-        let besides =
-            offer.besides.iter().filter(|_| is_held).map(|(namespace, account, charge)| (namespace, account, charge));
+        let besides = offer
+            .besides
+            .iter()
+            .filter(|_| is_held || can_wait)
+            .map(|(namespace, account, charge)| (namespace, account, charge));
         for (namespace, account, count) in [(&id.namespace, account, &count)].into_iter().chain(besides) {
             if let Some(short) = self.limits.ledger().shortfall(namespace, Some(account), count) {
                 return self.refuse(namespace, account, count, &short);

@@ -23,6 +23,8 @@ const PER_STEP: usize = 64;
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 /// A shorter wait is no news, nor is a group that lacks members for no longer.
 const SETTLED_AFTER: Duration = Duration::from_secs(1);
+/// The digest of a reason that came too early to be told.
+const UNTOLD: u64 = 0;
 const MAX_HOLDERS_NAMED: usize = 3;
 
 #[derive(Clone, Debug, Default)]
@@ -92,6 +94,10 @@ impl Waits {
         let is_gathering =
             matches!(reason, Reason::Group { wait: GroupWait::Incomplete(_) | GroupWait::TooFew(_), .. });
         if !is_settled && (is_gathering || view.waited(pod) < SETTLED_AFTER) {
+            // A claim that goes meanwhile must still count as a change.
+            if !matches!(reason, Reason::Volume(Fault::Missing(_))) {
+                self.told.entry(uid).or_insert(UNTOLD);
+            }
             return;
         }
         let detail = detail(pod, &reason, view);
@@ -116,7 +122,7 @@ impl Waits {
             code: reason.code(),
             message: format!("{reason}{detail}"),
             gist,
-            renewed: before.is_some(),
+            renewed: before.is_some_and(|before| before != UNTOLD),
             while_waiting: view.is_waiting(uid),
         }));
     }

@@ -15,7 +15,7 @@ pub enum Passage {
     /// A VM's only launcher, at this size.
     Launcher(Guest),
     FreeWorker,
-    /// Its VMI or claim may be on its way.
+    /// Its VMI or claim may be on its way. A worker can pay meanwhile.
     Early,
     /// It is priced together with other pods, or its origin is in doubt.
     Gate,
@@ -30,13 +30,14 @@ impl Passage {
         }
     }
 
-    pub(crate) fn is_noted_on(self, pod: &Pod) -> bool {
+    pub fn is_noted_on(self, pod: &Pod) -> bool {
         let is_waived = pod.worker().is_some_and(|worker| worker.waived);
         match self {
             Self::Plain => !is_waived,
             Self::Launcher(guest) => pod.launcher().is_some_and(|launcher| launcher.admitted == Some(guest)),
             Self::FreeWorker => is_waived,
-            Self::Early | Self::Gate => false,
+            Self::Early => pod.worker().is_some() && !is_waived,
+            Self::Gate => false,
         }
     }
 }

@@ -85,6 +85,10 @@ impl Reservations {
         self.by_object.get(&uid).into_iter().flatten().copied()
     }
 
+    pub fn has_any_for(&self, object: Uid) -> bool {
+        self.by_object.contains_key(&object)
+    }
+
     /// A reservation, and the one that the same decision made right after it, if any.
     pub fn made_with(&self, id: ReservationId) -> Vec<ReservationId> {
         let (own, next) = (self.get(id), ReservationId(id.0 + 1));

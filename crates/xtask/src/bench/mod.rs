@@ -26,7 +26,7 @@ use clap::builder::RangedU64ValueParser;
 
 use self::figures::Figures;
 use self::rig::{Rig, Setup};
-use crate::cargo;
+use crate::cargo::{self, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Measure {
@@ -125,16 +125,14 @@ impl Plan {
         if let Some(binary) = &options.binary {
             ensure!(binary.is_file(), "--binary: {} is not a file", binary.display());
         } else if options.setups.iter().any(|setup| setup.replicas() > 0) && options.wants_a_cluster() {
-            options.binary = Some(cargo::build("--bin", "tollgate")?);
+            options.binary = Some(cargo::build("--bin", "tollgate", Profile::Release)?);
         }
         if let Some(folder) = options.chart.as_ref().and_then(|chart| chart.parent()) {
             ensure!(folder.as_os_str().is_empty() || folder.is_dir(), "--chart: {} is not a folder", folder.display());
         }
-        if cfg!(debug_assertions) {
-            eprintln!("This is a debug build, so its figures mean little. Use `cargo bench-cluster`.");
-        }
         let wanted = IN_PROCESS.into_iter().filter(|(measure, ..)| options.wants(*measure));
-        let built = wanted.map(|(_, name, factor)| Ok((cargo::build("--bench", name)?, factor * options.pods)));
+        let built = wanted
+            .map(|(_, name, factor)| Ok((cargo::build("--bench", name, Profile::Release)?, factor * options.pods)));
         Ok(Self { in_process: built.collect::<Result<_>>()?, options })
     }
 

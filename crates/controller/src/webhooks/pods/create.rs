@@ -98,7 +98,7 @@ impl PodWebhooks {
             let passage = if pod.spec.scheduling_gates.is_empty() { self.passage(&facts).await } else { Passage::Gate };
             let mut passing = facts.clone();
             passage.note_on(&mut passing);
-            if matches!(passage, Passage::Early | Passage::Gate) {
+            if !passage.is_noted_on(&passing) {
                 // It takes the gate whatever the answer, but an earlier call may have left room on hold.
                 passing.gate = Gate::OursAndOthers;
             }

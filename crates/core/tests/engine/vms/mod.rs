@@ -2,6 +2,7 @@
 
 mod cheats;
 mod growth;
+mod passage;
 mod reserved;
 mod story;
 

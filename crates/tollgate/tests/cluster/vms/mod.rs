@@ -21,6 +21,7 @@ use crate::fixtures::Cluster;
 pub fn add(plans: &mut Plans) {
     plans.vms.shared(tests![
         passage::it_is_written_once_and_keeps_the_size_that_it_came_with,
+        passage::a_dry_run_is_refused_where_it_would_be_one_pod_too_many,
         sizes::a_vm_waits_until_its_guest_fits,
         sizes::the_guest_size_is_the_first_that_is_set,
         sizes::a_vm_waits_for_its_gpu,

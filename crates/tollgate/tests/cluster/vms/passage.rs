@@ -63,3 +63,15 @@ pub async fn on_its_way_it_has_its_room_and_its_vm_cannot_grow(cluster: &Cluster
     ensure!(!is_gated(&stop.during(first.create_pod(stop.mark(slow)), meanwhile).await??), "it was gated");
     team.expect(&guest("2", "4Gi")).await
 }
+
+pub async fn a_dry_run_is_refused_where_it_would_be_one_pod_too_many(cluster: &Cluster) -> Result<()> {
+    let team = Metered::gated(&cluster.sandbox, "counted").await?;
+    let (_, launcher) = seen(cluster, &team, "vm").await?;
+    team.quota("count", &[("count/pods", "0")]).await?.wait_condition("Enforced", "True").await?;
+    eventually("the dry run to be refused by Tollgate's own count", || async {
+        let status = refusal(team.objects(Identity::KubeVirt, Kind::POD).dry_run(launcher.clone().json()).await)?;
+        ensure!(status.code == 403 && status.message.contains("exceeded quota: count,"), "{status:?}");
+        Ok(())
+    })
+    .await
+}
