@@ -127,7 +127,8 @@ async fn agree(sandbox: &Sandbox, kubevirt: &KubeVirt, mode: &str, seed: u64) ->
             applied.push(workload.clone());
         }
         if let Some(stop) = late {
-            let tried = namespace.objects(Identity::Admin, Kind::POD).dry_run(one_more_pod(&workload)?).await;
+            let creator = if workload["kind"] == "VirtualMachine" { Identity::KubeVirt } else { Identity::Admin };
+            let tried = namespace.objects(creator, Kind::POD).dry_run(one_more_pod(&workload)?).await;
             let why = refusal(tried).with_context(|| format!("{workload} was to be refused: {stop}"))?.message;
             let words = match stop["code"].as_str() {
                 Some("LimitRange") => " per ",

@@ -129,7 +129,10 @@ async fn compare_answers(sandbox: &Sandbox, seed: u64) -> Result<()> {
         };
         let (accepted, mut expected) = tokio::try_join!(ask(&ours), ask(&theirs))?;
         if accepted && !expected {
-            // Native quota charges a write twice if that meets a conflict, until its controller has counted again.
+            // Native quota charges a write twice if that meets a conflict, until its controller has counted again. That
+            // is minutes away, unless a limit changes.
+            let other_limit = json!({"spec": {"hard": {"pods": step + 1}}});
+            theirs.objects(Identity::Admin, Kind::RESOURCE_QUOTA).patch("quota", other_limit).await?;
             let relents = async || ask(&theirs).await?.then_some(()).context("it refuses");
             expected = eventually("native quota to accept it too", relents).await.is_ok();
         }
