@@ -3,6 +3,7 @@
 use super::tidy::{amount, at, items};
 use serde_json::Value;
 use tollgate_api::names::LAST_APPLIED;
+use tollgate_core::Amount;
 
 /// The fields that the API server fills in. Others set labels and annotations, as `kubectl rollout restart` does.
 const FILLED_IN: [&str; 25] = [
@@ -59,13 +60,18 @@ fn is_blank(field: &str, value: &Value) -> bool {
     }
 }
 
+/// The API server rounds a request or limit up to thousandths.
+fn millis(value: &Value) -> Option<Amount> {
+    amount(value).map(|amount| amount.times(1000).whole())
+}
+
 /// Whether `stored` has all that is `written`, and besides only fields that `may_add` allows.
 fn holds(stored: &Value, written: &Value, field: &str, may_add: fn(&str) -> bool) -> bool {
     match written {
         _ if is_blank(field, stored) && is_blank(field, written) => true,
         Value::Object(members) => {
             let is_same = |(name, value): (&String, &Value)| match field {
-                "requests" | "limits" | "overhead" => amount(value) == amount(&stored[name]),
+                "requests" | "limits" | "overhead" => millis(value) == millis(&stored[name]),
                 _ if name == "sizeLimit" => amount(value) == amount(&stored[name]),
                 _ => (is_blank(name, value) && may_add(name)) || holds(&stored[name], value, name, may_add),
             };

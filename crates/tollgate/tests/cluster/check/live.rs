@@ -33,7 +33,8 @@ pub async fn a_change_is_tried_against_what_runs(sandbox: &Sandbox) -> Result<()
     };
     let hardened = with(web(3, "1"), "spec/template/spec/automountServiceAccountToken", false);
     let spelt_out = with(web(3, "1"), "spec/template/spec/hostNetwork", false);
-    let cases: [(Vec<Value>, &str, &[&str]); 17] = [
+    let cases: [(Vec<Value>, &str, &[&str]); 18] = [
+        (vec![web(3, "0.9999"), quota(json!({"cpu": 3}))], "4", &[]),
         (vec![hardened, quota(json!({"cpu": 3}))], "4", &["web: 3 Pod Waits QuotaExceeded"]),
         (vec![spelt_out, quota(json!({"cpu": 3}))], "4", &[]),
         (vec![retagged(3)], "4", &[]),
