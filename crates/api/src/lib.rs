@@ -9,6 +9,7 @@ pub mod kind;
 pub mod kinds;
 pub mod names;
 pub mod proof;
+pub mod protobuf;
 pub mod rbac;
 pub mod view;
 pub mod webhooks;

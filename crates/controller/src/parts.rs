@@ -66,6 +66,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
     let (cluster, own_namespace) = (&site.cluster, site.namespace.as_str());
     let rows = KINDS.iter().filter(|row| row.watched_for.is_some());
     let watches = lasting(Watches::new(rows.map(|row| (*row, Source::of_row(row, "", own_namespace)))));
+    watches.matching(|_| true).iter().for_each(|watch| watch.abridge(true));
     let engine = lasting(SharedEngine::new(options.timing));
     let settings = lasting(LiveSettings::new(own_namespace));
     let credentials = lasting(Credentials::default());

@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tollgate_api::kind::Kind;
+use tollgate_api::protobuf;
 use tollgate_api::view::discovery;
 use tollgate_core::ids::ObjectRef;
 use tollgate_core::policy::counts::Discovery;
@@ -110,6 +111,8 @@ impl ApiError {
         struct Status {
             message: String,
         }
+        let json = protobuf::to_json(body, protobuf::STATUS);
+        let body = json.as_ref().map_or(body, String::as_bytes);
         let message = serde_json::from_slice(body).map_or_else(|_| code.to_string(), |status: Status| status.message);
         Self::Status { code, message }
     }

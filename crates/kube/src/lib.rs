@@ -20,6 +20,7 @@ pub mod secrets;
 pub mod server;
 mod source;
 pub mod storage;
+mod stream;
 mod throttle;
 pub mod watch;
 pub mod watches;

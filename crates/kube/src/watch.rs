@@ -7,18 +7,19 @@ use crate::backoff::Backoff;
 use crate::client::{JSON, METADATA, METADATA_LIST, parse};
 use crate::list::Versioned;
 use crate::source::PAGE;
+use crate::stream::Events;
 use crate::{ApiError, Cluster, Source};
 use http::header::ACCEPT;
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 use tollgate_api::kind::Kind;
+use tollgate_api::protobuf;
 use tollgate_api::view::meta::Head;
 use tollgate_core::error::FieldError;
 use tollgate_core::ids::ObjectRef;
@@ -63,21 +64,7 @@ pub struct Watch {
     progress: watch::Sender<Progress>,
     kick: Notify,
     relist: AtomicBool,
-}
-
-#[derive(Deserialize)]
-struct Event<'a> {
-    r#type: &'a str,
-    #[serde(borrow)]
-    object: &'a RawValue,
-}
-
-/// An event's type and object. The API server writes every event in one way, and then the object need not be scanned
-/// to find its end. A line that only looks that way yields no valid JSON, and so ends the watch as garbled.
-fn split_event(line: &[u8]) -> Result<(&str, &str), ApiError> {
-    let usual =
-        || str::from_utf8(line).ok()?.strip_prefix(r#"{"type":""#)?.strip_suffix("}\n")?.split_once(r#"","object":"#);
-    usual().map_or_else(|| parse(line).map(|event: Event<'_>| (event.r#type, event.object.get())), Ok)
+    abridged: AtomicBool,
 }
 
 /// The objects delivered so far, and the list in which each was last seen.
@@ -105,7 +92,13 @@ impl Known<'_> {
 
 impl Watch {
     pub fn new(source: Source) -> Self {
-        Self { source, progress: watch::Sender::default(), kick: Notify::new(), relist: AtomicBool::new(false) }
+        Self {
+            source,
+            progress: watch::Sender::default(),
+            kick: Notify::new(),
+            relist: false.into(),
+            abridged: false.into(),
+        }
     }
 
     pub fn progress(&self) -> Progress {
@@ -131,6 +124,13 @@ impl Watch {
     pub fn relist(&self) {
         self.relist.store(true, Ordering::Relaxed);
         self.kick();
+    }
+
+    /// Lets it leave out what no view reads. If that is taken back, it delivers every object again, whole.
+    pub fn abridge(&self, abridged: bool) {
+        if self.abridged.swap(abridged, Ordering::Relaxed) && !abridged {
+            self.relist();
+        }
     }
 
     /// It is not current until a list that begins after now has been delivered.
@@ -175,8 +175,10 @@ impl Watch {
             listed &= !self.relist.swap(false, Ordering::Relaxed);
             let result = if listed {
                 tokio::select! {
-                    result = self.follow(cluster, known, round) => result.inspect(|()| backoff.reset()),
+                    // Nothing abridged may follow a wish for whole objects.
+                    biased;
                     () = self.kick.notified() => continue,
+                    result = self.follow(cluster, known, round) => result.inspect(|()| backoff.reset()),
                 }
             } else {
                 self.list(cluster, known).await
@@ -239,7 +241,13 @@ impl Watch {
         let url = self
             .source
             .url(&format!("watch=1&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}"));
-        let request = Request::get(url).header(ACCEPT, if self.source.metadata_only { METADATA } else { JSON });
+        let shape = protobuf::shape_of(self.source.kind).filter(|_| self.abridged.load(Ordering::Relaxed));
+        let format = match shape {
+            Some(_) => protobuf::MEDIA_TYPE,
+            None if self.source.metadata_only => METADATA,
+            None => JSON,
+        };
+        let request = Request::get(url).header(ACCEPT, format);
         let stalled = |_| ApiError::NoAnswer("the watch has stalled".into());
         let mut deadline = started + round + GRACE;
         let mut body = timeout_at(deadline, cluster.open(request, Vec::new())).await.map_err(stalled)??;
@@ -249,16 +257,10 @@ impl Watch {
                 message: "the store may have been restored".into(),
             });
         }
-        let mut buffer = Vec::new();
+        let mut events = Events::new(shape);
         while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(stalled)? {
             let Ok(data) = frame.map_err(ApiError::no_answer)?.into_data() else { continue };
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                buffer.extend_from_slice(piece);
-                if piece.ends_with(b"\n") {
-                    self.deliver(&buffer, known)?;
-                    buffer.clear();
-                }
-            }
+            events.feed(&data, |change, json| self.deliver(change, json, known))?;
             // A busy server may end the round late. While it sends, it has not stalled.
             deadline = deadline.max(Instant::now() + GRACE);
         }
@@ -269,8 +271,7 @@ impl Watch {
         Ok(())
     }
 
-    fn deliver(&self, line: &[u8], known: &mut Known<'_>) -> Result<(), ApiError> {
-        let (change, json) = split_event(line)?;
+    fn deliver(&self, change: &str, json: &str, known: &mut Known<'_>) -> Result<(), ApiError> {
         let applied = match change {
             "ADDED" | "MODIFIED" => known.apply(self.source.kind, json),
             "DELETED" => {
@@ -344,21 +345,5 @@ impl Watch {
             }
             (from, limit) = (page.r#continue, METADATA_PAGE);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::split_event;
-
-    #[test]
-    fn an_event_is_split_however_it_is_written() {
-        let object = r#"{"metadata":{"name":"\",\"object\":"}}"#;
-        for line in
-            [format!(r#"{{"type":"ADDED","object":{object}}}"#), format!(r#"{{"object": {object}, "type": "ADDED"}}"#)]
-        {
-            assert_eq!(split_event(format!("{line}\n").as_bytes()).unwrap(), ("ADDED", object));
-        }
-        assert!(split_event(b"<html>\n").is_err());
     }
 }

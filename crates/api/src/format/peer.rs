@@ -1,6 +1,9 @@
 //! What a follower asks the leader about a webhook call, and the answer.
 //!
 //! A leader answers 400 to a request that it cannot read, and the follower then acts as if there were no leader.
+//!
+//! Several requests can be sent as one batch, a line each. Each answer is then a line too, and is sent as soon as it is known. If
+//! a leader cannot read the batch, the follower sends each request alone.
 
 use super::marks::{Guest, Inherited};
 use super::{FormatError, Mirror, ObjectRef, Scopes, Seat, WorkloadName, mirror};
@@ -28,6 +31,22 @@ pub fn encode_answer(answer: request::Answer) -> String {
 
 pub fn decode_answer(json: &[u8]) -> Result<request::Answer, FormatError> {
     Ok(serde_json::from_slice::<Answer>(json)?.into_core())
+}
+
+/// `None` unless there are several.
+pub fn decode_batch(lines: &[u8]) -> Option<Result<Vec<request::Request>, FormatError>> {
+    let lines = str::from_utf8(lines).ok()?.lines();
+    lines.clone().nth(1).map(|_| lines.map(|line| decode_request(line.as_bytes())).collect())
+}
+
+/// The answer to the request at this place in a batch.
+pub fn encode_line(place: usize, answer: request::Answer) -> String {
+    format!("[{place},{}]\n", encode_answer(answer))
+}
+
+pub fn decode_line(line: &[u8]) -> Result<(usize, request::Answer), FormatError> {
+    let (place, answer): (_, Answer) = serde_json::from_slice(line)?;
+    Ok((place, answer.into_core()))
 }
 
 /// A wrapper of the core's, which is written as what it wraps.

@@ -1,4 +1,5 @@
-//! PersistentVolumeClaims, and the templates of ephemeral ones.
+//! PersistentVolumeClaims, and the templates of ephemeral ones. A field that is added here must also be added to
+//! [`crate::protobuf`].
 
 use super::meta::Meta;
 use super::modes::{access_mode, volume_mode};

@@ -1,4 +1,4 @@
-//! Pods.
+//! Pods. A field that is added here must also be added to [`crate::protobuf`].
 
 use super::devices::{self, PodClaim};
 use super::meta::Meta;

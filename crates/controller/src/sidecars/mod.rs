@@ -143,7 +143,7 @@ impl Sidecars {
         let pods = self.engine.lock().view().all_pods().len();
         if self.in_use.swap(in_use, Ordering::Relaxed) != in_use {
             (shared.pods, shared.filled) = (Pods::default(), false);
-            watch.iter().filter(|_| in_use).for_each(|watch| watch.relist());
+            watch.iter().for_each(|watch| watch.abridge(!in_use));
         }
         shared.filled =
             shared.filled || (watch.is_some_and(|watch| watch.progress().synced) && shared.pods.count() >= pods);

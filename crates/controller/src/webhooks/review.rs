@@ -155,9 +155,11 @@ impl Allowed {
 
     /// Sets or removes an annotation, in the patch and in `meta`.
     pub fn annotate(&mut self, meta: &mut Meta, key: &'static str, value: Option<&str>) {
+        if meta.annotation(key) == value {
+            return;
+        }
         let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
         match value {
-            _ if meta.annotation(key) == value => {}
             Some(value) if meta.annotations.is_empty() => self.add("/metadata/annotations", json!({key: value})),
             Some(value) => self.add(&path, value),
             None => self.patch.push(Edit::Remove { path }),

@@ -8,10 +8,13 @@ use crate::leader::leadership::Leadership;
 use crate::metrics::scrapes::Scrapes;
 use crate::peer::Peer;
 use crate::stop::Stop;
+use bytes::Bytes;
+use futures::stream::FuturesUnordered;
 use http::header::CONNECTION;
 use http::{HeaderValue, Method, StatusCode};
-use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Body, Frame, Incoming};
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use std::convert::Infallible;
@@ -23,9 +26,9 @@ use tokio::sync::{Semaphore, SemaphorePermit, oneshot, watch};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
-use tollgate_api::format::peer;
+use tollgate_api::format::{FormatError, peer};
 use tollgate_api::webhooks::route::Route;
-use tollgate_core::admission::request::Answer;
+use tollgate_core::admission::request::{Answer, Request};
 use tollgate_kube::connections::Connection;
 use tollgate_kube::server::{HttpServer, Response, respond, text};
 
@@ -80,6 +83,12 @@ impl Memory {
 }
 
 type Refusal = (StatusCode, String);
+/// One answer, or those of a batch as they come.
+type Answers = UnsyncBoxBody<Bytes, Infallible>;
+
+fn whole(response: Response) -> http::Response<Answers> {
+    response.map(BodyExt::boxed_unsync)
+}
 
 /// Memory is counted as it arrives, so that a caller cannot take it all by announcing large bodies.
 async fn read<'a>(
@@ -140,7 +149,8 @@ impl WebhookServer {
     ) -> anyhow::Result<()> {
         let service = service_fn(|request| {
             Box::pin(async {
-                let mut response = self.answer(request, caller).await.unwrap_or_else(|(code, why)| text(code, why));
+                let mut response =
+                    self.answer(request, caller).await.unwrap_or_else(|(code, why)| whole(text(code, why)));
                 // A caller keeps its connection whatever the Service says, until it is told to make another.
                 if self.stop.is_requested() {
                     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -162,17 +172,21 @@ impl WebhookServer {
         Ok(())
     }
 
-    async fn answer(&self, request: http::Request<Incoming>, caller: &Connection) -> Result<Response, Refusal> {
+    async fn answer(
+        &self,
+        request: http::Request<Incoming>,
+        caller: &Connection,
+    ) -> Result<http::Response<Answers>, Refusal> {
         let started = Instant::now();
         let route = Route::find(request.uri().path(), &self.credentials.keys());
         caller.note_use(route.is_some_and(Route::is_secret));
         if request.uri().path() == "/metrics" {
-            return Ok(self.scrapes.answer(request.headers()).await);
+            return Ok(whole(self.scrapes.answer(request.headers()).await));
         }
         let route = route.ok_or((StatusCode::NOT_FOUND, "no such webhook".into()))?;
         if route == Route::Standby {
             self.leadership.hear_standby();
-            return Ok(respond(StatusCode::OK, "application/json", peer::encode_answer(Answer::Admit)));
+            return Ok(whole(respond(StatusCode::OK, "application/json", peer::encode_answer(Answer::Admit))));
         }
         if request.method() != Method::POST {
             return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
@@ -190,7 +204,11 @@ impl WebhookServer {
         };
 
         let json = if route == Route::Peer {
-            let request = peer::decode_request(&body).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+            let bad = |error: FormatError| (StatusCode::BAD_REQUEST, error.to_string());
+            if let Some(batch) = peer::decode_batch(&body) {
+                return Ok(http::Response::new(self.answer_each(batch.map_err(bad)?, started)));
+            }
+            let request = peer::decode_request(&body).map_err(bad)?;
             peer::encode_answer(self.peer.decide_here(&request).await)
         } else {
             let Review { request } = serde_json::from_slice(&body).map_err(unreadable)?;
@@ -205,7 +223,17 @@ impl WebhookServer {
                 .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
         };
         self.counters.webhook(route.name(), started.elapsed());
-        Ok(respond(StatusCode::OK, "application/json", json))
+        Ok(whole(respond(StatusCode::OK, "application/json", json)))
+    }
+
+    fn answer_each(&self, batch: Vec<Request>, started: Instant) -> Answers {
+        let (leader, counters) = (self.peer, self.counters);
+        let answer = move |(place, request)| async move {
+            let answer = leader.decide_here(&request).await;
+            counters.webhook(Route::Peer.name(), started.elapsed());
+            Ok(Frame::data(peer::encode_line(place, answer).into()))
+        };
+        StreamBody::new(FuturesUnordered::from_iter(batch.into_iter().enumerate().map(answer))).boxed_unsync()
     }
 }
 

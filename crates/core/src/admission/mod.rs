@@ -178,9 +178,9 @@ impl Admission<'_> {
         if is_growing || !self.prices().passage(pod).is_noted_on(pod) {
             return Ok(Answer::Gate.into());
         }
-        let Offer { mut charge, .. } = self.offer(&request.object)?;
+        let Offer { account, mut charge, .. } = self.offer(&request.object)?;
         charge.usage = charge.usage.only(|resource| *resource != Resource::POD_COUNT);
-        let account = (!pod.id.name.is_empty()).then(|| Account::Pod(pod.id.name.clone()));
+        let account = (!pod.id.name.is_empty()).then_some(account);
         let wish = (namespace, account.as_ref(), &charge);
         let clear = (pod.membership.is_none() || !self.limits.holds_pods(namespace))
             // The price of its claims is noted on it as its gate is removed.
@@ -192,7 +192,7 @@ impl Admission<'_> {
             && self.limits.omission(pod).is_none()
             && !self.tickets.is_full(namespace)
             && !self.is_retry(wish, pod.family)
-            && !self.has_line(&pod.id.namespace, &charge)
+            && (self.prices().source_of(pod).is_some() || !self.has_line(&pod.id.namespace, &charge))
             && !self.prices().calculated().must_await_others(pod)
             && !self.prices().volume_faults(pod).iter().any(|fault| fault.holds(self.volumes.policy.host_path))
             && self.limits.ledger().shortfall(&pod.id.namespace, account.as_ref(), &charge).is_none();

@@ -45,6 +45,12 @@ pub(crate) enum NoOffer {
 
 impl Prices<'_> {
     pub fn offer_pod(&self, pod: &Pod) -> Result<Offer, NoOffer> {
+        // A target reserves its source's room a second time. That takes none, and keeps it should the source end first.
+        if let Some(Pod { id, .. }) = self.source_of(pod) {
+            let account = Account::Pod(id.name.clone());
+            let paid = self.context.limits.ledger().paid(&id.namespace, &account, id.uid).ok_or(NoOffer::Unseen)?;
+            return Ok(self.with_count(Offer::plain(account, paid.clone()), pod));
+        }
         let Verdict::Priced(usage) = self.own().quote(pod) else { return Err(NoOffer::Unseen) };
         let (charge, candidate) = (Charge { scopes: pod.scopes.clone(), usage }, self.worker(&self.reader(), pod));
         let mut offer = Offer::with_candidate(Account::Pod(pod.id.name.clone()), charge, candidate);

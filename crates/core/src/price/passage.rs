@@ -12,12 +12,12 @@ use crate::object::vm::Guest;
 pub enum Passage {
     /// It pays what it asks for.
     Plain,
-    /// A VM's only launcher, at this size.
+    /// A VM's only launcher, or a migration's target that adds nothing, at this size.
     Launcher(Guest),
     FreeWorker,
     /// Its VMI or claim may be on its way. A worker can pay meanwhile.
     Early,
-    /// It is priced together with other pods, or its origin is in doubt.
+    /// Its price rests on other pods, or its origin is in doubt.
     Gate,
 }
 
@@ -42,13 +42,26 @@ impl Passage {
     }
 }
 
-impl Prices<'_> {
+impl<'a> Prices<'a> {
+    fn newcomer(&self, pod: &Pod) -> Option<(Guest, Option<&'a Pod>)> {
+        let launcher = pod.launcher().filter(|launcher| launcher.standing == Standing::Proven)?;
+        let (guest, source) = self.own().newcomer(self.vms.entry(&pod.id.namespace, launcher.vmi)?, pod)?;
+        let may_cost_more = pod.devices.is_some() || self.calculated().is_needed_by(pod);
+        (source.is_none() || !may_cost_more).then_some((guest, source))
+    }
+
+    /// The launcher that has paid for a new one, which passes as a migration's target.
+    pub fn source_of(&self, pod: &Pod) -> Option<&'a Pod> {
+        let (guest, source) = self.newcomer(pod)?;
+        source.filter(|_| Passage::Launcher(guest).is_noted_on(pod) && self.pods.get(pod.id.uid).is_none())
+    }
+
     pub fn passage(&self, pod: &Pod) -> Passage {
         match pod.role.as_deref() {
             None => Passage::Plain,
             Some(Role::Launcher(launcher)) if launcher.standing == Standing::Proven => {
                 match self.vms.entry(&pod.id.namespace, launcher.vmi).filter(|it| it.presence != Presence::Unseen) {
-                    Some(entry) => self.own().size_if_alone(entry, pod).map_or(Passage::Gate, Passage::Launcher),
+                    Some(_) => self.newcomer(pod).map_or(Passage::Gate, |(guest, _)| Passage::Launcher(guest)),
                     None => Passage::Early,
                 }
             }

@@ -7,8 +7,8 @@ use crate::object::pod::{Gate, Pod, Standing};
 use crate::object::vm::{Guest, Stamp};
 use crate::reason::Reason;
 use crate::workloads::member::Stage;
-use crate::{Name, Time, Uid, Version};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::{Name, Time, Uid, Usage, Version};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Release {
@@ -47,6 +47,26 @@ pub(crate) struct Pods {
     pub started: BTreeMap<Uid, Time>,
     /// Those of them that say their eviction has begun.
     pub marked: BTreeSet<Uid>,
+    prices: RecentPrices,
+}
+
+/// Lets pods of one size share the memory for their price, without keeping any price for long.
+#[derive(Clone, Debug, Default)]
+struct RecentPrices(HashSet<Usage>);
+
+impl RecentPrices {
+    const MOST: usize = 1024;
+
+    fn shared(&mut self, price: Usage) -> Usage {
+        if let Some(known) = self.0.get(&price) {
+            return known.clone();
+        }
+        if self.0.len() >= Self::MOST {
+            self.0.clear();
+        }
+        self.0.insert(price.clone());
+        price
+    }
 }
 
 impl Pods {
@@ -98,10 +118,7 @@ impl Pods {
             self.started.remove(&pod.id.uid);
         }
         _ = if pod.reclaimed().is_some() { self.marked.insert(pod.id.uid) } else { self.marked.remove(&pod.id.uid) };
-        // So that the two share one allocation.
-        if pod.plain == record.pod.plain {
-            pod.plain = record.pod.plain.clone();
-        }
+        pod.plain = self.prices.shared(pod.plain);
         record.release = Release::NotBegun;
         Some(std::mem::replace(&mut record.pod, pod))
     }

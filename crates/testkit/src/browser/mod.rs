@@ -77,28 +77,39 @@ impl Browser {
     pub async fn wait_text(&self, selector: &str, parts: &[&str]) -> Result<()> {
         eventually(&format!("{selector} to show {parts:?}"), || async {
             let texts = self.texts(selector).await?;
-            ensure!(texts.iter().any(|text| parts.iter().all(|part| text.contains(part))), "{texts:?}");
+            let is_shown = texts.iter().any(|text| parts.iter().all(|part| text.contains(part)));
+            ensure!(is_shown, "{texts:?}, on a page that reads {:?}", self.texts("body").await?);
             Ok(())
         })
         .await
     }
 
-    /// Clicks, with the mouse, the first element that matches and shows `text`.
+    /// Clicks, with the mouse, the first element that matches and shows `text`. A live page can move it between the aim
+    /// and the click. Such a click is kept from the page, and made again.
     pub async fn click(&self, selector: &str, text: &str) -> Result<()> {
-        let script = format!(
+        let aim = format!(
             "{{ const e = [...document.querySelectorAll({})].find(e => e.innerText.includes({}));
                 e.scrollIntoView({{block: 'center'}});
                 const box = e.getClientRects()[0];
+                window.missed = true;
+                addEventListener('click', click => {{
+                    window.missed = !e.contains(click.target);
+                    if (missed) {{ click.preventDefault(); click.stopPropagation(); }}
+                }}, {{capture: true, once: true}});
                 [box.x + box.width / 2, box.y + box.height / 2] }}",
             json!(selector),
             json!(text)
         );
-        let point = eventually(&format!("{selector} with {text:?}"), || self.eval(&script)).await?;
-        for kind in ["mousePressed", "mouseReleased"] {
-            let event = json!({"type": kind, "x": point[0], "y": point[1], "button": "left", "clickCount": 1});
-            self.call("Input.dispatchMouseEvent", event).await?;
-        }
-        Ok(())
+        eventually(&format!("a click on {selector} with {text:?}"), || async {
+            let point = self.eval(&aim).await?;
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event = json!({"type": kind, "x": point[0], "y": point[1], "button": "left", "clickCount": 1});
+                self.call("Input.dispatchMouseEvent", event).await?;
+            }
+            ensure!(self.eval("window.missed").await? != true, "it had moved");
+            Ok(())
+        })
+        .await
     }
 
     /// Presses a key: one character, or a name such as `Enter`.

@@ -17,7 +17,7 @@ use crate::{Kind, Objects, Sandbox, text};
 
 const LEASE: &str = "aaq-controller";
 
-/// Holds the Lease, has Tollgate's certificate, and admits everything.
+/// Holds the Lease, has Tollgate's certificate, and admits everything. Like release 0.1.0, it reads one request at a time.
 pub struct LeaderStandIn {
     _server: Server,
     leases: Objects,
@@ -40,9 +40,13 @@ impl LeaderStandIn {
             let log = log.clone();
             async move {
                 let path = request.uri().path().to_owned();
-                let body = serde_json::from_slice(&request.into_body().collect().await?.to_bytes())?;
-                log.lock().push((path, body));
-                json_response(StatusCode::OK, &json!("Admit"))
+                let body = request.into_body().collect().await?.to_bytes();
+                let read = serde_json::from_slice(&body);
+                let code = if read.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+                if !body.is_empty() {
+                    log.lock().push((path, read.unwrap_or_default()));
+                }
+                json_response(code, &json!("Admit"))
             }
         });
         let (server, leases) = (server.await?, own(Kind::LEASE));
@@ -54,7 +58,7 @@ impl LeaderStandIn {
         Ok(Self { _server: server, leases, heard })
     }
 
-    /// The path and body of each request since the last call.
+    /// The path and body of each request since the last call. One that it could not read has the body `null`.
     pub fn take_requests(&self) -> Vec<(String, Value)> {
         std::mem::take(&mut self.heard.lock())
     }

@@ -129,6 +129,10 @@ impl State {
         let (mut head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
         let seen = Seen { size: body.len(), ..Seen::new(&head.method, &head.uri) };
+        let format = match head.headers.get(header::ACCEPT) {
+            Some(accepted) if accepted == "application/vnd.kubernetes.protobuf" => Format::Protobuf,
+            _ => Format::Json,
+        };
         let entry = Arc::new(Mutex::new(seen.clone()));
         self.log.lock().push(entry.clone());
 
@@ -140,7 +144,9 @@ impl State {
             (Some(Fault::Forbid), _) => {
                 return json_response(StatusCode::FORBIDDEN, &json!({"kind": "Status", "code": 403}));
             }
-            (Some(Fault::Expire), _) => return json_response(StatusCode::OK, &expired()),
+            (Some(Fault::Expire), _) => {
+                return Ok(Response::new(Full::new(format.expired()).map_err(anyhow::Error::from).boxed_unsync()));
+            }
             (Some(Fault::DelayRequest(delay)), _) => sleep(delay).await,
             (Some(Fault::Hold), Some(rule)) => rule.wait_ungated().await,
             _ => {}
@@ -158,7 +164,7 @@ impl State {
         }
 
         Ok(if seen.is_watch() && response.status().is_success() {
-            response.map(|events| self.relay_watch(seen, events))
+            response.map(|events| self.relay_watch(seen, format, events))
         } else {
             response.map(|body| body.map_err(anyhow::Error::from).boxed_unsync())
         })
@@ -168,20 +174,20 @@ impl State {
         self.rules.lock().iter().find(|rule| wanted(rule.fault) && rule.strike(seen)).cloned()
     }
 
-    fn relay_watch(self: Arc<Self>, seen: Seen, events: Incoming) -> Body {
+    fn relay_watch(self: Arc<Self>, seen: Seen, format: Format, events: Incoming) -> Body {
         let (end, ending) = oneshot::channel();
         {
             let mut open = self.watches.lock();
             open.retain(|(_, end)| !end.is_closed());
             open.push((seen.clone(), end));
         }
-        let watch = Watch { state: self, seen, events, buffer: BytesMut::new() };
+        let watch = Watch { state: self, seen, format, events, buffer: BytesMut::new() };
         let frames = stream::unfold(Some((watch, ending)), |open| async {
             let (mut watch, mut ending) = open?;
             tokio::select! {
                 biased;
                 ending = &mut ending => Some(match ending {
-                    Ok(Ending::Expired) => (Ok(Frame::data(format!("{}\n", expired()).into())), None),
+                    Ok(Ending::Expired) => (Ok(Frame::data(watch.format.expired())), None),
                     _ => (Err(anyhow!("watch cut")), None),
                 }),
                 events = watch.next() => Some((events.transpose()?.map(Frame::data), Some((watch, ending)))),
@@ -191,10 +197,11 @@ impl State {
     }
 }
 
-/// The API server's side of an open JSON watch.
+/// The API server's side of an open watch.
 struct Watch {
     state: Arc<State>,
     seen: Seen,
+    format: Format,
     events: Incoming,
     buffer: BytesMut,
 }
@@ -202,19 +209,19 @@ struct Watch {
 impl Watch {
     /// The next events, or the end, once no rule stalls them.
     async fn next(&mut self) -> Result<Option<Bytes>> {
-        let events = self.read_lines().await;
+        let events = self.read_events().await;
         while let Some(rule) = self.state.strike(&self.seen, |fault| fault == Fault::Stall) {
             rule.wait_ungated().await;
         }
         events
     }
 
-    /// Whole lines only, so that an injected event never lands inside a real one.
-    async fn read_lines(&mut self) -> Result<Option<Bytes>> {
+    /// Whole ones only, so that an injected event never lands inside a real one.
+    async fn read_events(&mut self) -> Result<Option<Bytes>> {
         while let Some(frame) = self.events.frame().await {
             self.buffer.extend_from_slice(&frame?.into_data().unwrap_or_default());
-            if let Some(end) = self.buffer.iter().rposition(|byte| *byte == b'\n') {
-                return Ok(Some(self.buffer.split_to(end + 1).freeze()));
+            if let length @ 1.. = self.format.whole_events(&self.buffer) {
+                return Ok(Some(self.buffer.split_to(length).freeze()));
             }
         }
         Ok(None)
@@ -225,9 +232,36 @@ fn failure(code: u16, reason: &str, message: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure", "code": code, "reason": reason, "message": message})
 }
 
-/// The API server reports this inside a 200 response.
-fn expired() -> Value {
-    json!({"type": "ERROR", "object": failure(410, "Expired", "too old resource version")})
+#[derive(Clone, Copy)]
+enum Format {
+    Json,
+    Protobuf,
+}
+
+impl Format {
+    /// How many bytes those take.
+    fn whole_events(self, bytes: &[u8]) -> usize {
+        let after = |start: &usize| Some(start + 4 + u32::from_be_bytes(*bytes.get(*start..)?.first_chunk()?) as usize);
+        match self {
+            Self::Json => bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1),
+            Self::Protobuf => {
+                std::iter::successors(Some(0), after).take_while(|end| *end <= bytes.len()).last().unwrap_or(0)
+            }
+        }
+    }
+
+    /// The API server reports this inside a 200 response.
+    fn expired(self) -> Bytes {
+        let message = "too old resource version";
+        if let Self::Json = self {
+            return format!("{}\n", json!({"type": "ERROR", "object": failure(410, "Expired", message)})).into();
+        }
+        let field = |number: u8, bytes: &[u8]| [&[number << 3 | 2, bytes.len() as u8], bytes].concat();
+        let code = vec![6 << 3, 0x9a, 0x03];
+        let status = [b"k8s\0".into(), field(2, &[field(3, message.as_bytes()), code].concat())].concat();
+        let event = [field(1, b"ERROR"), field(2, &field(1, &status))].concat();
+        [(event.len() as u32).to_be_bytes().into(), event].concat().into()
+    }
 }
 
 fn throttled() -> Result<Response<Body>> {

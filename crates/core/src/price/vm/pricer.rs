@@ -3,7 +3,7 @@
 use super::index::{Entry, Vms};
 use super::launchers::{Member, Presence, Quote, Vm};
 use crate::limits::ledger::Account;
-use crate::object::pod::{Pod, Role, Standing};
+use crate::object::pod::{Gate, Pod, Role, Standing};
 use crate::object::vm::{Growth, Guest, Vmi};
 use crate::price::pods::Pods;
 use crate::reason::{Reason, Verdict};
@@ -95,12 +95,22 @@ impl<'a> PodPricer<'a> {
         own.map_or_else(|| self.alone(&pod), |quote| quote.verdict)
     }
 
-    /// The guest that a new launcher holds, if its VMI is there and has no other.
-    pub fn size_if_alone(self, entry: &'a Entry, pod: &Pod) -> Option<Guest> {
+    /// The guest that a new launcher holds, if that is all there is to note on it. It is then priced alone, or adds nothing
+    /// to the one launcher that its VM has, which is returned too.
+    pub fn newcomer(self, entry: &'a Entry, pod: &Pod) -> Option<(Guest, Option<&'a Pod>)> {
         let mut pod = pod.clone();
         pod.launcher_mut()?.admitted = None;
-        let is_alone = entry.presence == Presence::Live && self.members(entry).next().is_none();
-        self.quotes_for(entry, &[Member { pod: &pod, admitted: false }]).pop()?.guest.filter(|_| is_alone)
+        let other = self.members(entry).filter(|_| self.mode.prices_vms_whole()).collect::<Vec<_>>();
+        let source = match other[..] {
+            [] => None,
+            [Member { pod, .. }] if pod.gate == Gate::Open && pod.launcher()?.standing >= Standing::Resized => {
+                Some(pod)
+            }
+            _ => return None,
+        };
+        let quote = self.quotes_for(entry, &[&other[..], &[Member { pod: &pod, admitted: false }]].concat()).pop()?;
+        let adds_nothing = quote.verdict == Verdict::Priced(Usage::default()) && quote.inherited.is_none();
+        (entry.presence == Presence::Live && (source.is_none() || adds_nothing)).then_some((quote.guest?, source))
     }
 
     /// Whether KubeVirt made this pod for a migration: the target launcher, or an attachment pod of it.

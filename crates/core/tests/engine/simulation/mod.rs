@@ -27,7 +27,7 @@ enum Flaw {
 }
 
 /// What a run must come across for its passing to mean anything.
-const INTERLEAVINGS: [&str; 34] = [
+const INTERLEAVINGS: [&str; 35] = [
     "a successor gets its room",
     "a group is half released",
     "a takeover with kept room in the journal",
@@ -60,6 +60,7 @@ const INTERLEAVINGS: [&str; 34] = [
     "a quota is full",
     "a VM grows",
     "a launcher takes no gate",
+    "so does a migration's target",
     "a VM migrates at a full quota",
     "a state claim lingers",
 ];

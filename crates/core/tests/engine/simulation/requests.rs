@@ -98,6 +98,8 @@ impl World {
             world.note("room is held back", answer == Answer::Retry(RetryCause::HeldBack));
             if answer == Answer::Admit {
                 world.note("a launcher takes no gate", write.pod.launcher().is_some());
+                let is_moving = |vmi| world.cluster.vms.get(&vmi).is_some_and(|vm| vm.moving.is_some());
+                world.note("so does a migration's target", write.pod.launcher().is_some_and(|it| is_moving(it.vmi)));
                 world.tempt_fate(20);
                 world.commit(write, by);
             }

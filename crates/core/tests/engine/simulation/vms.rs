@@ -12,7 +12,7 @@ use tollgate_core::object::vm::{Growth, Migration, Reported, Vmi};
 use tollgate_core::{Amount, Name, Resource, Time, Uid, Usage};
 
 /// Longer than any write can take.
-const GIVE_UP_ON_CLAIM: i64 = 40_000;
+const GIVE_UP_ON_CREATE: i64 = 40_000;
 
 #[derive(Clone)]
 pub struct Vm {
@@ -21,7 +21,7 @@ pub struct Vm {
     /// Its template has the label of a migration's target.
     forges_label: bool,
     /// The migration under way, and whether it has its target yet.
-    moving: Option<(Uid, bool)>,
+    pub moving: Option<(Uid, bool)>,
 }
 
 impl Vm {
@@ -62,7 +62,8 @@ impl World {
         self.create_state(&vm, true, |_, _| ());
     }
 
-    fn create_launcher(&mut self, vm: &Vm, migration: Option<Uid>) {
+    /// Says whether it exists at once.
+    fn create_launcher(&mut self, vm: &Vm, migration: Option<Uid>) -> bool {
         let (serial, shares) = (self.serial(), vm.vmi.topology.unwrap_or_default().part(10));
         let plain = Usage::from([(Resource::CPU, shares.max(vm.vmi.resources.get(&Resource::CPU)))]);
         let launcher = Launcher {
@@ -76,9 +77,9 @@ impl World {
         let (id, role) =
             (id(&vm.id.namespace, &format!("launcher-{serial}"), serial), Some(Box::new(Role::Launcher(launcher))));
         let pod = Pod { id, created: Time(self.now), plain, role, ..Pod::default() };
-        if vm.moving.is_some() || self.rng.bool() {
+        if self.rng.bool() {
             self.cluster.create(Pod { gate: Gate::Ours, ..pod });
-            return;
+            return true;
         }
         // The webhook waits a little for the VMI, and notes on the pod what its own replica makes of it.
         self.after(50, move |world| {
@@ -86,6 +87,7 @@ impl World {
             world.replicas[slot].engine.view().passage(&pod).note_on(&mut pod);
             world.begin(pod, TicketKey([u64::MAX - 2, serial]), Call::Create { can_wait: true, generated_name: false });
         });
+        false
     }
 
     fn create_state(&mut self, vm: &Vm, is_first: bool, then: impl FnOnce(&mut World, Uid) + 'static) {
@@ -129,14 +131,15 @@ impl World {
         self.set_migration(vmi, migration, Some(false));
         let create_target = move |world: &mut World, vmi: Uid| {
             world.set_migration(vmi, migration, Some(true));
-            world.create_launcher(&world.cluster.vms[&vmi].clone(), Some(migration));
-            world.follow_migration(vmi, migration);
+            let exists = world.create_launcher(&world.cluster.vms[&vmi].clone(), Some(migration));
+            world
+                .after(if exists { 0 } else { GIVE_UP_ON_CREATE }, move |world| world.follow_migration(vmi, migration));
         };
         if self.states(&vm.id.name).is_empty() {
             return create_target(self, vmi);
         }
         self.create_state(&vm, false, create_target);
-        self.after(GIVE_UP_ON_CLAIM, move |world| {
+        self.after(GIVE_UP_ON_CREATE, move |world| {
             if world.cluster.vms[&vmi].moving == Some((migration, false)) {
                 world.set_migration(vmi, migration, None);
             }

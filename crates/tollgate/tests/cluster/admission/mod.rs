@@ -7,6 +7,7 @@ pub mod forgery;
 mod immediate;
 mod mutation;
 mod overload;
+mod protobuf;
 mod replicas;
 mod stale;
 mod tenant;
@@ -70,6 +71,7 @@ pub fn add(plans: &mut Plans) {
         stale::ungating_waits_for_a_live_read,
     ]);
     plans.admission.shared(tests![
+        protobuf::a_view_reads_the_same_from_it_as_from_json,
         failures::a_failed_create_frees_its_room,
         failures::failing_creates_do_not_starve_a_waiting_pod,
         failures::failing_creates_that_cannot_wait_do_not_starve_it_either,
@@ -95,6 +97,7 @@ pub fn add(plans: &mut Plans) {
     let mut pair = Plan::new(|| Box::pin(replicas::Pair::start()));
     pair.last(tests![
         replicas::a_follower_reserves_at_the_leader,
+        replicas::questions_that_go_together_each_get_their_own_answer,
         replicas::a_follower_gates_while_the_leader_does_not_answer,
         replicas::open_reservations_outlive_the_leader,
         replicas::an_outage_gives_no_secret_away,

@@ -48,6 +48,23 @@ pub async fn a_follower_reserves_at_the_leader(pair: &Pair) -> Result<()> {
     Tenant::with_cpus(&pair.sandbox, "5").await?.check_burst(5).await
 }
 
+pub async fn questions_that_go_together_each_get_their_own_answer(pair: &Pair) -> Result<()> {
+    let team = Tenant::with_cpus(&pair.sandbox, "100").await?;
+    let create = async |serial: usize| {
+        let (name, fits) = (format!("pod-{serial}"), serial.is_multiple_of(2));
+        match team.create(placed(&name, &if fits { "1".into() } else { (100 + serial).to_string() })).await {
+            Ok(_) => ensure!(fits, "{name} was let in"),
+            refused => {
+                let message = refusal(refused)?.message;
+                ensure!(!fits && message.contains(&format!("requested: {CPU}={},", 100 + serial)), "{name}: {message}");
+            }
+        }
+        Ok(())
+    };
+    futures::future::try_join_all((0..64).map(create)).await?;
+    team.quota.wait_used(&[(CPU, "32")]).await
+}
+
 pub async fn a_follower_gates_while_the_leader_does_not_answer(pair: &Pair) -> Result<()> {
     let team = Tenant::with_cpus(&pair.sandbox, "1").await?;
     pair.leader.freeze()?;

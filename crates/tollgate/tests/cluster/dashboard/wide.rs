@@ -50,6 +50,10 @@ pub async fn the_limit_in_the_way_comes_first_and_figures_stay_in_view(
     browser.wait_text("article[data-key$='/none'] b.waiting", &["0"]).await?;
     browser.wait_text("#queue li", &["trainer", "arq/none is short by 5", "arq/quota is short too"]).await?;
 
+    // As when a note above it comes or goes just then.
+    browser
+        .eval("addEventListener('mousedown', () => { document.body.style.paddingTop = '60px' }, {once: true})")
+        .await?;
     browser.click("#quotas article[data-key$='/quota'] a", "quota").await?;
     browser.wait_text("#consumers", &[name, "1Gi"]).await?;
     let in_view = "[...document.querySelectorAll('#consumers td')].every(cell =>

@@ -45,6 +45,7 @@ pub fn add(plans: &mut Plans) {
     ]);
     plans.vms.alone(tests![
         passage::on_its_way_it_has_its_room_and_its_vm_cannot_grow,
+        passage::a_migrations_target_passes_the_line_and_keeps_its_room_if_the_source_ends_first,
         trust::the_trusted_identities_change_live,
         growth::no_other_update_of_a_vmi_needs_tollgate,
     ]);

@@ -75,3 +75,27 @@ pub async fn a_dry_run_is_refused_where_it_would_be_one_pod_too_many(cluster: &C
     })
     .await
 }
+
+pub async fn a_migrations_target_passes_the_line_and_keeps_its_room_if_the_source_ends_first(
+    cluster: &Cluster,
+) -> Result<()> {
+    let (team, checkpoint) =
+        (Metered::gated(&cluster.sandbox, "target").await?, Checkpoint::before_storage(&cluster.sandbox).await?);
+    let vm = cluster.kubevirt.start(&team, VmBuilder::named("vm").topology(2, 1, 1).memory("4Gi")).await?;
+    team.limit_to(&guest("2", "4Gi")).await?;
+    let waiting = cluster.kubevirt.create(&team, VmBuilder::named("waiting")).await?.launcher().await?;
+    team.wait_held(&waiting).await?;
+
+    let (source, migration, stop) = (vm.launcher().await?, vm.create_migration().await?, checkpoint.stop());
+    let meanwhile = async {
+        team.delete_pod(&source).await?;
+        team.expect(&Default::default()).await?;
+        ensure!(team.is_gated(&waiting).await?, "the VM's room was given away");
+        Ok(())
+    };
+    let target = stop.during(migration.create_target_with(|target| stop.mark(target)), meanwhile).await??;
+    ensure!(!is_gated(&target), "it was gated");
+    team.expect(&guest("2", "4Gi")).await?;
+    ensure!(team.is_gated(&waiting).await?, "the total dipped");
+    Ok(())
+}

@@ -106,6 +106,20 @@ pub async fn replicas_ask_and_answer_the_same(Scene { cluster, .. }: &Scene) -> 
         calls.push(json!({"webhook": known["webhook"], "route": route, "review": known["review"], "request": request}));
     }
 
+    // Questions that come at once go in a batch, which the release cannot read.
+    let (admit, first) = (cluster.caller("admit.tollgate.dev").await?, golden["calls"][0]["review"].to_string());
+    let alone = admit.post(first.clone()).await?;
+    eventually("a batch to be refused", || async {
+        let answers = futures::future::try_join_all((0..16).map(|_| admit.post(first.clone()))).await?;
+        assert!(answers.iter().all(|answer| *answer == alone), "{answers:?}");
+        ensure!(
+            recording().is_some() || leader.take_requests().iter().any(|(_, body)| body.is_null()),
+            "none was sent"
+        );
+        Ok(())
+    })
+    .await?;
+
     // As a leader, it must give the release's requests the release's answers.
     leader.resign().await?;
     leads(1.0).await?;

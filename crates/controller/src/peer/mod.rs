@@ -1,26 +1,20 @@
 //! Gets a request decided by the leader, whether that is this replica or another.
 
+mod courier;
+
+use self::courier::{Courier, NotUnderstood};
 use crate::credentials::Credentials;
 use crate::engine::SharedEngine;
 use crate::leader::leadership::STANDBY_EVERY;
 use crate::stop::Stop;
-use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
-use tollgate_api::format::peer;
 use tollgate_api::webhooks::route::Route;
 use tollgate_core::action::{Outcome, Pending};
 use tollgate_core::admission::request::{Answer, Call, Decision, Object, Request, RetryCause};
-use tollgate_kube::certificate::service_name;
 
 /// How much longer a follower waits for the leader than the leader waits for its journal.
 const HOP: Duration = Duration::from_millis(700);
@@ -33,17 +27,10 @@ const UNSEEN_WITHIN: Duration = Duration::from_secs(2);
 /// How long it waits for a successor, when the leader hands over.
 const SUCCESSOR_WITHIN: Duration = Duration::from_secs(6);
 
-type Channel = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
-
-#[derive(Debug, thiserror::Error)]
-#[error("it cannot read the request")]
-struct NotUnderstood;
-
 pub struct Peer {
     engine: &'static SharedEngine,
-    credentials: &'static Credentials,
     stop: &'static Stop,
-    own_namespace: &'static str,
+    courier: &'static Courier,
     link: Mutex<Link>,
 }
 
@@ -52,10 +39,8 @@ struct Link {
     leader: Option<SocketAddr>,
     seen_alive: bool,
     shunned_until: Option<Instant>,
-
     /// This replica is ending its term.
     leaving: bool,
-    channel: Option<(Arc<rustls::ClientConfig>, Channel)>,
 }
 
 impl Peer {
@@ -65,7 +50,12 @@ impl Peer {
         stop: &'static Stop,
         own_namespace: &'static str,
     ) -> Self {
-        Self { engine, credentials, stop, own_namespace, link: Mutex::default() }
+        Self {
+            engine,
+            stop,
+            courier: crate::parts::lasting(Courier::new(credentials, own_namespace)),
+            link: Mutex::default(),
+        }
     }
 
     /// `renewed` says that another replica has just been seen to write the Lease.
@@ -118,14 +108,6 @@ impl Drop for Unanswered {
             self.engine.report(Outcome::Unanswered(pending));
         }
     }
-}
-
-async fn post(channel: Channel, url: String, body: String) -> Result<Answer> {
-    let response = channel.request(http::Request::post(url).body(Full::from(body))?).await?;
-    ensure!(response.status() != http::StatusCode::BAD_REQUEST, NotUnderstood);
-    ensure!(response.status().is_success(), "it answered {}", response.status());
-    let body = Limited::new(response.into_body(), 1 << 20).collect().await.map_err(anyhow::Error::from_boxed)?;
-    Ok(peer::decode_answer(&body.to_bytes())?)
 }
 
 impl Peer {
@@ -201,52 +183,34 @@ impl Peer {
         }
     }
 
-    /// The leader proves itself with the webhooks' certificate, and the follower with the signed path.
     async fn call(&self, leader: SocketAddr, request: &Request) -> Result<Answer> {
-        let (channel, url) =
-            (self.channel()?, format!("https://{leader}{}", Route::Peer.path(&self.credentials.keys())));
-        let mut answer = Box::pin(post(channel.clone(), url.clone(), peer::encode_request(request.clone())));
+        let courier = self.courier;
+        let mut answer = Box::pin(courier.ask(leader, request.clone()));
         let outcome = timeout(journal_within(request.call) + HOP, &mut answer).await;
         if let (Err(_), Call::Screen { content, .. }) = (&outcome, request.call) {
             // A slow leader may yet hold room for the pod, which would then wait 35 s behind itself.
-            let abandon = peer::encode_request(Request { call: Call::Abandon { content }, ..request.clone() });
+            let abandon = Request { call: Call::Abandon { content }, ..request.clone() };
             tokio::spawn(timeout(LATE_WITHIN, async move {
                 if let Ok(Answer::Admit) = answer.await {
-                    let _ = post(channel, url, abandon).await;
+                    let _ = courier.ask(leader, abandon).await;
                 }
             }));
         }
         outcome.context("no answer in time")?
     }
 
-    /// Tells the leader, for as long as it is so, that this replica could price pods in its place. It never ends.
-    pub async fn stand_by(&self, can_price: impl Fn() -> bool) {
-        loop {
-            let leader = self.link.lock().leader.filter(|_| can_price() && !self.stop.is_requested());
-            if let (Some(leader), Ok(channel)) = (leader, self.channel()) {
-                let url = format!("https://{leader}{}", Route::Standby.path(&self.credentials.keys()));
-                let _ = timeout(HOP, post(channel, url, String::new())).await;
+    /// Carries this replica's questions. It also tells the leader, for as long as it is so, that this replica could price pods
+    /// in its place. It never ends.
+    pub async fn run(&self, can_price: impl Fn() -> bool) {
+        let stand_by = async {
+            loop {
+                let leader = self.link.lock().leader.filter(|_| can_price() && !self.stop.is_requested());
+                if let Some(leader) = leader {
+                    let _ = timeout(HOP, self.courier.post(leader, Route::Standby, String::new())).await;
+                }
+                sleep(STANDBY_EVERY).await;
             }
-            sleep(STANDBY_EVERY).await;
-        }
-    }
-
-    fn channel(&self) -> Result<Channel> {
-        let tls = self.credentials.client().context("no certificates yet")?;
-        let link = &mut *self.link.lock();
-        if let Some((_, channel)) = link.channel.as_ref().filter(|(built_for, _)| Arc::ptr_eq(built_for, &tls)) {
-            return Ok(channel.clone());
-        }
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let name = FixedServerNameResolver::new(service_name(self.own_namespace).try_into()?);
-        let connector = HttpsConnectorBuilder::new().with_tls_config((*tls).clone()).https_only();
-        let connector = connector.with_server_name_resolver(name).enable_http1().wrap_connector(tcp);
-        let channel = Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .pool_max_idle_per_host(64)
-            .build(connector);
-        Ok(link.channel.insert((tls, channel)).1.clone())
+        };
+        tokio::join!(self.courier.run(), stand_by);
     }
 }
