@@ -166,7 +166,11 @@ impl Cluster {
         Ok(self.exchange(request, body).await?.into_body())
     }
 
-    async fn exchange(&self, request: http::request::Builder, body: Vec<u8>) -> Result<http::Response<Body>, ApiError> {
+    pub(crate) async fn exchange(
+        &self,
+        request: http::request::Builder,
+        body: Vec<u8>,
+    ) -> Result<http::Response<Body>, ApiError> {
         let request = request.body(Body::from(body)).map_err(ApiError::no_answer)?;
         let uri = request.uri().clone();
         self.throttle.wait(uri.path()).await;

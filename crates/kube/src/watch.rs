@@ -9,7 +9,7 @@ use crate::list::Versioned;
 use crate::source::PAGE;
 use crate::stream::Events;
 use crate::{ApiError, Cluster, Source};
-use http::header::ACCEPT;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
 use serde::Deserialize;
@@ -250,14 +250,17 @@ impl Watch {
         let request = Request::get(url).header(ACCEPT, format);
         let stalled = |_| ApiError::NoAnswer("the watch has stalled".into());
         let mut deadline = started + round + GRACE;
-        let mut body = timeout_at(deadline, cluster.open(request, Vec::new())).await.map_err(stalled)??;
+        let (head, mut body) =
+            timeout_at(deadline, cluster.exchange(request, Vec::new())).await.map_err(stalled)??.into_parts();
         if self.progress().doubted {
             return Err(ApiError::Status {
                 code: StatusCode::GONE,
                 message: "the store may have been restored".into(),
             });
         }
-        let mut events = Events::new(shape);
+        let is_binary =
+            head.headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(protobuf::MEDIA_TYPE.as_bytes()));
+        let mut events = Events::new(shape.filter(|_| is_binary));
         while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(stalled)? {
             let Ok(data) = frame.map_err(ApiError::no_answer)?.into_data() else { continue };
             events.feed(&data, |change, json| self.deliver(change, json, known))?;

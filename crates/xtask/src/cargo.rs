@@ -23,7 +23,7 @@ pub fn command() -> Command {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Profile {
     Dev,
-    /// For what is measured or shipped. Linking this program that way too would take a quarter of an hour.
+    /// For what is measured or shipped. Linking this program that way too would take many minutes.
     Release,
 }
 

@@ -67,13 +67,14 @@ impl Courier {
             let batch: Vec<_> = {
                 let mut waiting = self.waiting.lock();
                 let count = waiting.iter().take(MAX_BATCH).take_while(|it| it.leader == waiting[0].leader).count();
-                waiting.drain(..count).collect()
+                waiting.drain(..count).filter(|question| !question.asker.is_closed()).collect()
             };
             match batch.first().map(|question| question.leader) {
                 Some(leader) => {
                     _ = timeout(GATHER, tokio::spawn(timeout(BATCH_WITHIN, self.carry(leader, batch)))).await
                 }
-                None => self.asked.notified().await,
+                None if self.waiting.lock().is_empty() => self.asked.notified().await,
+                None => {}
             }
         }
     }

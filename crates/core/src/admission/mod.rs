@@ -17,7 +17,7 @@ use crate::price::offer::{NoOffer, Offer};
 use crate::price::prices::{Context, Prices};
 use crate::price::waivers::Candidate;
 use crate::schedule::Scheduler;
-use crate::schedule::reservations::{Purpose, Wanted};
+use crate::schedule::reservations::{Host, Purpose, Wanted};
 use crate::volumes::chain::Unearned;
 use crate::volumes::checks::Fault;
 use crate::volumes::index::Volumes;
@@ -127,9 +127,10 @@ impl Admission<'_> {
         &mut self,
         request: &Request,
         (namespace, account, charge): (Name, Account, Charge),
+        host: Option<Host>,
     ) -> (ReservationId, Option<Revision>) {
         let (family, purpose) = (request.object.family(), request.object.purpose());
-        self.make_reservation(Wanted { namespace, account: Some(account), family, charge, purpose })
+        self.make_reservation(Wanted { namespace, account: Some(account), host, family, charge, purpose })
     }
 
     fn withdraw(&mut self, id: ReservationId) {
@@ -178,10 +179,11 @@ impl Admission<'_> {
         if is_growing || !self.prices().passage(pod).is_noted_on(pod) {
             return Ok(Answer::Gate.into());
         }
-        let Offer { account, mut charge, .. } = self.offer(&request.object)?;
+        let Offer { account, host, mut charge, .. } = self.offer(&request.object)?;
         charge.usage = charge.usage.only(|resource| *resource != Resource::POD_COUNT);
         let account = (!pod.id.name.is_empty()).then_some(account);
-        let wish = (namespace, account.as_ref(), &charge);
+        let booked_in = host.as_ref().map(|host| &host.account).or(account.as_ref());
+        let wish = (namespace, booked_in, &charge);
         let clear = (pod.membership.is_none() || !self.limits.holds_pods(namespace))
             // The price of its claims is noted on it as its gate is removed.
             && (pod.devices.is_none() || self.limits.sight_of_devices_in(namespace).is_none_or(|it| it > Sight::Pending))
@@ -192,10 +194,10 @@ impl Admission<'_> {
             && self.limits.omission(pod).is_none()
             && !self.tickets.is_full(namespace)
             && !self.is_retry(wish, pod.family)
-            && (self.prices().source_of(pod).is_some() || !self.has_line(&pod.id.namespace, &charge))
+            && (host.is_some() || !self.has_line(&pod.id.namespace, &charge))
             && !self.prices().calculated().must_await_others(pod)
             && !self.prices().volume_faults(pod).iter().any(|fault| fault.holds(self.volumes.policy.host_path))
-            && self.limits.ledger().shortfall(&pod.id.namespace, account.as_ref(), &charge).is_none();
+            && self.limits.ledger().shortfall(&pod.id.namespace, booked_in, &charge).is_none();
         if !clear {
             return Ok(Answer::Gate.into());
         }
@@ -203,7 +205,7 @@ impl Admission<'_> {
             return Ok(Answer::Retry(RetryCause::Yielding).into());
         }
         let wanted =
-            Wanted { namespace: namespace.clone(), account, family: pod.family, charge, purpose: Purpose::Hold };
+            Wanted { namespace: namespace.clone(), account, host, family: pod.family, charge, purpose: Purpose::Hold };
         let hold = (!request.dry_run).then(|| self.make_reservation(wanted));
         self.issue_ticket(request, hold.map(|(id, _)| id), content);
         Ok(hold.map_or(Answer::Admit.into(), |hold| admitted(request, hold)))
@@ -265,7 +267,8 @@ impl Admission<'_> {
         let reservations = self.scheduler.reservations();
         let suffices = |ticket: &Ticket| {
             let hold = reservations.get(ticket.hold?).filter(|hold| hold.namespace == id.namespace)?;
-            let same_account = matches!(hold.account, Account::Unnamed(_)) || hold.account == *account;
+            let same_account = (matches!(hold.account, Account::Unnamed(_)) || hold.account == *account)
+                && (hold.host.is_none() || hold.host == offer.host);
             let enough = hold.charge.scopes == *scopes && usage.within(&hold.charge.usage);
             (same_account && enough).then(|| hold.charge.usage == usage)
         };
@@ -302,8 +305,7 @@ impl Admission<'_> {
         }
         if is_held {
             // The hold may be a twin's, older or not yet on the Lease. So it passes on its room, and no more.
-            let charges = [(id.namespace.clone(), offer.account, offer.charge)].into_iter().chain(offer.besides);
-            return Ok(self.book(request, charges, offer.candidate));
+            return Ok(self.book(request, offer));
         }
         if can_wait && request.dry_run {
             return Ok(Answer::Admit.into());
@@ -367,11 +369,12 @@ impl Admission<'_> {
         if matches!(&request.object, Object::Pod(pod) if self.prices().calculated().blocker(pod).is_some()) {
             return Err(RetryCause::Unpriced);
         }
-        let (Offer { account, charge, candidate, besides }, namespace) = (offer, &request.object.id().namespace);
-        let waiver_held_back =
-            candidate.as_ref().is_some_and(|candidate| candidate.charged == Some(Unearned::HeldBack));
-        let charges: Vec<_> = [(namespace.clone(), account, charge)].into_iter().chain(besides).collect();
-        for (namespace, account, charge) in &charges {
+        let waiver_held_back = offer.candidate.as_ref().is_some_and(|it| it.charged == Some(Unearned::HeldBack));
+        let besides = offer.besides.iter().map(|(namespace, account, charge)| (namespace, account, charge));
+        let charges = Vec::from_iter(
+            [(&request.object.id().namespace, offer.booked_in(), &offer.charge)].into_iter().chain(besides),
+        );
+        for (namespace, account, charge) in charges.iter().copied() {
             match self.limits.ledger().shortfall(namespace, Some(account), charge) {
                 Some(_) if waiver_held_back => return Err(RetryCause::HeldBack),
                 Some(short) => return self.refuse(namespace, account, charge, &short),
@@ -383,26 +386,22 @@ impl Admission<'_> {
         }
         let passes_line = matches!(request.object, Object::Pod(_) | Object::Vmi(_));
         if charges
-            .iter()
+            .into_iter()
             .any(|(namespace, account, charge)| self.must_yield((namespace, Some(account), charge), passes_line))
         {
             return Err(RetryCause::Yielding);
         }
-        Ok(self.book(request, charges.into_iter(), candidate))
+        Ok(self.book(request, offer))
     }
 
-    /// The object's own charge comes first.
-    fn book(
-        &mut self,
-        request: &Request,
-        charges: impl Iterator<Item = (Name, Account, Charge)>,
-        candidate: Option<Candidate>,
-    ) -> Decision {
-        let reservations: Vec<_> = charges.map(|charge| self.reserve_write(request, charge)).collect();
-        let Some((own, _)) = reservations.first() else { return Answer::Admit.into() };
+    fn book(&mut self, request: &Request, Offer { account, host, charge, candidate, besides }: Offer) -> Decision {
+        let id = request.object.id();
+        let (own, revision) = self.reserve_write(request, (id.namespace.clone(), account, charge), host);
+        let revision =
+            besides.into_iter().fold(revision, |first, it| first.or(self.reserve_write(request, it, None).1));
         if let Some(candidate) = candidate.filter(Candidate::is_free) {
-            self.pricing.reserved(*own, request.object.id().uid, candidate);
+            self.pricing.reserved(own, id.uid, candidate);
         }
-        admitted(request, (*own, reservations.iter().find_map(|(_, revision)| *revision)))
+        admitted(request, (own, revision))
     }
 }

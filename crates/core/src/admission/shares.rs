@@ -6,8 +6,8 @@
 use super::Admission;
 use crate::Name;
 use crate::ids::Family;
-use crate::limits::ledger::{Account, Charge};
-use crate::schedule::reservations::Purpose;
+use crate::limits::ledger::{Account, Charge, Payer};
+use crate::schedule::reservations::{Purpose, Reservation};
 
 pub(super) const MAX_RESERVATIONS_OF_NAMESPACE: usize = 1000;
 /// A namespace gets no more once it has one of this many parts of the free room: for pods that could wait, and for the rest.
@@ -19,7 +19,16 @@ type Wish<'a> = (&'a Name, Option<&'a Account>, &'a Charge);
 impl Admission<'_> {
     /// Whether an earlier try of this create seems to have failed, and would not share its room with this one.
     pub(super) fn is_retry(&self, (namespace, account, _): Wish<'_>, family: Family) -> bool {
-        let mut lingering = self.scheduler.reservations().lingering_in(namespace);
+        // One that takes no room has met a pod of its generated name, and the API server has tried another.
+        let takes_room = |it: &&Reservation| {
+            let mut charges = self.limits.ledger().charges(namespace, &it.account).iter();
+            !charges.any(|(payer, paid)| {
+                matches!(payer, Payer::Object(_))
+                    && paid.scopes == it.charge.scopes
+                    && it.charge.usage.within(&paid.usage)
+            })
+        };
+        let mut lingering = self.scheduler.reservations().lingering_in(namespace).filter(takes_room);
         lingering.any(|it| it.family.includes(family) && (it.purpose == Purpose::Hold || Some(&it.account) != account))
     }
 

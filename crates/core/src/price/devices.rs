@@ -230,7 +230,7 @@ impl Devices {
             let usage = self.beyond_extended(claim, pods, limits).unwrap_or_else(|| price.clone());
             (id.namespace.clone(), Account::Devices(id.name.clone()), Charge { scopes: Scopes::of_object(), usage })
         });
-        Ok(Offer { account, charge, candidate: None, besides: charges.collect() })
+        Ok(Offer { account, host: None, charge, candidate: None, besides: charges.collect() })
     }
 }
 

@@ -3,16 +3,18 @@
 use super::prices::Prices;
 use super::waivers::Candidate;
 use crate::limits::followed::{Followed, Sight};
-use crate::limits::ledger::{Account, Charge};
+use crate::limits::ledger::{Account, Charge, Payer};
 use crate::object::claim::Claim;
 use crate::object::counted::Counted;
 use crate::object::pod::Pod;
 use crate::object::vm::Growth;
 use crate::reason::{DeviceWait, Verdict};
+use crate::schedule::reservations::Host;
 use crate::{Amount, Name, Resource, Usage};
 
 pub(crate) struct Offer {
     pub account: Account,
+    pub host: Option<Host>,
     pub charge: Charge,
     /// Where it would stand, if it is a worker or a helper claim.
     pub candidate: Option<Candidate>,
@@ -23,7 +25,12 @@ pub(crate) struct Offer {
 
 impl Offer {
     fn plain(account: Account, charge: Charge) -> Self {
-        Self { account, charge, candidate: None, besides: Vec::new() }
+        Self { account, host: None, charge, candidate: None, besides: Vec::new() }
+    }
+
+    /// The account whose room it may share.
+    pub fn booked_in(&self) -> &Account {
+        self.host.as_ref().map_or(&self.account, |host| &host.account)
     }
 
     /// If the object is free, this replaces the price with the mark of a waiver.
@@ -45,15 +52,21 @@ pub(crate) enum NoOffer {
 
 impl Prices<'_> {
     pub fn offer_pod(&self, pod: &Pod) -> Result<Offer, NoOffer> {
-        // A target reserves its source's room a second time. That takes none, and keeps it should the source end first.
+        let (ledger, own) = (self.context.limits.ledger(), Account::Pod(pod.id.name.clone()));
+        // A pod may share the room of a namesake, since only one of them can exist. But a launcher's room may outlast it.
+        let is_launcher = |uid| self.pods.get(uid).is_some_and(|other| other.launcher().is_some());
+        let mut payers = ledger.charges(&pod.id.namespace, &own).iter().map(|(payer, _)| *payer);
+        if payers.any(|payer| matches!(payer, Payer::Object(uid) if uid != pod.id.uid && is_launcher(uid))) {
+            return Err(NoOffer::Unseen);
+        }
         if let Some(Pod { id, .. }) = self.source_of(pod) {
-            let account = Account::Pod(id.name.clone());
-            let paid = self.context.limits.ledger().paid(&id.namespace, &account, id.uid).ok_or(NoOffer::Unseen)?;
-            return Ok(self.with_count(Offer::plain(account, paid.clone()), pod));
+            let host = Host { uid: id.uid, account: Account::Pod(id.name.clone()) };
+            let paid = ledger.paid(&id.namespace, &host.account, id.uid).ok_or(NoOffer::Unseen)?;
+            return Ok(self.with_count(Offer { host: Some(host), ..Offer::plain(own, paid.clone()) }, pod));
         }
         let Verdict::Priced(usage) = self.own().quote(pod) else { return Err(NoOffer::Unseen) };
         let (charge, candidate) = (Charge { scopes: pod.scopes.clone(), usage }, self.worker(&self.reader(), pod));
-        let mut offer = Offer::with_candidate(Account::Pod(pod.id.name.clone()), charge, candidate);
+        let mut offer = Offer::with_candidate(own, charge, candidate);
         let waiver = offer.charge.usage.only(|resource| *resource == Resource::WAIVER);
         let price = self.calculated().offered(pod, offer.charge.usage.excess_over(&waiver));
         offer.charge.usage = self.with_devices(pod, &price.ok_or(NoOffer::Uncalculated)?).plus(&waiver);

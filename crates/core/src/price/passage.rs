@@ -53,7 +53,10 @@ impl<'a> Prices<'a> {
     /// The launcher that has paid for a new one, which passes as a migration's target.
     pub fn source_of(&self, pod: &Pod) -> Option<&'a Pod> {
         let (guest, source) = self.newcomer(pod)?;
-        source.filter(|_| Passage::Launcher(guest).is_noted_on(pod) && self.pods.get(pod.id.uid).is_none())
+        source.filter(|_| {
+            pod.launcher().and_then(|it| it.admitted).is_none_or(|noted| noted == guest)
+                && self.pods.get(pod.id.uid).is_none()
+        })
     }
 
     pub fn passage(&self, pod: &Pod) -> Passage {

@@ -36,10 +36,19 @@ pub(crate) enum Purpose {
     Inherited,
 }
 
+/// The launcher whose room a migration's target shares. The target's reservation is booked in that one's account for as long
+/// as it exists. So it takes no room, and yet keeps the room should that launcher end first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Host {
+    pub uid: Uid,
+    pub account: Account,
+}
+
 /// Room to reserve. With no account, it gets one of its own.
 pub(crate) struct Wanted {
     pub namespace: Name,
     pub account: Option<Account>,
+    pub host: Option<Host>,
     pub family: Family,
     pub charge: Charge,
     pub purpose: Purpose,
@@ -49,6 +58,7 @@ pub(crate) struct Wanted {
 pub(crate) struct Reservation {
     pub namespace: Name,
     pub account: Account,
+    pub host: Option<Host>,
     pub charge: Charge,
     pub family: Family,
     /// The part of the charge that the journal must allow for.
@@ -61,6 +71,7 @@ pub(crate) struct Reservation {
 pub(crate) struct Reservations {
     all: HashMap<ReservationId, Reservation>,
     by_object: HashMap<Uid, SmallVec<[ReservationId; 1]>>,
+    by_host: Multimap<Uid, ReservationId>,
     inherited: BTreeSet<ReservationId>,
     /// This leader's own.
     by_namespace: Multimap<Name, ReservationId>,
@@ -172,9 +183,9 @@ impl Reservations {
 
     /// Charges a new reservation, and says whether the journal on the Lease allows for it already.
     pub(super) fn make(&mut self, wanted: Wanted, ledger: &mut Ledger, now: Now, until: Time) -> (ReservationId, bool) {
-        let (Wanted { namespace, account, family, charge, purpose }, id) = (wanted, self.next_id());
+        let (Wanted { namespace, account, host, family, charge, purpose }, id) = (wanted, self.next_id());
         let (account, limited) = (account.unwrap_or(Account::Unnamed(id)), ledger.limited_part(&namespace, &charge));
-        let reservation = Reservation { namespace, account, family, charge, limited, purpose, until };
+        let reservation = Reservation { namespace, account, host, family, charge, limited, purpose, until };
         self.by_namespace.set(reservation.namespace.clone(), id, true);
         self.young.push_back((now.steady + LINGERS_AFTER, id));
         let is_allowed = self.allowances.open(&reservation.namespace, &reservation.limited, now, until);
@@ -191,6 +202,7 @@ impl Reservations {
             let reservation = Reservation {
                 namespace,
                 account: Account::Unnamed(id),
+                host: None,
                 family: Family::default(),
                 charge: Charge { scopes: scopes.clone(), usage: usage.clone() },
                 limited: Charge::default(),
@@ -202,8 +214,9 @@ impl Reservations {
     }
 
     fn enter(&mut self, id: ReservationId, reservation: Reservation, ledger: &mut Ledger) {
-        let Reservation { namespace, account, charge, purpose, until, .. } = &reservation;
-        ledger.book(namespace, account, Payer::Reservation(id), Some(charge.clone()));
+        let Reservation { namespace, host, charge, purpose, until, .. } = &reservation;
+        host.iter().for_each(|host| _ = self.by_host.set(host.uid, id, true));
+        ledger.book(namespace, reservation.booked_in(), Payer::Reservation(id), Some(charge.clone()));
         self.deadlines.set(*until, id);
         if let Purpose::Write(_, uid, _) = purpose {
             self.by_object.entry(*uid).or_default().push(id);
@@ -214,7 +227,8 @@ impl Reservations {
     /// Frees a reservation that nobody was told of, or that has been settled.
     pub(super) fn withdraw(&mut self, id: ReservationId, ledger: &mut Ledger, out: &mut Decisions) {
         let Some(reservation) = self.all.remove(&id) else { return };
-        let Reservation { namespace, account, limited, purpose, until, .. } = &reservation;
+        let Reservation { namespace, host, limited, purpose, until, .. } = &reservation;
+        host.iter().for_each(|host| _ = self.by_host.set(host.uid, id, false));
         self.inherited.remove(&id);
         self.by_namespace.set(namespace.clone(), id, false);
         out.lingered.extend(self.lingering.set(namespace.clone(), id, false).then(|| namespace.clone()));
@@ -227,7 +241,7 @@ impl Reservations {
             }
         }
         self.deadlines.cancel(*until, id);
-        ledger.book(namespace, account, Payer::Reservation(id), None);
+        ledger.book(namespace, reservation.booked_in(), Payer::Reservation(id), None);
         self.allowances.close(namespace, limited);
         out.decided.push(Decided::Withdrawn(id));
     }
@@ -240,6 +254,16 @@ impl Reservations {
 
     /// The watch shows an object at this version, or gone.
     pub(super) fn confirm(&mut self, uid: Uid, version: Option<Version>, ledger: &mut Ledger, out: &mut Decisions) {
+        // Any pod can have its name now.
+        for id in Vec::from_iter(self.by_host.of(&uid).copied().filter(|_| version.is_none())) {
+            self.by_host.set(uid, id, false);
+            if let Some(Reservation { namespace, account, host, charge, .. }) = self.all.get_mut(&id)
+                && let Some(host) = host.take()
+            {
+                ledger.book(namespace, account, Payer::Reservation(id), Some(charge.clone()));
+                ledger.book(namespace, &host.account, Payer::Reservation(id), None);
+            }
+        }
         for id in self.by_object.get(&uid).cloned().unwrap_or_default() {
             if self.get(id).is_some_and(|reservation| reservation.is_decided_at(version)) {
                 self.withdraw(id, ledger, out);
@@ -323,6 +347,10 @@ impl Reservations {
 }
 
 impl Reservation {
+    fn booked_in(&self) -> &Account {
+        self.host.as_ref().map_or(&self.account, |host| &host.account)
+    }
+
     /// Whether its write has landed or never will, once the object shows this version or is gone.
     fn is_decided_at(&self, version: Option<Version>) -> bool {
         matches!(self.purpose, Purpose::Write(_, _, before) if version.is_none_or(|version| version > before))

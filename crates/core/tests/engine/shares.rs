@@ -129,3 +129,17 @@ fn a_hold_that_its_family_has_overtaken_soon_ends() {
         assert_eq!(committed(&engine, "n0").get(&Resource::CPU), Amount::units(left), "{family} {is_gated}");
     }
 }
+
+/// The API server then stores the pod under another name, so the first never arrives.
+#[test]
+fn a_generated_name_that_is_taken_sends_no_sibling_to_the_gate() {
+    for (cpus, answer) in [(1, Answer::Admit), (2, Answer::Gate)] {
+        let mut engine = sharing(1, 1000);
+        engine.apply(pod(0, 1, 1));
+        assert_eq!(fail(&mut engine, &Pod { id: id("n0", "pod-1", 2), ..pod(0, 1, cpus) }), Answer::Admit);
+        engine.set_time(at(engine.view().now.steady.0 + 1500));
+        actions(&mut engine);
+        store_journal(&mut engine);
+        assert_eq!(call(&mut engine, SCREEN, &pod(0, 3, 1)), answer);
+    }
+}

@@ -145,7 +145,9 @@ impl State {
                 return json_response(StatusCode::FORBIDDEN, &json!({"kind": "Status", "code": 403}));
             }
             (Some(Fault::Expire), _) => {
-                return Ok(Response::new(Full::new(format.expired()).map_err(anyhow::Error::from).boxed_unsync()));
+                return Ok(Response::new(
+                    Full::new(Format::Json.expired()).map_err(anyhow::Error::from).boxed_unsync(),
+                ));
             }
             (Some(Fault::DelayRequest(delay)), _) => sleep(delay).await,
             (Some(Fault::Hold), Some(rule)) => rule.wait_ungated().await,

@@ -170,6 +170,11 @@ async fn measure(options: &Options, figures: &mut Figures) -> Result<()> {
             let rig = Rig::start(*setup, options.binary.as_deref()).await?;
             round::run(&rig, options, figures).await.map_err(|error| rig.explain(error))?;
         }
+        for setup in setups.iter().filter(|setup| options.wants_of(**setup, Measure::Storm)) {
+            tell(&format!("{}, a boot storm", setup.label()));
+            let rig = Rig::start(*setup, options.binary.as_deref()).await?;
+            storm::run(&rig, options.pods.div_ceil(2), figures).await.map_err(|error| rig.explain(error))?;
+        }
         for setup in setups.iter().filter(|setup| options.wants_of(**setup, Measure::Production)) {
             tell(&format!("{}, as in production", setup.label()));
             let rig = Rig::start_as_in_production(*setup, options.binary.as_deref()).await?;

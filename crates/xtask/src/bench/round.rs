@@ -16,10 +16,9 @@ use tollgate_testkit::{Identity, Namespace, PodBuilder, Quota, UNIT, eventually,
 use super::figures::{Burst, Figure, Figures, median};
 use super::load::Load;
 use super::rig::{AMPLE, AMPLE_CPU, Rig, wait_passing};
-use super::{Measure, Options, storm};
+use super::{Measure, Options};
 
-pub const MEASURES: [Measure; 9] = [
-    Measure::Storm,
+pub const MEASURES: [Measure; 8] = [
     Measure::Raise,
     Measure::One,
     Measure::Latency,
@@ -94,9 +93,6 @@ pub async fn run(rig: &Rig, options: &Options, figures: &mut Figures) -> Result<
     }
     if wants(Measure::Memory) {
         round.memory(&home).await?;
-    }
-    if wants(Measure::Storm) {
-        storm::run(rig, options.pods.div_ceil(2), round.figures).await?;
     }
     if wants(Measure::Raise) {
         round.raise().await?;
