@@ -42,6 +42,8 @@ fn build() -> Result<PathBuf> {
     output_of(Command::new("git").current_dir(ROOT).args(["archive", COMMIT, "--output"]).arg(&archive))
         .context("cannot find the last release in git history; in a shallow clone, run `git fetch --unshallow`")?;
     tar::Archive::new(std::fs::File::open(archive)?).unpack(&source)?;
+    // Cargo would merge its aliases with this checkout's, and fail where they differ in form.
+    std::fs::remove_dir_all(source.join(".cargo"))?;
     let mut cargo = cargo::command();
     cargo.current_dir(source).env("CARGO_TARGET_DIR", folder.join("target")).env("TOLLGATE_COMMIT", COMMIT);
     cargo::build_with(cargo, "--bin", "tollgate", cargo::Profile::Dev)

@@ -79,7 +79,7 @@ async fn check_removal(site: &Site, command: &str) -> Result<()> {
     site.shell(command).await?;
     wait_phase(&team, "waiting", "Running").await?;
     let is_named_in_the_manual = |name: &String| {
-        name.starts_with("customresourcedefinition")
+        ["customresourcedefinition", "usagerecord."].iter().any(|kind| name.starts_with(kind))
             || ["namespace/aaq", "secret/tollgate-keys"].contains(&name.as_str())
     };
     wait_for("all else to go", 2 * PATIENCE, || async {
