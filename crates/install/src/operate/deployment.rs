@@ -26,7 +26,7 @@ const DEFAULT_PRIORITY: &str = "kubevirt-cluster-critical";
 /// Seconds for every node to stop sending to a replica that is going.
 const DRAIN: &str = "5";
 /// Both come from what the kernel reports on a real node. See `docs/real-node.md`.
-const MEMORY_REQUEST: &str = "64Mi";
+const MEMORY_REQUEST: &str = "48Mi";
 const MEMORY_LIMIT: &str = "1Gi";
 /// The user in Tollgate's image.
 const USER: i64 = 65532;
