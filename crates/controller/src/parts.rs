@@ -14,7 +14,7 @@ use crate::metering::Metering;
 use crate::metrics::scrapes::Scrapes;
 use crate::metrics::{Metrics, quotas::QuotaMetrics, replica::ReplicaMetrics};
 use crate::options::Options;
-use crate::peer::Peer;
+use crate::peer::{Courier, Peer};
 use crate::policy::Policy;
 use crate::protection::Protector;
 use crate::quotas::grants::GrantStatuses;
@@ -50,6 +50,7 @@ pub struct Parts {
     pub webhooks: &'static WebhookServer,
     pub candidacy: &'static Candidacy,
     pub peer: &'static Peer,
+    pub courier: &'static Courier,
     pub alarms: &'static Alarms,
     pub metering: &'static Metering,
     pub probes: Probes,
@@ -80,7 +81,8 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
     let quotas = lasting(Quotas::new(engine));
     let served = lasting(ServedKinds::new(cluster, quotas));
     let sidecars = lasting(Sidecars::new(engine, watches));
-    let peer = lasting(Peer::new(engine, credentials, stop, own_namespace));
+    let courier = lasting(Courier::new(credentials, own_namespace));
+    let peer = lasting(Peer::new(engine, stop, courier));
     let policy =
         lasting(Policy { engine, watches, settings, registration, own_namespace, stands_alone: installer.is_some() });
     let protector = lasting(Protector { cluster, engine, watches, settings, events, reviews: Default::default() });
@@ -163,6 +165,7 @@ pub fn assemble(options: &'static Options, site: &'static Site, installer: Optio
         sidecars,
         webhooks: lasting(WebhookServer { router, peer, credentials, counters, stop, leadership, scrapes, memory }),
         peer,
+        courier,
         metering,
         alarms: lasting(Alarms { cluster, settings, credentials, leadership }),
         candidacy: lasting(Candidacy {

@@ -44,6 +44,7 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
         webhooks,
         candidacy,
         peer,
+        courier,
         alarms,
         metering,
         probes,
@@ -63,7 +64,8 @@ pub async fn run(mut options: Options, installer: Option<Box<dyn Installer>>) ->
     tasks.spawn("further kinds", following.run());
     tasks.spawn("meter", metering.sample());
     tasks.spawn("alarms", alarms.keep());
-    tasks.spawn("calls to the leader", peer.run(|| sidecars.health().1 == Calculators::Ready));
+    tasks.spawn("calls to the leader", courier.run());
+    tasks.spawn("standby", peer.stand_by(|| sidecars.health().1 == Calculators::Ready));
     // The webhooks outlast the handover, so that requests under way get their second answer.
     let (handed_over, after_handover) = oneshot::channel();
     tasks.spawn("webhooks", webhooks.serve(webhook_listener, after_handover));

@@ -2,8 +2,8 @@
 
 mod courier;
 
-use self::courier::{Courier, NotUnderstood};
-use crate::credentials::Credentials;
+pub use self::courier::Courier;
+use self::courier::NotUnderstood;
 use crate::engine::SharedEngine;
 use crate::leader::leadership::STANDBY_EVERY;
 use crate::stop::Stop;
@@ -44,18 +44,8 @@ struct Link {
 }
 
 impl Peer {
-    pub fn new(
-        engine: &'static SharedEngine,
-        credentials: &'static Credentials,
-        stop: &'static Stop,
-        own_namespace: &'static str,
-    ) -> Self {
-        Self {
-            engine,
-            stop,
-            courier: crate::parts::lasting(Courier::new(credentials, own_namespace)),
-            link: Mutex::default(),
-        }
+    pub fn new(engine: &'static SharedEngine, stop: &'static Stop, courier: &'static Courier) -> Self {
+        Self { engine, stop, courier, link: Mutex::default() }
     }
 
     /// `renewed` says that another replica has just been seen to write the Lease.
@@ -199,18 +189,14 @@ impl Peer {
         outcome.context("no answer in time")?
     }
 
-    /// Carries this replica's questions. It also tells the leader, for as long as it is so, that this replica could price pods
-    /// in its place. It never ends.
-    pub async fn run(&self, can_price: impl Fn() -> bool) {
-        let stand_by = async {
-            loop {
-                let leader = self.link.lock().leader.filter(|_| can_price() && !self.stop.is_requested());
-                if let Some(leader) = leader {
-                    let _ = timeout(HOP, self.courier.post(leader, Route::Standby, String::new())).await;
-                }
-                sleep(STANDBY_EVERY).await;
+    /// Tells the leader, for as long as it is so, that this replica could price pods in its place. It never ends.
+    pub async fn stand_by(&self, can_price: impl Fn() -> bool) {
+        loop {
+            let leader = self.link.lock().leader.filter(|_| can_price() && !self.stop.is_requested());
+            if let Some(leader) = leader {
+                let _ = timeout(HOP, self.courier.post(leader, Route::Standby, String::new())).await;
             }
-        };
-        tokio::join!(self.courier.run(), stand_by);
+            sleep(STANDBY_EVERY).await;
+        }
     }
 }
