@@ -144,11 +144,7 @@ impl State {
             (Some(Fault::Forbid), _) => {
                 return json_response(StatusCode::FORBIDDEN, &json!({"kind": "Status", "code": 403}));
             }
-            (Some(Fault::Expire), _) => {
-                return Ok(Response::new(
-                    Full::new(Format::Json.expired()).map_err(anyhow::Error::from).boxed_unsync(),
-                ));
-            }
+            (Some(Fault::Expire), _) => return json_response(StatusCode::OK, &expired()),
             (Some(Fault::DelayRequest(delay)), _) => sleep(delay).await,
             (Some(Fault::Hold), Some(rule)) => rule.wait_ungated().await,
             _ => {}
@@ -234,6 +230,13 @@ fn failure(code: u16, reason: &str, message: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure", "code": code, "reason": reason, "message": message})
 }
 
+const TOO_OLD: &str = "too old resource version";
+
+/// The API server reports this inside a 200 response.
+fn expired() -> Value {
+    json!({"type": "ERROR", "object": failure(410, "Expired", TOO_OLD)})
+}
+
 #[derive(Clone, Copy)]
 enum Format {
     Json,
@@ -252,15 +255,14 @@ impl Format {
         }
     }
 
-    /// The API server reports this inside a 200 response.
+    /// [`expired`], as an event of an open watch.
     fn expired(self) -> Bytes {
-        let message = "too old resource version";
         if let Self::Json = self {
-            return format!("{}\n", json!({"type": "ERROR", "object": failure(410, "Expired", message)})).into();
+            return format!("{}\n", expired()).into();
         }
         let field = |number: u8, bytes: &[u8]| [&[number << 3 | 2, bytes.len() as u8], bytes].concat();
         let code = vec![6 << 3, 0x9a, 0x03];
-        let status = [b"k8s\0".into(), field(2, &[field(3, message.as_bytes()), code].concat())].concat();
+        let status = [b"k8s\0".into(), field(2, &[field(3, TOO_OLD.as_bytes()), code].concat())].concat();
         let event = [field(1, b"ERROR"), field(2, &field(1, &status))].concat();
         [(event.len() as u32).to_be_bytes().into(), event].concat().into()
     }
